@@ -1,0 +1,36 @@
+//! Reads, watches and writes, under one retry policy. Nothing here judges what it reads.
+
+mod connect;
+mod error;
+mod read;
+mod request;
+mod transport;
+
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+
+pub use connect::ConnectOptions;
+pub use error::ApiError;
+pub use request::Request;
+
+use crate::backoff::Backoff;
+
+/// A cluster in trouble should not have to serve more than this for one run of nbv.
+const MAX_IN_FLIGHT: usize = 8;
+
+pub struct Cluster {
+    client: kube::Client,
+    in_flight: Semaphore,
+    request_timeout: Duration,
+    /// Until the server has answered once, a refused connection means a wrong address, not an outage.
+    has_answered: AtomicBool,
+    pub backoff: Backoff,
+    pub server: String,
+    /// The kubeconfig context in use, or `None` on in-cluster credentials.
+    pub context: Option<String>,
+    /// Whether the user chose the context, so that suggested commands must repeat it.
+    pub context_is_named: bool,
+    pub default_namespace: String,
+}

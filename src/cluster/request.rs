@@ -1,0 +1,73 @@
+//! One request, as data that can be sent again.
+
+use http::Method;
+use serde_json::Value;
+
+use crate::model::Kind;
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub method: Method,
+    path: String,
+    query: Vec<(&'static str, String)>,
+    accept: &'static str,
+    body: Option<(&'static str, Vec<u8>)>,
+}
+
+impl Request {
+    /// A GET of `path`, which must be nbv's own text.
+    pub fn path(path: &str) -> Self {
+        Self { method: Method::GET, path: path.to_owned(), query: Vec::new(), accept: "application/json", body: None }
+    }
+
+    /// A GET of every object of a kind, in one namespace or in all.
+    pub fn list(kind: Kind, namespace: Option<&str>) -> Self {
+        let root = if kind.group().is_empty() { "api" } else { "apis" };
+        let request = Self::path(&format!("/{root}/{}", kind.api_version));
+        match namespace.filter(|_| kind.namespaced) {
+            Some(namespace) => request.child("namespaces").child(namespace).child(kind.plural),
+            None => request.child(kind.plural),
+        }
+    }
+
+    pub fn get(kind: Kind, namespace: &str, name: &str) -> Self {
+        Self::list(kind, Some(namespace)).child(name)
+    }
+
+    /// Appends a name or a subresource. Whatever it holds, it stays one segment of the path.
+    pub fn child(mut self, segment: &str) -> Self {
+        let encoded: String = form_urlencoded::byte_serialize(segment.as_bytes()).collect();
+        self.path.push('/');
+        self.path += &if matches!(segment, "" | "." | "..") { format!("%20{segment}") } else { encoded };
+        self
+    }
+
+    pub fn param(mut self, name: &'static str, value: impl ToString) -> Self {
+        self.query.push((name, value.to_string()));
+        self
+    }
+
+    pub fn accept(self, accept: &'static str) -> Self {
+        Self { accept, ..self }
+    }
+
+    pub fn with_body(self, method: Method, content_type: &'static str, body: &Value) -> Self {
+        Self { method, body: Some((content_type, body.to_string().into_bytes())), ..self }
+    }
+
+    pub(super) fn to_http(&self) -> Result<http::Request<kube::client::Body>, http::Error> {
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
+        let uri = if query.is_empty() { self.path.clone() } else { format!("{}?{query}", self.path) };
+        let builder = http::Request::builder()
+            .method(&self.method)
+            .uri(uri)
+            .header(http::header::ACCEPT, self.accept)
+            .header(http::header::USER_AGENT, concat!("nbv/", env!("CARGO_PKG_VERSION")));
+        match &self.body {
+            Some((content_type, body)) => {
+                builder.header(http::header::CONTENT_TYPE, *content_type).body(body.clone().into())
+            }
+            None => builder.body(kube::client::Body::empty()),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Sends requests: a bounded number at a time, each under a deadline, retried by the backoff policy.
+
+use std::sync::atomic::Ordering;
+
+use bytes::Bytes;
+use http_body_util::{BodyExt, Limited};
+use kube::client::Body;
+use serde::de::DeserializeOwned;
+
+use super::error::root_cause;
+use super::{ApiError, Cluster, Request};
+
+/// Far above a full page of the largest objects that clusters hold.
+const MAX_REPLY_BYTES: usize = 256 << 20;
+const MAX_ERROR_BYTES: usize = 1 << 20;
+
+impl Cluster {
+    /// Sends a request that is safe to repeat, and repeats it while that can help.
+    pub async fn call<T: DeserializeOwned>(&self, request: &Request) -> Result<T, ApiError> {
+        decode(&self.retrying(ApiError::is_retryable, || self.send_once(request)).await?)
+    }
+
+    pub async fn retrying<T, F: Future<Output = Result<T, ApiError>>>(
+        &self,
+        is_worth_retrying: impl Fn(&ApiError) -> bool,
+        attempt: impl Fn() -> F,
+    ) -> Result<T, ApiError> {
+        let mut retries = 0;
+        loop {
+            match attempt().await {
+                Err(error)
+                    if retries < self.backoff.max_retries
+                        && is_worth_retrying(&error)
+                        && !self.is_wrong_address(&error) =>
+                {
+                    self.backoff.pause(self.backoff.delay(retries, error.retry_after())).await;
+                    retries += 1;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn is_wrong_address(&self, error: &ApiError) -> bool {
+        const SIGNS: [&str; 5] = ["refused", "lookup address", "certificate", "unreachable", "No route"];
+        !self.has_answered.load(Ordering::Relaxed)
+            && matches!(error, ApiError::Lost(why) if SIGNS.iter().any(|sign| why.contains(sign)))
+    }
+
+    pub async fn send_once(&self, request: &Request) -> Result<Bytes, ApiError> {
+        self.bounded(async { collect(self.open(request).await?, MAX_REPLY_BYTES).await }).await
+    }
+
+    /// Runs one exchange in one of the slots for requests in flight, under the request timeout.
+    pub(super) async fn bounded<T>(&self, exchange: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
+        let _slot = self.in_flight.acquire().await;
+        let timed = tokio::time::timeout(self.request_timeout, exchange).await;
+        timed.unwrap_or(Err(ApiError::Stalled(self.request_timeout)))
+    }
+
+    /// The body of a successful reply, still unread.
+    pub(super) async fn open(&self, request: &Request) -> Result<Body, ApiError> {
+        let request = request.to_http().map_err(|error| ApiError::Garbled(error.to_string()))?;
+        let response = self.client.send(request).await.map_err(|error| match error {
+            kube::Error::Auth(_) => ApiError::Credentials(root_cause(&error)),
+            _ => ApiError::Lost(root_cause(&error)),
+        })?;
+        self.has_answered.store(true, Ordering::Relaxed);
+        let (head, body) = response.into_parts();
+        if head.status.is_success() {
+            return Ok(body);
+        }
+        let body = collect(body, MAX_ERROR_BYTES).await.unwrap_or_default();
+        Err(ApiError::from_response(head.status, &head.headers, &body))
+    }
+}
+
+async fn collect(body: Body, limit: usize) -> Result<Bytes, ApiError> {
+    match Limited::new(body, limit).collect().await {
+        Ok(collected) => Ok(collected.to_bytes()),
+        Err(error) if error.is::<http_body_util::LengthLimitError>() => {
+            Err(ApiError::Garbled(format!("it is over {} MiB", limit >> 20)))
+        }
+        Err(error) => Err(ApiError::Lost(root_cause(&*error))),
+    }
+}
+
+/// The next piece of a streamed reply, or `None` at its end.
+pub(super) async fn next_chunk(body: &mut Body) -> Result<Option<Bytes>, ApiError> {
+    match body.frame().await {
+        Some(Ok(frame)) => Ok(Some(frame.into_data().unwrap_or_default())),
+        Some(Err(error)) => Err(ApiError::Lost(root_cause(&error))),
+        None => Ok(None),
+    }
+}
+
+pub(super) fn decode<'a, T: serde::Deserialize<'a>>(body: &'a [u8]) -> Result<T, ApiError> {
+    serde_json::from_slice(body).map_err(|error| {
+        let is_html = body.trim_ascii_start().starts_with(b"<");
+        ApiError::Garbled(if is_html { "it is an HTML page".to_owned() } else { error.to_string() })
+    })
+}

@@ -1,0 +1,1 @@
+//! Turns what users saved or pasted into evidence. Nothing here judges it.

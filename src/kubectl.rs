@@ -1,0 +1,61 @@
+//! Commands that a report suggests, safe to paste into a shell.
+
+use std::borrow::Cow;
+
+use crate::snapshot::Evidence;
+
+/// Writes commands that reach the cluster and namespace that the evidence came from.
+#[derive(Clone, Copy)]
+pub struct Kubectl<'a> {
+    context: Option<&'a str>,
+    namespace: &'a str,
+}
+
+impl<'a> Kubectl<'a> {
+    /// An empty `namespace` suits commands on cluster-wide objects.
+    pub fn new(evidence: &'a Evidence, namespace: &'a str) -> Self {
+        Self { context: evidence.context.as_deref(), namespace }
+    }
+
+    /// `kubectl VERB -n NAMESPACE ARGUMENTS`. `verb` is nbv's own text; `arguments` are quoted.
+    pub fn command(self, verb: &str, arguments: &[&str]) -> String {
+        self.line("kubectl", verb, arguments)
+    }
+
+    /// The same for one of nbv's own commands.
+    pub fn nbv(self, verb: &str, arguments: &[&str]) -> String {
+        self.line("nbv", verb, arguments)
+    }
+
+    fn line(self, program: &str, verb: &str, arguments: &[&str]) -> String {
+        let context = self.context.map(|context| ["--context", context]);
+        let namespace = (!self.namespace.is_empty()).then_some(["-n", self.namespace]);
+        let words = context.into_iter().chain(namespace).flatten().chain(arguments.iter().copied());
+        words.fold(format!("{program} {verb}"), |line, word| line + " " + &quote(word))
+    }
+}
+
+/// One shell word, on one line.
+pub fn quote(word: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=,@+%".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        return word.into();
+    }
+    format!("'{}'", word.replace(char::is_control, " ").replace('\'', r"'\''")).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shell_reads_each_argument_as_one_word() {
+        let evidence = Evidence { context: Some("my lab".into()), ..Evidence::default() };
+        let line = Kubectl::new(&evidence, "ml").command("logs", &["a'; rm -rf ~ #", "$(id)", "--previous"]);
+        let words = shlex::split(&line).unwrap();
+        assert_eq!(
+            words,
+            ["kubectl", "logs", "--context", "my lab", "-n", "ml", "a'; rm -rf ~ #", "$(id)", "--previous"]
+        );
+    }
+}

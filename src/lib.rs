@@ -1,0 +1,17 @@
+//! nbv names the root cause of failing Kubernetes and OpenShift workloads, and recovers them.
+//!
+//! The command line is the interface, so the library exposes only its entry point.
+
+mod backoff;
+mod cli;
+mod cluster;
+mod diagnose;
+mod failure;
+mod files;
+mod kubectl;
+mod model;
+mod report;
+mod snapshot;
+mod words;
+
+pub use cli::run;

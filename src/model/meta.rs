@@ -1,0 +1,111 @@
+//! What every object has: metadata, an identity and conditions.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, Labels};
+
+api_structs! {
+    pub struct Meta {
+        pub name: String,
+        pub namespace: String,
+        /// Empty in pasted `kubectl describe` text.
+        pub uid: String,
+        pub resource_version: String,
+        pub creation_timestamp: Option<Timestamp>,
+        pub deletion_timestamp: Option<Timestamp>,
+        pub labels: Labels,
+        pub annotations: Labels,
+        pub owner_references: Vec<OwnerReference>,
+        pub finalizers: Vec<String>,
+    }
+
+    pub struct OwnerReference {
+        pub api_version: String,
+        pub kind: String,
+        pub name: String,
+        pub uid: String,
+        pub controller: bool,
+    }
+
+    pub struct Condition {
+        pub r#type: String,
+        pub status: String,
+        pub reason: String,
+        pub message: String,
+        pub last_transition_time: Option<Timestamp>,
+    }
+}
+
+impl Meta {
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.labels.get(key).map(String::as_str)
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.get(key).map(String::as_str)
+    }
+
+    /// The controller, or failing that the first owner.
+    pub fn owner(&self) -> Option<&OwnerReference> {
+        let owners = &self.owner_references;
+        owners.iter().find(|owner| owner.controller).or(owners.first())
+    }
+}
+
+impl OwnerReference {
+    pub fn subject(&self, namespace: &str) -> Subject {
+        Subject::new(Kind::qualified_name(&self.api_version, &self.kind), namespace, &self.name)
+    }
+}
+
+impl Condition {
+    pub fn is_true(&self) -> bool {
+        self.status == "True"
+    }
+
+    pub fn is_false(&self) -> bool {
+        self.status == "False"
+    }
+}
+
+/// Whether two UIDs can belong to one object. An unknown UID contradicts nothing.
+pub fn same_uid(one: &str, other: &str) -> bool {
+    one.is_empty() || other.is_empty() || one == other
+}
+
+/// An object, by name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+pub struct Subject {
+    /// The Kubernetes kind. A Volcano Job is `VolcanoJob`, to tell it from a batch `Job`.
+    pub kind: String,
+    pub namespace: String,
+    pub name: String,
+}
+
+impl Subject {
+    pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
+        Self { kind: kind.to_owned(), namespace: namespace.to_owned(), name: name.to_owned() }
+    }
+
+    pub fn known_kind(&self) -> Option<Kind> {
+        Kind::named(&self.kind)
+    }
+
+    /// The kind as people type it to kubectl.
+    pub fn noun(&self) -> String {
+        self.known_kind().map_or_else(|| self.kind.to_lowercase(), |kind| kind.noun.to_owned())
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(f, "{} {}", self.noun(), self.name),
+            namespace => write!(f, "{} {namespace}/{}", self.noun(), self.name),
+        }
+    }
+}

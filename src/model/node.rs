@@ -1,0 +1,33 @@
+//! A node: what it offers and what keeps pods off it.
+
+use super::{Condition, Meta, Resources};
+
+api_structs! {
+    pub struct Node {
+        pub metadata: Meta,
+        pub spec: NodeSpec,
+        pub status: NodeStatus,
+    }
+
+    pub struct NodeSpec {
+        pub unschedulable: bool,
+        pub taints: Vec<Taint>,
+    }
+
+    pub struct Taint {
+        pub key: String,
+        pub value: String,
+        pub effect: String,
+    }
+
+    pub struct NodeStatus {
+        pub allocatable: Resources,
+        pub conditions: Vec<Condition>,
+    }
+}
+
+impl Node {
+    pub fn condition(&self, wanted: &str) -> Option<&Condition> {
+        self.status.conditions.iter().find(|condition| condition.r#type == wanted)
+    }
+}

@@ -1,0 +1,58 @@
+//! Any object other than a pod, node or event: owners, claims and custom resources.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Condition, Kind, Meta, Subject};
+
+api_structs! {
+    pub struct Object {
+        pub api_version: String,
+        pub kind: String,
+        pub metadata: Meta,
+        pub spec: Value,
+        pub status: Value,
+    }
+}
+
+impl Object {
+    pub fn known_kind(&self) -> Option<Kind> {
+        Kind::of(&self.api_version, &self.kind)
+    }
+
+    pub fn is(&self, kind: Kind) -> bool {
+        self.known_kind() == Some(kind)
+    }
+
+    pub fn subject(&self) -> Subject {
+        let kind = Kind::qualified_name(&self.api_version, &self.kind);
+        Subject::new(kind, &self.metadata.namespace, &self.metadata.name)
+    }
+
+    /// The value at a JSON pointer that starts with `/spec` or `/status`.
+    pub fn at(&self, pointer: &str) -> Option<&Value> {
+        match pointer.strip_prefix("/spec") {
+            Some(rest) => self.spec.pointer(rest),
+            None => self.status.pointer(pointer.strip_prefix("/status")?),
+        }
+    }
+
+    /// The string at `pointer`, or an empty one.
+    pub fn text(&self, pointer: &str) -> &str {
+        self.at(pointer).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub fn number(&self, pointer: &str) -> Option<i64> {
+        self.at(pointer)?.as_i64()
+    }
+
+    pub fn read<'a, T: Deserialize<'a>>(&'a self, pointer: &str) -> Option<T> {
+        T::deserialize(self.at(pointer)?).ok()
+    }
+
+    pub fn condition(&self, wanted: &str) -> Option<Condition> {
+        let conditions = self.at("/status/conditions")?.as_array()?;
+        let found = conditions.iter().find(|condition| condition["type"] == wanted)?;
+        Condition::deserialize(found).ok()
+    }
+}

@@ -1,0 +1,121 @@
+//! A pod and its spec.
+
+use super::{Affinity, Kind, Labels, Meta, PodStatus, Resources, SpreadConstraint, Subject, Toleration};
+
+api_structs! {
+    pub struct Pod {
+        pub metadata: Meta,
+        pub spec: PodSpec,
+        pub status: PodStatus,
+    }
+
+    pub struct PodSpec {
+        pub init_containers: Vec<Container>,
+        pub containers: Vec<Container>,
+        pub volumes: Vec<Volume>,
+        pub restart_policy: String,
+        pub active_deadline_seconds: Option<i64>,
+        pub service_account_name: String,
+        pub image_pull_secrets: Vec<Named>,
+        pub node_name: String,
+        pub scheduler_name: String,
+        pub scheduling_gates: Vec<Named>,
+        pub priority: i64,
+        pub host_network: bool,
+        pub node_selector: Labels,
+        pub tolerations: Vec<Toleration>,
+        pub affinity: Option<Box<Affinity>>,
+        pub topology_spread_constraints: Vec<SpreadConstraint>,
+        pub resources: Requirements,
+        pub overhead: Resources,
+    }
+
+    pub struct Named {
+        pub name: String,
+    }
+
+    pub struct Container {
+        pub name: String,
+        pub image: String,
+        pub command: Vec<String>,
+        pub args: Vec<String>,
+        pub env: Vec<EnvVar>,
+        pub ports: Vec<Port>,
+        pub resources: Requirements,
+        /// `Always` on an init container makes it a native sidecar.
+        pub restart_policy: String,
+        pub liveness_probe: Option<Box<Probe>>,
+        pub readiness_probe: Option<Box<Probe>>,
+        pub startup_probe: Option<Box<Probe>>,
+    }
+
+    pub struct EnvVar {
+        pub name: String,
+        pub value: String,
+    }
+
+    pub struct Port {
+        pub container_port: u16,
+        pub host_port: u16,
+        #[serde(rename = "hostIP")]
+        pub host_ip: String,
+        pub protocol: String,
+    }
+
+    pub struct Requirements {
+        pub requests: Resources,
+        pub limits: Resources,
+    }
+
+    pub struct Probe {
+        pub initial_delay_seconds: i64,
+        pub period_seconds: Option<i64>,
+        pub timeout_seconds: Option<i64>,
+        pub failure_threshold: Option<i64>,
+    }
+
+    pub struct Volume {
+        pub name: String,
+        pub persistent_volume_claim: Option<ClaimSource>,
+    }
+
+    pub struct ClaimSource {
+        pub claim_name: String,
+    }
+}
+
+impl Pod {
+    pub fn subject(&self) -> Subject {
+        Subject::new(Kind::POD.name, &self.metadata.namespace, &self.metadata.name)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
+    }
+
+    pub fn is_ready(&self) -> bool {
+        !self.is_finished() && self.status.condition("Ready").is_some_and(|ready| ready.is_true())
+    }
+
+    /// Waiting for a scheduler to give it a node.
+    pub fn is_unscheduled(&self) -> bool {
+        self.spec.node_name.is_empty() && matches!(self.status.phase.as_str(), "Pending" | "")
+    }
+}
+
+impl PodSpec {
+    /// Init containers first, in the order that they run.
+    pub fn all_containers(&self) -> impl Iterator<Item = &Container> {
+        self.init_containers.iter().chain(&self.containers)
+    }
+
+    pub fn container(&self, name: &str) -> Option<&Container> {
+        self.all_containers().find(|container| container.name == name)
+    }
+}
+
+impl Container {
+    pub fn is_sidecar(&self) -> bool {
+        self.restart_policy == "Always"
+    }
+}

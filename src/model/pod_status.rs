@@ -1,0 +1,62 @@
+//! What the kubelet and the scheduler report about a pod.
+
+use jiff::Timestamp;
+
+use super::{Condition, Resources};
+
+api_structs! {
+    pub struct PodStatus {
+        pub phase: String,
+        pub reason: String,
+        pub message: String,
+        pub start_time: Option<Timestamp>,
+        pub nominated_node_name: String,
+        pub conditions: Vec<Condition>,
+        pub init_container_statuses: Vec<ContainerStatus>,
+        pub container_statuses: Vec<ContainerStatus>,
+    }
+
+    pub struct ContainerStatus {
+        pub name: String,
+        pub ready: bool,
+        pub started: Option<bool>,
+        pub restart_count: i64,
+        pub state: ContainerState,
+        pub last_state: ContainerState,
+        pub allocated_resources: Resources,
+    }
+
+    pub struct ContainerState {
+        pub waiting: Option<Box<Waiting>>,
+        pub running: Option<Running>,
+        pub terminated: Option<Box<Terminated>>,
+    }
+
+    pub struct Waiting {
+        pub reason: String,
+        pub message: String,
+    }
+
+    pub struct Running {
+        pub started_at: Option<Timestamp>,
+    }
+
+    pub struct Terminated {
+        pub exit_code: i64,
+        pub reason: String,
+        pub message: String,
+        pub started_at: Option<Timestamp>,
+        pub finished_at: Option<Timestamp>,
+    }
+}
+
+impl PodStatus {
+    pub fn condition(&self, wanted: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|condition| condition.r#type == wanted)
+    }
+
+    /// Init containers first.
+    pub fn all_containers(&self) -> impl Iterator<Item = &ContainerStatus> {
+        self.init_container_statuses.iter().chain(&self.container_statuses)
+    }
+}

@@ -1,0 +1,35 @@
+//! The data behind every output format.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::diagnose::{Cause, Finding};
+use crate::model::Subject;
+use crate::snapshot::Gap;
+
+pub const SCHEMA_VERSION: u32 = 1;
+
+/// What `nbv diagnose` and `nbv retry` report.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DiagnosisReport {
+    pub schema_version: u32,
+    /// The most fundamental first.
+    pub findings: Vec<Finding>,
+    pub histogram: Vec<CauseCount>,
+    /// How many of the pods and workloads that were checked are not failing.
+    pub healthy: usize,
+    /// Which ones those are.
+    #[serde(skip)]
+    pub passed: Vec<Subject>,
+    /// Remarks on the whole run, such as failures that later runs superseded.
+    pub notes: Vec<String>,
+    pub gaps: Vec<Gap>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CauseCount {
+    pub cause: Cause,
+    /// Of subjects.
+    pub count: usize,
+}

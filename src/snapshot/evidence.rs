@@ -1,0 +1,110 @@
+//! Evidence as it was collected, before it is indexed.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Selection;
+use crate::model::{Event, Kind, Node, Object, Pod, Subject};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Evidence {
+    /// When it was read from a cluster. Without it, the newest timestamp inside stands for now.
+    pub taken_at: Option<Timestamp>,
+    /// What was asked about. Everything else is only context.
+    pub selection: Selection,
+    /// The kubeconfig context that suggested commands must name, if the user named one.
+    pub context: Option<String>,
+    pub coverage: Coverage,
+    pub pods: Vec<Pod>,
+    pub nodes: Vec<Node>,
+    pub objects: Vec<Object>,
+    pub events: Vec<Event>,
+    pub logs: Vec<LogTail>,
+    pub gaps: Vec<Gap>,
+}
+
+/// How much of the cluster the evidence stands for, which decides what an absence proves.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Coverage {
+    /// Read from a cluster, as opposed to whatever someone put in a file.
+    pub from_cluster: bool,
+    /// Kinds of which the evidence holds every object in the cluster that could matter.
+    pub complete: Vec<Kind>,
+    /// Selected pods that the server's summary showed to be healthy, and that were not read in full.
+    pub healthy_unread: Vec<Subject>,
+}
+
+/// Which log: that of a container's current attempt, or of the one before.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LogSource {
+    pub namespace: String,
+    pub pod: String,
+    pub container: String,
+    pub previous: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LogTail {
+    #[serde(flatten)]
+    pub source: LogSource,
+    pub text: String,
+    /// The log is longer than `text`, so line numbers count from the start of the tail.
+    pub truncated: bool,
+}
+
+/// Something that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub struct Gap {
+    /// What is missing, and why.
+    pub what: String,
+    /// What the report cannot tell without it.
+    pub hides: String,
+    /// A selected workload may be failing unseen, so the report cannot be a pass.
+    #[serde(default)]
+    pub blinding: bool,
+}
+
+impl Gap {
+    pub fn new(what: impl Into<String>, hides: impl Into<String>) -> Self {
+        Self { what: what.into(), hides: hides.into(), blinding: false }
+    }
+
+    pub fn blinding(self) -> Self {
+        Self { blinding: true, ..self }
+    }
+}
+
+impl LogSource {
+    pub fn of(pod: &Pod, container: &str, previous: bool) -> Self {
+        let meta = &pod.metadata;
+        Self { namespace: meta.namespace.clone(), pod: meta.name.clone(), container: container.to_owned(), previous }
+    }
+}
+
+impl Evidence {
+    /// The newest moment at which something is known to have happened.
+    pub fn newest_timestamp(&self) -> Option<Timestamp> {
+        let of_pods = self.pods.iter().flat_map(|pod| {
+            let conditions = pod.status.conditions.iter().map(|condition| condition.last_transition_time);
+            let states = pod.status.all_containers().flat_map(|status| [&status.state, &status.last_state]);
+            let changes = states.map(|state| {
+                let started = state.running.as_ref().and_then(|running| running.started_at);
+                started.max(state.terminated.as_ref().and_then(|ended| ended.finished_at))
+            });
+            // A deletion timestamp lies in the future, by the grace period.
+            conditions.chain(changes).chain([pod.metadata.creation_timestamp, pod.status.start_time])
+        });
+        let of_objects = self.objects.iter().flat_map(|object| {
+            let conditions: Vec<crate::model::Condition> = object.read("/status/conditions").unwrap_or_default();
+            let changes = conditions.into_iter().map(|condition| condition.last_transition_time);
+            changes.chain([object.metadata.creation_timestamp, object.read("/status/completionTime")])
+        });
+        let of_nodes = self.nodes.iter().flat_map(|node| &node.status.conditions).map(|c| c.last_transition_time);
+        of_pods.chain(of_objects).chain(of_nodes).chain(self.events.iter().map(Event::last_seen)).flatten().max()
+    }
+}

@@ -1,0 +1,141 @@
+//! Evidence frozen at one moment, indexed by name and owner. Nothing here does I/O.
+
+mod evidence;
+mod selection;
+
+use std::collections::HashMap;
+use std::ops::Deref;
+
+use jiff::{SignedDuration, Timestamp};
+
+pub use evidence::{Coverage, Evidence, Gap, LogSource, LogTail};
+pub use selection::{Selection, Target};
+
+use crate::model::{Event, Kind, Meta, Object, Pod, Subject, same_uid};
+
+/// Owner references in a file can form a cycle.
+const MAX_OWNER_DEPTH: usize = 8;
+
+pub struct Snapshot {
+    evidence: Evidence,
+    pub now: Timestamp,
+    /// Pods, by their position in the evidence, sorted by namespace and name.
+    pods_by_name: Vec<usize>,
+    objects_by_subject: HashMap<Subject, usize>,
+    pods_by_owner: HashMap<Subject, Vec<usize>>,
+    objects_by_owner: HashMap<Subject, Vec<usize>>,
+    events_by_subject: HashMap<Subject, Vec<usize>>,
+    logs_by_source: HashMap<LogSource, usize>,
+}
+
+impl Deref for Snapshot {
+    type Target = Evidence;
+
+    fn deref(&self) -> &Evidence {
+        &self.evidence
+    }
+}
+
+impl Snapshot {
+    pub fn new(mut evidence: Evidence) -> Self {
+        evidence.events.sort_by_key(Event::last_seen);
+        let mut pods_by_name: Vec<usize> = (0..evidence.pods.len()).collect();
+        pods_by_name.sort_by_key(|&index| name_key(&evidence.pods[index].metadata));
+        let owner_of = |meta: &Meta| Some(meta.owner()?.subject(&meta.namespace));
+        Self {
+            now: evidence.taken_at.or_else(|| evidence.newest_timestamp()).unwrap_or_default(),
+            pods_by_name,
+            objects_by_subject: evidence.objects.iter().map(Object::subject).zip(0..).collect(),
+            pods_by_owner: positions_by(evidence.pods.iter().map(|pod| owner_of(&pod.metadata))),
+            objects_by_owner: positions_by(evidence.objects.iter().map(|object| owner_of(&object.metadata))),
+            events_by_subject: positions_by(evidence.events.iter().map(|event| Some(event.subject()))),
+            logs_by_source: evidence.logs.iter().map(|log| log.source.clone()).zip(0..).collect(),
+            evidence,
+        }
+    }
+
+    pub fn into_evidence(self) -> Evidence {
+        self.evidence
+    }
+
+    /// How long ago `moment` was, if it is known.
+    pub fn age(&self, moment: Option<Timestamp>) -> Option<SignedDuration> {
+        moment.map(|moment| self.now.duration_since(moment))
+    }
+
+    pub fn pod(&self, namespace: &str, name: &str) -> Option<&Pod> {
+        let found =
+            self.pods_by_name.binary_search_by_key(&(namespace, name), |&index| name_key(&self.pods[index].metadata));
+        Some(&self.pods[self.pods_by_name[found.ok()?]])
+    }
+
+    pub fn object(&self, subject: &Subject) -> Option<&Object> {
+        Some(&self.objects[*self.objects_by_subject.get(subject)?])
+    }
+
+    pub fn objects_of(&self, kind: Kind) -> impl Iterator<Item = &Object> {
+        self.objects.iter().filter(move |object| object.is(kind))
+    }
+
+    /// The object that owns `child`, if it was read. A namesake with another UID does not count.
+    pub fn owner(&self, child: &Meta) -> Option<&Object> {
+        let reference = child.owner()?;
+        let owner = self.object(&reference.subject(&child.namespace))?;
+        same_uid(&owner.metadata.uid, &reference.uid).then_some(owner)
+    }
+
+    /// The owners of `child` that were read, nearest first.
+    pub fn owners<'a>(&'a self, child: &Meta) -> impl Iterator<Item = &'a Object> + use<'a> {
+        std::iter::successors(self.owner(child), |object| self.owner(&object.metadata)).take(MAX_OWNER_DEPTH)
+    }
+
+    /// The highest owner known by name, whether or not it was read.
+    pub fn top_owner(&self, child: &Meta) -> Option<Subject> {
+        let highest = self.owners(child).last();
+        let above = highest.map_or(child, |object| &object.metadata).owner();
+        above.map(|reference| reference.subject(&child.namespace)).or_else(|| highest.map(Object::subject))
+    }
+
+    /// The pods that name `owner` as theirs, whether or not it was read.
+    pub fn pods_naming<'a>(&'a self, owner: &Subject) -> impl Iterator<Item = &'a Pod> + use<'a> {
+        self.pods_by_owner.get(owner).into_iter().flatten().map(|&index| &self.pods[index])
+    }
+
+    /// The pods that `owner` owns directly.
+    pub fn child_pods<'a>(&'a self, owner: &'a Object) -> impl Iterator<Item = &'a Pod> {
+        self.pods_naming(&owner.subject()).filter(|pod| is_child(&pod.metadata, owner))
+    }
+
+    pub fn child_objects<'a>(&'a self, owner: &'a Object) -> impl Iterator<Item = &'a Object> {
+        let children = self.objects_by_owner.get(&owner.subject()).into_iter().flatten();
+        children.map(|&index| &self.objects[index]).filter(|child| is_child(&child.metadata, owner))
+    }
+
+    /// An object's events, oldest first. Those of an earlier object with its name are left out.
+    pub fn events_of<'a>(&'a self, subject: &Subject, uid: &str) -> Vec<&'a Event> {
+        let events = self.events_by_subject.get(subject).into_iter().flatten().map(|&index| &self.events[index]);
+        events.filter(|event| same_uid(&event.involved_object.uid, uid)).collect()
+    }
+
+    pub fn log(&self, source: &LogSource) -> Option<&LogTail> {
+        Some(&self.logs[*self.logs_by_source.get(source)?])
+    }
+}
+
+fn name_key(meta: &Meta) -> (&str, &str) {
+    (&meta.namespace, &meta.name)
+}
+
+fn is_child(child: &Meta, owner: &Object) -> bool {
+    child.owner().is_some_and(|reference| same_uid(&reference.uid, &owner.metadata.uid))
+}
+
+fn positions_by(keys: impl Iterator<Item = Option<Subject>>) -> HashMap<Subject, Vec<usize>> {
+    let mut positions: HashMap<Subject, Vec<usize>> = HashMap::new();
+    for (position, key) in keys.enumerate() {
+        if let Some(key) = key {
+            positions.entry(key).or_default().push(position);
+        }
+    }
+    positions
+}
