@@ -1,0 +1,1 @@
+//! Tests that need the lab itself: its registry, its git server, or the right to add nodes.

@@ -1,0 +1,1 @@
+//! Tests that run on any cluster that can pull a busybox image.
