@@ -8,6 +8,7 @@ mod cluster;
 mod diagnose;
 mod failure;
 mod files;
+mod gang;
 mod kubectl;
 mod model;
 mod report;

@@ -1,0 +1,136 @@
+//! The checks that a scheduler puts a node through, and which of them a message blames.
+
+use super::message::Message;
+use crate::diagnose::Cause;
+use crate::diagnose::causes::{UNKNOWN, schedule, volume};
+use crate::model::PodSpec;
+
+/// In kube-scheduler's order, so a node that fails a later check passed the earlier ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Check {
+    Cordon,
+    Taint,
+    NodeLabels,
+    HostPort,
+    Resources,
+    VolumePlace,
+    Claim,
+    Spread,
+    PodAffinity,
+    PodAntiAffinity,
+}
+
+/// Lower-case wordings of every release, the more specific first.
+const WORDINGS: [(Check, &[&str]); 10] = [
+    (Check::VolumePlace, &["volume node affinity", "persistentvolume's node", "volume zone", "volumezone"]),
+    (Check::Claim, &["persistentvolumeclaim", "persistent volumes to bind", "pvc(s)", "free storage"]),
+    (Check::Cordon, &["were unschedulable", "nodeunschedulable", "node.kubernetes.io/unschedulable"]),
+    (Check::Taint, &["taint", "were not ready", "unknown conditions", "pressure"]),
+    (
+        Check::NodeLabels,
+        &["node selector", "node affinity", "nodeselector", "node name", "[nodeaffinity]", "terms conflict"],
+    ),
+    (Check::HostPort, &["free ports", "hostports"]),
+    (Check::Spread, &["topology spread"]),
+    (Check::PodAffinity, &["pod affinity", "matchinterpodaffinity"]),
+    (Check::PodAntiAffinity, &["anti-affinity"]),
+    (
+        Check::Resources,
+        &[
+            "insufficient",
+            "too many pods",
+            "resource fit",
+            "pod number",
+            "enough resources",
+            "allocate all claims",
+            "volume count",
+        ],
+    ),
+];
+
+/// Taints that fence off a cluster's own machines. Nobody means a workload to run there.
+const RESERVED_TAINTS: [&str; 4] = [
+    "node-role.kubernetes.io/control-plane",
+    "node-role.kubernetes.io/master",
+    "node-role.kubernetes.io/infra",
+    "CriticalAddonsOnly",
+];
+
+impl Check {
+    pub fn named_in(reason: &str) -> Option<Self> {
+        let reason = reason.to_lowercase();
+        WORDINGS.iter().find(|(_, wordings)| wordings.iter().any(|words| reason.contains(words))).map(|found| found.0)
+    }
+
+    pub fn cause(self) -> Cause {
+        match self {
+            Self::Cordon => schedule::CORDONED,
+            Self::Taint => schedule::TAINT,
+            Self::HostPort => schedule::HOST_PORT,
+            Self::Resources => schedule::INSUFFICIENT_RESOURCES,
+            Self::Claim => volume::UNBOUND_CLAIM,
+            Self::NodeLabels | Self::VolumePlace | Self::Spread | Self::PodAffinity | Self::PodAntiAffinity => {
+                schedule::AFFINITY
+            }
+        }
+    }
+}
+
+pub fn is_reserved_taint(text: &str) -> bool {
+    RESERVED_TAINTS.iter().any(|key| text.contains(key))
+}
+
+/// The reasons of the nodes that came closest to taking a pod.
+#[derive(Debug)]
+pub struct Blame<'a> {
+    /// `None` if nbv does not know the wording.
+    pub check: Option<Check>,
+    pub reasons: Vec<&'a str>,
+    /// No other reason in the message could be the one to fix.
+    pub is_sole: bool,
+}
+
+impl<'a> Blame<'a> {
+    /// A node stops at its first failing check, so those that got furthest decide.
+    pub fn of(message: &'a Message, text: &'a str, spec: &PodSpec) -> Self {
+        let mut reasons: Vec<&str> = message.reasons().collect();
+        if reasons.is_empty() {
+            reasons.push(text);
+        }
+        let progress = |reason: &str| {
+            let check = Check::named_in(reason);
+            let tier = match check {
+                Some(Check::Taint) if is_reserved_taint(reason) => 0,
+                // Device plugins and extenders run last.
+                None => 4,
+                Some(Check::Taint) if guards_what_is_asked(reason, spec) => 2,
+                Some(Check::Cordon | Check::Taint | Check::HostPort) if message.checks_resources_first => 2,
+                Some(Check::Resources) => 1,
+                Some(check) => 1 + 2 * u8::from(check > Check::Resources),
+            };
+            (tier, check)
+        };
+        let furthest = reasons.iter().map(|reason| progress(reason)).max().unwrap_or_default();
+        let is_sole = reasons.iter().map(|reason| progress(reason)).all(|other| other == furthest || other.0 == 0);
+        reasons.retain(|reason| progress(reason) == furthest);
+        Self { check: furthest.1, reasons, is_sole }
+    }
+
+    pub fn cause(&self) -> Cause {
+        self.check.map_or(UNKNOWN, Check::cause)
+    }
+}
+
+/// The key and value in `had untolerated taint {key: value}`.
+pub fn taint_in(reason: &str) -> Option<(&str, &str)> {
+    let (key, value) = reason.split_once('{')?.1.split_once('}')?.0.split_once(':')?;
+    Some((key.trim(), value.trim()))
+}
+
+/// A taint named after a device or a label that the pod asks for is on the very nodes that it wants.
+fn guards_what_is_asked(reason: &str, spec: &PodSpec) -> bool {
+    taint_in(reason).is_some_and(|(key, value)| {
+        spec.node_selector.get(key).is_some_and(|selected| selected == value)
+            || spec.all_containers().any(|container| container.resources.limits.contains_key(key))
+    })
+}
