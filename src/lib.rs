@@ -11,7 +11,9 @@ mod files;
 mod gang;
 mod kubectl;
 mod model;
+mod recovery;
 mod report;
+mod slots;
 mod snapshot;
 mod words;
 

@@ -5,6 +5,7 @@ mod error;
 mod read;
 mod request;
 mod transport;
+mod write;
 
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -14,6 +15,7 @@ use tokio::sync::Semaphore;
 pub use connect::ConnectOptions;
 pub use error::ApiError;
 pub use request::Request;
+pub use write::{Permission, Written};
 
 use crate::backoff::Backoff;
 

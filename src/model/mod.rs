@@ -25,6 +25,7 @@ pub(crate) use api_structs;
 
 mod event;
 mod kind;
+mod manifest;
 mod meta;
 mod node;
 mod object;
@@ -36,6 +37,7 @@ mod selector;
 
 pub use event::*;
 pub use kind::*;
+pub use manifest::*;
 pub use meta::*;
 pub use node::*;
 pub use object::*;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnose::{Cause, Finding};
 use crate::model::Subject;
+use crate::recovery::Recovery;
 use crate::snapshot::Gap;
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -25,6 +26,9 @@ pub struct DiagnosisReport {
     /// Remarks on the whole run, such as failures that later runs superseded.
     pub notes: Vec<String>,
     pub gaps: Vec<Gap>,
+    /// From `nbv retry` and `--fix`. The findings are those from before the recovery.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recoveries: Option<Vec<Recovery>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

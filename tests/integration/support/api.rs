@@ -15,7 +15,9 @@ pub static CLIENT: LazyLock<kube::Client> = LazyLock::new(|| {
     let connect = || {
         RUNTIME.block_on(async {
             let file = Kubeconfig::read_from(kubeconfig()).unwrap();
-            let config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.unwrap();
+            let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await.unwrap();
+            // Behind the proxy, nbv must see the server's own 429, such as a disruption budget's.
+            config.default_retry = false;
             kube::Client::try_from(config).unwrap()
         })
     };

@@ -2,6 +2,7 @@ pub mod api;
 pub mod lab;
 pub mod namespace;
 pub mod nbv;
+pub mod proxy;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

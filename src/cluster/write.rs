@@ -1,0 +1,162 @@
+//! Writes. Each is derived from a fresh read, so one whose outcome is unknown is checked before it is repeated.
+
+use http::Method;
+use serde_json::{Value, json};
+
+use super::{ApiError, Cluster, Request};
+use crate::model::{Kind, Manifest, Meta};
+
+/// Losing a race is routine, since controllers write status all the time, so it has its own allowance.
+const MAX_LOST_RACES: u32 = 10;
+const JSON: &str = "application/json";
+
+pub enum Written {
+    /// The server accepted the write.
+    Sent,
+    /// The object, as found, called for no write. An earlier try may have landed unseen.
+    Needless(Option<Box<Manifest>>),
+}
+
+/// A verb on a kind of object, as RBAC grants it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Permission {
+    pub verb: &'static str,
+    pub kind: Kind,
+    pub subresource: &'static str,
+}
+
+impl Permission {
+    pub const fn to(verb: &'static str, kind: Kind) -> Self {
+        Self { verb, kind, subresource: "" }
+    }
+}
+
+impl std::fmt::Display for Permission {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let slash = if self.subresource.is_empty() { "" } else { "/" };
+        write!(f, "{} {}{slash}{}", self.verb, self.kind.resource(), self.subresource)
+    }
+}
+
+impl Request {
+    pub fn create(manifest: &Manifest) -> Self {
+        Self::list(manifest.kind, Some(&manifest.meta.namespace)).with_body(Method::POST, JSON, &manifest.json)
+    }
+
+    /// A merge patch that applies only to `seen` as it was read.
+    pub fn patch(seen: &Manifest, mut patch: Value) -> Self {
+        crate::model::set_at(&mut patch, &["metadata", "resourceVersion"], seen.meta.resource_version.as_str().into());
+        Self::at(seen).with_body(Method::PATCH, "application/merge-patch+json", &patch)
+    }
+
+    /// Deletes `seen` only as it was read: not a namesake, and not after it changed.
+    pub fn delete(seen: &Manifest) -> Self {
+        Self::at(seen).with_body(Method::DELETE, JSON, &delete_options(&seen.meta))
+    }
+
+    /// The same through the Eviction API, which holds to disruption budgets.
+    pub fn evict(pod: &Manifest) -> Self {
+        Self::eviction(pod, delete_options(&pod.meta))
+    }
+
+    /// Asks whether an eviction would be allowed.
+    pub fn rehearse_eviction(pod: &Manifest) -> Self {
+        Self::eviction(pod, json!({"dryRun": ["All"]})).dry_run()
+    }
+
+    pub fn dry_run(self) -> Self {
+        self.param("dryRun", "All")
+    }
+
+    fn eviction(pod: &Manifest, options: Value) -> Self {
+        let eviction = json!({
+            "apiVersion": "policy/v1", "kind": "Eviction", "deleteOptions": options,
+            "metadata": {"name": pod.meta.name, "namespace": pod.meta.namespace},
+        });
+        Self::at(pod).child("eviction").with_body(Method::POST, JSON, &eviction)
+    }
+
+    fn at(object: &Manifest) -> Self {
+        Self::get(object.kind, &object.meta.namespace, &object.meta.name)
+    }
+}
+
+fn delete_options(meta: &Meta) -> Value {
+    json!({
+        "apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background",
+        "preconditions": {"uid": meta.uid, "resourceVersion": meta.resource_version},
+    })
+}
+
+impl ApiError {
+    pub fn is_already_exists(&self) -> bool {
+        matches!(self, Self::Refused { code: 409, reason, .. } if reason == "AlreadyExists")
+    }
+
+    /// A disruption budget refuses with 429, as throttling does.
+    pub fn is_disruption_budget(&self) -> bool {
+        matches!(self, Self::Refused { code: 429, message, .. } if message.contains("disruption budget"))
+    }
+
+    /// Whether a write may yet succeed, or may have succeeded unseen.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::Stalled(_)) || self.is_retryable() && !self.is_disruption_budget()
+    }
+}
+
+impl Cluster {
+    /// Reads an object and sends the write that `derive` makes of it, if any. After a conflict or an
+    /// unknown outcome, it reads and derives again.
+    pub async fn write(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        name: &str,
+        derive: impl Fn(Option<&Manifest>) -> Option<Request>,
+    ) -> Result<Written, ApiError> {
+        let (mut retries, mut lost_races) = (0, 0);
+        loop {
+            let found: Option<Manifest> = self.get(kind, namespace, name).await?;
+            let Some(request) = derive(found.as_ref()) else { return Ok(Written::Needless(found.map(Box::new))) };
+            let Err(error) = self.send_once(&request).await else { return Ok(Written::Sent) };
+            let lost_race = error.code() == Some(409) || error.is_not_found() && found.is_some();
+            if lost_race && lost_races < MAX_LOST_RACES {
+                lost_races += 1;
+            } else if error.is_passing() && retries < self.backoff.max_retries {
+                self.backoff.pause(self.backoff.delay(retries, error.retry_after())).await;
+                retries += 1;
+            } else {
+                return Err(error);
+            }
+        }
+    }
+
+    /// Creates an object unless one has its name. The caller checks whose that one is.
+    pub async fn create(&self, manifest: &Manifest) -> Result<Written, ApiError> {
+        let Meta { namespace, name, .. } = &manifest.meta;
+        self.write(manifest.kind, namespace, name, |found| found.is_none().then(|| Request::create(manifest))).await
+    }
+
+    /// Sends a dry run, which admission judges as it would the real write.
+    pub async fn rehearse(&self, dry_run: &Request) -> Result<(), ApiError> {
+        match self.retrying(ApiError::is_passing, || self.send_once(dry_run)).await {
+            // The name is checked last, after admission has passed the object.
+            Err(error) if !error.is_already_exists() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Asks the server whether these credentials have a permission. `name` may be empty.
+    pub async fn may(&self, permission: Permission, namespace: &str, name: &str) -> Result<bool, ApiError> {
+        let review = json!({
+            "apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview",
+            "spec": {"resourceAttributes": {
+                "verb": permission.verb, "group": permission.kind.group(), "resource": permission.kind.plural,
+                "subresource": permission.subresource, "namespace": namespace, "name": name,
+            }},
+        });
+        let reviews = Request::path("/apis/authorization.k8s.io/v1/selfsubjectaccessreviews");
+        let answer: Value = self.call(&reviews.with_body(Method::POST, JSON, &review)).await?;
+        Ok(answer["status"]["allowed"] == true)
+    }
+}

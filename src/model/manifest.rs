@@ -1,0 +1,67 @@
+//! An object exactly as the API sends or takes it. Every write starts from one of these.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Kind, Meta, Subject};
+
+/// Nothing in it is dropped or redacted, so it must never be printed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Value", into = "Value")]
+pub struct Manifest {
+    pub kind: Kind,
+    pub meta: Meta,
+    pub json: Value,
+}
+
+impl Manifest {
+    pub fn new(kind: Kind, metadata: Value, spec: Value) -> Self {
+        let meta = Meta::deserialize(&metadata).unwrap_or_default();
+        let json = serde_json::json!({
+            "apiVersion": kind.api_version, "kind": kind.api_kind, "metadata": metadata, "spec": spec,
+        });
+        Self { kind, meta, json }
+    }
+
+    pub fn subject(&self) -> Subject {
+        Subject::new(self.kind.name, &self.meta.namespace, &self.meta.name)
+    }
+
+    /// The same object as one of the lean types, such as [`super::Pod`].
+    pub fn view<'a, T: Default + Deserialize<'a>>(&'a self) -> T {
+        T::deserialize(&self.json).unwrap_or_default()
+    }
+
+    pub fn annotate(&mut self, key: &str, value: &str) {
+        self.meta.annotations.insert(key.to_owned(), value.to_owned());
+        set_at(&mut self.json, &["metadata", "annotations", key], value.into());
+    }
+}
+
+/// Sets a nested field, and makes an object of whatever stands in the way.
+pub fn set_at(json: &mut Value, path: &[&str], value: Value) {
+    let place = path.iter().fold(json, |parent, key| {
+        if !parent.is_object() {
+            *parent = Value::Object(serde_json::Map::new());
+        }
+        &mut parent[*key]
+    });
+    *place = value;
+}
+
+impl TryFrom<Value> for Manifest {
+    type Error = String;
+
+    fn try_from(json: Value) -> Result<Self, String> {
+        let text = |field: &str| json[field].as_str().unwrap_or_default();
+        let kind = Kind::of(text("apiVersion"), text("kind")).ok_or("it is of no known kind")?;
+        let meta = Meta::deserialize(&json["metadata"]).map_err(|error| error.to_string())?;
+        Ok(Self { kind, meta, json })
+    }
+}
+
+impl From<Manifest> for Value {
+    fn from(manifest: Manifest) -> Self {
+        manifest.json
+    }
+}

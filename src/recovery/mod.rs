@@ -1,0 +1,7 @@
+//! Recovers failed workloads: a pure decision, and one executor that makes every write.
+
+mod history;
+mod outcome;
+
+pub use history::{Attempt, Strategy};
+pub use outcome::{Outcome, PlanLine, Recovery};

@@ -1,0 +1,73 @@
+//! How a recovery ended: an entry of `recoveries[]`.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Attempt;
+use crate::diagnose::{Action, Cause};
+use crate::model::Subject;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Recovery {
+    pub subject: Subject,
+    pub outcome: Outcome,
+    pub why: String,
+    /// The last failure that this run saw.
+    pub cause: Option<Cause>,
+    /// What this run did, or under `--dry-run` would do first.
+    pub attempts: Vec<Attempt>,
+    /// Of the budget, by this run and earlier ones.
+    pub retries_used: usize,
+    /// What a dry run would do.
+    pub plan: Vec<PlanLine>,
+    /// How what ran differs from what was submitted, such as another image, commit or memory limit.
+    pub warnings: Vec<String>,
+    pub actions: Vec<Action>,
+    /// The file that holds the manifests and logs of the pods that were deleted.
+    pub journal: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    Recovered,
+    Planned,
+    Refused,
+    GaveUp,
+    /// The deadline passed or a signal came. The same command resumes.
+    TimedOut,
+}
+
+/// One row of a plan, such as `delete` and `pod churn, once its logs are saved`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct PlanLine {
+    pub label: String,
+    pub text: String,
+}
+
+impl Outcome {
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Recovered | Self::Planned)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Recovered => "recovered",
+            Self::Planned => "planned",
+            Self::Refused => "refused",
+            Self::GaveUp => "gave-up",
+            Self::TimedOut => "timed-out",
+        })
+    }
+}
+
+impl PlanLine {
+    pub fn new(label: &str, text: impl Into<String>) -> Self {
+        Self { label: label.to_owned(), text: text.into() }
+    }
+}

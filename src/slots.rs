@@ -1,0 +1,65 @@
+//! The `--concurrency` slots. A workload holds one while it is acted on, and gives it up while it is parked.
+//!
+//! The slot travels with the workload's task, so that a long delay deep inside an API call can free it.
+//! Outside such a task, everything here does nothing.
+
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+tokio::task_local! {
+    static SEAT: Seat;
+}
+
+pub struct Slots(Arc<Semaphore>);
+
+/// One workload's relation to the slots.
+struct Seat {
+    slots: Arc<Semaphore>,
+    held: RefCell<Option<OwnedSemaphorePermit>>,
+    is_urgent: Cell<bool>,
+}
+
+impl Slots {
+    pub fn new(count: usize) -> Self {
+        Self(Arc::new(Semaphore::new(count.min(Semaphore::MAX_PERMITS))))
+    }
+
+    /// Runs one workload's `work`, which starts without a slot.
+    pub async fn run<T>(&self, work: impl Future<Output = T>) -> T {
+        SEAT.scope(Seat { slots: self.0.clone(), held: RefCell::default(), is_urgent: Cell::new(false) }, work).await
+    }
+}
+
+/// Waits for a slot, first come first served, unless the workload has one.
+pub async fn take() {
+    let Ok(Some(slots)) = SEAT.try_with(|seat| seat.held.borrow().is_none().then(|| seat.slots.clone())) else {
+        return;
+    };
+    let permit = slots.acquire_owned().await.ok();
+    SEAT.with(|seat| seat.held.replace(permit));
+}
+
+/// Frees the workload's slot, and says whether it had one.
+pub fn release() -> bool {
+    SEAT.try_with(|seat| seat.held.take().is_some()).unwrap_or(false)
+}
+
+/// Lets another workload have the slot during `wait`.
+pub async fn parked(wait: impl Future<Output = ()>) {
+    let had_slot = release();
+    wait.await;
+    if had_slot && !SEAT.with(|seat| seat.is_urgent.get()) {
+        take().await;
+    }
+}
+
+/// Runs `work` without ever queueing for a slot: a deleted pod must not wait for other workloads to finish.
+pub async fn urgently<T>(work: impl Future<Output = T>) -> T {
+    let set_urgent = |is_urgent| SEAT.try_with(|seat| seat.is_urgent.replace(is_urgent)).unwrap_or(false);
+    let was_urgent = set_urgent(true);
+    let outcome = work.await;
+    set_urgent(was_urgent);
+    outcome
+}
