@@ -12,9 +12,17 @@ mod gang;
 mod kubectl;
 mod model;
 mod recovery;
+mod redact;
 mod report;
 mod slots;
 mod snapshot;
 mod words;
 
 pub use cli::run;
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { cases, rng_seed, failure_persistence: None, ..Default::default() }
+}

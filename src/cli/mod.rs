@@ -2,6 +2,7 @@
 
 mod diagnose;
 mod flags;
+mod output;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -1,1 +1,77 @@
 //! Turns what users saved or pasted into evidence. Nothing here judges it.
+
+mod collection;
+mod error;
+mod folder;
+mod input;
+mod item;
+mod json;
+mod limits;
+mod logs;
+mod sections;
+mod yaml;
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use collection::Collection;
+use error::ReadError;
+use logs::LogFlag;
+
+use crate::failure::Failure;
+use crate::snapshot::{Evidence, Selection};
+use crate::words;
+
+const STDIN: &str = "-";
+
+/// Reads files, folders and `-`, with the logs given as `[POD/]CONTAINER=FILE`. Nothing is redacted yet.
+pub fn load(paths: &[PathBuf], logs: &[String], selection: Selection) -> Result<Evidence, Failure> {
+    let logs = logs.iter().map(|flag| LogFlag::parse(flag)).collect::<Result<Vec<_>, _>>()?;
+    let all_paths = paths.iter().map(PathBuf::as_path).chain(logs.iter().map(|log| log.path));
+    if all_paths.filter(|path| *path == Path::new(STDIN)).count() > 1 {
+        return Err(Failure::usage("standard input can only be read once", "pass - to one -f or --log only"));
+    }
+    let mut collection = Collection::default();
+    for path in paths {
+        let outcome = if path.is_dir() { folder::read(path, &mut collection) } else { read(path, &mut collection) };
+        outcome.map_err(|error| error.in_file(&name_of(path)))?;
+    }
+    let mut evidence = collection.finish(selection);
+    if holds_nothing(&evidence) {
+        let names = words::some_of(paths.iter().map(|path| name_of(path)), 3);
+        return Err(Failure::cannot_check(
+            format!("there is no pod, workload or event in {names}"),
+            "check the namespace that it was saved from: `kubectl get pods,events -n NAMESPACE -o json`",
+        ));
+    }
+    for log in logs {
+        log.attach(&mut evidence)?;
+    }
+    Ok(evidence)
+}
+
+fn read(path: &Path, collection: &mut Collection) -> Result<(), ReadError> {
+    collection.start_file(name_of(path));
+    if path == Path::new(STDIN) {
+        if io::stdin().is_terminal() {
+            eprintln!("Reading standard input; end it with Ctrl-D.");
+        }
+        sections::read(io::stdin().lock(), collection)?;
+    } else {
+        let file = File::open(path)?;
+        limits::FILE.check(file.metadata()?.len())?;
+        sections::read(file, collection)?;
+    }
+    collection.finish_file()
+}
+
+fn holds_nothing(evidence: &Evidence) -> bool {
+    let has_object = evidence.objects.iter().any(|object| object.known_kind().is_some());
+    let has_other = !(evidence.pods.is_empty() && evidence.events.is_empty() && evidence.nodes.is_empty());
+    !has_object && !has_other && evidence.gaps.is_empty() && !evidence.coverage.from_cluster
+}
+
+fn name_of(path: &Path) -> String {
+    if path == Path::new(STDIN) { "standard input".to_owned() } else { path.display().to_string() }
+}

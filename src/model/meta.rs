@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Kind, Labels};
 
+/// Holds a copy of the whole manifest, secrets included.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
 api_structs! {
     pub struct Meta {
         pub name: String,

@@ -1,12 +1,14 @@
 //! Groups of flags that several subcommands share, each resolved once into plain settings.
 
 mod backoff;
+mod output;
 mod source;
 mod targets;
 
 use std::time::Duration;
 
 pub use backoff::BackoffFlags;
+pub use output::{FailOn, OutputFlags, screen};
 pub use source::{Source, SourceFlags};
 pub use targets::parse_targets;
 

@@ -1,0 +1,93 @@
+//! The flags that say where a report goes, and what makes it a failure.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use clap::{ColorChoice, ValueEnum};
+
+use crate::cli::output::{Output, ReportFile};
+use crate::failure::Failure;
+use crate::report::Format;
+use crate::report::layout::Screen;
+
+const DEFAULT_WIDTH: usize = 80;
+/// Narrower text is a word a line, and wider text is hard to follow.
+const WIDTHS: std::ops::RangeInclusive<usize> = 40..=160;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct OutputFlags {
+    /// The format of standard output
+    #[arg(short, long, env = "NBV_OUTPUT", value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    output: Format,
+    /// Also write the report to a file, such as junit=report.xml; repeatable
+    #[arg(long = "report", env = "NBV_REPORT", value_name = "FORMAT=FILE", value_delimiter = ',', value_parser = parse_report)]
+    reports: Vec<ReportFile>,
+    /// When to colour text; auto honours NO_COLOR
+    #[arg(long, env = "NBV_COLOR", value_name = "WHEN", default_value = "auto")]
+    color: ColorChoice,
+    /// Which failures make the exit code 1; permanent ones are those that a retry will not help
+    #[arg(long, env = "NBV_FAIL_ON", value_name = "WHICH", default_value = "any")]
+    fail_on: FailOn,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum FailOn {
+    Any,
+    Permanent,
+    Never,
+}
+
+impl FailOn {
+    /// Whether a failure makes the exit code 1.
+    pub fn counts(self, is_transient: bool) -> bool {
+        match self {
+            Self::Any => true,
+            Self::Permanent => !is_transient,
+            Self::Never => false,
+        }
+    }
+}
+
+impl OutputFlags {
+    /// Call it before any work, so that a long wait never ends at a file that cannot be written.
+    pub fn resolve(self) -> Result<Output, Failure> {
+        for (position, report) in self.reports.iter().enumerate() {
+            if self.reports[..position].iter().any(|earlier| earlier.path == report.path) {
+                let message = format!("two reports would be written to {}", report.path.display());
+                return Err(Failure::usage(message, "give each --report its own file"));
+            }
+            report.check()?;
+        }
+        Ok(Output { format: self.output, screen: screen(self.color), fail_on: self.fail_on, files: self.reports })
+    }
+}
+
+/// What standard output can show.
+pub fn screen(color: ColorChoice) -> Screen {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let is_capable = io::stdout().is_terminal() && variable("TERM").as_deref() != Some("dumb");
+    let is_forced = variable("CLICOLOR_FORCE").is_some_and(|value| value != "0");
+    let color = match color {
+        ColorChoice::Auto => variable("NO_COLOR").is_none() && (is_capable || is_forced),
+        choice => choice == ColorChoice::Always,
+    };
+    let of_terminal = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
+    let width = variable("COLUMNS").and_then(|columns| columns.parse().ok()).filter(|width| *width > 0).or(of_terminal);
+    Screen { width: width.unwrap_or(DEFAULT_WIDTH).clamp(*WIDTHS.start(), *WIDTHS.end()), color }
+}
+
+fn parse_report(text: &str) -> Result<ReportFile, String> {
+    let (format, path) = text
+        .split_once('=')
+        .filter(|(_, path)| !path.is_empty())
+        .ok_or("write FORMAT=FILE, such as junit=report.xml")?;
+    let format = Format::from_str(format, true).map_err(|_| {
+        let formats = Format::value_variants().iter().filter_map(Format::to_possible_value);
+        format!("the formats are {}", formats.map(|format| format.get_name().to_owned()).collect::<Vec<_>>().join(", "))
+    })?;
+    if path == "-" {
+        return Err("-o chooses the format of standard output".to_owned());
+    }
+    Ok(ReportFile { format, path: PathBuf::from(path) })
+}

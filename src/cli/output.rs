@@ -1,0 +1,80 @@
+//! Writes a report to standard output and to the report files.
+
+use std::fs::{self, OpenOptions};
+use std::io::{self, ErrorKind, Write};
+use std::path::PathBuf;
+
+use super::flags::FailOn;
+use crate::failure::Failure;
+use crate::report::layout::Screen;
+use crate::report::{Format, Report};
+
+/// A file looks the same whatever terminal nbv ran in.
+const FILE_SCREEN: Screen = Screen { width: 80, color: false };
+
+pub struct Output {
+    pub format: Format,
+    pub screen: Screen,
+    pub fail_on: FailOn,
+    pub(super) files: Vec<ReportFile>,
+}
+
+#[derive(Clone)]
+pub struct ReportFile {
+    pub format: Format,
+    pub path: PathBuf,
+}
+
+impl Output {
+    /// Redacts the report, and writes it everywhere that was asked for.
+    pub fn write(&self, report: &impl Report) -> Result<(), Failure> {
+        let report = report.redacted();
+        let printed = print(&self.format.render(&report, self.screen));
+        self.write_files(&report).and(printed)
+    }
+
+    /// The same for a command that has already printed its text as it went along.
+    pub fn write_except_text(&self, report: &impl Report) -> Result<(), Failure> {
+        if self.format == Format::Text { self.write_files(&report.redacted()) } else { self.write(report) }
+    }
+
+    fn write_files(&self, report: &impl Report) -> Result<(), Failure> {
+        let outcomes = self.files.iter().map(|file| {
+            fs::write(&file.path, file.format.render(report, FILE_SCREEN)).map_err(|error| file.failure(&error))
+        });
+        outcomes.fold(Ok(()), Result::and)
+    }
+}
+
+/// Writes to standard output. A closed pipe is no error, so that `| head` cannot change the verdict.
+pub fn print(text: &str) -> Result<(), Failure> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Failure::cannot_check(
+            format!("cannot write to standard output: {error}"),
+            "check the free space where it is redirected",
+        )),
+        _ => Ok(()),
+    }
+}
+
+impl ReportFile {
+    /// Makes the file's folder, and tries the file without changing it.
+    pub fn check(&self) -> Result<(), Failure> {
+        let try_writing = || {
+            self.path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            match fs::symlink_metadata(&self.path) {
+                // Opening a pipe and closing it again would end its reader.
+                Ok(_) if self.path.exists() && !self.path.is_file() && !self.path.is_dir() => Ok(()),
+                Ok(_) => OpenOptions::new().append(true).create(true).open(&self.path).map(drop),
+                Err(_) => fs::File::create_new(&self.path).and_then(|_| fs::remove_file(&self.path)),
+            }
+        };
+        try_writing().map_err(|error| self.failure(&error)).map_err(|it| Failure::usage(it.message, it.next_step))
+    }
+
+    fn failure(&self, error: &io::Error) -> Failure {
+        let message = format!("cannot write the report {}: {error}", self.path.display());
+        Failure::cannot_check(message, "give --report a file that can be written")
+    }
+}

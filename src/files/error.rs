@@ -1,0 +1,45 @@
+//! Why a file could not be read, and what to do about it.
+
+use std::io;
+
+use super::limits::Limit;
+use crate::failure::Failure;
+
+const SAVE_AGAIN: &str = "save it with `kubectl get pods,events -o json` or `kubectl describe pod`";
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error("cannot be read: {}", .0.to_string().split(" (os error").next().unwrap_or_default())]
+    Io(#[from] io::Error),
+    #[error("is not valid {format} at line {line}: {problem}")]
+    Malformed { format: &'static str, line: usize, problem: String },
+    #[error("is past the limit of {} MiB for {}", .0.mebibytes(), .0.of)]
+    TooLarge(Limit),
+    #[error("is past a limit for YAML at line {line}: {problem}")]
+    TooComplex { line: usize, problem: String },
+    #[error("is not text")]
+    Binary,
+    #[error("is compressed or an archive")]
+    Packed,
+    #[error("holds no Kubernetes object")]
+    NoObjects,
+}
+
+impl ReadError {
+    pub fn in_file(self, name: &str) -> Failure {
+        let next_step = match self {
+            Self::Io(_) => "check the path and its permissions".to_owned(),
+            Self::Malformed { .. } => format!("repair that line, or {SAVE_AGAIN}"),
+            Self::TooLarge(_) | Self::TooComplex { .. } => "save one namespace at a time, with -o json".to_owned(),
+            Self::Packed => "unpack it, and pass the file or folder inside".to_owned(),
+            Self::Binary | Self::NoObjects => format!("{SAVE_AGAIN}; a log goes to --log CONTAINER=FILE"),
+        };
+        Failure::cannot_check(format!("{name} {self}"), next_step)
+    }
+}
+
+/// A parser's message without its position, which counts from the start of a fragment.
+pub fn without_position(error: &impl ToString) -> String {
+    let message = error.to_string();
+    message.rsplit_once(" at line ").map_or(message.as_str(), |(problem, _)| problem).to_owned()
+}

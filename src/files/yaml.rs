@@ -1,0 +1,63 @@
+//! Reads a YAML document by converting it to JSON, so that one reader serves both.
+
+use serde::de::IgnoredAny;
+use serde_saphyr::{Error, Options};
+
+use super::collection::Collection;
+use super::error::{ReadError, without_position};
+use super::input::Input;
+use super::{json, limits};
+
+/// `line` is where the document starts in its file.
+pub fn read(document: String, line: usize, collection: &mut Collection) -> Result<(), ReadError> {
+    let json = to_json(&document).map_err(|error| explain(&document, line, error))?;
+    drop(document);
+    if !matches!(json.first(), Some(b'{' | b'[')) {
+        return Ok(());
+    }
+    json::read(&mut Input::new(json.as_slice()), collection)
+}
+
+fn to_json(document: &str) -> Result<Vec<u8>, Error> {
+    let mut json = Vec::with_capacity(document.len());
+    serde_saphyr::with_deserializer_from_str_with_options(document, options(document), |yaml| {
+        serde_transcode::transcode(yaml, &mut serde_json::Serializer::new(&mut json)).map_err(serde::de::Error::custom)
+    })?;
+    Ok(json)
+}
+
+fn options(document: &str) -> Options {
+    // Only aliases can make a document hold more than its own length.
+    let most = document.len() + limits::YAML_EXPANSION;
+    serde_saphyr::options! {
+        strict_booleans: true,
+        // A snippet would quote lines that were never redacted.
+        with_snippet: false,
+        budget: serde_saphyr::budget! {
+            max_events: most,
+            max_nodes: most,
+            max_total_scalar_bytes: most,
+            max_depth: limits::YAML_DEPTH,
+            max_aliases: limits::YAML_ALIASES,
+            enforce_alias_anchor_ratio: false,
+        },
+    }
+}
+
+/// Converting flattens an error to text, so this parses again to learn its line.
+fn explain(document: &str, first_line: usize, flattened: Error) -> ReadError {
+    let error =
+        serde_saphyr::from_str_with_options::<IgnoredAny>(document, options(document)).err().unwrap_or(flattened);
+    let within = error.location().and_then(|location| usize::try_from(location.line()).ok());
+    let (line, problem) = (first_line + within.unwrap_or(1).saturating_sub(1), without_position(&error));
+    if problem.contains("budget") || problem.contains("limit") {
+        let problem = format!(
+            "it may nest {} deep, and have {} aliases that add {} MiB",
+            limits::YAML_DEPTH,
+            limits::YAML_ALIASES,
+            limits::YAML_EXPANSION >> 20
+        );
+        return ReadError::TooComplex { line, problem };
+    }
+    ReadError::Malformed { format: "YAML", line, problem }
+}

@@ -1,0 +1,142 @@
+//! Redacts evidence in two passes: first each text alone, then the secrets of one text in all the others.
+
+use std::collections::BTreeSet;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+use serde_json::Value;
+
+use super::names::{holds_secret, is_placeholder};
+use super::{MARK, controls, in_place, mask, secrets_in};
+use crate::model::{LAST_APPLIED, Meta, Pod};
+use crate::snapshot::Evidence;
+
+/// Fields that join objects to each other.
+const IDENTITIES: [&str; 7] = ["name", "namespace", "kind", "apiVersion", "uid", "image", "secretName"];
+
+/// A piece of evidence that may hold a secret.
+enum Text<'a> {
+    /// What a program or a controller wrote.
+    Output(&'a mut String),
+    /// What a user set, under the name of its variable, flag or field.
+    Setting(&'a str, &'a mut String),
+}
+
+/// Removes secrets and control characters, and every recurrence of a secret that a pod or template sets.
+pub fn evidence(evidence: &mut Evidence) {
+    let mut learned = BTreeSet::new();
+    visit(evidence, &mut |text| match text {
+        Text::Output(_) => {}
+        Text::Setting(name, value) => learn(name, value, &mut learned),
+    });
+    let learned = AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostLongest)
+        .build(&learned)
+        .ok()
+        .filter(|_| !learned.is_empty());
+    visit(evidence, &mut |text| match text {
+        Text::Setting(name, value) if holds_secret(name, value) => MARK.clone_into(value),
+        Text::Output(text) | Text::Setting(_, text) => {
+            if let Some(masked) = learned.as_ref().and_then(|learned| without_recurrences(text, learned)) {
+                *text = masked;
+            }
+            in_place(text);
+        }
+    });
+}
+
+fn learn(name: &str, value: &str, learned: &mut BTreeSet<String>) {
+    let value = controls::strip(value);
+    let whole = holds_secret(name, &value).then_some(0..value.len());
+    let secrets = secrets_in(&value).into_iter().chain(whole).flat_map(|secret| value[secret].lines());
+    learned.extend(secrets.map(str::trim).filter(|secret| is_distinctive(secret)).map(str::to_owned));
+}
+
+/// Removing a password such as `postgres` or `secret` everywhere would destroy the messages that explain a failure.
+fn is_distinctive(secret: &str) -> bool {
+    let is_word = secret.bytes().skip(1).all(|byte| byte.is_ascii_lowercase());
+    let is_number = secret.bytes().all(|byte| byte.is_ascii_digit());
+    secret.len() >= if is_word || is_number { 12 } else { 6 } && !is_placeholder(secret)
+}
+
+fn without_recurrences(text: &str, learned: &AhoCorasick) -> Option<String> {
+    let text = controls::strip(text);
+    // A variable such as `DB_SECRET` may only hold the name of a Secret.
+    let names_object = |start: usize| text[..start].ends_with("secret \"");
+    let recurrences = learned.find_iter(&*text).map(|found| found.range());
+    mask(&text, recurrences.filter(|found| !names_object(found.start)).collect())
+}
+
+fn visit(evidence: &mut Evidence, each: &mut impl FnMut(Text)) {
+    evidence.pods.iter_mut().for_each(|pod| visit_pod(pod, each));
+    for object in &mut evidence.objects {
+        visit_meta(&mut object.metadata, each);
+        visit_value("", &mut object.spec, true, each);
+        visit_value("", &mut object.status, false, each);
+    }
+    for node in &mut evidence.nodes {
+        visit_meta(&mut node.metadata, each);
+        node.status.conditions.iter_mut().for_each(|condition| each(Text::Output(&mut condition.message)));
+    }
+    let events = evidence.events.iter_mut().map(|event| &mut event.message);
+    let logs = evidence.logs.iter_mut().map(|log| &mut log.text);
+    let gaps = evidence.gaps.iter_mut().map(|gap| &mut gap.what);
+    events.chain(logs).chain(gaps).for_each(|text| each(Text::Output(text)));
+}
+
+fn visit_meta(meta: &mut Meta, each: &mut impl FnMut(Text)) {
+    meta.annotations.remove(LAST_APPLIED);
+    meta.annotations.iter_mut().for_each(|(_, value)| each(Text::Setting("", value)));
+}
+
+fn visit_pod(pod: &mut Pod, each: &mut impl FnMut(Text)) {
+    visit_meta(&mut pod.metadata, each);
+    for container in pod.spec.init_containers.iter_mut().chain(&mut pod.spec.containers) {
+        container.env.iter_mut().for_each(|variable| each(Text::Setting(&variable.name, &mut variable.value)));
+        visit_arguments(container.command.iter_mut().chain(&mut container.args), each);
+    }
+    let status = &mut pod.status;
+    each(Text::Output(&mut status.message));
+    status.conditions.iter_mut().for_each(|condition| each(Text::Output(&mut condition.message)));
+    let containers = status.init_container_statuses.iter_mut().chain(&mut status.container_statuses);
+    for state in containers.flat_map(|container| [&mut container.state, &mut container.last_state]) {
+        state.waiting.iter_mut().for_each(|waiting| each(Text::Output(&mut waiting.message)));
+        state.terminated.iter_mut().for_each(|ended| each(Text::Output(&mut ended.message)));
+    }
+}
+
+fn visit_arguments<'a>(arguments: impl Iterator<Item = &'a mut String>, each: &mut impl FnMut(Text)) {
+    let mut flag = "";
+    for argument in arguments {
+        each(Text::Setting(if argument.starts_with("--") { "" } else { flag }, argument));
+        flag = if argument.starts_with('-') && !argument.contains(['=', ' ']) { argument } else { "" };
+    }
+}
+
+/// `name` is that of the field that holds `value`, or that of its pair: `{name: TOKEN, value: x}`.
+fn visit_value(name: &str, value: &mut Value, is_spec: bool, each: &mut impl FnMut(Text)) {
+    match value {
+        Value::String(text) if is_spec => each(Text::Setting(name, text)),
+        Value::String(text) => each(Text::Output(text)),
+        Value::Array(items) if items.iter().all(Value::is_string) => {
+            let strings =
+                items.iter_mut().filter_map(|item| if let Value::String(text) = item { Some(text) } else { None });
+            visit_arguments(strings, each);
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| visit_value(name, item, is_spec, each)),
+        Value::Object(fields) => {
+            fields.remove(LAST_APPLIED);
+            let pair = fields.get("name").and_then(Value::as_str).unwrap_or_default().to_owned();
+            for (field, value) in fields {
+                match field.as_str() {
+                    "value" | "default" => visit_value(&pair, value, true, each),
+                    "labels" | "matchLabels" | "nodeSelector" => {}
+                    _ if value.is_string() && IDENTITIES.contains(&field.as_str()) => {}
+                    // Fields such as `caSecret` refer to a Secret.
+                    _ if field.ends_with("Secret") || field.ends_with("Key") => visit_value("", value, is_spec, each),
+                    _ => visit_value(field, value, is_spec, each),
+                }
+            }
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,87 @@
+//! The one place that removes secrets and terminal controls from what a cluster or a file said.
+//!
+//! [`evidence`] runs before analysis, so nothing can quote or clip a secret. [`report`] runs before
+//! rendering, and catches what came from elsewhere, such as an API error.
+
+mod assignments;
+mod controls;
+mod evidence;
+mod names;
+mod shapes;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+pub use evidence::evidence;
+
+/// A plain word, so that it means the same in a shell, a URL, Markdown and XML.
+pub const MARK: &str = "REDACTED";
+
+/// `text` without secrets or control characters. Lines keep their numbers.
+pub fn text(text: &str) -> Cow<'_, str> {
+    let mut text = controls::strip(text);
+    // Masking one secret can change where its neighbour seems to start or end.
+    for _ in 0..MOST_PASSES {
+        match mask(&text, secrets_in(&text)) {
+            Some(masked) => text = masked.into(),
+            None => break,
+        }
+    }
+    text
+}
+
+const MOST_PASSES: usize = 8;
+
+/// A copy of a report with every string redacted. Fields that serde skips come back empty.
+pub fn report<T: Serialize + DeserializeOwned>(report: &T) -> T {
+    let mut value = serde_json::to_value(report).expect("reports are plain data");
+    strings_within(&mut value);
+    serde_json::from_value(value).expect("a report reads back as it was written")
+}
+
+fn strings_within(value: &mut Value) {
+    match value {
+        Value::String(string) => in_place(string),
+        Value::Array(items) => items.iter_mut().for_each(strings_within),
+        Value::Object(fields) => fields.values_mut().for_each(strings_within),
+        _ => {}
+    }
+}
+
+fn in_place(string: &mut String) {
+    if let Cow::Owned(redacted) = text(string) {
+        *string = redacted;
+    }
+}
+
+fn secrets_in(text: &str) -> Vec<Range<usize>> {
+    let mut secrets = shapes::find(text);
+    secrets.extend(assignments::find(text));
+    secrets.retain(|secret| !secret.is_empty() && text[secret.clone()] != *MARK);
+    secrets
+}
+
+/// Replaces each range, which may overlap others, with the mark. `None` if there is nothing to replace.
+fn mask(text: &str, mut secrets: Vec<Range<usize>>) -> Option<String> {
+    if secrets.is_empty() {
+        return None;
+    }
+    secrets.sort_by_key(|secret| secret.start);
+    let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
+    for secret in secrets {
+        if secret.start >= done {
+            masked += &text[done..secret.start];
+            masked += MARK;
+        }
+        let unseen = &text[secret.start.max(done)..secret.end.max(done)];
+        masked.extend(unseen.matches('\n'));
+        done = done.max(secret.end);
+    }
+    Some(masked + &text[done..])
+}

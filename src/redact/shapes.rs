@@ -1,0 +1,96 @@
+//! Secrets that their own shape gives away: keys, vendors' tokens, URL passwords and auth headers.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use aho_corasick::AhoCorasick;
+use regex::Regex;
+
+use super::names::{is_placeholder, looks_random};
+
+struct Shape {
+    /// The pattern is only compiled, and tried, on text that holds one of these in any case.
+    hints: &'static [&'static str],
+    /// The first group that took part is the secret, or else the whole match.
+    pattern: LazyLock<Regex>,
+    confirms: fn(&str) -> bool,
+}
+
+macro_rules! shape {
+    ($hints:expr, $confirms:expr, $($pattern:literal),+) => {
+        Shape {
+            hints: &$hints,
+            pattern: LazyLock::new(|| Regex::new(concat!($($pattern),+)).unwrap()),
+            confirms: $confirms,
+        }
+    };
+}
+
+static SHAPES: [Shape; 9] = [
+    // A key's lines may be cut off at either end by a log's tail, or escaped inside JSON.
+    shape!(
+        ["PRIVATE KEY"],
+        |body| body.trim() != super::MARK,
+        r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----[ \t\n]*(?:",
+        r"((?s:.*?))[ \t\n]*-----END |((?:[A-Za-z0-9+/=\\]{16,}[ \t\n]+)*[A-Za-z0-9+/=\\]{16,}))",
+        r"|\A((?:[A-Za-z0-9+/=]+\n)*[A-Za-z0-9+/=]+)\n-----END [A-Z0-9 ]*PRIVATE KEY"
+    ),
+    shape!(["eyJ"], |_| true, r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*"),
+    shape!(
+        [
+            "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "gldt-", "glrt-", "sha256~", "xox", "ya29.",
+            "hvs."
+        ],
+        |_| true,
+        r"gh[pousr]_[A-Za-z0-9]{16,}|(?:github|dckr)_pat_[A-Za-z0-9_-]{16,}|sha256~[A-Za-z0-9_-]{16,}",
+        r"|(?-u:\b)(?:gl(?:pat|dt|rt)-|xox[abeprs]-|ya29\.|hvs\.)[A-Za-z0-9_-]{16,}"
+    ),
+    shape!(
+        ["AKIA", "ASIA", "AIza", "hf_", "npm_", "pypi-Ag", "k_live_", "k_test_", "hooks.slack"],
+        |_| true,
+        r"(?-u:\b)(?:(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{30,}|(?:hf|npm)_[A-Za-z0-9]{30,}",
+        r"|pypi-Ag[A-Za-z0-9_-]{30,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,})|hooks\.slack\.com/services/([A-Za-z0-9/]{20,})"
+    ),
+    shape!(["sk-"], looks_random, r"(?-u:\b)sk-(?:(?:proj|ant|svcacct|admin|or)-[A-Za-z0-9_-]{24,}|[A-Za-z0-9]{20,})"),
+    // `image:tag@sha256:` and `host:5000/path@ref` hold no password.
+    shape!(
+        ["://", "@tcp("],
+        |password| !is_placeholder(password),
+        r#"://[^\s/:"'<>]*:([^\s/"'<>]+|[^\s/"'<>@0-9][^\s"'<>@]*)@(?:[^s\s]|s[^h]|sh[^a]|sha[^0-9])"#,
+        r#"|://([A-Za-z0-9_~%.-]{20,})(?::x-oauth-basic|:)?@|[A-Za-z0-9_]:([^\s/:"']+)@tcp\("#
+    ),
+    shape!(
+        ["authorization", "cookie"],
+        |value| !is_placeholder(value),
+        r#"(?i-u:authorization\\?["']?\]? *[:=] *\[?\\?["']?(?:basic|bearer|token|negotiate|apikey) +)([^\s"'\\\],]+)"#,
+        r#"|(?i-u:cookie\\?["']?: *\\?["']?)[A-Za-z0-9_.-]+=([^\n"'\\]+)"#
+    ),
+    shape!(["bearer "], |value| looks_random(value) || value.len() >= 24, r"(?i-u:bearer) +([A-Za-z0-9._~+/-]{8,}=*)"),
+    shape!(
+        ["curl ", "login ", "sshpass ", "mysql", "creds"],
+        |value| !is_placeholder(value),
+        r#"(?:curl [^\n|;]*?(?:-u|--user)|--(?:src-|dest-)?creds)[ =]["']?[^\s:"']+:([^\s"'\\]+)"#,
+        r#"|(?:login [^\n|;&]*?|sshpass )-p[ =]["']?([^\s"'\\]+)|mysql[a-z]* (?:[^\n|;&]*? )?-p([^\s"'\\]+)"#
+    ),
+];
+
+pub fn find(text: &str) -> Vec<Range<usize>> {
+    static HINTS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
+        let hints =
+            SHAPES.iter().enumerate().flat_map(|(index, shape)| shape.hints.iter().map(move |hint| (*hint, index)));
+        let (hints, shapes): (Vec<&str>, Vec<usize>) = hints.unzip();
+        (AhoCorasick::builder().ascii_case_insensitive(true).build(hints).unwrap(), shapes)
+    });
+    let (hints, shape_of_hint) = &*HINTS;
+    let mut is_hinted = [false; SHAPES.len()];
+    hints.find_overlapping_iter(text).for_each(|hint| is_hinted[shape_of_hint[hint.pattern()]] = true);
+    let hinted = SHAPES.iter().zip(is_hinted).filter(|(_, is_hinted)| *is_hinted);
+    hinted.flat_map(|(shape, _)| shape.find(text)).collect()
+}
+
+impl Shape {
+    fn find(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        let secrets = self.pattern.captures_iter(text).filter_map(|groups| groups.iter().flatten().take(2).last());
+        secrets.filter(|secret| (self.confirms)(secret.as_str())).map(|secret| secret.range())
+    }
+}

@@ -1,0 +1,133 @@
+use proptest::prelude::*;
+use serde_json::json;
+
+use super::*;
+use crate::snapshot::Evidence;
+
+#[test]
+fn removes_secrets_and_keeps_what_is_around_them() {
+    let github = format!("ghp_{}", "a1B2".repeat(9));
+    for (before, secret, after) in [
+        ("cloning with ", github.as_str(), " failed"),
+        ("jwt ", "eyJhbGciOiJSUzI1NiJ9.eyJzdWIiOiJ4In0.c2ln", ""),
+        ("oc login as ", "sha256~AbCdEfGhIjKlMnOpQrStUv", ""),
+        ("fatal: https://bob:", "p@ss-w0rd", "@git.example.com/x.git not found"),
+        ("redis://:", "opensesame", "@cache:6379"),
+        ("s3://key:", "wJalr/K7MDENG", "@bucket/x"),
+        ("https://", "0123456789abcdef01234567", "@git.example.com/x"),
+        ("dial root:", "opensesame", "@tcp(db:3306)/x"),
+        ("curl -H 'Authorization: Basic ", "Ym9iOnB3", "' x"),
+        ("{\"Authorization\": \"Bearer ", "opensesame", "\"}"),
+        ("curl -s -u bob:", "opensesame", " https://x"),
+        ("docker login -u bob -p ", "opensesame", " quay.io"),
+        ("mysql -uroot -p", "opensesame", " db"),
+        ("train --password ", "opensesame", " --epochs 3"),
+        ("train --hf-token=", "opensesame", " --epochs 3"),
+        ("['train', '--api-key', '", "opensesame", "']"),
+        ("+ export DB_PASS='", "open sesame", "'"),
+        ("PGPASSWORD=", "a&b;c", " psql"),
+        ("Server=db;Password=", "opensesame", ";Encrypt=true"),
+        ("GET /x?a=1&access_token=", "opensesame", "&b=2"),
+        ("GET /blob?X-Amz-Signature=", "9f86d081884c7d65", "&b=2"),
+        ("{\"clientSecret\":\"", "open\\\"sesame", "\",\"a\":1}"),
+        ("msg=\"{\\\"password\\\":\\\"", "opensesame", "\\\"}\""),
+        ("{'api_key': '", "opensesame", "'}"),
+        ("os.environ[\"HF_TOKEN\"] = \"", "opensesame", "\""),
+        ("aws_secret_access_key = ", "wJalrXUtnFEMI/K7MDENG", ""),
+        ("db:\n  password: ", "opensesame", "\n  port: 1"),
+        ("login failed with token: ", "s3cr3t-v4lue", ", giving up"),
+        ("using token ", "S3cr3tV4lue", " for x"),
+    ] {
+        assert_eq!(text(&format!("{before}{secret}{after}")), format!("{before}{MARK}{after}"));
+    }
+}
+
+#[test]
+fn leaves_diagnostic_text_alone() {
+    for message in [
+        r#"secret "db-creds" not found"#,
+        r#"secret "s3-creds-2024" not found"#,
+        "couldn't find key password in Secret ns/x1-creds",
+        "couldn't find key DB_PASSWORD in Secret ml/db",
+        r#"failed to authorize: failed to fetch anonymous token: Get "https://auth.docker.io/token?scope=repository%3Ax%3Apull&service=registry.docker.io": dial tcp 10.0.0.1:443: i/o timeout"#,
+        "failed to fetch oauth token: unexpected status: 401 Unauthorized",
+        "failed to fetch anonymous token: 403 Forbidden",
+        "unable to retrieve auth token: invalid username/password: unauthorized: authentication required",
+        "remote: Invalid username or password.",
+        "fatal: could not read Password for 'https://bob@github.com': No such device or address",
+        "git@github.com: Permission denied (publickey,password).",
+        r#"MountVolume.SetUp failed for volume "kube-api-access-x7k2p" : failed to fetch token: serviceaccounts "x" not found"#,
+        r#"MountVolume.SetUp failed for volume "default-token-x7k2p" : failed to sync secret cache: timed out"#,
+        "references non-existent secret key: tls.crt",
+        "invalid serviceaccount token",
+        "pull access denied: server message: insufficient_scope: authorization failed",
+        r#"Www-Authenticate: Bearer realm="https://auth.example.com/token""#,
+        "docker://busybox:1.36@sha256:9be1c07a9be1c07a9be1c07a9be1c07a9be1c07a9be1c07a9be1c07a9be1c07a",
+        "https://registry:5000/v2/x@sha256:9be1c07a",
+        "back-off restarting failed container=token-refresher pod=auth-7d9f_ml(0b0e6c1e-7a4b-4c1d-9d53-1f2e3d4c5b6a)",
+        "    token = os.environ[\"HF_TOKEN\"]\nKeyError: 'HF_TOKEN'",
+        "SyntaxError: Unexpected token: punc",
+        "error: --token is required",
+        "max_tokens=4096 tokenizer=gpt2-large eos_token=\"</s>\" PWD=/work key=nvidia.com/gpu2",
+        "--token-file=/var/run/token --password=$(DB_PASSWORD) GIT_SECRET=git-creds",
+        "kubectl create secret docker-registry pull-1 --docker-password=PASSWORD --from-literal=token=VALUE",
+        "nbv retry --git-secret git-creds-1 pod/task-runner-0123456789abcdefghijkl",
+    ] {
+        assert_eq!(text(message), message);
+    }
+}
+
+#[test]
+fn a_private_key_goes_and_lines_keep_their_numbers() {
+    let (begin, end) = ("-----BEGIN RSA PRIVATE KEY-----", "-----END RSA PRIVATE KEY-----");
+    let body = "MIIEowIBAAKCAQEAu1SU1LfVLPHCozMx\nH2Mo4lgOEePzNm0tRgeLezV6ffAt0gun";
+    for log in
+        [format!("{begin}\n{body}\n{end}\nboom"), format!("{begin}\n{body}\nboom"), format!("{body}\n{end}\nboom")]
+    {
+        assert_eq!(text(&log), log.replace(body, "REDACTED\n"));
+    }
+}
+
+#[test]
+fn strips_what_would_act_on_a_terminal() {
+    assert_eq!(text("\x1b[1;31mError\x1b[0m\x1b]0;title\x07: \u{202e}x\0\x1b(B\u{9b}"), "Error: x");
+    assert_eq!(text("a\r\n\rb\r\x1b[K\n10%\r20%\r"), "a\nb\n10%\n20%");
+    assert_eq!(text("TOKEN\x1b[0m=\x1b[1mopensesame"), "TOKEN=REDACTED");
+}
+
+#[test]
+fn a_secret_that_a_pod_or_template_sets_goes_wherever_it_recurs() {
+    let env = json!([{"name": "API_TOKEN", "value": "from-the-env"}, {"name": "DB_PASSWORD", "value": "secret"}]);
+    let mut collected: Evidence = serde_json::from_value(json!({
+        "pods": [{"spec": {"containers": [{"env": env, "args": ["--password", "from-a-flag", "from-the-env"]}]}}],
+        "objects": [{"spec": {"template": {"env": [{"name": "DB", "value": "pg://u:from-a-url@db"}]}}}],
+        "events": [{"message": "from-a-flag: secret \"db\" not found"}],
+        "logs": [{"text": "from-the-\x1b[0menv, from-a-url"}],
+    }))
+    .unwrap();
+    evidence(&mut collected);
+    assert!(!serde_json::to_string(&collected).unwrap().contains("from-"));
+    assert_eq!(collected.pods[0].spec.containers[0].env[1].value, MARK);
+    assert_eq!(collected.events[0].message, "REDACTED: secret \"db\" not found");
+    assert_eq!(collected.logs[0].text, "REDACTED, REDACTED");
+}
+
+#[test]
+fn a_redacted_command_is_still_valid_shell() {
+    let command = report(&json!({"command": "run '--token=a1b2' 'https://u:pw@h/x' PASSWORD='a b'"}));
+    let words = shlex::split(command["command"].as_str().unwrap()).unwrap();
+    assert_eq!(words, ["run", "--token=REDACTED", "https://u:REDACTED@h/x", "PASSWORD=REDACTED"]);
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(2000))]
+
+    #[test]
+    fn redacting_twice_changes_nothing(
+        input in r#"(token|--password|Bearer |secret|://|u:|@h|=|: | |"|'|\\|\n|\r|\x1b\[|é|a1B2c3D4|x|&|,){0,16}"#
+    ) {
+        let once = text(&input);
+        prop_assert_eq!(text(&once), once.clone());
+        prop_assert!(!once.contains(['\r', '\x1b']));
+    }
+}

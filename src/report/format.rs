@@ -1,0 +1,46 @@
+//! The output formats, and what a report offers so that each can render it.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::DiagnosisReport;
+use super::layout::Screen;
+use crate::redact;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Yaml,
+}
+
+pub trait Report: Serialize + DeserializeOwned {
+    fn text(&self, screen: Screen) -> String;
+
+    /// A report with fields that serde skips must carry them over.
+    fn redacted(&self) -> Self {
+        redact::report(self)
+    }
+}
+
+impl Report for DiagnosisReport {
+    fn text(&self, _screen: Screen) -> String {
+        // The text renderer replaces this line.
+        Format::Yaml.render(self, _screen)
+    }
+
+    fn redacted(&self) -> Self {
+        Self { passed: redact::report(&self.passed), ..redact::report(self) }
+    }
+}
+
+impl Format {
+    /// `report` must already be redacted.
+    pub fn render(self, report: &impl Report, screen: Screen) -> String {
+        match self {
+            Self::Text => report.text(screen),
+            Self::Json => serde_json::to_string_pretty(report).expect("reports are plain data") + "\n",
+            Self::Yaml => serde_saphyr::to_string(report).expect("reports are plain data"),
+        }
+    }
+}
