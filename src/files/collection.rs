@@ -1,18 +1,21 @@
 //! Gathers what the readers find in every file into one body of evidence.
 
-use std::collections::HashMap;
-use std::hash::Hash;
-
 use serde::Deserialize;
 
+use super::copies;
+use super::describe::{self, Description};
 use super::error::{ReadError, without_position};
 use super::item::{Header, Item, name_in};
-use crate::model::{Kind, Meta};
+use super::saved::{self, Circumstances};
+use crate::model::Kind;
 use crate::snapshot::{Evidence, Gap, LogTail, Selection};
 
 #[derive(Default)]
 pub struct Collection {
     evidence: Evidence,
+    descriptions: Vec<Description>,
+    snapshots: Vec<Circumstances>,
+    files_with_objects: usize,
     file: String,
     /// Objects and lists seen in any file, and before the current file.
     seen: usize,
@@ -24,8 +27,12 @@ impl Collection {
         (self.file, self.seen_before_file) = (name, self.seen);
     }
 
-    pub fn finish_file(&self) -> Result<(), ReadError> {
-        if self.seen == self.seen_before_file { Err(ReadError::NoObjects) } else { Ok(()) }
+    pub fn finish_file(&mut self) -> Result<(), ReadError> {
+        if self.seen == self.seen_before_file {
+            return Err(ReadError::NoObjects);
+        }
+        self.files_with_objects += 1;
+        Ok(())
     }
 
     pub fn seen(&self) -> usize {
@@ -36,6 +43,9 @@ impl Collection {
     pub fn add_json(&mut self, header: Header, json: &str, line: usize) {
         if header.kind.is_empty() || header.kind == "Status" {
             return self.add_kindless(json, line);
+        }
+        if saved::is_log(&header) {
+            return self.evidence.logs.extend(serde_json::from_str(json).ok());
         }
         match (Item::decode(&header, json), header.known_kind()) {
             (Ok(item), _) => self.add(item),
@@ -78,11 +88,14 @@ impl Collection {
     }
 
     /// Notes a list whose items were already added. An empty one is a fair answer from kubectl.
-    pub fn add_list(&mut self, header: &Header, _envelope: &str) {
-        self.seen += usize::from(header.kind.ends_with("List"));
+    pub fn add_list(&mut self, header: &Header, envelope: &str) -> Result<(), ReadError> {
+        let snapshot = Circumstances::of(header, envelope)?;
+        self.seen += usize::from(snapshot.is_some() || header.kind.ends_with("List"));
+        self.snapshots.extend(snapshot);
+        Ok(())
     }
 
-    pub fn add(&mut self, item: Item) {
+    fn add(&mut self, item: Item) {
         self.seen += 1;
         match item {
             Item::Pod(pod) => self.evidence.pods.push(*pod),
@@ -100,44 +113,37 @@ impl Collection {
         self.evidence.gaps.push(gap);
     }
 
-    pub fn finish(self, selection: Selection) -> Evidence {
-        let mut evidence = Evidence { selection, ..self.evidence };
-        let pods = evidence.pods.iter().map(|pod| copy_of("", &pod.metadata));
-        retain(best_copies(pods), &mut evidence.pods);
-        let nodes = evidence.nodes.iter().map(|node| copy_of("", &node.metadata));
-        retain(best_copies(nodes), &mut evidence.nodes);
-        let objects = evidence.objects.iter();
-        let objects = objects.map(|it| copy_of(Kind::qualified_name(&it.api_version, &it.kind), &it.metadata));
-        retain(best_copies(objects), &mut evidence.objects);
-        let events = evidence.events.iter().map(|event| {
-            let identity = (&event.metadata.name, event.subject(), &event.reason, &event.message);
-            (identity, (event.last_seen(), event.times()))
-        });
-        retain(best_copies(events), &mut evidence.events);
-        evidence
+    pub fn add_description(&mut self, description: Description) {
+        self.seen += 1;
+        self.descriptions.push(description);
     }
-}
 
-/// An object's identity, and how good this copy of it is: whole rather than described, then new.
-fn copy_of<'a>(kind: &'a str, meta: &'a Meta) -> (impl Hash + Eq + 'a, impl Ord) {
-    let version = meta.resource_version.parse::<u64>().ok();
-    ((kind, &meta.namespace, &meta.name), (!meta.uid.is_empty(), meta.creation_timestamp, version))
-}
+    pub fn finish(mut self, selection: Selection) -> Evidence {
+        self.evidence.selection = selection;
+        let is_one_snapshot = self.snapshots.len() == 1 && self.files_with_objects == 1;
+        for snapshot in std::mem::take(&mut self.snapshots) {
+            snapshot.restore(&mut self.evidence, is_one_snapshot);
+        }
+        self.add_descriptions();
+        copies::keep_best(&mut self.evidence);
+        self.evidence
+    }
 
-/// For each item, whether it is the best copy with its identity, or the last of equals.
-fn best_copies<K: Hash + Eq, R: Ord>(copies: impl ExactSizeIterator<Item = (K, R)>) -> Vec<bool> {
-    let mut is_best = vec![false; copies.len()];
-    let mut best: HashMap<K, (R, usize)> = HashMap::with_capacity(copies.len());
-    for (position, (identity, rank)) in copies.enumerate() {
-        if best.get(&identity).is_none_or(|(other, _)| rank >= *other) {
-            best.insert(identity, (rank, position));
+    /// Their ages can only be dated once all the input is known.
+    fn add_descriptions(&mut self) {
+        let mut descriptions = std::mem::take(&mut self.descriptions);
+        if descriptions.is_empty() {
+            return;
+        }
+        let newest = self.evidence.taken_at.or_else(|| self.evidence.newest_timestamp());
+        self.evidence.taken_at = describe::settle(&mut descriptions, newest);
+        // Of equally good copies the last is kept, so what was only mentioned goes first.
+        let mentioned: Vec<Item> = descriptions.iter_mut().flat_map(|it| std::mem::take(&mut it.mentioned)).collect();
+        mentioned.into_iter().for_each(|item| self.add(item));
+        for description in descriptions {
+            self.add(description.item);
+            self.evidence.events.extend(description.events);
+            self.evidence.gaps.extend(description.gaps);
         }
     }
-    best.into_values().for_each(|(_, position)| is_best[position] = true);
-    is_best
-}
-
-fn retain<T>(is_kept: Vec<bool>, items: &mut Vec<T>) {
-    let mut is_kept = is_kept.into_iter();
-    items.retain(|_| is_kept.next() == Some(true));
 }

@@ -17,6 +17,8 @@ pub enum ReadError {
     TooLarge(Limit),
     #[error("is past a limit for YAML at line {line}: {problem}")]
     TooComplex { line: usize, problem: String },
+    #[error("is a snapshot that this version of nbv cannot read: {0}")]
+    Snapshot(String),
     #[error("is not text")]
     Binary,
     #[error("is compressed or an archive")]
@@ -31,6 +33,7 @@ impl ReadError {
             Self::Io(_) => "check the path and its permissions".to_owned(),
             Self::Malformed { .. } => format!("repair that line, or {SAVE_AGAIN}"),
             Self::TooLarge(_) | Self::TooComplex { .. } => "save one namespace at a time, with -o json".to_owned(),
+            Self::Snapshot(_) => "upgrade nbv to the version that wrote it".to_owned(),
             Self::Packed => "unpack it, and pass the file or folder inside".to_owned(),
             Self::Binary | Self::NoObjects => format!("{SAVE_AGAIN}; a log goes to --log CONTAINER=FILE"),
         };

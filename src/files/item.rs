@@ -72,7 +72,8 @@ impl Item {
     pub fn decode(header: &Header, json: &str) -> serde_json::Result<Self> {
         let Header { api_version, kind } = header.clone();
         let mut item = match header.known_kind() {
-            Some(Kind::POD) => Self::Pod(serde_json::from_str(json)?),
+            // The parser leaves spare room in every list, which would outweigh a dump. A clone has none.
+            Some(Kind::POD) => Self::Pod(Box::clone(&serde_json::from_str(json)?)),
             Some(Kind::NODE) => Self::Node(serde_json::from_str(json)?),
             Some(Kind::EVENT) => Self::Event(serde_json::from_str(json)?),
             Some(_) => Self::Object(Object { api_version, kind, ..serde_json::from_str(json)? }.into()),
@@ -83,22 +84,30 @@ impl Item {
                 Self::Object(Object { api_version, kind, metadata, ..Object::default() }.into())
             }
         };
-        item.trim();
+        if let Some(meta) = item.meta_mut() {
+            meta.annotations.remove(LAST_APPLIED);
+        }
         Ok(item)
     }
 
-    /// The parser leaves room for more in every list, which would outweigh a large dump's own size.
-    fn trim(&mut self) {
-        let meta = match self {
-            Self::Event(_) => return,
-            Self::Node(node) => &mut node.metadata,
-            Self::Object(object) => &mut object.metadata,
-            Self::Pod(pod) => {
-                **pod = Pod::clone(pod);
-                &mut pod.metadata
-            }
+    /// Its `apiVersion` and `kind`.
+    pub fn api_kind(&self) -> (&str, &str) {
+        let kind = match self {
+            Self::Object(object) => return (&object.api_version, &object.kind),
+            Self::Pod(_) => Kind::POD,
+            Self::Node(_) => Kind::NODE,
+            Self::Event(_) => Kind::EVENT,
         };
-        meta.annotations.remove(LAST_APPLIED);
+        (kind.api_version, kind.api_kind)
+    }
+
+    pub fn meta_mut(&mut self) -> Option<&mut Meta> {
+        match self {
+            Self::Pod(pod) => Some(&mut pod.metadata),
+            Self::Node(node) => Some(&mut node.metadata),
+            Self::Object(object) => Some(&mut object.metadata),
+            Self::Event(_) => None,
+        }
     }
 }
 

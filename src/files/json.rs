@@ -20,8 +20,7 @@ pub fn read(input: &mut Input, collection: &mut Collection) -> Result<(), ReadEr
     } else {
         document.each_within(b'{', b'}', Document::field)?;
     }
-    document.finish(line);
-    Ok(())
+    document.finish(line)
 }
 
 struct Document<'a, 'r> {
@@ -64,17 +63,17 @@ impl Document<'_, '_> {
         })
     }
 
-    fn finish(self, line: usize) {
+    fn finish(self, line: usize) -> Result<(), ReadError> {
         let envelope = self.envelope();
         let header = Header::of(&envelope);
         for (item, line) in &self.kindless {
             self.collection.add_json(header.of_items().unwrap_or_default(), item, *line);
         }
         if self.is_list || header.kind.ends_with("List") {
-            self.collection.add_list(&header, &envelope);
-        } else {
-            self.collection.add_json(header, &envelope, line);
+            return self.collection.add_list(&header, &envelope);
         }
+        self.collection.add_json(header, &envelope, line);
+        Ok(())
     }
 
     fn envelope(&self) -> String {

@@ -1,6 +1,8 @@
 //! Turns what users saved or pasted into evidence. Nothing here judges it.
 
 mod collection;
+mod copies;
+mod describe;
 mod error;
 mod folder;
 mod input;
@@ -8,6 +10,8 @@ mod item;
 mod json;
 mod limits;
 mod logs;
+mod noise;
+mod saved;
 mod sections;
 mod yaml;
 
@@ -18,6 +22,7 @@ use std::path::{Path, PathBuf};
 use collection::Collection;
 use error::ReadError;
 use logs::LogFlag;
+pub use saved::write as write_snapshot;
 
 use crate::failure::Failure;
 use crate::snapshot::{Evidence, Selection};

@@ -1,14 +1,12 @@
-//! Splits a file into JSON, YAML and logs, and skips the prompts, warnings and prose around them.
+//! Splits a file into JSON, YAML, descriptions and logs, and skips the prompts and prose around them.
 
 use std::io::Read;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::collection::Collection;
 use super::error::ReadError;
 use super::input::{Input, decoded};
-use super::{json, limits, logs, yaml};
+use super::noise::{self, is_fence, is_prompt, is_warning};
+use super::{describe, json, limits, logs, yaml};
 
 /// Enough of the text ahead to tell what starts there.
 const LOOKAHEAD: usize = 512;
@@ -22,13 +20,15 @@ pub fn read(reader: impl Read, collection: &mut Collection) -> Result<(), ReadEr
         if ahead.is_empty() {
             return close(&mut open, collection);
         }
-        if starts_json(ahead, open.is_some()) {
+        if starts_json(ahead) && open.as_ref().is_none_or(|section| section.ends_before_json(ahead)) {
             close(&mut open, collection)?;
             json::read(&mut input, collection)?;
             continue;
         }
         let number = input.line;
-        let line = next_line(&mut input)?;
+        let bytes = input.take_line(limits::LINE.bytes as usize + 1)?;
+        limits::LINE.check(bytes.len() as u64)?;
+        let line = noise::undecorated(&String::from_utf8_lossy(bytes));
         if let Some(source) = logs::dumped_source(&line) {
             close(&mut open, collection)?;
             collection.add_log(logs::read_dumped(source, &mut input)?);
@@ -37,9 +37,9 @@ pub fn read(reader: impl Read, collection: &mut Collection) -> Result<(), ReadEr
         if open.as_ref().is_some_and(|section| section.ends_before(&line)) {
             close(&mut open, collection)?;
         }
-        match &mut open {
-            Some(section) => section.push(&line)?,
-            None => open = Section::starting_with(&line, number),
+        open = open.or_else(|| Section::starting_at(&line, number));
+        if let Some(section) = &mut open {
+            section.push(&line)?;
         }
     }
 }
@@ -52,63 +52,130 @@ fn refuse_binary(start: &[u8]) -> Result<(), ReadError> {
     if start.contains(&0) { Err(ReadError::Binary) } else { Ok(()) }
 }
 
-/// Inside YAML, only an unindented brace starts JSON: the rest is some field's value.
-fn starts_json(ahead: &[u8], is_in_section: bool) -> bool {
-    let indent = ahead.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
-    let mut visible = ahead.iter().filter(|byte| !byte.is_ascii_whitespace());
-    let opens =
-        matches!((ahead.get(indent), visible.nth(1)), (Some(b'{'), Some(b'"') | None) | (Some(b'['), Some(b'{')));
-    opens && (indent == 0 || !is_in_section)
-}
-
-fn next_line(input: &mut Input) -> Result<String, ReadError> {
-    let bytes = input.take_line(limits::LINE.bytes as usize + 1)?;
-    limits::LINE.check(bytes.len() as u64)?;
-    Ok(String::from_utf8_lossy(bytes).trim_end_matches(['\r', '\n']).trim_start_matches('\u{feff}').to_owned())
+fn starts_json(ahead: &[u8]) -> bool {
+    let first = ahead.iter().find(|byte| !matches!(byte, b' ' | b'\t'));
+    let second = ahead.iter().filter(|byte| !byte.is_ascii_whitespace()).nth(1);
+    matches!((first, second), (Some(b'{'), Some(b'"') | None) | (Some(b'['), Some(b'{')))
 }
 
 fn close(open: &mut Option<Section>, collection: &mut Collection) -> Result<(), ReadError> {
-    match open.take() {
+    let Some(Section { syntax, text, line, .. }) = open.take() else { return Ok(()) };
+    match syntax {
+        Syntax::Describe { .. } => describe::read(&text).into_iter().for_each(|it| collection.add_description(it)),
         // Prose can look like the start of YAML.
-        Some(section) if section.text.contains("kind") || section.text.contains("apiVersion") => {
-            yaml::read(section.text, section.line, collection)
+        Syntax::Yaml { .. } if text.contains("kind") || text.contains("apiVersion") => {
+            yaml::read(text, line, collection)?
         }
-        _ => Ok(()),
+        Syntax::Yaml { .. } => {}
     }
+    Ok(())
 }
 
-/// A YAML document, as far as it has been read.
+/// A YAML document or one object's description, as far as it has been read.
 struct Section {
+    syntax: Syntax,
     line: usize,
     indent: usize,
     text: String,
-    has_api_version: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Syntax {
+    Yaml { has_api_version: bool },
+    Describe { within: Within },
+}
+
+/// A description quotes termination messages and ConfigMaps as they are, whatever they look like.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Fields,
+    Ending,
+    Data,
 }
 
 impl Section {
-    fn starting_with(line: &str, number: usize) -> Option<Self> {
-        let field = line.trim_start().trim_start_matches(['-', '{', ' ']).split_once(':')?.0.trim_matches(['"', '\'']);
+    fn starting_at(line: &str, number: usize) -> Option<Self> {
+        let field =
+            line.trim_start().trim_start_matches(['-', '{', ' ']).split_once(':').map_or("", |(field, _)| field);
+        let field = field.trim_matches(['"', '\'']);
         let is_field = field.starts_with(|c: char| c.is_ascii_lowercase()) && field.chars().all(char::is_alphanumeric);
-        let (indent, has_api_version) = (indent_of(line), line.trim_start().starts_with("apiVersion:"));
-        (is_field && !is_warning(line) && !is_boundary(line.trim_start())).then(|| Self {
-            line: number,
-            indent,
-            text: format!("{line}\n"),
-            has_api_version,
-        })
+        let syntax = if describe::starts_at(line) {
+            Syntax::Describe { within: Within::Fields }
+        } else if is_field && !is_warning(line) && !ends_yaml(line.trim_start()) && !line.contains("://") {
+            Syntax::Yaml { has_api_version: false }
+        } else {
+            return None;
+        };
+        Some(Self { syntax, line: number, indent: indent_of(line), text: String::new() })
     }
 
     fn ends_before(&self, line: &str) -> bool {
-        // Documents that were appended to each other have no `---` between them.
-        let starts_again = self.has_api_version && line.trim_start().starts_with("apiVersion:");
-        indent_of(line) <= self.indent && (starts_again || is_boundary(line.trim_start()))
+        let (is_outermost, line) = (indent_of(line) <= self.indent, line.trim_start());
+        // Documents that were appended to each other have nothing between them.
+        let starts_yaml = line.starts_with("apiVersion:");
+        is_outermost
+            && match self.syntax {
+                Syntax::Yaml { has_api_version } => {
+                    (has_api_version && starts_yaml) || ends_yaml(line) || describe::starts_at(line)
+                }
+                Syntax::Describe { within: Within::Fields } => {
+                    let starts_next = line.starts_with("Name:") && describe::starts_at(line) && !self.is_at_volume();
+                    starts_next || starts_yaml || is_fence(line) || (is_prompt(line) && noise::runs_kubectl(line))
+                }
+                Syntax::Describe { .. } => is_fence(line),
+            }
+    }
+
+    /// A ConfigMap volume has a `Name:` too, at the margin if the text lost its indentation.
+    fn is_at_volume(&self) -> bool {
+        self.text.lines().next_back().is_some_and(|line| line.starts_with("Type:"))
+    }
+
+    /// Any other brace is part of some field's value.
+    fn ends_before_json(&self, ahead: &[u8]) -> bool {
+        let is_object =
+            || [b"\"apiVersion\"".as_slice(), b"\"kind\""].iter().any(|key| memchr::memmem::find(ahead, key).is_some());
+        !ahead.first().is_some_and(u8::is_ascii_whitespace)
+            && match self.syntax {
+                Syntax::Yaml { .. } => true,
+                Syntax::Describe { within } => within == Within::Fields && is_object(),
+            }
     }
 
     fn push(&mut self, line: &str) -> Result<(), ReadError> {
+        let (margin, content) = (indent_of(line).min(self.indent), line.trim());
         let is_outermost = indent_of(line) <= self.indent;
-        self.has_api_version |= is_outermost && line.trim_start().starts_with("apiVersion:");
-        self.text.extend([if is_outermost && is_warning(line) { "" } else { line }, "\n"]);
-        limits::YAML_DOCUMENT.check(self.text.len() as u64)
+        let line = if is_outermost && is_warning(line) && self.is_between_fields() { "" } else { line };
+        let limit = match &mut self.syntax {
+            Syntax::Yaml { has_api_version } => {
+                *has_api_version |= is_outermost && content.starts_with("apiVersion:");
+                self.text += line;
+                limits::YAML_DOCUMENT
+            }
+            Syntax::Describe { within } => {
+                *within = within.after(content);
+                self.text += &line.get(margin..).unwrap_or_default().replace('\u{a0}', " ");
+                limits::OBJECT
+            }
+        };
+        self.text.push('\n');
+        limit.check(self.text.len() as u64)
+    }
+
+    fn is_between_fields(&self) -> bool {
+        !matches!(self.syntax, Syntax::Describe { within: Within::Ending })
+    }
+}
+
+impl Within {
+    fn after(self, line: &str) -> Self {
+        match self {
+            Self::Fields if line.contains("State:") && line.ends_with("Terminated") => Self::Ending,
+            Self::Fields if line == "====" => Self::Data,
+            Self::Ending if line.starts_with("Exit Code:") || line.starts_with("Events:") => Self::Fields,
+            Self::Data if line.starts_with("Events:") || line.ends_with(" bytes") => Self::Fields,
+            _ => self,
+        }
     }
 }
 
@@ -116,28 +183,7 @@ fn indent_of(line: &str) -> usize {
     line.bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
 }
 
-/// A document marker, a Markdown fence or a shell prompt.
-fn is_boundary(line: &str) -> bool {
-    static PROMPT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^(?:[$%>+❯➜] |PS [^ ]*>|(?:\([^ ]+\) )?(?:\[[^\]]+\]|[^ ]*[^ :]) ?[$#%>](?: |$)|(?:kubectl|oc) )")
-            .unwrap()
-    });
-    let is_yaml = line.starts_with("- ") || line.split(' ').next().is_some_and(|word| word.ends_with(':'));
-    ["---", "...", "```", "~~~"].iter().any(|marker| line.starts_with(marker))
-        || (!is_yaml && !line.is_empty() && !line.starts_with('#') && PROMPT.is_match(line))
-}
-
-/// What kubectl writes to standard error, which `2>&1` mixes in.
-fn is_warning(line: &str) -> bool {
-    const STARTS: [&str; 7] = [
-        "Warning:",
-        "warning:",
-        "WARNING:",
-        "error:",
-        "Error from server",
-        "No resources found",
-        "Defaulted container",
-    ];
-    let is_klog = matches!(line.as_bytes(), [b'I' | b'W' | b'E', b'0' | b'1', b'0'..=b'9', b'0'..=b'3', _, b' ', ..]);
-    is_klog || STARTS.iter().any(|start| line.trim_start().starts_with(start))
+fn ends_yaml(line: &str) -> bool {
+    let is_yaml = line.starts_with(['-', '#']) || line.split(' ').next().is_some_and(|word| word.ends_with(':'));
+    line.starts_with("---") || line.starts_with("...") || is_fence(line) || (!is_yaml && is_prompt(line))
 }

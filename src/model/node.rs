@@ -22,6 +22,8 @@ api_structs! {
 
     pub struct NodeStatus {
         pub allocatable: Resources,
+        /// What its pods request in total. Not of the API: it comes from `kubectl describe`, which lacks the pods.
+        pub requested: Resources,
         pub conditions: Vec<Condition>,
     }
 }

@@ -10,6 +10,7 @@ mod names;
 mod shapes;
 #[cfg(test)]
 mod tests;
+mod workflow;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -18,12 +19,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+pub use controls::strip as without_controls;
 pub use evidence::evidence;
 
 /// A plain word, so that it means the same in a shell, a URL, Markdown and XML.
 pub const MARK: &str = "REDACTED";
 
-/// `text` without secrets or control characters. Lines keep their numbers.
+/// `text` without secrets, control characters or commands to a CI runner. Lines keep their numbers.
 pub fn text(text: &str) -> Cow<'_, str> {
     let mut text = controls::strip(text);
     // Masking one secret can change where its neighbour seems to start or end.
@@ -33,7 +35,7 @@ pub fn text(text: &str) -> Cow<'_, str> {
             None => break,
         }
     }
-    text
+    workflow::disarm(text)
 }
 
 const MOST_PASSES: usize = 8;
