@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use super::flags::FailOn;
 use crate::failure::Failure;
 use crate::report::layout::Screen;
-use crate::report::{Format, Report};
+use crate::report::{Format, Report, github};
 
 /// A file looks the same whatever terminal nbv ran in.
 const FILE_SCREEN: Screen = Screen { width: 80, color: false };
@@ -17,6 +17,12 @@ pub struct Output {
     pub screen: Screen,
     pub fail_on: FailOn,
     pub(super) files: Vec<ReportFile>,
+    pub(super) github: Option<GitHub>,
+}
+
+/// nbv is running as a step of GitHub Actions.
+pub struct GitHub {
+    pub step_summary: Option<PathBuf>,
 }
 
 #[derive(Clone)]
@@ -39,10 +45,29 @@ impl Output {
     }
 
     fn write_files(&self, report: &impl Report) -> Result<(), Failure> {
+        if let Some(github) = &self.github {
+            self.tell(github, report);
+        }
         let outcomes = self.files.iter().map(|file| {
             fs::write(&file.path, file.format.render(report, FILE_SCREEN)).map_err(|error| file.failure(&error))
         });
         outcomes.fold(Ok(()), Result::and)
+    }
+
+    /// The user did not ask for these, so failing to write them does not change the verdict.
+    fn tell(&self, github: &GitHub, report: &impl Report) {
+        let annotations = github::annotations(&report.checklist(), |is_transient| self.fail_on.counts(is_transient));
+        // The runner reads both streams, and standard output must stay valid JSON or XML.
+        let _ = match self.format {
+            Format::Text => io::stdout().write_all(annotations.as_bytes()),
+            _ => io::stderr().write_all(annotations.as_bytes()),
+        };
+        let Some(path) = &github.step_summary else { return };
+        let summary = Format::Markdown.render(report, FILE_SCREEN) + "\n";
+        let file = OpenOptions::new().append(true).create(true).open(path);
+        if let Err(error) = file.and_then(|mut file| file.write_all(summary.as_bytes())) {
+            let _ = writeln!(io::stderr(), "warning: cannot write the step summary {}: {error}", path.display());
+        }
     }
 }
 

@@ -3,8 +3,9 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::DiagnosisReport;
+use super::checklist::Checked;
 use super::layout::Screen;
+use super::{DiagnosisReport, junit, markdown};
 use crate::redact;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -12,9 +13,12 @@ pub enum Format {
     Text,
     Json,
     Yaml,
+    #[value(alias = "md")]
+    Markdown,
+    Junit,
 }
 
-pub trait Report: Serialize + DeserializeOwned {
+pub trait Report: Checked + Serialize + DeserializeOwned {
     fn text(&self, screen: Screen) -> String;
 
     /// A report with fields that serde skips must carry them over.
@@ -41,6 +45,8 @@ impl Format {
             Self::Text => report.text(screen),
             Self::Json => serde_json::to_string_pretty(report).expect("reports are plain data") + "\n",
             Self::Yaml => serde_saphyr::to_string(report).expect("reports are plain data"),
+            Self::Markdown => markdown::render(&report.checklist()),
+            Self::Junit => junit::render(&report.checklist()),
         }
     }
 }

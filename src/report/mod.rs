@@ -1,7 +1,11 @@
 //! Renders results, one file a format. Nothing here decides.
 
+mod checklist;
 mod format;
+pub mod github;
+mod junit;
 pub mod layout;
+mod markdown;
 mod model;
 
 pub use format::{Format, Report};

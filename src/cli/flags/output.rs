@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{ColorChoice, ValueEnum};
 
-use crate::cli::output::{Output, ReportFile};
+use crate::cli::output::{GitHub, Output, ReportFile};
 use crate::failure::Failure;
 use crate::report::Format;
 use crate::report::layout::Screen;
@@ -29,6 +29,9 @@ pub struct OutputFlags {
     /// Which failures make the exit code 1; permanent ones are those that a retry will not help
     #[arg(long, env = "NBV_FAIL_ON", value_name = "WHICH", default_value = "any")]
     fail_on: FailOn,
+    /// Under GitHub Actions, write no annotations and no step summary
+    #[arg(long, env = "NBV_NO_GITHUB", value_parser = clap::builder::FalseyValueParser::new())]
+    no_github: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -59,13 +62,20 @@ impl OutputFlags {
             }
             report.check()?;
         }
-        Ok(Output { format: self.output, screen: screen(self.color), fail_on: self.fail_on, files: self.reports })
+        let is_in_github = !self.no_github && variable("GITHUB_ACTIONS").as_deref() == Some("true");
+        let github = is_in_github.then(|| GitHub { step_summary: variable("GITHUB_STEP_SUMMARY").map(PathBuf::from) });
+        Ok(Output {
+            github,
+            format: self.output,
+            screen: screen(self.color),
+            fail_on: self.fail_on,
+            files: self.reports,
+        })
     }
 }
 
 /// What standard output can show.
 pub fn screen(color: ColorChoice) -> Screen {
-    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
     let is_capable = io::stdout().is_terminal() && variable("TERM").as_deref() != Some("dumb");
     let is_forced = variable("CLICOLOR_FORCE").is_some_and(|value| value != "0");
     let color = match color {
@@ -75,6 +85,10 @@ pub fn screen(color: ColorChoice) -> Screen {
     let of_terminal = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
     let width = variable("COLUMNS").and_then(|columns| columns.parse().ok()).filter(|width| *width > 0).or(of_terminal);
     Screen { width: width.unwrap_or(DEFAULT_WIDTH).clamp(*WIDTHS.start(), *WIDTHS.end()), color }
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
 fn parse_report(text: &str) -> Result<ReportFile, String> {

@@ -1,0 +1,186 @@
+//! A report as a list of checks that passed or failed, which is how CI systems show results.
+
+use super::DiagnosisReport;
+use crate::diagnose::{Action, Finding, Proof};
+use crate::gang::report::{GangReport, GroupReport, GroupState};
+use crate::model::{Kind, Subject};
+use crate::recovery::{Outcome, Recovery};
+use crate::snapshot::Gap;
+use crate::words::some_of;
+
+pub struct Checklist<'a> {
+    /// Such as `nbv diagnose`.
+    pub command: &'static str,
+    pub checks: Vec<Check<'a>>,
+    /// Subjects that passed, and of which there is nothing to say.
+    pub passed: &'a [Subject],
+    pub notes: &'a [String],
+    pub gaps: &'a [Gap],
+}
+
+pub struct Check<'a> {
+    pub result: CheckResult,
+    /// A cause, a gang's state or a recovery's outcome.
+    pub label: String,
+    pub summary: String,
+    pub subjects: Vec<Subject>,
+    pub workload: Option<&'a Subject>,
+    pub evidence: Vec<&'a Proof>,
+    /// Labelled lines, such as `retry` and the advice on it.
+    pub details: Vec<(&'a str, String)>,
+    pub actions: Vec<Action>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CheckResult {
+    Failed {
+        is_transient: bool,
+    },
+    /// It failed and was then recovered.
+    Recovered,
+    /// Neither failing nor done: a gang without a verdict, or a dry run's plan.
+    Open,
+    Passed,
+}
+
+pub trait Checked {
+    fn checklist(&self) -> Checklist<'_>;
+}
+
+impl Checked for DiagnosisReport {
+    fn checklist(&self) -> Checklist<'_> {
+        let recoveries = self.recoveries.as_deref().unwrap_or_default();
+        let is_recovered = |subject: &Subject| {
+            recoveries.iter().any(|recovery| recovery.outcome == Outcome::Recovered && recovery.subject == *subject)
+        };
+        let findings = self.findings.iter().map(|finding| {
+            let is_over =
+                finding.workload.as_ref().is_some_and(is_recovered) || finding.subjects.iter().all(is_recovered);
+            let check = Check::of_finding(finding);
+            if is_over { Check { result: CheckResult::Recovered, ..check } } else { check }
+        });
+        Checklist {
+            command: "nbv diagnose",
+            checks: findings.chain(recoveries.iter().map(Check::of_recovery)).collect(),
+            passed: &self.passed,
+            notes: &self.notes,
+            gaps: &self.gaps,
+        }
+    }
+}
+
+impl Checked for GangReport {
+    fn checklist(&self) -> Checklist<'_> {
+        let of_group =
+            |group| std::iter::once(Check::of_group(group)).chain(group.failures.iter().map(Check::of_finding));
+        let checks = self.groups.iter().flat_map(of_group).collect();
+        Checklist { command: "nbv podgroup explain", checks, passed: &[], notes: &[], gaps: &self.gaps }
+    }
+}
+
+impl<'a> Check<'a> {
+    fn of_finding(finding: &'a Finding) -> Self {
+        let container = finding.failed_container.iter().map(|name| ("container", name.clone()));
+        let notes = finding.notes.iter().map(|note| ("note", note.clone()));
+        Self {
+            result: CheckResult::Failed { is_transient: finding.is_transient },
+            label: finding.cause.to_string(),
+            summary: finding.summary.clone(),
+            subjects: finding.subjects.clone(),
+            workload: finding.workload.as_ref(),
+            evidence: finding.evidence.iter().collect(),
+            details: container.chain([("retry", finding.retry_advice.clone())]).chain(notes).collect(),
+            actions: finding.actions.clone(),
+        }
+    }
+
+    fn of_group(group: &'a GroupReport) -> Self {
+        let result = match group.state {
+            GroupState::Blocked => {
+                CheckResult::Failed { is_transient: group.obstacles.iter().all(|it| it.is_transient) }
+            }
+            GroupState::Waiting => CheckResult::Open,
+            GroupState::Running | GroupState::Completed => CheckResult::Passed,
+        };
+        let others = group.obstacles.iter().skip(1).map(|it| ("also", format!("{}: {}", it.cause, it.summary)));
+        let blockers = (!group.blockers.is_empty()).then(|| ("blockers", some_of(&group.blockers, 20)));
+        let tasks = (!group.obstacles.is_empty()).then(|| ("tasks", group.summary.clone()));
+        let notes = group.obstacles.iter().flat_map(|obstacle| &obstacle.notes).chain(&group.notes).cloned();
+        let notes = notes.chain(group.estimate.map(|estimate| estimate.to_string())).map(|note| ("note", note));
+        Self {
+            result,
+            label: group.causes.first().map_or_else(|| group.state.to_string(), ToString::to_string),
+            summary: group.obstacles.first().map_or(&group.summary, |obstacle| &obstacle.summary).clone(),
+            subjects: vec![Subject::new(Kind::VOLCANO_GROUP.name, &group.namespace, &group.name)],
+            workload: group.workload.as_ref(),
+            evidence: group.obstacles.iter().flat_map(|obstacle| &obstacle.evidence).collect(),
+            details: others.chain(blockers).chain(tasks).chain(notes).collect(),
+            actions: group
+                .remedies
+                .iter()
+                .map(|it| Action { summary: it.sentence(), command: it.command.clone() })
+                .collect(),
+        }
+    }
+
+    fn of_recovery(recovery: &'a Recovery) -> Self {
+        let result = match recovery.outcome {
+            Outcome::Recovered => CheckResult::Passed,
+            Outcome::Planned => CheckResult::Open,
+            Outcome::Refused | Outcome::GaveUp | Outcome::TimedOut => CheckResult::Failed { is_transient: false },
+        };
+        let plan = recovery.plan.iter().map(|line| (line.label.as_str(), line.text.clone()));
+        let attempts = recovery.attempts.iter().filter(|_| recovery.outcome != Outcome::Planned);
+        let attempts = attempts.map(|it| ("attempt", format!("{} ({}), after {}", it.action, it.strategy, it.cause)));
+        let warnings = recovery.warnings.iter().map(|warning| ("warning", warning.clone()));
+        let journal = recovery.journal.iter().map(|path| ("saved", path.clone()));
+        Self {
+            result,
+            label: format!("recovery {}", recovery.outcome),
+            summary: recovery.why.clone(),
+            subjects: vec![recovery.subject.clone()],
+            workload: None,
+            evidence: Vec::new(),
+            details: plan.chain(attempts).chain(warnings).chain(journal).collect(),
+            actions: recovery.actions.clone(),
+        }
+    }
+
+    pub fn has_failed(&self) -> bool {
+        matches!(self.result, CheckResult::Failed { .. })
+    }
+
+    /// `pod ml/a, pod ml/b and 3 more (job train)`.
+    pub fn place(&self) -> String {
+        let subjects = some_of(&self.subjects, 3);
+        match self.workload.filter(|workload| !self.subjects.contains(workload)) {
+            Some(workload) => format!("{subjects} ({} {})", workload.noun(), workload.name),
+            None => subjects,
+        }
+    }
+
+    /// Everything but the label and the place, unwrapped, for a viewer that wraps text itself.
+    pub fn plain_text(&self) -> String {
+        let evidence = self.evidence.iter().map(|proof| format!("{}: {}", source_of(proof), proof.text));
+        let details = self.details.iter().map(|(label, text)| format!("{label}: {text}"));
+        let actions = self.actions.iter().map(|action| match &action.command {
+            Some(command) => format!("next: {}\n  {command}", action.summary),
+            None => format!("next: {}", action.summary),
+        });
+        std::iter::once(self.summary.clone())
+            .chain(evidence)
+            .chain(details)
+            .chain(actions)
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+}
+
+fn source_of(proof: &Proof) -> String {
+    proof.line.map_or_else(|| proof.source.clone(), |line| format!("{}, line {line}", proof.source))
+}
+
+/// A gap as one sentence.
+pub fn sentence(gap: &Gap) -> String {
+    format!("{}; this hides {}", gap.what, gap.hides)
+}

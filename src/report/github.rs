@@ -1,0 +1,33 @@
+//! GitHub Actions' workflow commands, which put failures on a run's page.
+
+use super::checklist::{CheckResult, Checklist, sentence};
+
+/// GitHub shows no more of a level for one step.
+const MOST_ANNOTATIONS: usize = 10;
+
+/// A failure is a warning if it was recovered, or if `counts` says that one so transient does not fail the step.
+pub fn annotations(list: &Checklist, counts: impl Fn(bool) -> bool) -> String {
+    let of_checks = list.checks.iter().filter_map(|check| {
+        let is_error = match check.result {
+            CheckResult::Failed { is_transient } => counts(is_transient),
+            CheckResult::Recovered => false,
+            CheckResult::Open | CheckResult::Passed => return None,
+        };
+        Some((is_error, format!("{}: {}", check.label, check.place()), check.plain_text()))
+    });
+    let of_gaps =
+        list.gaps.iter().filter(|gap| gap.blinding).map(|gap| (false, "not checked".to_owned(), sentence(gap)));
+    let (errors, warnings): (Vec<_>, Vec<_>) = of_checks.chain(of_gaps).partition(|(is_error, ..)| *is_error);
+    let shown = errors.into_iter().take(MOST_ANNOTATIONS).chain(warnings.into_iter().take(MOST_ANNOTATIONS));
+    shown
+        .map(|(is_error, title, message)| annotation(if is_error { "error" } else { "warning" }, &title, &message))
+        .collect()
+}
+
+fn annotation(level: &str, title: &str, message: &str) -> String {
+    format!("::{level} title={}::{}\n", escaped(title).replace(':', "%3A").replace(',', "%2C"), escaped(message))
+}
+
+fn escaped(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}
