@@ -9,6 +9,7 @@ mod diagnose;
 mod failure;
 mod files;
 mod gang;
+mod gather;
 mod kubectl;
 mod model;
 mod recovery;

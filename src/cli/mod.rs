@@ -3,6 +3,7 @@
 mod diagnose;
 mod flags;
 mod output;
+mod podgroup;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -22,6 +23,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Diagnose(Box<diagnose::Args>),
+    Podgroup(Box<podgroup::Args>),
 }
 
 /// What a command that ran to its end found.
@@ -64,6 +66,7 @@ fn block_on(command: Command) -> Result<Verdict, Failure> {
     let outcome = runtime.block_on(async {
         match command {
             Command::Diagnose(args) => diagnose::run(*args).await,
+            Command::Podgroup(args) => podgroup::run(*args).await,
         }
     });
     // A stuck credential plugin or DNS lookup must not keep the process alive.

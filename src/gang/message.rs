@@ -48,6 +48,8 @@ pub struct GangSummary {
     pub unready: Option<usize>,
     pub total: Option<usize>,
     pub min_available: Option<usize>,
+    /// How many tasks there are in all states together.
+    pub members: Option<usize>,
     /// How many pending tasks have each verdict.
     pub pending: BTreeMap<String, usize>,
 }
@@ -145,6 +147,22 @@ impl Message {
         }
     }
 
+    /// How many pods the gang needs, if the message says.
+    pub fn min_member(&self) -> Option<usize> {
+        self.gang.as_ref().and_then(|gang| gang.min_available).or(self.siblings().map(|(_, least)| least))
+    }
+
+    /// How many pods the scheduler counted in the gang.
+    pub fn members(&self) -> Option<usize> {
+        self.gang.as_ref().and_then(|gang| gang.members).or(self.siblings().map(|(present, _)| present))
+    }
+
+    fn siblings(&self) -> Option<(usize, usize)> {
+        let counts = pattern!(r"current pods number: ([0-9]+), minMember of group: ([0-9]+)");
+        let found = self.reasons().find_map(|reason| counts.captures(reason))?;
+        number(&found, 1).zip(number(&found, 2))
+    }
+
     /// Every reason for which nodes were refused, counted or not.
     pub fn reasons(&self) -> impl Iterator<Item = &str> {
         self.node_reasons.iter().map(|entry| entry.reason.as_str()).chain(self.uncounted.as_deref())
@@ -160,12 +178,15 @@ fn gang_summary(text: &str) -> Option<GangSummary> {
     let counts = |group: usize| -> BTreeMap<String, usize> {
         let list = states.as_ref().and_then(|found| found.get(group)).map_or("", |list| list.as_str());
         let entries = list.split(',').filter_map(|entry| entry.trim().split_once(' '));
-        entries.filter_map(|(count, state)| Some((state.to_owned(), count.parse().ok()?))).collect()
+        entries.filter_map(|(count, state)| Some((state.to_owned(), count.parse::<u32>().ok()? as usize))).collect()
     };
+    let mut by_state = counts(1);
+    let min_available = by_state.remove("minAvailable");
     Some(GangSummary {
         unready: ratio.as_ref().and_then(|found| number(found, 1)),
         total: ratio.as_ref().and_then(|found| number(found, 2)),
-        min_available: counts(1).get("minAvailable").copied(),
+        min_available,
+        members: min_available.map(|_| by_state.values().sum()),
         pending: counts(2),
     })
 }

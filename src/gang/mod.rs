@@ -1,6 +1,29 @@
 //! Explains why pods and gangs are not scheduled, without a client or a clock.
+//!
+//! An adapter in `schedulers` reads a `Group`. The scheduler's `verdict` on each task and nbv's own `fit` of
+//! the whole gang give the `obstacle`s, and `remedy` tries changes on the fit until the gang is placed.
 
-pub mod check;
+mod analysis;
+mod check;
+mod claims;
+mod explain;
+mod fit;
+mod group;
+mod members;
 pub mod message;
+pub mod names;
+mod obstacle;
+mod pending;
+mod remedy;
 pub mod report;
-pub mod verdict;
+pub mod schedulers;
+mod task;
+mod trial;
+mod verdict;
+mod world;
+
+pub use claims::claims_of;
+pub use explain::{explain, has_unplaced_group};
+pub use fit::rules::reads_namespace_labels;
+pub use pending::Scheduling;
+pub use world::World;

@@ -156,6 +156,11 @@ pub struct Estimate {
 }
 
 impl GroupReport {
+    /// How many tasks have a node.
+    pub fn scheduled(&self) -> usize {
+        self.tasks.iter().filter(|task| task.state == TaskState::Scheduled).count()
+    }
+
     /// Blocked, or placed with a member that fails.
     pub fn is_failing(&self) -> bool {
         self.state == GroupState::Blocked || !self.failures.is_empty()
@@ -187,7 +192,7 @@ impl fmt::Display for GroupState {
 
 impl fmt::Display for TaskState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
+        f.pad(&format!("{self:?}"))
     }
 }
 

@@ -5,6 +5,7 @@ use crate::diagnose::Proof;
 use crate::model::Pod;
 use crate::snapshot::Snapshot;
 
+#[derive(Clone)]
 pub struct Verdict {
     pub quote: Proof,
     pub message: Message,

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use super::checklist::Checked;
 use super::layout::Screen;
 use super::{DiagnosisReport, junit, markdown};
+use crate::gang::report::GangReport;
 use crate::redact;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -35,6 +36,12 @@ impl Report for DiagnosisReport {
 
     fn redacted(&self) -> Self {
         Self { passed: redact::report(&self.passed), ..redact::report(self) }
+    }
+}
+
+impl Report for GangReport {
+    fn text(&self, screen: Screen) -> String {
+        super::gang_text::render(self, screen)
     }
 }
 

@@ -2,6 +2,8 @@
 
 mod checklist;
 mod format;
+mod gang_histograms;
+mod gang_text;
 pub mod github;
 mod junit;
 pub mod layout;

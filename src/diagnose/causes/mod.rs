@@ -2,11 +2,13 @@
 
 pub mod build;
 pub mod config;
+pub mod gang;
 pub mod git;
 pub mod image;
 pub mod network;
 pub mod node;
 pub mod notebook;
+pub mod queue;
 pub mod quota;
 pub mod runtime;
 pub mod schedule;
@@ -62,6 +64,8 @@ const FAMILIES: &[&[Cause]] = &[
     node::ALL,
     schedule::ALL,
     quota::ALL,
+    gang::ALL,
+    queue::ALL,
     build::ALL,
     &[UNKNOWN],
 ];

@@ -1,12 +1,7 @@
-//! Pods that no node will take.
+//! Pods that no node will take. `gang::obstacle` detects these.
 
 use super::{Cause, Retry};
-use crate::diagnose::Finding;
-use crate::gang::check::Blame;
-use crate::gang::message::Statement;
-use crate::gang::verdict::Verdict;
-use crate::model::Pod;
-use crate::snapshot::Snapshot;
+pub use crate::gang::Scheduling;
 
 pub const ALL: &[Cause] = &[INSUFFICIENT_RESOURCES, FRAGMENTED, TAINT, AFFINITY, CORDONED, HOST_PORT];
 
@@ -57,35 +52,3 @@ pub const HOST_PORT: Cause = Cause {
     retry: Retry::Futile("the port is still taken"),
     remedy: "Drop or change the hostPort, or stop the pod that has it.",
 };
-
-/// Explains pending pods.
-pub struct Scheduling<'a> {
-    snapshot: &'a Snapshot,
-}
-
-impl<'a> Scheduling<'a> {
-    pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot }
-    }
-
-    /// Empty while the scheduler has no verdict, and for a gated pod.
-    pub fn findings(&self, pod: &Pod) -> Vec<Finding> {
-        let Some(Verdict { quote, message }) = Verdict::on(pod, self.snapshot) else { return Vec::new() };
-        if !matches!(message.statement, Statement::NoNode | Statement::Unknown) {
-            return Vec::new();
-        }
-        let blame = Blame::of(&message, &quote.text, &pod.spec);
-        let cause = blame.cause();
-        let mut finding = Finding::new(cause, format!("no node takes the pod: {}", blame.reasons.join(", ")));
-        finding.reason = "Unschedulable".to_owned();
-        if !blame.is_sole {
-            finding = finding.likely();
-        }
-        let events = self.snapshot.events_of(&pod.subject(), &pod.metadata.uid);
-        let is_scaling = events.iter().any(|event| matches!(event.reason.as_str(), "TriggeredScaleUp" | "Nominated"));
-        if is_scaling || !pod.status.nominated_node_name.is_empty() {
-            finding = Finding { should_retry: false, ..finding.retry(Retry::Helps("room is being made for it")) };
-        }
-        vec![finding.quoting(quote.clone()).advise(cause.remedy)]
-    }
-}

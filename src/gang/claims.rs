@@ -1,0 +1,63 @@
+//! PersistentVolumeClaims that keep a pod off every node.
+
+use jiff::SignedDuration;
+
+use super::obstacle::clears_by_itself;
+use super::world::World;
+use crate::diagnose::causes::volume;
+use crate::diagnose::{Finding, Proof};
+use crate::model::{Event, Kind, Object, Pod, Subject};
+use crate::snapshot::Snapshot;
+
+/// A provisioner that has taken longer than this is taken to be absent.
+const PROVISIONING_TIME: SignedDuration = SignedDuration::from_mins(3);
+
+pub fn claims_of(pod: &Pod) -> impl Iterator<Item = &str> {
+    pod.spec.volumes.iter().filter_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.as_str()))
+}
+
+pub fn unusable_claims(pod: &Pod, world: &World) -> Vec<String> {
+    let is_unusable = |name: &&str| match find(&pod.metadata.namespace, name, world.snapshot) {
+        None => world.knows_every(Kind::CLAIM),
+        Some(claim) if claim.metadata.deletion_timestamp.is_some() => true,
+        Some(claim) => match claim.text("/status/phase") {
+            "Bound" => false,
+            "Lost" => true,
+            // A claim with a class may be waiting, as it should, for its first pod to get a node.
+            _ => {
+                claim.text("/spec/storageClassName").is_empty()
+                    || last_event(claim, world.snapshot).is_some_and(|event| !event.reason.starts_with("WaitFor"))
+            }
+        },
+    };
+    claims_of(pod).filter(is_unusable).map(str::to_owned).collect()
+}
+
+/// `needs` is the start of the sentence, such as "the pod needs".
+pub fn claim_finding(needs: &str, namespace: &str, name: &str, snapshot: &Snapshot) -> Finding {
+    let finding = |state: &str| Finding::new(volume::UNBOUND_CLAIM, format!("{needs} claim {name}, which {state}"));
+    let Some(claim) = find(namespace, name, snapshot) else { return finding("does not exist") };
+    if claim.metadata.deletion_timestamp.is_some() {
+        return finding("is being deleted");
+    }
+    let class = claim.text("/spec/storageClassName");
+    let mut finding = finding("has no volume").note(match class {
+        "" => "The claim has no storage class, so only an existing volume can serve it.".to_owned(),
+        _ => format!("Its storage class is {class}."),
+    });
+    let event = last_event(claim, snapshot);
+    let is_new = snapshot.age(claim.metadata.creation_timestamp).is_some_and(|age| age < PROVISIONING_TIME);
+    if is_new && !class.is_empty() && event.is_none_or(|event| !event.is_warning()) {
+        finding = clears_by_itself(finding, "the volume is still being provisioned");
+    }
+    event.map(Proof::event).into_iter().fold(finding, Finding::supported_by)
+}
+
+fn find<'a>(namespace: &str, name: &str, snapshot: &'a Snapshot) -> Option<&'a Object> {
+    snapshot.object(&Subject::new(Kind::CLAIM.name, namespace, name))
+}
+
+/// Its latest warning, or else its latest event.
+fn last_event<'a>(claim: &Object, snapshot: &'a Snapshot) -> Option<&'a Event> {
+    snapshot.events_of(&claim.subject(), &claim.metadata.uid).into_iter().max_by_key(|event| event.is_warning())
+}

@@ -1,0 +1,76 @@
+//! All that decides where a pod may go. Pods of one shape are interchangeable, so one check serves them all.
+
+use std::collections::HashSet;
+
+use super::requests_of;
+use super::rules::{affinity_terms, anti_affinity_terms, host_ports};
+use crate::model::{Container, Meta, Pod, PodSpec, Port, Resources};
+
+#[derive(Clone, Debug, Default)]
+pub struct Shape {
+    /// A pod without a name, and with nothing that schedulers ignore.
+    pub pod: Pod,
+    pub requests: Resources,
+    pub ports: Vec<Port>,
+    pub unusable_claims: Vec<String>,
+}
+
+impl Shape {
+    /// Only labels that some rule reads are kept, as others, such as a rank, differ between equal pods.
+    pub fn of(pod: &Pod, is_read: impl Fn(&str) -> bool, unusable_claims: Vec<String>) -> Self {
+        let Pod { metadata, spec, .. } = pod;
+        let mut labels = metadata.labels.clone();
+        labels.retain(|key, _| is_read(key));
+        let essentials = |container: &Container| Container {
+            name: container.name.clone(),
+            ports: container.ports.clone(),
+            resources: container.resources.clone(),
+            restart_policy: container.restart_policy.clone(),
+            ..Container::default()
+        };
+        let spec = PodSpec {
+            init_containers: spec.init_containers.iter().map(essentials).collect(),
+            containers: spec.containers.iter().map(essentials).collect(),
+            host_network: spec.host_network,
+            node_selector: spec.node_selector.clone(),
+            tolerations: spec.tolerations.clone(),
+            affinity: spec.affinity.clone(),
+            topology_spread_constraints: spec.topology_spread_constraints.clone(),
+            resources: spec.resources.clone(),
+            overhead: spec.overhead.clone(),
+            ..PodSpec::default()
+        };
+        let metadata = Meta { namespace: metadata.namespace.clone(), labels, ..Meta::default() };
+        let mut shape = Self { unusable_claims, ..Self::default() };
+        shape.pod.metadata = metadata;
+        shape.edit(|blank| *blank = spec);
+        shape
+    }
+
+    pub fn edit(&mut self, change: impl FnOnce(&mut PodSpec)) {
+        change(&mut self.pod.spec);
+        self.requests = requests_of(&self.pod);
+        self.ports = host_ports(&self.pod.spec).collect();
+    }
+
+    /// Equal for equal shapes.
+    pub fn key(&self) -> String {
+        serde_json::to_string(&(&self.pod, &self.unusable_claims)).unwrap_or_default()
+    }
+}
+
+/// The keys of the pod labels that these pods' rules depend on.
+pub fn labels_read_by<'a>(pods: impl IntoIterator<Item = &'a Pod>) -> HashSet<&'a str> {
+    let mut keys = HashSet::new();
+    for Pod { spec, .. } in pods {
+        let spreads = &spec.topology_spread_constraints;
+        let terms = affinity_terms(spec).iter().chain(anti_affinity_terms(spec));
+        let selectors = terms.map(|term| &term.label_selector).chain(spreads.iter().map(|rule| &rule.label_selector));
+        for selector in selectors.flatten() {
+            keys.extend(selector.match_labels.keys().map(String::as_str));
+            keys.extend(selector.match_expressions.iter().map(|rule| rule.key.as_str()));
+        }
+        keys.extend(spreads.iter().flat_map(|rule| &rule.match_label_keys).map(String::as_str));
+    }
+    keys
+}

@@ -1,0 +1,93 @@
+//! Gangs that lack pods, or lack the group itself.
+
+use std::collections::BTreeSet;
+
+use super::group::Group;
+use super::message::Message;
+use super::obstacle::{Hold, clears_by_itself};
+use super::remedy::{Advice, Rank, lower_min_member};
+use super::task::Task;
+use super::world::World;
+use crate::diagnose::causes::gang;
+use crate::diagnose::{Finding, Proof};
+use crate::model::{Event, Subject};
+use crate::snapshot::Snapshot;
+use crate::words::{count, some_of};
+
+/// How many pods the scheduler counted, if that is more than a file holds.
+pub fn unseen_members(group: &Group, snapshot: &Snapshot) -> Option<usize> {
+    let counted = Message::parse(&group.terms.complaint.as_ref()?.text).members()?;
+    (!snapshot.coverage.from_cluster && counted > group.members.len()).then_some(counted)
+}
+
+pub fn missing_group(group: &Group, tasks: &[Task], world: &World) -> Option<Hold> {
+    let kind = group.scheduler.filter(|_| group.object.is_none())?.group_kind();
+    let is_complaint =
+        |quote: &&Proof| ["PodGroup not found", "can not find pod group"].iter().any(|it| quote.text.contains(it));
+    let complaint = tasks.iter().filter_map(|task| Some(&task.verdict.as_ref()?.quote)).find(is_complaint);
+    if complaint.is_none() && !world.knows_every(kind) {
+        return None;
+    }
+    let mut finding = Finding::new(gang::MISSING_GROUP, format!("PodGroup {} does not exist", group.subject.name));
+    if group.is_new(world.snapshot) {
+        finding = clears_by_itself(finding, "the pods are new, and their group may be on its way");
+    }
+    let finding = complaint.cloned().into_iter().fold(finding, Finding::quoting);
+    Some(Hold::new(finding, [Advice::unchecked(Rank::Supply, gang::MISSING_GROUP.remedy)]))
+}
+
+pub fn missing_members(group: &Group, tasks: &[Task], snapshot: &Snapshot) -> Option<Hold> {
+    let (quorum, least) = (group.quorum_of(tasks), group.terms.min_member.max(1));
+    let unseen = unseen_members(group, snapshot);
+    let present = unseen.unwrap_or(quorum.present());
+    let roles = quorum.short_roles().filter(|_| unseen.is_none());
+    let roles: Vec<String> = roles.map(|(role, short)| format!("{short} more of role {role}")).collect();
+    let (short, summary) = match least.saturating_sub(present) {
+        0 if roles.is_empty() => return None,
+        0 => (quorum.short(), format!("the gang's minTaskMember needs {}", some_of(&roles, 3))),
+        short => (short, format!("the gang has {} and its minMember is {least}", count(present, "pod"))),
+    };
+    let mut finding = Finding::new(gang::MISSING_MEMBERS, summary);
+    if present < least && !roles.is_empty() {
+        finding = finding.note(format!("It needs {}.", some_of(&roles, 3)));
+    }
+    if let gone @ 1.. = tasks.iter().filter(|task| !task.counts()).count() {
+        finding = finding.note(format!("Not counted: {} that failed or that is being deleted.", count(gone, "pod")));
+    }
+    let supply = match creation_failure(group, snapshot) {
+        Some(event) => {
+            finding =
+                finding.note(format!("{} could not create the rest.", event.subject())).quoting(Proof::event(event));
+            format!("Remove what stops {} from creating pods, so that the gang reaches minMember.", event.subject())
+        }
+        None => {
+            finding = replica_counts(group, snapshot).fold(finding, Finding::note);
+            if group.is_new(snapshot) {
+                finding = clears_by_itself(finding, "the gang is new, and its pods may be on their way");
+            }
+            format!("Create {} for this group, to reach its minMember.", count(short, "more pod"))
+        }
+    };
+    let lower = lower_min_member(group, present, snapshot).filter(|_| present < least);
+    Some(Hold::new(finding, [Advice::unchecked(Rank::Supply, supply)].into_iter().chain(lower)))
+}
+
+/// The owners of the group and of its members, with their UIDs.
+fn owners<'a>(group: &Group<'a>) -> BTreeSet<(Subject, &'a str)> {
+    let owners = group.metadata().filter_map(|meta| meta.owner());
+    owners.map(|owner| (owner.subject(&group.subject.namespace), owner.uid.as_str())).collect()
+}
+
+/// The latest report by an owner that it could not create a pod.
+pub fn creation_failure<'a>(group: &Group, snapshot: &'a Snapshot) -> Option<&'a Event> {
+    let events = owners(group).into_iter().flat_map(|(owner, uid)| snapshot.events_of(&owner, uid));
+    events.filter(|event| event.reason.starts_with("FailedCreate")).max_by_key(|event| event.last_seen())
+}
+
+fn replica_counts(group: &Group, snapshot: &Snapshot) -> impl Iterator<Item = String> {
+    owners(group).into_iter().filter_map(|(owner, _)| {
+        let object = snapshot.object(&owner)?;
+        let field = ["replicas", "parallelism"].into_iter().find(|it| object.spec.get(it).is_some())?;
+        Some(format!("{owner} has {field}: {}.", object.spec.get(field)?))
+    })
+}

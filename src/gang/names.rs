@@ -1,0 +1,119 @@
+//! Short ways to name many tasks, and amounts of resources.
+
+use std::fmt;
+
+use super::fit::POD_SLOTS;
+use crate::model::{Meta, Quantity};
+use crate::words::some_of;
+
+/// Some tasks, as the subject of a sentence.
+pub struct Who {
+    text: String,
+    is_plural: bool,
+}
+
+impl Who {
+    pub fn of<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        let names: Vec<&str> = names.into_iter().collect();
+        Self { is_plural: names.len() > 1, text: fold(names) }
+    }
+
+    /// The names, and the form of a verb that agrees with them.
+    pub fn does(&self, singular: &str, plural: &str) -> String {
+        format!("{self} {}", if self.is_plural { plural } else { singular })
+    }
+
+    pub fn needs(&self) -> String {
+        self.does("needs", "each need")
+    }
+}
+
+impl fmt::Display for Who {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+/// Sorts `worker-2` before `worker-10`.
+pub fn natural_order(name: &str) -> (&str, Option<u32>) {
+    let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+    match name[stem.len()..].parse::<u32>() {
+        Ok(number) if number.to_string() == name[stem.len()..] => (stem, Some(number)),
+        _ => (name, None),
+    }
+}
+
+/// `master-0, worker-[0-998]`: runs of numbered names are folded, and a long list is cut.
+pub fn fold<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    const SHORTEST_RUN: usize = 3;
+    const MOST_PARTS: usize = 3;
+    let mut names: Vec<&str> = names.into_iter().collect();
+    names.sort_by_cached_key(|name| natural_order(name));
+    let follows = |one: &&str, next: &&str| match (natural_order(one), natural_order(next)) {
+        ((stem, Some(number)), (next_stem, Some(next))) => stem == next_stem && number.checked_add(1) == Some(next),
+        _ => false,
+    };
+    let mut parts: Vec<(String, usize)> = Vec::new();
+    for run in names.chunk_by(follows) {
+        match (run.first().map(|name| natural_order(name)), run.last().map(|name| natural_order(name))) {
+            (Some((stem, Some(first))), Some((_, Some(last)))) if run.len() >= SHORTEST_RUN => {
+                parts.push((format!("{stem}[{first}-{last}]"), run.len()));
+            }
+            _ => parts.extend(run.iter().map(|name| (name.to_string(), 1))),
+        }
+    }
+    let shown = some_of(parts.iter().take(MOST_PARTS).map(|(text, _)| text), MOST_PARTS);
+    match parts.iter().skip(MOST_PARTS).map(|(_, names)| names).sum() {
+        0_usize => shown,
+        others => format!("{shown} and {others} more"),
+    }
+}
+
+/// An object's name, with its namespace unless that is `home`.
+pub fn seen_from(home: &str, meta: &Meta) -> String {
+    if meta.namespace == home { meta.name.clone() } else { format!("{}/{}", meta.namespace, meta.name) }
+}
+
+/// `8 nvidia.com/gpu`, `1500m cpu`, `64Gi memory`.
+pub fn amount(resource: &str, quantity: Quantity) -> String {
+    match resource {
+        POD_SLOTS if quantity == Quantity::whole(1) => "1 pod slot".to_owned(),
+        POD_SLOTS => format!("{} pod slots", figure(resource, quantity)),
+        _ => format!("{} {resource}", figure(resource, quantity)),
+    }
+}
+
+/// The exact quantity, unless it is an unwieldy number of bytes, which is rounded down.
+pub fn figure(resource: &str, quantity: Quantity) -> String {
+    const LONGEST_EXACT: usize = 6;
+    let quantity = quantity.max(Quantity::ZERO);
+    let exact = quantity.text(resource);
+    if exact.len() <= LONGEST_EXACT || !Quantity::counts_bytes(resource) {
+        return exact;
+    }
+    let tenths = |shift: u32| quantity.milli() / (100 << shift);
+    let rounded = [(40, "Ti"), (30, "Gi"), (20, "Mi")].into_iter().find(|(shift, _)| tenths(*shift) >= 10);
+    rounded.map_or(exact, |(shift, unit)| format!("{}.{}{unit}", tenths(shift) / 10, tenths(shift) % 10))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn folds_runs_and_counts_what_it_cuts() {
+        assert_eq!(fold(["w-10", "w-9", "m-0", "w-8"]), "m-0, w-[8-10]");
+        assert_eq!(fold(["w-1", "w-2"]), "w-1, w-2");
+        assert_eq!(fold(["a", "b", "c", "d-1", "d-2", "d-3", "e"]), "a, b, c and 4 more");
+        assert_eq!(fold(["n-01", "n-02", "n-03"]), "n-01, n-02, n-03");
+    }
+
+    #[test]
+    fn rounds_only_unwieldy_bytes() {
+        let shown = |resource, text: &str| figure(resource, text.parse().unwrap());
+        assert_eq!(shown("memory", "16310348Ki"), "15.5Gi");
+        assert_eq!(shown("memory", "1536Mi"), "1536Mi");
+        assert_eq!(shown("cpu", "1234567m"), "1234567m");
+        assert_eq!(shown("cpu", "-2"), "0");
+    }
+}

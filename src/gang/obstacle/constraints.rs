@@ -1,0 +1,167 @@
+//! Rules that forbid nodes: labels, cordons, taints, other pods and ports.
+
+use std::collections::BTreeMap;
+
+use super::clears_by_itself;
+use crate::diagnose::Finding;
+use crate::diagnose::causes::schedule;
+use crate::failure::closest;
+use crate::gang::fit::rules::{self, affinity_terms, anti_affinity_terms, hard_spreads, taken_port, untolerated};
+use crate::gang::fit::{Fault, Fleet, Problem, Site};
+use crate::gang::names::{Who, fold, seen_from};
+use crate::model::{LabelSelector, Pod, Requirement, Taint};
+use crate::words::{count, some_of};
+
+pub fn labels(problem: &Problem, who: &Who) -> Finding {
+    let (spec, sites) = (&problem.shape().pod.spec, problem.sites_with(&[Fault::Labels]));
+    let unmet = problem.sites(&sites).map(|site| rules::unmet_labels(spec, &site.node)).min_by_key(Vec::len);
+    let unmet = unmet.unwrap_or_default();
+    let meets = |site: &Site, rule: &Requirement| rule.accepts(rules::value_on(&site.node, &rule.key));
+    let is_unknown = unmet.iter().any(|rule| !problem.fleet().sites().any(|site| meets(site, rule)));
+    let lack = if is_unknown { "no node has that" } else { "no node that suits otherwise has that" };
+    let summary = match unmet.as_slice() {
+        [] => format!("the node affinity of {who} has no term that a node could match"),
+        _ => format!("{} a node with {}, and {lack}", who.needs(), some_of(&unmet, 3)),
+    };
+    let notes = unmet.iter().take(3).map(|rule| existing_values(&rule.key, problem.fleet()));
+    notes.fold(Finding::new(schedule::AFFINITY, summary), Finding::note)
+}
+
+fn existing_values(key: &str, fleet: &Fleet) -> String {
+    let mut nodes_by_value: BTreeMap<&str, usize> = BTreeMap::new();
+    for value in fleet.sites().filter_map(|site| rules::value_on(&site.node, key)) {
+        *nodes_by_value.entry(value).or_default() += 1;
+    }
+    if nodes_by_value.is_empty() {
+        let keys: std::collections::BTreeSet<&str> =
+            fleet.sites().flat_map(|site| site.node.metadata.labels.keys()).map(String::as_str).collect();
+        let hint = closest(key, keys).map(|similar| format!(" Some have {similar}.")).unwrap_or_default();
+        return format!("No node has a label called {key}.{hint}");
+    }
+    let values = nodes_by_value.iter().map(|(value, &nodes)| format!("{value} ({})", count(nodes, "node")));
+    format!("The values of {key} that exist are {}.", some_of(values, 6))
+}
+
+pub fn cordon(problem: &Problem, who: &Who) -> Finding {
+    let sites = problem.sites_with(&[Fault::Cordon]);
+    let nodes = Who::of(problem.sites(&sites).map(Site::name));
+    Finding::new(schedule::CORDONED, format!("{} cordoned, and no other node takes {who}", nodes.does("is", "are")))
+}
+
+pub fn taint(problem: &Problem, fault: Fault, who: &Who) -> Finding {
+    let (spec, sites) = (&problem.shape().pod.spec, problem.sites_with(&[fault]));
+    let mut nodes_by_taint: BTreeMap<String, Vec<&str>> = BTreeMap::new();
+    for site in problem.sites(&sites) {
+        untolerated(spec, &site.node)
+            .for_each(|it| nodes_by_taint.entry(taint_text(it)).or_default().push(site.name()));
+    }
+    let taints = nodes_by_taint.iter().map(|(taint, nodes)| format!("{taint} on {}", fold(nodes.iter().copied())));
+    let summary = format!("{} not tolerate {}", who.does("does", "do"), some_of(taints, 2));
+    let finding = Finding::new(schedule::TAINT, summary);
+    if !nodes_by_taint.keys().all(|taint| rules::is_health_taint(taint)) {
+        return finding;
+    }
+    let finding = finding.note("Kubernetes sets this taint on a node that is unwell or still starting.");
+    if nodes_by_taint.keys().all(|taint| rules::is_startup_taint(taint)) {
+        clears_by_itself(finding, "the taint goes once the node is ready")
+    } else {
+        finding
+    }
+}
+
+/// As kubectl writes it: `key=value:Effect`.
+pub fn taint_text(Taint { key, value, effect }: &Taint) -> String {
+    if value.is_empty() { format!("{key}:{effect}") } else { format!("{key}={value}:{effect}") }
+}
+
+pub fn affinity(problem: &Problem, who: &Who) -> Finding {
+    let (pod, fleet) = (&problem.shape().pod, problem.fleet());
+    let terms = affinity_terms(&pod.spec);
+    let wishes =
+        terms.iter().map(|term| format!("a {} with {}", domain(&term.topology_key), pods(&term.label_selector)));
+    let is_partner = |other: &Pod| terms.iter().all(|term| fleet.selects(term, pod, other));
+    let hosts: Vec<&str> = fleet.sites().filter(|site| site.pods().any(is_partner)).map(Site::name).collect();
+    let sites = problem.sites_with(&[Fault::Affinity]);
+    let partners = match hosts.as_slice() {
+        [] => "No such pod is on any node.".to_owned(),
+        _ => format!("Such pods are only on {}.", fold(hosts)),
+    };
+    Finding::new(schedule::AFFINITY, format!("{who} must share {}", some_of(wishes, 2)))
+        .note(format!("{partners} But for this rule, {} would do.", fold(problem.sites(&sites).map(Site::name))))
+}
+
+pub fn anti_affinity(problem: &Problem, who: &Who) -> Finding {
+    let terms = anti_affinity_terms(&problem.shape().pod.spec);
+    let bans = terms.iter().map(|term| format!("a {} with {}", domain(&term.topology_key), pods(&term.label_selector)));
+    let summary = match terms {
+        [] => format!("the anti-affinity of other pods keeps {who} off every eligible node"),
+        _ => format!("{who} may not share {}, and none is left", some_of(bans, 2)),
+    };
+    Finding::new(schedule::AFFINITY, summary).note(in_the_way(problem, Fault::AntiAffinity))
+}
+
+pub fn port(problem: &Problem, who: &Who) -> Finding {
+    let ports = problem.shape().ports.iter().map(|port| format!("{}/{}", port.host_port, port.protocol));
+    let summary = format!("{} host port {}, which is taken on every eligible node", who.needs(), some_of(ports, 3));
+    Finding::new(schedule::HOST_PORT, summary).note(in_the_way(problem, Fault::Port))
+}
+
+/// The running pods on a site that clash with the task, by anti-affinity or by a port.
+pub fn rivals<'a>(problem: &Problem<'_, 'a>, fault: Fault, site: &Site<'a>) -> Vec<&'a Pod> {
+    let residents = site.residents.iter().map(|resident| resident.pod);
+    residents.filter(|other| clashes(problem, fault, other)).collect()
+}
+
+fn clashes(problem: &Problem, fault: Fault, other: &Pod) -> bool {
+    let shape = problem.shape();
+    let shuns = |one: &Pod, other: &Pod| {
+        anti_affinity_terms(&one.spec).iter().any(|term| problem.fleet().selects(term, one, other))
+    };
+    match fault {
+        Fault::Port => taken_port(&shape.ports, &other.spec).is_some(),
+        _ => shuns(&shape.pod, other) || shuns(other, &shape.pod),
+    }
+}
+
+fn in_the_way(problem: &Problem, fault: Fault) -> String {
+    let home = &problem.shape().pod.metadata.namespace;
+    let running = problem.fleet().sites().flat_map(|site| rivals(problem, fault, site));
+    let mut parties: Vec<String> =
+        running.map(|it| format!("{} on {}", seen_from(home, &it.metadata), it.spec.node_name)).collect();
+    let has_own = |site: &&Site| site.guests.iter().any(|guest| clashes(problem, fault, &guest.pod));
+    let own: Vec<&str> = problem.fleet().sites().filter(has_own).map(Site::name).collect();
+    if !own.is_empty() {
+        parties.insert(0, format!("the gang's own tasks on {}", fold(own)));
+    }
+    format!("In the way: {}.", some_of(parties, 4))
+}
+
+pub fn spread(problem: &Problem, who: &Who) -> Finding {
+    let rules: Vec<_> = hard_spreads(&problem.shape().pod.spec).collect();
+    let is_unknown = |key: &str| !problem.fleet().sites().any(|site| site.node.metadata.labels.contains_key(key));
+    if let Some(rule) = rules.iter().find(|rule| is_unknown(&rule.topology_key)) {
+        let summary = format!("{who} must spread over {}, a label that no node has", rule.topology_key);
+        return Finding::new(schedule::AFFINITY, summary).note(existing_values(&rule.topology_key, problem.fleet()));
+    }
+    let limits = rules.iter().map(|rule| format!("{} with maxSkew {}", rule.topology_key, rule.max_skew));
+    let sites = problem.sites_with(&[Fault::Spread]);
+    Finding::new(schedule::AFFINITY, format!("{who} must spread over {}", some_of(limits, 2))).note(format!(
+        "But for this rule, {} would do; the emptier domains have no usable node.",
+        fold(problem.sites(&sites).map(Site::name))
+    ))
+}
+
+fn domain(topology_key: &str) -> &str {
+    match topology_key {
+        "kubernetes.io/hostname" => "node",
+        "topology.kubernetes.io/zone" => "zone",
+        other => other,
+    }
+}
+
+fn pods(selector: &Option<LabelSelector>) -> String {
+    match selector.as_ref().map(LabelSelector::to_string).filter(|labels| !labels.is_empty()) {
+        Some(labels) => format!("a pod labelled {labels}"),
+        None => "another pod".to_owned(),
+    }
+}

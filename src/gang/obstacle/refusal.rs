@@ -1,0 +1,111 @@
+//! An obstacle known only from the scheduler's words.
+
+use super::{Hold, clears_by_itself};
+use crate::diagnose::{Confidence, Finding};
+use crate::gang::check::{Blame, Check, taint_in};
+use crate::gang::claims::{claim_finding, claims_of, unusable_claims};
+use crate::gang::fit::rules::{is_health_taint, is_startup_taint};
+use crate::gang::fit::{Amounts, requests_of};
+use crate::gang::names::{Who, amount};
+use crate::gang::remedy::{Advice, Rank};
+use crate::gang::verdict::Verdict;
+use crate::gang::world::World;
+use crate::kubectl::Kubectl;
+use crate::model::{Pod, Quantity};
+use crate::words::some_of;
+
+/// `pod` is one of the tasks called `who`, or a blank if none of them was read.
+pub fn refusal(who: &Who, pod: &Pod, verdict: &Verdict, world: &World) -> Hold {
+    let blame = Blame::of(&verdict.message, &verdict.quote.text, &pod.spec);
+    let mut finding = Finding::new(blame.cause(), summary(who, pod, &blame));
+    finding.reason = "Unschedulable".to_owned();
+    if blame.check == Some(Check::Claim)
+        && let Some(claim) = unusable_claims(pod, world).first()
+    {
+        finding = claim_finding(&who.needs(), &pod.metadata.namespace, claim, world.snapshot);
+    }
+    if taints(&blame).iter().any(|taint| is_startup_taint(taint)) {
+        finding = clears_by_itself(finding, "the taint goes once the node is ready");
+    } else if verdict.quote.text.contains("waiting for ephemeral volume controller") {
+        finding = clears_by_itself(finding, "the claim is being created");
+    }
+    finding.confidence = match blame.check {
+        None => Confidence::Unknown,
+        Some(_) if blame.is_sole => Confidence::Certain,
+        Some(_) => Confidence::Likely,
+    };
+    Hold::new(finding.quoting(verdict.quote.clone()), [advice(pod, &blame, world)])
+}
+
+fn summary(who: &Who, pod: &Pod, blame: &Blame) -> String {
+    let (needs, reasons) = (who.needs(), some_of(&blame.reasons, 2));
+    match blame.check {
+        Some(Check::Resources) => match shortages(pod, blame).as_slice() {
+            [] => format!("no eligible node has room for {who}"),
+            short => format!("{needs} {}, more than any eligible node has free", short.join(" and ")),
+        },
+        Some(Check::Taint) => match taints(blame).as_slice() {
+            [] => format!("{} not tolerate the nodes' taints", who.does("does", "do")),
+            taints => format!("{} not tolerate the taint {}", who.does("does", "do"), some_of(taints, 2)),
+        },
+        Some(Check::Cordon) => format!("the nodes that could take {who} are cordoned"),
+        Some(Check::NodeLabels) if pod.spec.affinity.is_none() && !pod.spec.node_selector.is_empty() => {
+            let labels = pod.spec.node_selector.iter().map(|(key, value)| format!("{key}={value}"));
+            format!("{needs} a node with {}, and no usable node has that", some_of(labels, 3))
+        }
+        Some(Check::NodeLabels) => format!("no usable node matches the node selector or affinity of {who}"),
+        Some(Check::HostPort) => format!("{needs} a host port that is taken on every eligible node"),
+        Some(Check::VolumePlace) => format!("{needs} a volume that no eligible node can reach"),
+        Some(Check::Claim) => match claims_of(pod).collect::<Vec<_>>().as_slice() {
+            [claim] if reasons.contains("not found") => format!("{needs} claim {claim}, which does not exist"),
+            [claim] => format!("{needs} claim {claim}, which has no volume"),
+            _ => format!("{needs} a claim that is missing or has no volume"),
+        },
+        Some(Check::Spread) => format!("a topology spread constraint keeps {who} off every eligible node"),
+        Some(Check::PodAffinity | Check::PodAntiAffinity) => {
+            format!("a rule about other pods keeps {who} off every eligible node")
+        }
+        None => format!("the scheduler refuses {who}: {reasons}"),
+    }
+}
+
+/// What the pod asks for of each resource that the scheduler calls insufficient.
+fn shortages(pod: &Pod, blame: &Blame) -> Vec<String> {
+    let requests = requests_of(pod);
+    let named = blame.reasons.iter().filter_map(|reason| reason.split_once("Insufficient ")).map(|(_, name)| name);
+    let asked = named.map(|resource| (resource, requests.of(resource))).filter(|(_, asked)| *asked > Quantity::ZERO);
+    asked.map(|(resource, asked)| amount(resource, asked)).collect()
+}
+
+fn taints(blame: &Blame) -> Vec<String> {
+    let text = |(key, value): (&str, &str)| if value.is_empty() { key.to_owned() } else { format!("{key}={value}") };
+    blame.reasons.iter().filter_map(|reason| taint_in(reason)).map(text).collect()
+}
+
+fn advice(pod: &Pod, blame: &Blame, world: &World) -> Advice {
+    let general = Advice::unchecked(Rank::Relax, blame.cause().remedy);
+    let list_nodes = |arguments: &[&str]| Kubectl::new(world.snapshot, "").command("get nodes", arguments);
+    match (blame.check, taints(blame).first()) {
+        (Some(Check::Taint), Some(taint)) if is_health_taint(taint) => {
+            Advice::unchecked(Rank::Restore, "Bring the node back to health; do not tolerate this taint.")
+                .by(list_nodes(&[]))
+        }
+        (Some(Check::Taint), Some(taint)) => Advice::unchecked(
+            Rank::Tolerate,
+            format!("Tolerate the taint {taint}, if those nodes are meant for this work."),
+        ),
+        (Some(Check::Taint), None) => {
+            general.by(list_nodes(&["-o", "custom-columns=NAME:.metadata.name,TAINTS:.spec.taints"]))
+        }
+        (Some(Check::Cordon), _) => general.by(list_nodes(&["--field-selector=spec.unschedulable=true"])),
+        (Some(Check::NodeLabels), _) => general.by(list_nodes(&["--show-labels"])),
+        (Some(Check::VolumePlace), _) => {
+            Advice::unchecked(Rank::AddNodes, "Add or free a node in the volume's zone, or use a volume in another.")
+        }
+        (Some(Check::Claim), _) => {
+            let claims: Vec<&str> = claims_of(pod).collect();
+            general.by(Kubectl::new(world.snapshot, &pod.metadata.namespace).command("describe pvc", &claims))
+        }
+        _ => general,
+    }
+}

@@ -1,0 +1,54 @@
+//! Signs that a pending pod will get a node without anyone's help.
+
+use jiff::SignedDuration;
+
+use crate::diagnose::{Finding, Proof};
+use crate::model::Pod;
+use crate::snapshot::Snapshot;
+
+/// Cluster Autoscaler's default limit for a new node to arrive.
+const SCALE_UP_TIME: SignedDuration = SignedDuration::from_mins(15);
+/// Cluster Autoscaler's word, then Karpenter's.
+const SCALING: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
+const NOT_SCALING: [&str; 2] = ["NotTriggerScaleUp", "FailedScaleUp"];
+
+/// Worth waiting through. Creating the pod again would only lose its place.
+pub fn clears_by_itself(finding: Finding, why: &str) -> Finding {
+    Finding {
+        is_transient: true,
+        should_retry: false,
+        retry_advice: format!("is not needed, but waiting may help; {why}"),
+        ..finding
+    }
+}
+
+/// What an autoscaler or a preemption is doing for a pod.
+#[derive(Debug)]
+pub struct Relief {
+    proof: Proof,
+    /// `None` if it has given up.
+    outlook: Option<&'static str>,
+}
+
+impl Relief {
+    pub fn for_pod(pod: &Pod, snapshot: &Snapshot) -> Option<Self> {
+        let node = &pod.status.nominated_node_name;
+        if !node.is_empty() {
+            let proof = Proof::field("status.nominatedNodeName", node);
+            return Some(Self { proof, outlook: Some("the scheduler is making room for it") });
+        }
+        let events = snapshot.events_of(&pod.subject(), &pod.metadata.uid);
+        let event =
+            events.into_iter().rfind(|event| SCALING.iter().chain(&NOT_SCALING).any(|it| *it == event.reason))?;
+        let is_recent = snapshot.age(event.last_seen()).is_none_or(|age| age < SCALE_UP_TIME);
+        let is_scaling = is_recent && SCALING.contains(&event.reason.as_str());
+        Some(Self {
+            proof: Proof::event(event),
+            outlook: is_scaling.then_some("an autoscaler is adding a node for it"),
+        })
+    }
+
+    pub fn add_to(self, finding: Finding) -> Finding {
+        self.outlook.into_iter().fold(finding.supported_by(self.proof), clears_by_itself)
+    }
+}

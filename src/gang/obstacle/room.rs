@@ -1,0 +1,192 @@
+//! Too little room: not advertised, too big for any node, fragmented, busy, or too few nodes.
+
+use std::cmp::Reverse;
+
+use super::clears_by_itself;
+use crate::diagnose::Finding;
+use crate::diagnose::causes::schedule::{FRAGMENTED, INSUFFICIENT_RESOURCES};
+use crate::failure::closest;
+use crate::gang::fit::{Amounts, Fault, Problem, Resident, Site};
+use crate::gang::names::{Who, amount, figure, fold, seen_from};
+use crate::gang::report::{NodeRoom, Room};
+use crate::model::Quantity;
+use crate::words::{count, some_of};
+
+const TABLE_ROWS: usize = 5;
+
+/// The resource that a batch is shortest of, on the nodes that only lack room.
+struct Shortage<'p, 's, 'a> {
+    problem: &'p Problem<'s, 'a>,
+    resource: &'s str,
+    asked: Quantity,
+    roomiest: &'s Site<'a>,
+    /// The sites that have some of everything that the task asks for.
+    eligible: Vec<usize>,
+}
+
+pub fn finding(problem: &Problem, who: &Who) -> Finding {
+    let Some(shortage) = Shortage::of(problem) else {
+        return Finding::new(INSUFFICIENT_RESOURCES, format!("no eligible node has room for {who}"));
+    };
+    let needs = format!("{} {}", who.needs(), amount(shortage.resource, shortage.asked));
+    let finding = if shortage.eligible.is_empty() {
+        shortage.not_advertised(&needs)
+    } else if shortage.roomiest.capacity.of(shortage.resource) < shortage.asked {
+        shortage.too_big(&needs)
+    } else {
+        shortage.taken(&needs)
+    };
+    let others =
+        shortage.roomiest.shortages(&problem.shape().requests).filter(|(other, _)| *other != shortage.resource);
+    let notes = others.map(|(other, asked)| {
+        let (node, free) = (shortage.roomiest.name(), figure(other, shortage.roomiest.free.of(other)));
+        format!("It also needs {}, and {node} has {free} free.", amount(other, asked))
+    });
+    notes.fold(finding, Finding::note)
+}
+
+/// The eligible nodes with most of the short resource free.
+pub fn room_table(problem: &Problem) -> Option<Room> {
+    let shortage = Shortage::of(problem).filter(|_| problem.nearest.iter().any(|fault| fault.is_room()))?;
+    let mut rows = shortage.eligible.clone();
+    let after = |site: usize| problem.fleet().site(site);
+    rows.sort_by_cached_key(|&site| Reverse(after(site).free.of(shortage.resource)));
+    let other_nodes = rows.len().saturating_sub(TABLE_ROWS);
+    let nodes: Vec<NodeRoom> = rows.into_iter().take(TABLE_ROWS).map(|site| shortage.row(site)).collect();
+    (!nodes.is_empty()).then(|| Room { resource: shortage.resource.to_owned(), nodes, other_nodes })
+}
+
+impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
+    fn of(problem: &'p Problem<'s, 'a>) -> Option<Self> {
+        let (roomiest, requests) = (problem.roomiest()?, &problem.shape().requests);
+        let severity = |&(resource, asked): &(&str, Quantity)| {
+            let capacity = roomiest.capacity.of(resource);
+            (capacity == Quantity::ZERO, capacity < asked, resource.contains('/'), resource == "cpu")
+        };
+        let (resource, asked) = roomiest.shortages(requests).max_by_key(severity)?;
+        let mut eligible = problem.sites_with(&Fault::ROOM);
+        eligible.retain(|&site| !problem.has(site, Fault::Lacks));
+        Some(Self { problem, resource, asked, roomiest, eligible })
+    }
+
+    fn sites(&self) -> impl Iterator<Item = &'s Site<'a>> {
+        self.problem.sites(&self.eligible)
+    }
+
+    /// A site as it is now, without the gang's tasks.
+    fn before(&self, site: usize) -> &'s Site<'a> {
+        self.problem.scenario.fleet.site(site)
+    }
+
+    fn figure(&self, quantity: Quantity) -> String {
+        figure(self.resource, quantity)
+    }
+
+    fn not_advertised(&self, needs: &str) -> Finding {
+        let (fleet, resource) = (self.problem.fleet(), self.resource);
+        let has_it = |site: &&Site| site.node.status.allocatable.of(resource) > Quantity::ZERO;
+        let elsewhere: Vec<&str> = fleet.sites().filter(has_it).map(Site::name).collect();
+        if !elsewhere.is_empty() {
+            return Finding::new(INSUFFICIENT_RESOURCES, format!("{needs}, which no eligible node advertises"))
+                .note(format!("It is only on {}, which other rules exclude.", fold(elsewhere)));
+        }
+        let mut advertised = fleet.total(|site| &site.node.status.allocatable);
+        advertised.retain(|_, total| *total > Quantity::ZERO);
+        let note = match closest(resource, advertised.keys().map(String::as_str)) {
+            Some(similar) => format!("Nodes do advertise {similar}."),
+            None if resource.contains('/') => "Its device plugin may be missing or unhealthy.".to_owned(),
+            None => format!("Nodes advertise {}.", some_of(advertised.keys(), 6)),
+        };
+        Finding::new(INSUFFICIENT_RESOURCES, format!("{needs}, which no node advertises")).note(note)
+    }
+
+    fn too_big(&self, needs: &str) -> Finding {
+        let largest = self.sites().max_by_key(|site| site.capacity.of(self.resource)).unwrap_or(self.roomiest);
+        let offer = largest.capacity.of(self.resource);
+        if offer >= self.asked {
+            let summary = format!("{needs}, and no eligible node is large enough in every resource at once");
+            return Finding::new(INSUFFICIENT_RESOURCES, summary);
+        }
+        let is_reduced = offer < largest.node.status.allocatable.of(self.resource);
+        let summary = format!("{needs}, and the largest eligible node has {}", self.figure(offer));
+        Finding::new(INSUFFICIENT_RESOURCES, summary).note(format!(
+            "It is too big for any node, even an empty one{}.",
+            if is_reduced { ", as system pods take a share" } else { "" }
+        ))
+    }
+
+    /// The task would fit an empty node.
+    fn taken(&self, needs: &str) -> Finding {
+        let (problem, resource) = (self.problem, self.resource);
+        let wanted = |asked: Quantity| asked * problem.missing as i64;
+        let left = |resource: &str| free_in_total(self.sites(), resource);
+        let free = free_in_total(self.eligible.iter().map(|&site| self.before(site)), resource);
+        let (total, free) = (self.figure(free - left(resource) + wanted(self.asked)), self.figure(free));
+        let best = self.sites().map(|site| site.free.of(resource)).max().unwrap_or_default();
+        let best = match problem.placement.seats.iter().map(Vec::len).sum() {
+            0 => format!("the most on one node is {}", self.figure(best)),
+            seated => {
+                format!("after {} the most left on one node is {}", count(seated, "task"), self.figure(best))
+            }
+        };
+        let sums = format!(
+            "It takes {total} {resource} in all, with {free} free on {}",
+            count(self.eligible.len(), "eligible node")
+        );
+        let finding = if problem.shape().requests.iter().all(|(resource, &asked)| left(resource) >= wanted(asked)) {
+            Finding::new(FRAGMENTED, format!("{needs} on one node")).note(format!("{sums}, but {best}."))
+        } else if self.eligible.iter().any(|&site| problem.has(site, Fault::Busy)) {
+            Finding::new(INSUFFICIENT_RESOURCES, format!("{needs}, and the eligible nodes are busy"))
+                .note(format!("{sums}; {best}."))
+        } else {
+            Finding::new(INSUFFICIENT_RESOURCES, format!("{needs}, and the rest of the gang fills the eligible nodes"))
+                .note(format!("{sums}; {best}."))
+        };
+        if self.frees_up() { clears_by_itself(finding, "the room is held by pods that will finish") } else { finding }
+    }
+
+    /// Whether there would be room once jobs end and terminating pods are gone. Services stay.
+    fn frees_up(&self) -> bool {
+        let will_leave = |Resident { pod, is_movable, .. }: &&Resident| {
+            *is_movable
+                && (pod.metadata.deletion_timestamp.is_some()
+                    || matches!(pod.spec.restart_policy.as_str(), "Never" | "OnFailure"))
+        };
+        let seats_then = |site: &Site| {
+            let mut free = site.free.clone();
+            site.residents.iter().filter(will_leave).for_each(|resident| free.add(&resident.requests));
+            free.times(&self.problem.shape().requests)
+        };
+        self.sites().map(seats_then).sum::<usize>() >= self.problem.missing
+    }
+
+    fn row(&self, position: usize) -> NodeRoom {
+        let (site, resource) = (self.before(position), self.resource);
+        let home = &self.problem.shape().pod.metadata.namespace;
+        let mut holders: Vec<&Resident> =
+            site.residents.iter().filter(|it| it.requests.contains_key(resource)).collect();
+        holders.sort_by_key(|holder| Reverse(holder.requests.of(resource)));
+        let share = |it: &&Resident| {
+            format!("{} holds {}", seen_from(home, &it.pod.metadata), self.figure(it.requests.of(resource)))
+        };
+        let mut held_by = vec![some_of(holders.iter().map(share), 1)];
+        let (allocatable, free) = (site.node.status.allocatable.of(resource), site.free.of(resource));
+        let taken = free - self.problem.fleet().site(position).free.of(resource);
+        if taken > Quantity::ZERO {
+            held_by.push(format!("the gang would take {}", self.figure(taken)));
+        }
+        held_by.retain(|part| !part.is_empty());
+        let used_percent = ((allocatable - free) * 100).milli().checked_div(allocatable.milli()).unwrap_or(0);
+        NodeRoom {
+            name: site.name().to_owned(),
+            allocatable: self.figure(allocatable),
+            free: self.figure(free),
+            used_percent: used_percent.clamp(0, 100) as u8,
+            held_by: held_by.join("; "),
+        }
+    }
+}
+
+fn free_in_total<'s>(sites: impl Iterator<Item = &'s Site<'s>>, resource: &str) -> Quantity {
+    sites.fold(Quantity::ZERO, |sum, site| sum + site.free.of(resource).max(Quantity::ZERO))
+}

@@ -1,0 +1,138 @@
+//! Changes that would place a gang. Tactics propose them, and `search` keeps those that the fit confirms.
+
+mod nodes;
+mod requests;
+mod room;
+mod search;
+mod spec;
+
+pub use search::search;
+
+use super::fit::{Fault, Problem, Scenario};
+use super::group::Group;
+use super::names::natural_order;
+use super::report::{Effect, Remedy};
+use crate::kubectl::Kubectl;
+use crate::snapshot::Snapshot;
+
+/// A command that names more objects than this is no longer one that a person should paste.
+const MAX_NAMED: usize = 10;
+
+/// How large a change is. Those that widen privilege or change the job itself come last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    Restore,
+    Correct,
+    Supply,
+    Label,
+    Free,
+    Queue,
+    AddNodes,
+    FreeMany,
+    Tolerate,
+    /// New nodes, although suitable ones exist.
+    AddOtherNodes,
+    Resize,
+    Relax,
+    Untaint,
+    MinMember,
+}
+
+/// A remedy in words, before it has its place in a plan.
+#[derive(Clone)]
+pub struct Advice {
+    pub rank: Rank,
+    pub remedy: Remedy,
+}
+
+/// Advice, with the same change as the fit can try it.
+pub struct Proposal<'a> {
+    advice: Advice,
+    change: Box<dyn Fn(&mut Scenario<'a>) + 'a>,
+}
+
+/// Variants of one kind of change, the most promising first.
+type Tactic = for<'a> fn(&Problem<'_, 'a>, &Snapshot) -> Vec<Proposal<'a>>;
+
+/// Each with the faults that it puts right.
+const TACTICS: [(&[Fault], Tactic); 14] = [
+    (&[Fault::Claim], spec::bind_claims),
+    (&[Fault::Labels], spec::reselect),
+    (&[Fault::Labels], nodes::label),
+    (&[Fault::Cordon], nodes::uncordon),
+    (&[Fault::Taint, Fault::Reserved], spec::tolerate),
+    (&[Fault::Taint], nodes::untaint),
+    (&[Fault::Affinity], nodes::start_partner),
+    (&[Fault::Affinity, Fault::AntiAffinity, Fault::Spread], spec::soften),
+    (&[Fault::AntiAffinity, Fault::Port], room::evict_rivals),
+    (&[Fault::Port], spec::drop_ports),
+    (&[Fault::Busy], room::free),
+    (&room::CURED_BY_NEW_NODES, room::add_nodes),
+    (&Fault::ROOM, requests::resize),
+    (&[Fault::Lacks], requests::rename),
+];
+
+impl Advice {
+    /// Advice that is known to remove its obstacle.
+    pub fn new(rank: Rank, summary: impl Into<String>) -> Self {
+        let remedy = Remedy { summary: summary.into(), command: None, cost: None, effect: Effect::Unblocks, step: 1 };
+        Self { rank, remedy }
+    }
+
+    pub fn unchecked(rank: Rank, summary: impl Into<String>) -> Self {
+        Self::new(rank, summary).having(Effect::Unchecked)
+    }
+
+    pub fn having(mut self, effect: Effect) -> Self {
+        self.remedy.effect = effect;
+        self
+    }
+
+    pub fn costing(mut self, cost: impl Into<String>) -> Self {
+        self.remedy.cost = Some(cost.into());
+        self
+    }
+
+    pub fn by(mut self, command: impl Into<Option<String>>) -> Self {
+        self.remedy.command = command.into();
+        self
+    }
+
+    fn tried_as<'a>(self, change: impl Fn(&mut Scenario<'a>) + 'a) -> Proposal<'a> {
+        Proposal { advice: self, change: Box::new(change) }
+    }
+}
+
+/// Numbers the steps, and sorts all their advice by size. No remedy claims a better effect than `at_best`.
+pub fn ranked(steps: Vec<Vec<Advice>>, at_best: Effect) -> Vec<Remedy> {
+    let mut all: Vec<Advice> = Vec::new();
+    for (step, alternatives) in (1..).zip(steps) {
+        for Advice { rank, remedy } in alternatives {
+            let remedy = Remedy { step, effect: remedy.effect.max(at_best), ..remedy };
+            let is_repeat = |other: &Advice| other.remedy.summary == remedy.summary && remedy.effect != Effect::Partial;
+            if !all.iter().any(is_repeat) {
+                all.push(Advice { rank, remedy });
+            }
+        }
+    }
+    all.sort_by_key(|advice| advice.rank);
+    all.into_iter().map(|advice| advice.remedy).collect()
+}
+
+/// `None` if there is no group to change, or nothing would be left of it.
+pub fn lower_min_member(group: &Group, to: usize, snapshot: &Snapshot) -> Option<Advice> {
+    let (scheduler, object, from) = (group.scheduler?, group.object?, group.terms.min_member);
+    (1..from).contains(&to).then(|| {
+        Advice::new(Rank::MinMember, format!("Lower minMember from {from} to {to}."))
+            .costing("This changes the job: one that expects all of its members can hang.")
+            .by(scheduler.set_min_member(object, to, snapshot))
+    })
+}
+
+/// `kubectl VERB NAMES ARGUMENTS`, unless there are no names or too many.
+fn on_each(kubectl: Kubectl, verb: &str, names: &[String], arguments: &[&str]) -> Option<String> {
+    let mut words: Vec<&str> = names.iter().map(String::as_str).collect();
+    words.sort_by_key(|name| natural_order(name));
+    words.extend(arguments);
+    (1..=MAX_NAMED).contains(&names.len()).then(|| kubectl.command(verb, &words))
+}

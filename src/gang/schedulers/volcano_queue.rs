@@ -1,0 +1,267 @@
+//! Why a Volcano queue does not let a group in. Volcano says little of it, so the sums are done here.
+
+use serde_json::json;
+
+use super::patch;
+use crate::diagnose::causes::{queue, quota};
+use crate::diagnose::{Finding, Proof};
+use crate::failure::closest;
+use crate::gang::fit::{Amounts, requests_of};
+use crate::gang::group::{Group, Phase};
+use crate::gang::names::{amount, figure};
+use crate::gang::obstacle::{Hold, clears_by_itself};
+use crate::gang::remedy::{Advice, Rank};
+use crate::gang::task::Task;
+use crate::gang::world::World;
+use crate::kubectl::{Kubectl, quote};
+use crate::model::{Kind, Object, Quantity, Resources, Subject};
+use crate::words::some_of;
+
+/// Parent links in a file can form a cycle.
+const MAX_QUEUE_DEPTH: usize = 8;
+/// The overcommit plugin's default factor, in tenths.
+const OVERCOMMIT_TENTHS: i128 = 12;
+
+/// One group's bid to be let in.
+struct Admission<'w, 'a> {
+    group: &'w Group<'a>,
+    world: &'w World<'a>,
+    queue_name: &'w str,
+    asked: Resources,
+    /// The scheduler's latest reason for not letting it in.
+    refusal: Option<Proof>,
+}
+
+pub fn holds<'a>(group: &Group<'a>, tasks: &[Task], world: &World<'a>) -> Vec<Hold> {
+    let (Some(object), Some(queue_name)) = (group.object, group.terms.queue.as_deref()) else { return Vec::new() };
+    let is_admitted = group.terms.phase != Phase::Unadmitted;
+    let events = world.snapshot.events_of(&object.subject(), &object.metadata.uid);
+    let refusal = events.into_iter().rfind(|event| event.reason == "Unschedulable" && !event.message.contains("gang"));
+    let admission = Admission {
+        group,
+        world,
+        queue_name,
+        asked: if is_admitted { least_demand(group, tasks) } else { plain(&group.terms.min_resources) },
+        refusal: refusal.filter(|_| !is_admitted).map(Proof::event),
+    };
+    // A scheduler that tries tasks on nodes is past the queue.
+    let is_tried = tasks.iter().any(|task| task.refusal().is_some());
+    let hold = match admission.queue(queue_name) {
+        None => admission.missing(is_tried),
+        Some(queue) => closed(queue, world).or_else(|| admission.over_capability(queue).filter(|_| !is_tried)),
+    };
+    hold.or_else(|| admission.refused()).into_iter().collect()
+}
+
+impl<'w, 'a> Admission<'w, 'a> {
+    fn queue(&self, name: &str) -> Option<&'a Object> {
+        self.world.snapshot.object(&Subject::new(Kind::VOLCANO_QUEUE.name, "", name))
+    }
+
+    /// The queue called `name`, then its ancestors.
+    fn lineage(&self, name: &str) -> impl Iterator<Item = &'a Object> {
+        std::iter::successors(self.queue(name), |queue| self.queue(queue.text("/spec/parent"))).take(MAX_QUEUE_DEPTH)
+    }
+
+    fn missing(&self, is_tried: bool) -> Option<Hold> {
+        let (name, snapshot) = (self.queue_name, self.world.snapshot);
+        let known: Vec<&str> = snapshot.objects_of(Kind::VOLCANO_QUEUE).map(|it| it.metadata.name.as_str()).collect();
+        let is_certain = self.world.knows_every(Kind::VOLCANO_QUEUE);
+        if !is_certain && (known.is_empty() || is_tried || self.refusal.is_some()) {
+            return None;
+        }
+        let mut finding = Finding::new(queue::MISSING, format!("queue {name} does not exist"))
+            .supported_by(Proof::field("spec.queue", name));
+        if !known.is_empty() {
+            finding = finding.note(format!("The queues are {}.", some_of(&known, 6)));
+        }
+        let manifest = json!({"apiVersion": Kind::VOLCANO_QUEUE.api_version, "kind": "Queue",
+            "metadata": {"name": name}, "spec": {"weight": 1}});
+        let create = Kubectl::new(snapshot, "").command("create", &["-f", "-"]);
+        let create = Advice::new(Rank::Queue, format!("Create queue {name}."))
+            .costing("It takes a share of the cluster from the other queues.")
+            .by(format!("echo {} | {create}", quote(&manifest.to_string())));
+        let resubmit =
+            closest(name, known).map(|it| Advice::unchecked(Rank::Correct, format!("Resubmit to queue {it}.")));
+        Some(Hold::new(if is_certain { finding } else { finding.likely() }, resubmit.into_iter().chain([create])))
+    }
+
+    fn over_capability(&self, own_queue: &Object) -> Option<Hold> {
+        self.lineage(&own_queue.metadata.name).find_map(|queue| {
+            let capability: Resources = queue.read("/spec/capability")?;
+            let (users, used) = self.usage(queue);
+            let mut needed = self.asked.clone();
+            needed.add(&used);
+            // A capability of zero cpu or memory means no limit.
+            let is_unlimited = |name: &str, limit| limit == Quantity::ZERO && matches!(name, "cpu" | "memory");
+            needed.retain(|name, total| {
+                self.asked.contains_key(name)
+                    && capability.get(name).is_some_and(|&limit| *total > limit && !is_unlimited(name, limit))
+            });
+            let finding = self.capability_finding(queue, &capability, &needed, &used, &users)?;
+            let raised = needed.iter().map(|(name, total)| format!("{} {name}", total.text(name)));
+            let summary = format!("Raise the capability of queue {} to {}.", queue.metadata.name, some_of(raised, 9));
+            let limits: serde_json::Map<_, _> =
+                needed.iter().map(|(it, to)| (it.clone(), to.text(it).into())).collect();
+            let raise = Advice::new(Rank::Queue, summary)
+                .costing("Every user of the queue can then take that much.")
+                .by(patch(Kind::VOLCANO_QUEUE, queue, &json!({"spec": {"capability": limits}}), self.world.snapshot));
+            Some(Hold::new(finding, [raise]))
+        })
+    }
+
+    /// `None` if nothing is `needed` beyond the capability.
+    fn capability_finding(
+        &self,
+        queue: &Object,
+        capability: &Resources,
+        needed: &Resources,
+        used: &Resources,
+        users: &[(String, Resources)],
+    ) -> Option<Finding> {
+        let (first, name) = (needed.keys().next()?, &queue.metadata.name);
+        let left = figure(first, capability.of(first) - used.of(first));
+        let room = if used.of(first) > Quantity::ZERO { format!("has {left} left") } else { format!("allows {left}") };
+        let summary = format!("the gang needs {}, and queue {name} {room}", amount(first, self.asked.of(first)));
+        let mut finding = Finding::new(queue::CAPABILITY, summary);
+        for (resource, &total) in needed.iter() {
+            let [asked, used, limit, short] =
+                [self.asked.of(resource), used.of(resource), capability.of(resource), total - capability.of(resource)]
+                    .map(|quantity| figure(resource, quantity));
+            let mut users: Vec<_> = users.iter().filter(|(_, held)| held.of(resource) > Quantity::ZERO).collect();
+            users.sort_by_key(|(_, held)| std::cmp::Reverse(held.of(resource)));
+            let shares = users.iter().map(|(user, held)| format!("{user} ({})", figure(resource, held.of(resource))));
+            let by = if users.is_empty() { String::new() } else { format!(" by {}", some_of(shares, 3)) };
+            finding = finding
+                .note(format!("{resource} is {short} short: {asked} asked, capability {limit}, {used} in use{by}."));
+        }
+        if needed.keys().all(|resource| self.asked.of(resource) <= capability.of(resource)) {
+            finding = clears_by_itself(finding, "the gang starts once others leave the queue");
+        }
+        Some(match &self.refusal {
+            Some(refusal) => finding.quoting(refusal.clone()),
+            None => finding.likely(),
+        })
+    }
+
+    /// Who holds what in a queue, and the total that counts against a newcomer.
+    fn usage(&self, queue: &Object) -> (Vec<(String, Resources)>, Resources) {
+        let is_entering = self.group.terms.phase == Phase::Unadmitted;
+        let (mut users, mut seen, mut adjustment) = (Vec::new(), Resources::new(), Resources::new());
+        for other in self.world.groups().filter(|other| matches!(other.terms.phase, Phase::Admitted | Phase::Running)) {
+            let name = other.terms.queue.as_deref().unwrap_or_default();
+            if !self.lineage(name).any(|ancestor| std::ptr::eq(ancestor, queue)) {
+                continue;
+            }
+            let mut held = Resources::new();
+            let running = other.members.iter().filter(|pod| !pod.is_unscheduled() && !pod.is_finished());
+            running.for_each(|pod| held.add(&requests_of(pod)));
+            seen.add(&held);
+            // On entry, another group counts for its minimum: that much is promised, and the rest can be taken back.
+            for (resource, &least) in plain(&other.terms.min_resources).iter().filter(|_| is_entering) {
+                if other.terms.phase == Phase::Admitted || held.of(resource) > least {
+                    adjustment.insert(resource.clone(), adjustment.of(resource) + least - held.of(resource));
+                }
+                held.insert(resource.clone(), least);
+            }
+            let user = other.workload(self.world.snapshot).unwrap_or_else(|| other.subject.clone());
+            users.push((user.to_string(), held));
+        }
+        let mut used = queue.read("/status/allocated").unwrap_or(seen);
+        used.add(&adjustment);
+        (users, used)
+    }
+
+    /// A refusal that the queue's own capability does not explain.
+    fn refused(&self) -> Option<Hold> {
+        let refusal = self.refusal.clone()?;
+        let name = self.queue_name;
+        let (finding, advice) = if refusal.text.contains("overused") {
+            let finding = Finding::new(queue::OVERCOMMIT, "the cluster has promised too much to admit the gang");
+            (self.against_cluster(finding, OVERCOMMIT_TENTHS), queue::OVERCOMMIT.remedy.to_owned())
+        } else if refusal.text.contains("queue resource quota") {
+            let finding = Finding::new(queue::CAPABILITY, format!("queue {name} has too little left for the gang"));
+            let finding = match self.queue(name) {
+                Some(_) => {
+                    finding.note("A queue is also limited to the cluster's total, less other queues' guarantees.")
+                }
+                None => {
+                    finding.note(format!("Queue {name} was not read, so its capability and its users are unknown."))
+                }
+            };
+            let advice = format!("Free room in queue {name}, raise its capability, or add nodes.");
+            (self.against_cluster(finding, 10), advice)
+        } else if refusal.text.contains("resource quota insufficient") {
+            let finding = Finding::new(quota::EXCEEDED, "the namespace's quota has too little left for the gang");
+            (clears_by_itself(finding, "quota frees up as other pods finish"), quota::EXCEEDED.remedy.to_owned())
+        } else {
+            return None;
+        };
+        Some(Hold::new(finding.quoting(refusal), [Advice::unchecked(Rank::Queue, advice)]))
+    }
+
+    /// Adds how the bid compares with the whole cluster, of which `tenths` may be promised.
+    fn against_cluster(&self, mut finding: Finding, tenths: i128) -> Finding {
+        let asked = self.asked.iter().map(|(resource, &quantity)| amount(resource, quantity));
+        if !self.asked.is_empty() {
+            finding = finding.note(format!("The gang asks for {}.", some_of(asked, 5)));
+        }
+        let Ok(fleet) = self.world.fleet(0) else { return finding };
+        let (total, free) = (fleet.total(|site| &site.node.status.allocatable), fleet.total(|site| &site.free));
+        let mut promised = total.clone();
+        promised.subtract(&free);
+        let is_waiting = |other: &&Group| other.terms.phase == Phase::Admitted;
+        self.world.groups().filter(is_waiting).for_each(|other| promised.add(&plain(&other.terms.min_resources)));
+        let ceiling = |resource: &str| Quantity::from_milli((total.of(resource).milli() / 10).saturating_mul(tenths));
+        for (resource, _) in self.asked.iter().filter(|&(it, &asked)| asked + promised.of(it) > ceiling(it)) {
+            let [total, ceiling, promised] =
+                [total.of(resource), ceiling(resource), promised.of(resource)].map(|it| figure(resource, it));
+            finding = finding.note(format!(
+                "The nodes have {total} {resource}, which admits {ceiling} by default; {promised} is in use or promised."
+            ));
+        }
+        if self.asked.iter().all(|(resource, &asked)| asked <= ceiling(resource)) {
+            finding = clears_by_itself(finding, "the gang is admitted once other work finishes");
+        }
+        finding
+    }
+}
+
+fn closed(queue: &Object, world: &World) -> Option<Hold> {
+    let (name, state) = (&queue.metadata.name, queue.text("/status/state"));
+    if !matches!(state, "Closed" | "Closing") {
+        return None;
+    }
+    let finding = Finding::new(queue::CLOSED, format!("queue {name} is {}", state.to_lowercase()))
+        .quoting(Proof::field("queue status.state", state));
+    let open = Advice::new(Rank::Queue, format!("Open queue {name}."))
+        .costing("Ask why it was closed: everything else that waits in it can then start too.");
+    // Only vcctl can open a queue, and it cannot be told a context.
+    let open = match &world.snapshot.context {
+        None => open.by(format!("vcctl queue operate --action open --name {}", quote(name))),
+        Some(_) => open,
+    };
+    Some(Hold::new(finding, [open, Advice::unchecked(Rank::Relax, "Resubmit to a queue that is open.")]))
+}
+
+/// Without the entries, such as `requests.cpu`, that a Job adds for namespace quotas.
+fn plain(resources: &Resources) -> Resources {
+    let mut plain = resources.clone();
+    plain.retain(|name, _| !["count/", "limits.", "requests."].iter().any(|prefix| name.starts_with(prefix)));
+    plain
+}
+
+/// Of each resource, the least that the pending tasks could reach the quorum with.
+fn least_demand(group: &Group, tasks: &[Task]) -> Resources {
+    let pending = tasks.iter().filter(|task| task.is_pending()).filter_map(|task| task.pod);
+    let requests: Vec<Resources> = pending.map(requests_of).collect();
+    let (mut demand, short) = (Resources::new(), group.scheduled(tasks).short());
+    requests.iter().for_each(|asked| demand.raise_to(asked));
+    for (resource, total) in demand.iter_mut() {
+        let mut amounts: Vec<Quantity> = requests.iter().map(|asked| asked.of(resource)).collect();
+        amounts.sort();
+        *total = amounts.into_iter().take(short).fold(Quantity::ZERO, |sum, amount| sum + amount);
+    }
+    demand.retain(|_, total| *total > Quantity::ZERO);
+    demand
+}

@@ -1,0 +1,3 @@
+//! Decides what to read from a cluster.
+
+pub mod scheduling;
