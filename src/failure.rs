@@ -1,5 +1,7 @@
 //! An error that ends a command, with the step that the user should take next.
 
+use crate::model::Kind;
+
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Failure {
@@ -28,6 +30,15 @@ impl Failure {
 
     pub fn no_match(message: impl Into<String>, next_step: impl Into<String>) -> Self {
         Self { kind: FailureKind::NoMatch, ..Self::usage(message, next_step) }
+    }
+
+    /// `place` completes "in ...".
+    pub fn no_such(kind: Kind, name: &str, place: &str, close_name: Option<&str>) -> Self {
+        let next_step = match close_name {
+            Some(close) => format!("did you mean {close}?"),
+            None => format!("check the name, -n and --context; `nbv diagnose {}` covers them all", kind.noun),
+        };
+        Self::no_match(format!("there is no {} {name} in {place}", kind.noun), next_step)
     }
 }
 

@@ -18,6 +18,7 @@ api_structs! {
         /// Empty in pasted `kubectl describe` text.
         pub uid: String,
         pub resource_version: String,
+        pub generation: i64,
         pub creation_timestamp: Option<Timestamp>,
         pub deletion_timestamp: Option<Timestamp>,
         pub labels: Labels,

@@ -3,7 +3,7 @@
 mod evidence;
 mod selection;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 
 use jiff::{SignedDuration, Timestamp};
@@ -11,7 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 pub use evidence::{Coverage, Evidence, Gap, LogSource, LogTail};
 pub use selection::{Selection, Target};
 
-use crate::model::{Event, Kind, Meta, Object, Pod, Subject, same_uid};
+use crate::model::{Event, Kind, Meta, Object, OwnerReference, Pod, Subject, same_uid};
 
 /// Owner references in a file can form a cycle.
 const MAX_OWNER_DEPTH: usize = 8;
@@ -39,6 +39,7 @@ impl Deref for Snapshot {
 impl Snapshot {
     pub fn new(mut evidence: Evidence) -> Self {
         evidence.events.sort_by_key(Event::last_seen);
+        link_deployments(&mut evidence);
         let mut pods_by_name: Vec<usize> = (0..evidence.pods.len()).collect();
         pods_by_name.sort_by_key(|&index| name_key(&evidence.pods[index].metadata));
         let owner_of = |meta: &Meta| Some(meta.owner()?.subject(&meta.namespace));
@@ -107,8 +108,9 @@ impl Snapshot {
     }
 
     pub fn child_objects<'a>(&'a self, owner: &'a Object) -> impl Iterator<Item = &'a Object> {
+        let is_rooted = self.owners(&owner.metadata).count() < MAX_OWNER_DEPTH;
         let children = self.objects_by_owner.get(&owner.subject()).into_iter().flatten();
-        children.map(|&index| &self.objects[index]).filter(|child| is_child(&child.metadata, owner))
+        children.map(|&index| &self.objects[index]).filter(move |child| is_rooted && is_child(&child.metadata, owner))
     }
 
     /// An object's events, oldest first. Those of an earlier object with its name are left out.
@@ -138,4 +140,17 @@ fn positions_by(keys: impl Iterator<Item = Option<Subject>>) -> HashMap<Subject,
         }
     }
     positions
+}
+
+/// `kubectl get deployments,pods` leaves out the ReplicaSets between them, but the names still link them.
+fn link_deployments(evidence: &mut Evidence) {
+    let known: HashSet<Subject> = evidence.objects.iter().map(Object::subject).collect();
+    for meta in evidence.pods.iter_mut().map(|pod| &mut pod.metadata).filter(|_| !known.is_empty()) {
+        let Some((owner, hash)) = meta.owner().zip(meta.label("pod-template-hash")) else { continue };
+        let name = owner.name.strip_suffix(hash).and_then(|name| name.strip_suffix('-')).unwrap_or_default().to_owned();
+        let deployment = Subject::new(Kind::DEPLOYMENT.name, &meta.namespace, &name);
+        if known.contains(&deployment) && !known.contains(&owner.subject(&meta.namespace)) {
+            meta.owner_references = vec![OwnerReference { kind: deployment.kind, name, ..OwnerReference::default() }];
+        }
+    }
 }

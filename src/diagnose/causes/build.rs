@@ -1,6 +1,9 @@
 //! Image builds that fail.
 
-use super::{Cause, Retry};
+use super::{Cause, Retry, image};
+use crate::diagnose::log::Log;
+use crate::diagnose::wording::{CERTIFICATE_FAULT, NETWORK_FAULT, Phrases, capture, is_outage, pattern};
+use crate::diagnose::{Case, Finding};
 
 pub const ALL: &[Cause] = &[S2I_INCOMPATIBLE, DEPENDENCY_INSTALL, PUSH_FAILED, FAILED];
 
@@ -35,3 +38,138 @@ pub const FAILED: Cause = Cause {
     retry: Retry::Futile("the same sources build the same way"),
     remedy: "Read the failed step's log.",
 };
+
+const S2I_SIGNS: Phrases = &[
+    "/assemble: not found",
+    "/assemble: no such file",
+    "/assemble: permission denied",
+    "failed to install [assemble",
+    "must specify a user that is numeric",
+    "no scripts*assemble",
+];
+/// The first group that matches is quoted, so those that name the package come first.
+const INSTALL_SIGNS: &[Phrases] = &[
+    &[
+        "no matching distribution found for",
+        "failed building wheel for",
+        "unable to locate package",
+        "unable to find a match",
+        "nothing provides",
+    ],
+    &[
+        "could not find a version that satisfies",
+        "resolutionimpossible",
+        "conflicting dependencies",
+        "metadata-generation-failed",
+        "requires a different python",
+        "do not match the hashes",
+        "externally-managed-environment",
+        "could not open requirements file",
+        "error: invalid requirement",
+        "could not install packages due to",
+        "could not build wheels",
+        "subprocess-exited-with-error",
+        "no solution found when resolving",
+        "version solving failed",
+        "packagesnotfounderror",
+        "resolvepackagenotfound",
+        "unsatisfiableerror",
+        "condahttperror",
+        "npm err! code e4",
+        "npm err! code eresolve",
+        "npm error code e4",
+        "npm error code eresolve",
+        "e: failed to fetch",
+        "could not resolve dependencies for project",
+    ],
+];
+const PUSH_SIGNS: Phrases = &[
+    "failed to push",
+    "error checking push permissions",
+    "error pushing image",
+    "error: pushing image",
+    "initiating layer upload",
+    "trying to reuse blob * at destination",
+    "writing manifest: uploading",
+    "writing blob: *upload",
+];
+const BASE_PULL_SIGNS: Phrases =
+    &["creating build container", "error building image: *retrieving image", "failed to pull image"];
+const BUILD_FAILED_SIGNS: Phrases =
+    &["error: build error", "error building image", "building at step", "failed to solve"];
+
+pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
+    s2i_incompatible(log)
+        .or_else(|| push_failed(log))
+        .or_else(|| dependency_install(case, log))
+        .or_else(|| base_image_pull(case, log))
+}
+
+fn s2i_incompatible(log: &Log) -> Option<Finding> {
+    let finding = Finding::new(S2I_INCOMPATIBLE, "the base image is no S2I builder: it cannot run an assemble script");
+    Some(
+        finding
+            .quoting(log.proof(log.in_ending(S2I_SIGNS)?))
+            .advise("build with Tekton instead, or use an S2I builder image"),
+    )
+}
+
+fn push_failed(log: &Log) -> Option<Finding> {
+    let line = log.in_ending(PUSH_SIGNS).filter(|line| !line.says(&["failed to push some refs"]))?;
+    let finding = Finding::new(PUSH_FAILED, "the image could not be pushed").quoting(log.proof(line));
+    Some(match is_outage(&line.text) {
+        true => finding
+            .retry(Retry::Helps("the registry may come back"))
+            .advise("check that the registry is up and reachable from pods"),
+        false if line.says(CERTIFICATE_FAULT) => {
+            finding.advise("trust the registry's CA in the build, or mark the registry as insecure")
+        }
+        false => finding.advise("check the output image's name, and that the build's service account may push to it"),
+    })
+}
+
+fn dependency_install(case: &Case, log: &Log) -> Option<Finding> {
+    let line = INSTALL_SIGNS.iter().find_map(|signs| log.in_ending(signs))?;
+    let package = capture(
+        pattern!(r"(?:found for|wheel for|locate package|find a match:|nothing provides|the requirement) ([^ ]+)"),
+        &line.text,
+    );
+    let package = package.unwrap_or("the dependencies");
+    // pip reports an index that it cannot reach as a package with no versions.
+    let no_versions = log
+        .in_ending(&["(from versions: none)", "could not install packages", "condahttperror", "failed to fetch"])
+        .is_some();
+    let outage = log
+        .lines()
+        .iter()
+        .rev()
+        .find(|line| line.says(NETWORK_FAULT) || line.says(&["condahttperror"]))
+        .filter(|_| no_versions);
+    let finding = match outage {
+        Some(outage) => {
+            Finding::new(DEPENDENCY_INSTALL, format!("the package index could not be reached to install {package}"))
+                .retry(Retry::Helps("the index may come back"))
+                .supported_by(log.proof(outage))
+                .advise("check the index's URL, and the pod's DNS, proxy and network policies")
+        }
+        None => Finding::new(DEPENDENCY_INSTALL, format!("{package} could not be installed")).suggest(
+            "correct the requirement, or use a base image that can satisfy it; for the details:",
+            case.logs_command(),
+        ),
+    };
+    Some(finding.quoting(log.proof(line)))
+}
+
+fn base_image_pull(case: &Case, log: &Log) -> Option<Finding> {
+    let line = log.in_last_words(BASE_PULL_SIGNS)?;
+    let base = capture(pattern!(r"docker://([^ ]+?):? "), &line.text);
+    image::explain_pull(&Case { pod: None, ..*case }, base, &log.proof(line))
+}
+
+/// A build tool gave up, and nothing more specific was recognised.
+pub fn explain_other_failure(case: &Case, log: &Log) -> Option<Finding> {
+    let verdict = log.in_last_words(BUILD_FAILED_SIGNS)?;
+    let finding =
+        Finding::new(FAILED, "the image build failed").quoting(log.proof(log.final_error().unwrap_or(verdict)));
+    Some(finding.supported_by(log.proof(verdict)).suggest("read the build's log:", case.logs_command()))
+}

@@ -1,6 +1,8 @@
 //! Objects that a pod refers to and that do not exist.
 
 use super::{Cause, Retry};
+use crate::diagnose::wording::{capture, gist, pattern, says};
+use crate::diagnose::{Case, Finding, Proof};
 
 pub const ALL: &[Cause] = &[MISSING_SECRET, MISSING_CONFIG_MAP, MISSING_KEY, MISSING_SERVICE_ACCOUNT, INVALID];
 
@@ -43,3 +45,59 @@ pub const INVALID: Cause = Cause {
     retry: Retry::Futile("the spec must be corrected"),
     remedy: "Correct the field that the quoted message names.",
 };
+
+/// The kubelet and admission word these alike for variables, volumes and tokens.
+pub fn explain_reference(case: &Case, proof: &Proof) -> Option<Finding> {
+    let finding = missing_key(case, &proof.text).or_else(|| missing_object(case, &proof.text))?;
+    Some(finding.quoting(proof.clone()))
+}
+
+fn missing_object(case: &Case, message: &str) -> Option<Finding> {
+    let found = pattern!(r#"\b(secret|configmap|serviceaccount)s? \\?"([^"\\]+)\\?" not found"#).captures(message)?;
+    let (_, [kind, name]) = found.extract();
+    let (kubectl, namespace) = (case.kubectl(), &case.subject.namespace);
+    let (cause, noun, command) = match kind {
+        "secret" => {
+            (MISSING_SECRET, "Secret", kubectl.command("create secret generic", &[name, "--from-file=KEY=FILE"]))
+        }
+        "configmap" => {
+            (MISSING_CONFIG_MAP, "ConfigMap", kubectl.command("create configmap", &[name, "--from-file=KEY=FILE"]))
+        }
+        _ => (MISSING_SERVICE_ACCOUNT, "service account", kubectl.command("create serviceaccount", &[name])),
+    };
+    let finding = Finding::new(cause, format!("{noun} {name} does not exist in namespace {namespace}"));
+    Some(finding.suggest(format!("correct the name in the spec, or create {noun} {name}:"), command))
+}
+
+fn missing_key(case: &Case, message: &str) -> Option<Finding> {
+    if let Some(found) =
+        pattern!(r"[Cc]ouldn't find key ([^ ]+) in (Secret|ConfigMap) (?:[^ /]+/)?([^ ]+)").captures(message)
+    {
+        let (_, [key, kind, name]) = found.extract();
+        let command = case.kubectl().command("describe", &[&kind.to_lowercase(), name]);
+        let finding = Finding::new(MISSING_KEY, format!("{kind} {name} has no key {key}"));
+        return Some(finding.suggest(format!("add the key {key}, or use one that it has:"), command));
+    }
+    let (_, [kind, key]) =
+        pattern!(r"references non-existent (secret|config) key:? *([^ ]*)").captures(message)?.extract();
+    let kind = if kind == "secret" { "Secret" } else { "ConfigMap" };
+    let volume = capture(pattern!(r#"for volume "([^"]+)""#), message).unwrap_or("(unnamed)");
+    let finding = Finding::new(MISSING_KEY, format!("the {kind} of volume {volume} has no key {key}"));
+    Some(finding.suggest(
+        format!("add the key {key}, or correct the volume's items; to see its {kind}:"),
+        case.describe_command(),
+    ))
+}
+
+/// A template that passes its owner's validation can still make an invalid pod.
+pub fn explain_invalid(proof: &Proof) -> Option<Finding> {
+    const SIGNS: &[&str] = &[" is invalid: ", "no priorityclass with name", "runtimeclass * not found"];
+    let detail = proof
+        .text
+        .split_once(" is invalid: ")
+        .or_else(|| proof.text.split_once(" is forbidden: "))
+        .map_or("", |(_, detail)| detail);
+    let finding = says(&proof.text, SIGNS)
+        .then(|| Finding::new(INVALID, format!("the pod's spec is rejected: {}", gist(detail))))?;
+    Some(finding.quoting(proof.clone()).advise("correct that in the pod template"))
+}

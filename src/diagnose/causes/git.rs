@@ -1,6 +1,9 @@
 //! Clones and fetches that fail.
 
 use super::{Cause, Retry};
+use crate::diagnose::log::{Line, Log};
+use crate::diagnose::wording::{CERTIFICATE_FAULT, NETWORK_FAULT, Phrases, SERVER_FAULT, capture, pattern};
+use crate::diagnose::{Case, Finding};
 
 pub const ALL: &[Cause] = &[AUTH, REPO_NOT_FOUND, REF_NOT_FOUND, NETWORK];
 
@@ -35,3 +38,179 @@ pub const NETWORK: Cause = Cause {
     retry: Retry::Helps("outages and DNS faults often pass"),
     remedy: "Check the host name, DNS, proxy and egress rules.",
 };
+
+/// Wordings that only git and its wrappers use. The first match decides, because git follows a
+/// precise error with vaguer ones: "Repository not found", then "Authentication failed".
+const WORDINGS: &[(Cause, Phrases)] = &[
+    (
+        REF_NOT_FOUND,
+        &[
+            "couldn't find remote ref",
+            "remote branch * not found",
+            "did not match any file(s) known to git",
+            "not our ref",
+            "reference is not a tree",
+            "fatal: *unknown revision",
+            "request for unadvertised object",
+            "fatal: invalid reference",
+        ],
+    ),
+    (
+        REPO_NOT_FOUND,
+        &[
+            "remote: repository not found",
+            "error: repository not found",
+            "fatal: repository * not found",
+            "fatal: repository * does not exist",
+            "does not appear to be a git repository",
+            "project you were looking for could not be found",
+            "repository not exported",
+            "tf401019",
+            "requested repository * not found",
+        ],
+    ),
+    (
+        AUTH,
+        &[
+            "fatal: authentication failed",
+            "could not read username for",
+            "could not read password for",
+            "remote: invalid username or",
+            "remote: http basic: access denied",
+            "access to repository not granted",
+            "support for password authentication was removed",
+            "failed to fetch requested repository * with provided credentials",
+        ],
+    ),
+    (NETWORK, &["fatal: early eof", "error: rpc failed", "remote end hung up unexpectedly"]),
+];
+
+/// What git prints around an error of curl, ssh or go-git, whose wording alone could be about anything.
+const TRANSPORT_FAILED: Phrases = &[
+    "fatal: unable to access",
+    "fatal: unable to connect",
+    "fatal: unable to look up",
+    "fatal: read error",
+    "could not read from remote repository",
+    "git-upload-pack",
+    "failed to clone",
+    "unable to clone",
+    "error cloning",
+    "error fetching git",
+    "error syncing repo",
+    "git clone*exit status",
+    "git fetch*exit status",
+    "git ls-remote*exit status",
+];
+const TRANSPORT_WORDINGS: &[(Cause, Phrases)] = &[
+    (
+        AUTH,
+        &[
+            "permission denied (",
+            "host key verification failed",
+            "returned error: 401",
+            "returned error: 403",
+            "unable to authenticate",
+            "authentication required",
+            "authorization failed",
+            "knownhosts:",
+            "load key *: ",
+            "no user exists for uid",
+        ],
+    ),
+    (REPO_NOT_FOUND, &["repository not found", "returned error: 404"]),
+    (REF_NOT_FOUND, &["reference not found"]),
+    (NETWORK, CERTIFICATE_FAULT),
+    (NETWORK, NETWORK_FAULT),
+    (NETWORK, SERVER_FAULT),
+    (
+        NETWORK,
+        &[
+            "unavailable",
+            "maintenance",
+            "connection closed",
+            "kex_exchange_identification",
+            "gnutls",
+            "ssl_",
+            "empty reply",
+            "fatal: unable to ",
+        ],
+    ),
+];
+
+pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
+    let first_of = |wordings: &[(Cause, Phrases)]| {
+        wordings.iter().find_map(|(cause, phrases)| {
+            // Other clients in the same container can fail on the network too, so git's own line is preferred.
+            let own = log.in_ending(TRANSPORT_FAILED).filter(|line| line.says(phrases));
+            Some((*cause, own.or_else(|| log.in_ending(phrases))?))
+        })
+    };
+    let (cause, line) =
+        first_of(WORDINGS).or_else(|| log.in_ending(TRANSPORT_FAILED).and_then(|_| first_of(TRANSPORT_WORDINGS)))?;
+    Some(advise(case, log, cause, line).quoting(log.proof(line)))
+}
+
+fn advise(case: &Case, log: &Log, cause: Cause, line: &Line) -> Finding {
+    let url = repository_url(case, log, line);
+    let repository = url.unwrap_or("the repository");
+    let list_refs = |finding: Finding, advice: &str| match url {
+        Some(url) => finding.suggest(format!("{advice}:"), format!("git ls-remote -- {}", crate::kubectl::quote(url))),
+        None => finding.advise(advice),
+    };
+    match cause {
+        _ if cause == REF_NOT_FOUND => {
+            let named = pattern!(
+                r"remote ref ([^ \\]+)|Remote branch ([^ ]+)|pathspec '([^']+)'|not our ref ([0-9a-f]+)|(?:tree|reference): ([^ ]+)"
+            );
+            let name = capture(named, &line.text).unwrap_or("(unnamed)");
+            let is_commit =
+                name.len() >= 7 && name.chars().all(|c| c.is_ascii_hexdigit()) && line.says(&["remote branch"]);
+            let finding = Finding::new(cause, format!("{repository} has no branch or tag {name}"));
+            let finding = if is_commit {
+                finding.note("`git clone --branch` takes no commit; fetch the commit and check it out instead")
+            } else {
+                finding
+            };
+            list_refs(finding, "push that ref, or use one that exists")
+        }
+        _ if cause == REPO_NOT_FOUND => {
+            let finding =
+                Finding::new(cause, format!("{repository} does not exist, or is hidden from these credentials"));
+            list_refs(finding, "check the URL, and that the clone's credentials may read it")
+        }
+        _ if cause == AUTH && line.says(&["host key", "knownhosts"]) => {
+            Finding::new(cause, format!("ssh does not trust the host of {repository}"))
+                .advise("add the server's key to the known_hosts that the clone uses")
+        }
+        _ if cause == AUTH => {
+            let finding = Finding::new(cause, format!("git could not authenticate to {repository}"));
+            match log.lines().iter().rev().find(|line| line.says(&["load key *: ", "permissions * are too open"])) {
+                Some(key) => finding
+                    .supported_by(log.proof(key))
+                    .advise("ssh ignored the key: mount it whole, with mode 0400 or 0600"),
+                None => finding.advise("give the clone a token or key that is valid and may read this repository"),
+            }
+        }
+        _ if line.says(CERTIFICATE_FAULT) => {
+            Finding::new(cause, format!("git does not trust the certificate of {repository}"))
+                .retry(Retry::Futile("the certificate is still not trusted"))
+                .advise("mount the server's CA, and point GIT_SSL_CAINFO at it")
+        }
+        _ => Finding::new(cause, format!("git could not reach {repository}"))
+            .advise("check that the git server is up, and the pod's DNS, proxy and network policies"),
+    }
+}
+
+fn repository_url<'a>(case: &Case<'a>, log: &'a Log, line: &'a Line) -> Option<&'a str> {
+    let url = pattern!(r#"((?:https?|git|ssh)://[^ \n'"\\]+|git@[^ \n'"\\:]+:[^ \n'"\\]+)"#);
+    let announcing =
+        log.lines().iter().rev().filter(|line| line.says(&["fatal:", "cloning", "git clone"])).map(|line| &line.text);
+    let in_spec = case.spec().into_iter().flat_map(|spec| spec.command.iter().chain(&spec.args));
+    let found = std::iter::once(&line.text)
+        .filter(|_| !line.says(&["remote:"]))
+        .chain(announcing)
+        .chain(in_spec)
+        .find_map(|text| capture(url, text))?;
+    Some(found.trim_end_matches(['/', ':', ';', ',']))
+}

@@ -2,12 +2,14 @@
 
 pub mod build;
 pub mod config;
+pub mod distributed;
 pub mod gang;
 pub mod git;
 pub mod image;
 pub mod network;
 pub mod node;
 pub mod notebook;
+pub mod probe;
 pub mod queue;
 pub mod quota;
 pub mod runtime;
@@ -21,6 +23,9 @@ use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::log::Log;
+use super::{Case, Finding, Proof};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cause {
@@ -57,6 +62,8 @@ const FAMILIES: &[&[Cause]] = &[
     security::ALL,
     start::ALL,
     runtime::ALL,
+    probe::ALL,
+    distributed::ALL,
     notebook::ALL,
     git::ALL,
     volume::ALL,
@@ -69,6 +76,28 @@ const FAMILIES: &[&[Cause]] = &[
     build::ALL,
     &[UNKNOWN],
 ];
+
+/// Asks each family to read a failed container's log. Those whose errors set off others' come first.
+pub fn explain_log(case: &Case, log: &Log, exit_code: i64) -> Option<Finding> {
+    notebook::explain_log(case, log)
+        .or_else(|| distributed::explain_exhaustion(case, log))
+        .or_else(|| git::explain_log(case, log))
+        .or_else(|| build::explain_log(case, log))
+        .or_else(|| runtime::explain_missing_dependency(case, log))
+        .or_else(|| image::explain_log(case, log))
+        .or_else(|| start::explain_log(case, log, exit_code))
+        .or_else(|| distributed::explain_lost_peer(case, log))
+        .or_else(|| security::explain_log(case, log))
+        .or_else(|| build::explain_other_failure(case, log))
+}
+
+/// Why the API server refused to create a pod. Quotas and missing accounts are worded like policies.
+pub fn explain_refused_creation(case: &Case, proof: &Proof) -> Option<Finding> {
+    config::explain_reference(case, proof)
+        .or_else(|| quota::explain(case, proof))
+        .or_else(|| config::explain_invalid(proof))
+        .or_else(|| security::explain_admission(case, proof))
+}
 
 impl Cause {
     pub fn all() -> impl Iterator<Item = Self> {

@@ -1,6 +1,9 @@
 //! Pod sandboxes that cannot be set up.
 
-use super::{Cause, Retry};
+use super::{Cause, Retry, config, image};
+use crate::diagnose::container::explain_refusal;
+use crate::diagnose::wording::{capture, pattern, says};
+use crate::diagnose::{Case, Finding, Proof};
 
 pub const ALL: &[Cause] = &[SANDBOX];
 
@@ -11,3 +14,42 @@ pub const SANDBOX: Cause = Cause {
     retry: Retry::Helps("a new pod may get another node or address"),
     remedy: "Check the CNI plugin on the node, and its free addresses.",
 };
+
+/// The sandbox is more than its network, so the message may name another cause altogether.
+pub fn explain_sandbox(case: &Case) -> Option<Finding> {
+    let event = case.events_with(&["FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer"]).next()?;
+    // The kubelet reports a node's unready network before it tries any mount.
+    let mounts = case.events_with(&["FailedMount", "FailedAttachVolume"]);
+    let mut later_mounts = mounts.filter(|mount| mount.last_seen() > event.last_seen());
+    if event.reason == "NetworkNotReady" && later_mounts.any(|mount| !says(&mount.message, &["not registered"])) {
+        return None;
+    }
+    let proof = Proof::event(event);
+    let is_pull =
+        says(&event.message, &["sandbox image", "pulling image", "pull image", "initializing source docker://"]);
+    let pull = is_pull.then(|| image::explain_pull(case, None, &proof)).flatten();
+    Some(pull.or_else(|| explain_refusal(case, &proof)).unwrap_or_else(|| sandbox(case, proof)))
+}
+
+fn sandbox(case: &Case, proof: Proof) -> Finding {
+    let finding = if let Some(handler) = capture(
+        pattern!(r#"no runtime for "([^"]+)" is configured|failed to find runtime handler ([^ ]+)"#),
+        &proof.text,
+    ) {
+        Finding::new(
+            config::INVALID,
+            format!("the node has no runtime {handler}, which the pod's RuntimeClass asks for"),
+        )
+        .advise("install that runtime on the node, or correct runtimeClassName")
+    } else if says(
+        &proof.text,
+        &["failed to assign an ip", "no ip addresses available", "no available ip", "range is full", "no more free"],
+    ) {
+        Finding::new(SANDBOX, "the node's network has no IP address left for the pod")
+            .suggest("free addresses or enlarge the node's subnet; to see what it runs:", case.describe_node_command())
+    } else {
+        Finding::new(SANDBOX, "the node cannot set up the pod's sandbox and network")
+            .suggest("check the CNI plugin's pod on that node:", case.describe_node_command())
+    };
+    finding.quoting(proof)
+}

@@ -1,6 +1,9 @@
 //! Notebooks run by papermill, nbconvert or nbclient.
 
-use super::{Cause, Retry};
+use super::{Cause, Retry, distributed, runtime};
+use crate::diagnose::log::{Line, Log};
+use crate::diagnose::wording::{Phrases, capture, gist, is_outage, pattern};
+use crate::diagnose::{Case, Finding};
 
 pub const ALL: &[Cause] = &[CELL_ERROR, KERNEL_MISSING, KERNEL_DIED, NOT_FOUND];
 
@@ -35,3 +38,137 @@ pub const NOT_FOUND: Cause = Cause {
     retry: Retry::Futile("the path is still wrong"),
     remedy: "Correct the notebook's path, or the git ref.",
 };
+
+const CELL_FAILURE: Phrases = &[
+    "exception encountered at \"in [",
+    "error occurred while executing the following cell",
+    "papermillexecutionerror",
+];
+
+pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
+    cell_error(case, log)
+        .or_else(|| cell_timeout(case, log))
+        .or_else(|| kernel_missing(log))
+        .or_else(|| kernel_died(case, log))
+        .or_else(|| not_found(log))
+}
+
+/// The notebook that the container was told to run.
+fn notebook_name<'a>(case: &Case<'a>, log: &'a Log) -> Option<&'a str> {
+    let announced = log.anywhere(&["input notebook:", "converting notebook"]).map(|line| &line.text);
+    let in_spec = case.spec().into_iter().flat_map(|spec| spec.command.iter().chain(&spec.args));
+    let path = announced.into_iter().chain(in_spec).find_map(|text| notebook_path(text))?;
+    path.rsplit('/').next()
+}
+
+fn notebook_path(text: &str) -> Option<&str> {
+    capture(pattern!(r#"([^ \n'"=]+\.ipynb)"#), text)
+}
+
+fn cell_error(case: &Case, log: &Log) -> Option<Finding> {
+    // A results summary may repeat the marker inside JSON strings, so the runner's own line is sought.
+    let is_marker = |line: &&Line| line.says(CELL_FAILURE) && !line.text.trim_start().starts_with('"');
+    let marker = log.lines().iter().rev().find(is_marker)?;
+    let after = &log.lines()[marker.index + 1..];
+    let raised = raised_in_cell(after);
+    let number = capture(pattern!(r"In \[([0-9]+)\]"), &marker.text).or_else(|| {
+        after.iter().find_map(|line| {
+            capture(pattern!(r"^ *(?:Cell|Input) In ?\[([0-9]+)\]|<ipython-input-([0-9]+)-"), &line.text)
+        })
+    });
+    let cell = number.map_or("a cell".to_owned(), |number| format!("cell In [{number}]"));
+    let cell = notebook_name(case, log).map_or(cell.clone(), |notebook| format!("{cell} of {notebook}"));
+
+    let specific = raised
+        .and_then(|line| runtime::missing_dependency(case, &cell, log.proof(line)))
+        .or_else(|| distributed::explain_exhaustion(case, log));
+    let mut finding = specific.unwrap_or_else(|| {
+        let exception = raised.map_or("an exception", |line| exception_name(&line.text).unwrap_or("an exception"));
+        let mut finding = Finding::new(CELL_ERROR, format!("{cell} raised {exception}"));
+        if let Some(line) = raised {
+            finding = finding.quoting(log.proof(line));
+        }
+        if raised.is_some_and(|line| is_outage(&line.text)) {
+            finding = finding.retry(Retry::Helps("the cell could not reach a service, which may come back"));
+        }
+        finding.suggest("fix that cell; for the whole traceback:", case.logs_command())
+    });
+    finding.evidence.insert(0, log.proof(marker));
+    finding.error_message.get_or_insert_with(|| marker.text.clone());
+    Some(finding)
+}
+
+/// IPython heads each traceback with the exception's type, whatever that type is called.
+fn raised_in_cell(lines: &[Line]) -> Option<&Line> {
+    let header = pattern!(r"^([A-Za-z_][A-Za-z0-9_.]*) +Traceback \(most recent call last\)");
+    let last_header = lines.iter().enumerate().rev().find_map(|(at, line)| Some((at, capture(header, &line.text)?)));
+    let by_header =
+        last_header.and_then(|(at, name)| lines[at + 1..].iter().find(|line| exception_name(&line.text) == Some(name)));
+    by_header
+        .or_else(|| lines.iter().rev().find(|line| line.exception().is_some() || line.text.starts_with("Error in ")))
+}
+
+fn exception_name(line: &str) -> Option<&str> {
+    capture(pattern!(r"^([A-Za-z_][A-Za-z0-9_.]*)(?::|$)"), line)
+}
+
+fn cell_timeout(case: &Case, log: &Log) -> Option<Finding> {
+    let line = log.in_ending(&["a cell timed out while it was being executed", "cell execution timed out"])?;
+    let after = capture(pattern!(r"after ([0-9]+) seconds"), &line.text)
+        .map(|seconds| format!(" after {seconds}s"))
+        .unwrap_or_default();
+    let finding = Finding::new(CELL_ERROR, format!("a cell timed out{after}"))
+        .retry(Retry::Unclear("it depends on why the cell was slow"));
+    Some(
+        finding
+            .quoting(log.proof(line))
+            .suggest("raise the runner's cell timeout, or speed the cell up; to see which:", case.logs_command()),
+    )
+}
+
+fn kernel_missing(log: &Log) -> Option<Finding> {
+    let line = log.in_ending(&[
+        "no such kernel named",
+        "nosuchkernel",
+        "no kernel name found in notebook",
+        "no language found in notebook",
+    ])?;
+    let summary = match capture(pattern!(r"kernel named ([^ ]+)"), &line.text) {
+        Some(kernel) => format!("the notebook needs the kernel {kernel}, which the image lacks"),
+        None => "the notebook names no kernel that the image has".to_owned(),
+    };
+    let advice = "name a kernel that the image has (papermill -k python3), or install this one with `python -m ipykernel install`";
+    Some(Finding::new(KERNEL_MISSING, summary).quoting(log.proof(line)).advise(advice))
+}
+
+fn kernel_died(case: &Case, log: &Log) -> Option<Finding> {
+    let line = log.in_ending(&["deadkernelerror", "kernel died", "kernel didn't respond"])?;
+    let finding = if line.says(&["kernel_info", "didn't respond"]) {
+        if let Some(missing) = log.anywhere(&["no module named"]) {
+            return runtime::missing_dependency(case, "the notebook's kernel", log.proof(missing));
+        }
+        Finding::new(KERNEL_DIED, "the notebook's kernel did not start")
+            .suggest("the kernel's own error is higher up in the log:", case.logs_command())
+    } else {
+        let limit =
+            case.memory_limit().map(|limit| format!(" (the limit is {})", limit.text("memory"))).unwrap_or_default();
+        let advice = format!("give it more memory{limit}, or look for a crash in native code:");
+        Finding::new(KERNEL_DIED, "the notebook's kernel died in mid-run").suggest(advice, case.logs_command())
+    };
+    Some(finding.quoting(log.proof(line)))
+}
+
+fn not_found(log: &Log) -> Option<Finding> {
+    const MISSING_FILE: Phrases =
+        &["no such file or directory*.ipynb", ".ipynb*no such file or directory", ".ipynb*does not exist"];
+    // nbconvert says so in a warning, and then prints its whole help text.
+    let announced =
+        log.lines().iter().rev().find(|line| line.says(&["notebook not found", ".ipynb* matched no files"]));
+    let line = announced.or_else(|| log.in_last_words(MISSING_FILE))?;
+    let path = notebook_path(&line.text).map_or_else(|| gist(&line.text), str::to_owned);
+    let finding = Finding::new(NOT_FOUND, format!("the notebook {path} does not exist")).quoting(log.proof(line));
+    Some(
+        finding
+            .advise("correct the path (it is case-sensitive), and check that the file is committed on the cloned ref"),
+    )
+}

@@ -1,20 +1,13 @@
 //! Programs that started and then failed.
 
 use super::{Cause, Retry};
+use crate::diagnose::container::Attempt;
+use crate::diagnose::log::Log;
+use crate::diagnose::wording::{Phrases, capture, gist, is_outage, pattern, says};
+use crate::diagnose::{Case, Finding, Proof};
+use crate::words::span;
 
-pub const ALL: &[Cause] = &[
-    OOM_KILLED,
-    GPU_OUT_OF_MEMORY,
-    SHM_EXHAUSTED,
-    PEER_LOST,
-    PROBE_KILLED,
-    NOT_READY,
-    MISSING_DEPENDENCY,
-    DEADLINE_EXCEEDED,
-    APP_ERROR,
-    EXITED,
-    HOOK_FAILED,
-];
+pub const ALL: &[Cause] = &[OOM_KILLED, MISSING_DEPENDENCY, DEADLINE_EXCEEDED, APP_ERROR, EXITED];
 
 pub const OOM_KILLED: Cause = Cause {
     id: "runtime.oom-killed",
@@ -22,46 +15,6 @@ pub const OOM_KILLED: Cause = Cause {
     meaning: "The kernel killed the container for using more memory than it may.",
     retry: Retry::Futile("it would meet the same memory limit"),
     remedy: "Raise the memory limit, or use less memory.",
-};
-
-pub const GPU_OUT_OF_MEMORY: Cause = Cause {
-    id: "runtime.gpu-out-of-memory",
-    reason: "Error",
-    meaning: "The program ran out of GPU memory. The container's memory limit plays no part.",
-    retry: Retry::Futile("the same model and batch need the same GPU memory"),
-    remedy: "Use a smaller batch or model, or a larger GPU.",
-};
-
-pub const SHM_EXHAUSTED: Cause = Cause {
-    id: "runtime.shm-exhausted",
-    reason: "Error",
-    meaning: "The program ran out of shared memory. `/dev/shm` is 64Mi unless a volume replaces it.",
-    retry: Retry::Futile("/dev/shm stays the same size"),
-    remedy: "Mount an `emptyDir` with `medium: Memory` at `/dev/shm`.",
-};
-
-pub const PEER_LOST: Cause = Cause {
-    id: "runtime.peer-lost",
-    reason: "Error",
-    meaning: "A rank of a distributed job lost a peer, or never met it (NCCL, Gloo, MPI or a rendezvous).",
-    retry: Retry::Helps("that depends on why the peer went away"),
-    remedy: "Diagnose the whole job: the rank that failed first has the cause.",
-};
-
-pub const PROBE_KILLED: Cause = Cause {
-    id: "runtime.probe-killed",
-    reason: "CrashLoopBackOff",
-    meaning: "The kubelet killed the container because its liveness or startup probe failed.",
-    retry: Retry::Futile("the kubelet already restarts it, under the same probe"),
-    remedy: "Fix what the probe checks, or give it more time.",
-};
-
-pub const NOT_READY: Cause = Cause {
-    id: "runtime.not-ready",
-    reason: "NotReady",
-    meaning: "The container runs, but its readiness probe has failed for 30 s past its initial delay.",
-    retry: Retry::Unclear("it may yet become ready by itself"),
-    remedy: "Check the probe's port and path, and what the program waits for.",
 };
 
 pub const MISSING_DEPENDENCY: Cause = Cause {
@@ -96,10 +49,168 @@ pub const EXITED: Cause = Cause {
     remedy: "Keep the program in the foreground, or run it as a Job.",
 };
 
-pub const HOOK_FAILED: Cause = Cause {
-    id: "runtime.hook-failed",
-    reason: "CrashLoopBackOff",
-    meaning: "The container's `postStart` hook failed, so the kubelet killed it.",
-    retry: Retry::Futile("the same hook runs again"),
-    remedy: "Fix the hook.",
-};
+pub fn oom_killed(case: &Case, proof: Proof) -> Finding {
+    let who = case.who();
+    let Some(limit) = case.memory_limit() else {
+        return Finding::new(OOM_KILLED, format!("{who} was killed for lack of memory; it has no limit of its own"))
+            .retry(Retry::Unclear("it depends on what else runs on the node"))
+            .quoting(proof)
+            .advise("request the memory that it really uses, so that it gets a node with that much free");
+    };
+    let finding = Finding::new(OOM_KILLED, format!("{who} was killed at its memory limit of {}", limit.text("memory")))
+        .quoting(proof);
+    let doubled = (limit * 2).text("memory");
+    let advice = format!("use less memory, or raise the limit; to try {doubled}:");
+    let kubectl = case.kubectl();
+    let is_rerunnable = case.pod.is_some_and(|pod| pod.metadata.owner().is_none_or(|owner| owner.kind == "Job"));
+    match (case.editable_owner(), case.container) {
+        (Some(owner), Some(container)) => finding.suggest(
+            advice,
+            kubectl.command("set resources", &[&owner, "-c", container, &format!("--limits=memory={doubled}")]),
+        ),
+        _ if is_rerunnable => finding
+            .suggest(advice, kubectl.nbv("retry", &[&format!("pod/{}", case.subject.name), "--max-memory", &doubled])),
+        _ => finding.advise(format!("use less memory, or raise the limit, to {doubled} for a start")),
+    }
+}
+
+/// A limit so low that the runtime's own setup does not fit in it, often from writing `m` for `Mi`.
+pub fn explain_setup_oom(case: &Case, proof: &Proof) -> Option<Finding> {
+    const SIGNS: Phrases = &[
+        "oom-killed",
+        "memory limit too low",
+        "unable to set memory limit",
+        "memory limit * too low",
+        "minimum memory limit",
+    ];
+    if !says(&proof.text, SIGNS) {
+        return None;
+    }
+    let limits = case
+        .pod
+        .iter()
+        .flat_map(|pod| pod.spec.all_containers())
+        .filter_map(|spec| spec.resources.limits.get("memory"));
+    let limit = case
+        .memory_limit()
+        .or(limits.min().copied())
+        .map(|limit| format!(" of {}", limit.text("memory")))
+        .unwrap_or_default();
+    let finding = Finding::new(OOM_KILLED, format!("the memory limit{limit} is too low for a container even to start"));
+    Some(
+        finding
+            .quoting(proof.clone())
+            .advise("raise the limit, and check its unit: Mi is mebibytes, but m is thousandths of a byte"),
+    )
+}
+
+pub fn deadline_exceeded(case: &Case, seconds: Option<i64>, proof: Proof) -> Finding {
+    let deadline = seconds.map(|seconds| format!(" of {}", span(seconds))).unwrap_or_default();
+    Finding::new(DEADLINE_EXCEEDED, format!("the {} ran past its deadline{deadline}", case.subject.noun()))
+        .quoting(proof)
+        .advise("raise activeDeadlineSeconds, or find out what was slow")
+}
+
+pub fn exited(case: &Case, proof: Proof) -> Finding {
+    Finding::new(EXITED, format!("{} keeps finishing, but is expected to run forever", case.who()))
+        .quoting(proof)
+        .suggest("keep its program in the foreground, or run it as a Job; to see what it did:", case.logs_command())
+}
+
+const MISSING_DEPENDENCY_SIGNS: Phrases = &[
+    "no module named",
+    "cannot open shared object file",
+    "error loading shared library",
+    "glibc*' not found",
+    "cannot find module",
+    "err_module_not_found",
+    "noclassdeffounderror",
+    "classnotfoundexception",
+    "there is no package called",
+    "cannot load such file",
+    "can't locate * in @inc",
+    "missing optional dependency",
+    "distributionnotfound",
+    "no package metadata was found for",
+    "importerror: *install",
+];
+
+pub fn explain_missing_dependency(case: &Case, log: &Log) -> Option<Finding> {
+    let line = log.in_last_words(&["no module named"]).or_else(|| log.in_last_words(MISSING_DEPENDENCY_SIGNS))?;
+    let finding = missing_dependency(case, &case.who(), log.proof(line))?;
+    Some(if log.ends_with(line) { finding } else { finding.likely() })
+}
+
+/// `who` is the container, or the notebook cell that needed it.
+pub fn missing_dependency(case: &Case, who: &str, proof: Proof) -> Option<Finding> {
+    if !says(&proof.text, MISSING_DEPENDENCY_SIGNS) {
+        return None;
+    }
+    let image = case.image().unwrap_or("the image");
+    let python = capture(pattern!(r"No module named '?([A-Za-z0-9_.]+)|optional dependency '([^']+)'"), &proof.text);
+    let other = || {
+        const NAMED: &str = r"([^ :'/]+): cannot open shared|shared library ([^ :]+)|(?:module|package|called) ['‘]([^'’]+)|(GLIBC[A-Z]*_[0-9.]+)|such file -- ([^ ]+)|(?:FoundError|FoundException): ([^ ]+)";
+        capture(pattern!(NAMED), &proof.text)
+    };
+    let finding = match (python, other()) {
+        (Some(module), _) => Finding::new(MISSING_DEPENDENCY, format!("{who} cannot import {module}")).advise(format!(
+            "install the package that provides {module} in {image}, for example through requirements.txt"
+        )),
+        (None, name) => {
+            let name = name.unwrap_or("a dependency");
+            Finding::new(MISSING_DEPENDENCY, format!("{who} cannot load {name}"))
+                .advise(format!("install {name} in {image}"))
+        }
+    };
+    Some(finding.quoting(proof))
+}
+
+/// An exit that no rule explains. The log's final error is quoted, not interpreted.
+pub fn app_error(case: &Case, log: Option<&Log>, attempt: Attempt) -> Finding {
+    const QUOTED_LINES: usize = 3;
+    let (who, code) = (case.who(), attempt.ended.exit_code);
+    let signal = signal_name(code);
+    // What a program printed before it was killed is not why it was killed.
+    let error = log.filter(|_| signal.is_none()).and_then(|log| Some((log, log.final_error()?)));
+    let summary = match (signal, error.and_then(|(_, line)| line.exception())) {
+        (Some(signal), _) => format!("{who} was ended by {signal} (exit {code})"),
+        (_, Some((exception, message))) => {
+            format!("{who} raised {exception}: {}", gist(message)).trim_end_matches([':', ' ']).to_owned()
+        }
+        _ => format!("{who} exited with code {code}"),
+    };
+    let mut finding = Finding::new(APP_ERROR, summary);
+    finding = match (error, log) {
+        (Some((log, line)), _) => finding.quoting(log.proof(line)),
+        (None, Some(log)) => log
+            .lines()
+            .iter()
+            .rev()
+            .take(QUOTED_LINES)
+            .rev()
+            .map(|line| log.proof(line))
+            .fold(finding, Finding::quoting),
+        (None, None) => finding.quoting(attempt.proof()),
+    };
+    if error.is_some_and(|(_, line)| is_outage(&line.text)) {
+        finding = finding.retry(Retry::Helps("it could not reach a service, which may come back"));
+    }
+    if signal == Some("SIGKILL") {
+        finding = finding.note(
+            "neither an OOM kill nor a failed probe is on record; a node short of memory can still be the sender",
+        );
+    }
+    finding.suggest("read its log:", case.logs_command())
+}
+
+fn signal_name(exit_code: i64) -> Option<&'static str> {
+    const SIGNALLED: i64 = 128;
+    match exit_code.checked_sub(SIGNALLED)? {
+        4 => Some("SIGILL"),
+        7 => Some("SIGBUS"),
+        9 => Some("SIGKILL"),
+        11 => Some("SIGSEGV"),
+        15 => Some("SIGTERM"),
+        _ => None,
+    }
+}

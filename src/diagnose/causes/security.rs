@@ -1,6 +1,9 @@
 //! Policies and permissions that stop a pod.
 
 use super::{Cause, Retry};
+use crate::diagnose::log::Log;
+use crate::diagnose::wording::{Phrases, capture, is_outage, pattern, says};
+use crate::diagnose::{Case, Finding, Proof};
 
 pub const ALL: &[Cause] = &[RUN_AS_NON_ROOT, ADMISSION_DENIED, FILESYSTEM_PERMISSION];
 
@@ -27,3 +30,120 @@ pub const FILESYSTEM_PERMISSION: Cause = Cause {
     retry: Retry::Futile("the same user meets the same permissions"),
     remedy: "Mount a writable volume there, set `fsGroup`, or make the path writable for group 0.",
 };
+
+pub fn explain_non_root(case: &Case, proof: &Proof) -> Option<Finding> {
+    let who = case.who();
+    let (summary, advice) = if let Some(user) = capture(pattern!(r"has non-numeric user \(([^)]*)\)"), &proof.text) {
+        (
+            format!("{who} must run as non-root, and its image names its user ({user}) instead of giving a UID"),
+            format!("set securityContext.runAsUser to the UID of {user}, or give the image a numeric USER"),
+        )
+    } else if says(&proof.text, &["image will run as root", "breaks non-root policy"]) {
+        (
+            format!("{who} must run as non-root, and would run as root"),
+            "set securityContext.runAsUser to a non-zero UID, or use an image that does not run as root".to_owned(),
+        )
+    } else {
+        return None;
+    };
+    Some(Finding::new(RUN_AS_NON_ROOT, summary).quoting(proof.clone()).advise(advice))
+}
+
+/// Why admission refused to create a pod, if a policy did.
+pub fn explain_admission(case: &Case, proof: &Proof) -> Option<Finding> {
+    let message = proof.text.as_str();
+    let denied = |summary: String| Finding::new(ADMISSION_DENIED, summary);
+    let finding = if let Some(level) = capture(pattern!(r#"violates PodSecurity \\?"([^"\\]+)"#), message) {
+        denied(format!("Pod Security level {level} refused the pod"))
+            .advise("set the quoted securityContext fields in the pod template")
+    } else if says(message, &["security context constraint", "the required scc"]) {
+        let objection = capture(pattern!(r#"provider [^ "]+: (\.?[a-z][^,]*(?:, [0-9]+\])?)"#), message);
+        let advice =
+            objection.map_or("remove what the SCC forbids".to_owned(), |objection| format!("correct {objection}"));
+        denied("no security context constraint admits the pod".to_owned())
+            .advise(format!("{advice}, or use a service account with an SCC that allows it"))
+    } else if let Some(webhook) = capture(pattern!(r#"failed calling (?:admission )?webhook \\?"([^"\\]+)"#), message) {
+        let finding = denied(format!("admission webhook {webhook} is not answering, so no pod can be created"));
+        let command =
+            case.cluster_kubectl().command("get validatingwebhookconfigurations,mutatingwebhookconfigurations", &[]);
+        let is_passing = is_outage(message) || says(message, &["no endpoints available", "deadline exceeded"]);
+        let retry = if is_passing {
+            Retry::Helps("the webhook's service may come back")
+        } else {
+            Retry::Futile("the webhook must be repaired")
+        };
+        finding.retry(retry).suggest("find the webhook's service, and check its pods:", command)
+    } else if let Some(policy) =
+        capture(pattern!(r#"admission webhook \\?"([^"\\]+)|ValidatingAdmissionPolicy '([^']+)'"#), message)
+    {
+        denied(format!("admission policy {policy} refused the pod"))
+            .advise("change the pod template as the policy's message asks")
+    } else if says(message, &["is forbidden:", "denied the request"]) {
+        denied("admission refused the pod".to_owned())
+            .likely()
+            .advise("change the pod template as the quoted message asks")
+    } else {
+        return None;
+    };
+    Some(finding.quoting(proof.clone()))
+}
+
+const FILE_REFUSALS: Phrases = &[
+    "permission denied",
+    "read-only file system",
+    "operation not permitted",
+    "accessdeniedexception: /",
+    "dubious ownership",
+    "is not writable",
+];
+/// The same words, about something other than a file.
+const OTHER_REFUSALS: Phrases = &[
+    "publickey",
+    "please try again",
+    "bind(",
+    "bind:",
+    "bind to",
+    "listen ",
+    "socket",
+    "connect:",
+    "rpc error",
+    "permission denied for",
+    "403",
+    "iptables",
+    "setgid",
+    "setuid",
+    "setgroups",
+    "setrlimit",
+    "ulimit",
+    "sysctl",
+    "ptrace",
+    "capabilit",
+    "bpf",
+    "netlink",
+    "pthread",
+];
+
+pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
+    let line = log.in_last_words(FILE_REFUSALS).filter(|line| !line.says(OTHER_REFUSALS))?;
+    let finding = file_refusal(case, log.proof(line));
+    Some(if log.ends_with(line) { finding } else { finding.likely() })
+}
+
+pub fn explain_working_directory(case: &Case, proof: &Proof) -> Option<Finding> {
+    says(&proof.text, &["chdir*permission denied"]).then(|| file_refusal(case, proof.clone()))
+}
+
+fn file_refusal(case: &Case, proof: Proof) -> Finding {
+    let paths = pattern!(r#"(?:^|[ '"‘(=])(/[^ '"’:,)\\]+)"#).captures_iter(&proof.text);
+    let quoted = || capture(pattern!(r"'([^']+)'"), &proof.text);
+    let path =
+        paths.last().and_then(|found| found.get(1)).map(|path| path.as_str()).or_else(quoted).unwrap_or("a path");
+    let finding = match says(&proof.text, &["read-only file system"]) {
+        true => Finding::new(FILESYSTEM_PERMISSION, format!("{} cannot write to {path}, which is read-only", case.who()))
+            .advise(format!("mount a writable volume, such as an emptyDir, over the folder of {path}")),
+        false => Finding::new(FILESYSTEM_PERMISSION, format!("the user of {} may not access {path}", case.who())).advise(
+            "for a volume, set securityContext.fsGroup; for a path in the image, mount an emptyDir there or make it writable for group 0",
+        ),
+    };
+    finding.quoting(proof)
+}

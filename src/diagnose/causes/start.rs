@@ -1,6 +1,10 @@
 //! Containers whose program never ran.
 
-use super::{Cause, Retry};
+use super::{Cause, Retry, image};
+use crate::diagnose::container::Attempt;
+use crate::diagnose::log::Log;
+use crate::diagnose::wording::{Phrases, capture, pattern, says};
+use crate::diagnose::{Case, Finding, Proof};
 
 pub const ALL: &[Cause] = &[COMMAND_NOT_FOUND, NOT_EXECUTABLE, FAILED];
 
@@ -27,3 +31,140 @@ pub const FAILED: Cause = Cause {
     retry: Retry::Unclear("it depends on the runtime's message"),
     remedy: "Read the quoted message, and check the node's runtime.",
 };
+
+/// What a shell exits with.
+const NOT_EXECUTABLE_CODE: i64 = 126;
+const NOT_FOUND_CODE: i64 = 127;
+
+/// From runc, crun and tini, which may print them to the container's log.
+const RUNTIME_NOT_FOUND: Phrases = &[
+    "executable file*not found",
+    "exec: *no such file or directory",
+    "exec /*: no such file or directory",
+    "exec ./*: no such file or directory",
+    "exec * failed: no such file or directory",
+    "exec user process caused*no such file or directory",
+    "exec container process*no such file or directory",
+    "no command specified",
+];
+const RUNTIME_NOT_EXECUTABLE: Phrases = &[
+    "exec: *permission denied",
+    "exec: *is a directory",
+    "exec /*: permission denied",
+    "exec /*: operation not permitted",
+    "exec * failed: permission denied",
+    "exec user process caused*permission denied",
+    "exec user process caused*operation not permitted",
+    "exec container process*permission denied",
+    "exec container process*operation not permitted",
+    "open executable: ",
+    "it is not executable",
+];
+const SHELL_NOT_FOUND: Phrases =
+    &[": not found", "command not found", "no such file or directory", "bad interpreter", "required file not found"];
+const SHELL_NOT_EXECUTABLE: Phrases =
+    &["permission denied", "is a directory", "cannot execute", "operation not permitted"];
+
+/// The runtime's own message about the container's command.
+pub fn explain_command(case: &Case, proof: &Proof) -> Option<Finding> {
+    if says(&proof.text, RUNTIME_NOT_FOUND) {
+        return Some(not_found(case, proof.clone()));
+    }
+    says(&proof.text, RUNTIME_NOT_EXECUTABLE)
+        .then(|| not_executable(case, proof.clone()))
+        .or_else(|| image::explain_foreign_binary(case, proof))
+}
+
+/// A script survives a missing command, so a shell's complaint counts only with the shell's exit code.
+pub fn explain_log(case: &Case, log: &Log, exit_code: i64) -> Option<Finding> {
+    let by_shell = match exit_code {
+        NOT_FOUND_CODE => log.in_ending(SHELL_NOT_FOUND).map(|line| not_found(case, log.proof(line))),
+        NOT_EXECUTABLE_CODE => {
+            log.in_ending(SHELL_NOT_EXECUTABLE).map(|line| match line.says(&["bad interpreter: no such"]) {
+                true => not_found(case, log.proof(line)),
+                false => not_executable(case, log.proof(line)),
+            })
+        }
+        _ => None,
+    };
+    by_shell.or_else(|| {
+        let last = log.lines().last()?;
+        let by_runtime = explain_command(case, &log.proof(last));
+        by_runtime.or_else(|| last.says(&[": command not found"]).then(|| not_found(case, log.proof(last)).likely()))
+    })
+}
+
+/// With no log to go on, the shell's convention is the best guess.
+pub fn explain_exit_code(case: &Case, attempt: Attempt) -> Option<Finding> {
+    let (cause, meaning) = match attempt.ended.exit_code {
+        NOT_FOUND_CODE => (COMMAND_NOT_FOUND, "a command was not found"),
+        NOT_EXECUTABLE_CODE => (NOT_EXECUTABLE, "a command cannot be executed"),
+        _ => return None,
+    };
+    let finding = Finding::new(cause, format!("{} exited with {}: {meaning}", case.who(), attempt.ended.exit_code));
+    Some(finding.likely().quoting(attempt.proof()).suggest("see which one:", case.logs_command()))
+}
+
+fn command_in<'a>(case: &Case<'a>, message: &'a str) -> &'a str {
+    let by_runtime = pattern!(r#"exec: \\*"(.+?)\\*"|`([^`]+)`|exec ([./][^ :]+)"#);
+    let by_shell = pattern!(
+        r"([^ :]+): (?:command not found|not found|No such file|Permission denied|[Ii]s a directory|cannot execute|bad interpreter)"
+    );
+    let in_spec = || case.spec()?.command.first().map(String::as_str);
+    capture(by_runtime, message).or_else(|| capture(by_shell, message)).or_else(in_spec).unwrap_or("the entrypoint")
+}
+
+fn not_found(case: &Case, proof: Proof) -> Finding {
+    let (command, image) = (command_in(case, &proof.text), case.image().unwrap_or("the image"));
+    let file_exists = says(
+        &proof.text,
+        &["exec /", "exec ./", "exec user process", "missing dynamic library", "bad interpreter", "required file"],
+    );
+    let finding = if says(&proof.text, &["no command specified"]) {
+        Finding::new(COMMAND_NOT_FOUND, format!("{image} has no entrypoint, and the pod gives no command"))
+            .advise("set `command`")
+    } else if file_exists {
+        Finding::new(COMMAND_NOT_FOUND, format!("{command} needs an interpreter or loader that {image} lacks")).advise(
+            "check its #! line for a wrong path or Windows line endings; a binary may be built for another libc",
+        )
+    } else if command.contains(' ') && !command.starts_with("the ") {
+        Finding::new(COMMAND_NOT_FOUND, format!("the whole line `{command}` was taken as one program's name"))
+            .advise("split `command` into one item a word, or run it with sh -c")
+    } else {
+        Finding::new(COMMAND_NOT_FOUND, format!("command {command} is not in {image}"))
+            .advise(format!("correct the command, install {command} in the image, or check that no volume hides it"))
+    };
+    finding.quoting(proof)
+}
+
+fn not_executable(case: &Case, proof: Proof) -> Finding {
+    let command = command_in(case, &proof.text);
+    let advice = match says(&proof.text, &["operation not permitted"]) {
+        true => format!(
+            "{command} may have file capabilities that the container drops; add them, or remove them from the file"
+        ),
+        false => format!(
+            "give {command} its execute bit (chmod +x, or defaultMode: 0755 on its volume), or run it through its interpreter"
+        ),
+    };
+    Finding::new(NOT_EXECUTABLE, format!("{command} cannot be executed")).advise(advice).quoting(proof)
+}
+
+pub fn failed(case: &Case, proof: Proof) -> Finding {
+    const OVERLOAD: Phrases = &[
+        "deadline exceeded",
+        "failed to reserve container name",
+        "name is reserved",
+        "is already in use",
+        "context canceled",
+    ];
+    let finding = Finding::new(FAILED, format!("the node's runtime could not start {}", case.who()));
+    let finding = if says(&proof.text, OVERLOAD) {
+        finding.retry(Retry::Helps("the runtime was too busy to answer"))
+    } else {
+        finding
+    };
+    finding
+        .quoting(proof)
+        .suggest("if the message is not about the pod's spec, check the node:", case.describe_node_command())
+}

@@ -1,0 +1,84 @@
+//! A Job.
+
+use super::{creation, parts};
+use crate::diagnose::causes::runtime;
+use crate::diagnose::pod::unknown;
+use crate::diagnose::wording::{capture, pattern};
+use crate::diagnose::{Analyzer, Assessment, Case, Finding, Proof, Standing};
+use crate::model::{Condition, Object, Subject};
+use crate::snapshot::Gap;
+
+pub fn is_complete(job: &Object) -> bool {
+    job.condition("Complete").is_some_and(|complete| complete.is_true())
+}
+
+pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
+    let (snapshot, subject) = (analyzer.snapshot, job.subject());
+    let events = snapshot.events_of(&subject, &job.metadata.uid);
+    let case = Case { events: &events, ..Case::without_pod(snapshot, &subject) };
+    let mut assessment = parts(analyzer, job);
+    if is_complete(job) {
+        assessment.standing = Standing::Succeeded;
+        return assessment;
+    }
+    if job.at("/spec/suspend").is_some_and(|suspend| suspend == true) && assessment.findings.is_empty() {
+        assessment.standing = Standing::underway("suspended");
+        assessment.starting.push((subject, "suspended".to_owned()));
+        return assessment;
+    }
+    let active = job.number("/status/active").unwrap_or(0);
+    let unfinished =
+        job.number("/spec/completions").map(|all| all.saturating_sub(job.number("/status/succeeded").unwrap_or(0)));
+    let wanted = job.number("/spec/parallelism").unwrap_or(1).min(unfinished.unwrap_or(i64::MAX));
+    if active < wanted {
+        assessment.findings.extend(creation::explain(&case, job));
+    }
+    let verdict = |name| job.condition(name).filter(Condition::is_true);
+    // `FailureTarget` comes first, and `Failed` once the last pod has stopped.
+    if let Some(failure) = verdict("Failed").or_else(|| verdict("FailureTarget")) {
+        explain_failure(&case, job, &failure, &mut assessment);
+    }
+    assessment.standing = match verdict("Failed") {
+        Some(_) => Standing::Failed,
+        None if !assessment.findings.is_empty() => Standing::Retrying,
+        None if active == 0 || !assessment.starting.is_empty() => Standing::underway("starting its pods"),
+        None => Standing::underway("running"),
+    };
+    if assessment.findings.is_empty() && assessment.covers.is_empty() && !snapshot.coverage.from_cluster {
+        assessment
+            .gaps
+            .push(Gap::new(format!("the input has no pod of {subject}"), "whether they are failing").blinding());
+    }
+    assessment
+}
+
+fn explain_failure(case: &Case, job: &Object, failure: &Condition, assessment: &mut Assessment) {
+    let proof =
+        Proof::field(format!("condition {}", failure.r#type), format!("{}: {}", failure.reason, failure.message));
+    if failure.reason == "DeadlineExceeded" {
+        // The Job's controller stops its pods, so their exits by signal are consequences.
+        let was_stopped = |finding: &Finding| {
+            finding.cause == runtime::APP_ERROR
+                && finding.exit.as_ref().is_some_and(|exit| matches!(exit.code, 137 | 143))
+        };
+        assessment.findings.retain(|finding| !was_stopped(finding));
+        let finding = runtime::deadline_exceeded(case, job.number("/spec/activeDeadlineSeconds"), proof);
+        assessment.findings.push(last_warning_of_deleted_pod(case).into_iter().fold(finding, Finding::supported_by));
+    } else if assessment.findings.is_empty() {
+        let mut finding = unknown(case, "the job failed, and its failed pods are not there to say why").quoting(proof);
+        if job.text("/spec/template/spec/restartPolicy") == "OnFailure" {
+            finding =
+                finding.advise("use restartPolicy: Never, under which a Job keeps its failed pods and their logs");
+        }
+        assessment.findings.push(last_warning_of_deleted_pod(case).into_iter().fold(finding, Finding::supported_by));
+        assessment.gaps.push(Gap::new(format!("no failed pod of {} was found", case.subject), "the root cause"));
+    }
+}
+
+/// A deleted pod's events stay for a while, and the Job's own events say what it was called.
+fn last_warning_of_deleted_pod(case: &Case) -> Option<Proof> {
+    let name = capture(pattern!("Created pod: ([^ ]+)"), &case.events_with(&["SuccessfulCreate"]).next()?.message)?;
+    let events = case.snapshot.events_of(&Subject::new("Pod", &case.subject.namespace, name), "");
+    let most_telling = events.into_iter().filter(|event| event.is_warning()).max_by_key(|event| event.message.len())?;
+    Some(Proof { source: format!("event {} of pod {name}", most_telling.reason), ..Proof::event(most_telling) })
+}

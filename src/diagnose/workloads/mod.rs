@@ -1,0 +1,36 @@
+//! Judges workloads, one file a kind: by their pods, and by what kept them from having any.
+
+mod creation;
+mod cron_job;
+mod job;
+mod replicas;
+
+pub use job::is_complete;
+pub use replicas::{has_all_replicas, is_old_revision};
+
+use super::{Analyzer, Assessment, Standing};
+use crate::model::{Kind, Object};
+
+pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
+    match object.known_kind() {
+        Some(Kind::JOB) => job::assess(analyzer, object),
+        Some(Kind::CRON_JOB) => cron_job::assess(analyzer, object),
+        Some(Kind::DEPLOYMENT | Kind::REPLICA_SET | Kind::STATEFUL_SET | Kind::DAEMON_SET) => {
+            replicas::assess(analyzer, object)
+        }
+        _ => parts(analyzer, object),
+    }
+}
+
+/// Everything that `owner` owns, taken together. The standing only says whether any of it is failing.
+fn parts(analyzer: &Analyzer, owner: &Object) -> Assessment {
+    let snapshot = analyzer.snapshot;
+    let mut whole = Assessment::new(Standing::underway("running"));
+    let is_workload = |child: &&Object| child.known_kind().is_some_and(|kind| Kind::WORKLOADS.contains(&kind));
+    snapshot.child_objects(owner).filter(is_workload).for_each(|child| whole.absorb(analyzer.object(child)));
+    snapshot.child_pods(owner).for_each(|pod| whole.absorb(analyzer.pod(pod)));
+    if !whole.findings.is_empty() {
+        whole.standing = Standing::Retrying;
+    }
+    whole
+}
