@@ -12,11 +12,13 @@ mod gang;
 mod gather;
 mod kubectl;
 mod model;
+mod progress;
 mod recovery;
 mod redact;
 mod report;
 mod slots;
 mod snapshot;
+mod wait;
 mod words;
 
 pub use cli::run;

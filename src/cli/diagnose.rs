@@ -1,20 +1,72 @@
 //! `nbv diagnose`.
 
 use super::Verdict;
-use super::flags::{SourceFlags, parse_targets};
+use super::flags::{DeadlineFlag, FailOn, OutputFlags, SourceFlags, parse_targets};
+use crate::diagnose::{Diagnosis, diagnose};
 use crate::failure::Failure;
+use crate::gather::gather;
+use crate::report::DiagnosisReport;
+use crate::snapshot::Snapshot;
+use crate::wait::{self, Ending};
+
+const EXAMPLES: &str = "\
+Examples:
+  nbv diagnose pod train-0 -n ml          why is this pod failing?
+  nbv diagnose -n ml                      what is failing in this namespace?
+  nbv diagnose job/validate --wait        a CI step: wait for success or a lasting failure
+  nbv diagnose pod train-0 --fix          recover it, if that can work
+  kubectl describe pod train-0 | nbv diagnose -f -";
 
 /// Say why a workload is failing, and whether a retry will help
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     /// KIND [NAME...] or KIND/NAME... [default: the whole namespace]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
+    /// Wait until it succeeds or is Ready, or fails in a way that cannot clear
+    #[arg(long)]
+    wait: bool,
+    #[command(flatten)]
+    deadline: DeadlineFlag,
     #[command(flatten)]
     source: SourceFlags,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
 pub async fn run(args: Args) -> Result<Verdict, Failure> {
-    args.source.resolve(parse_targets(&args.targets)?).await?;
-    Ok(Verdict::Unchecked)
+    let deadline = args.deadline.start();
+    let output = args.output.resolve()?;
+    let (source, selection) = args.source.resolve(parse_targets(&args.targets)?).await?;
+    let (ending, snapshot) = if args.wait {
+        let cluster = source.cluster_for("--wait")?;
+        let judge = |snapshot: &Snapshot| Ok(wait::outlook::of_diagnosis(snapshot, &examine(snapshot)?));
+        let (ending, snapshot) =
+            wait::wait(cluster, &selection, deadline, async || gather(cluster, &selection).await, judge).await?;
+        (Some(ending), snapshot)
+    } else {
+        (None, source.read(selection).await?)
+    };
+    let mut report = DiagnosisReport::from(examine(&snapshot)?);
+    report.interruption = ending.as_ref().and_then(Ending::interruption);
+    output.write(&report)?;
+    Ok(verdict(&report, ending.as_ref(), output.fail_on))
+}
+
+fn examine(snapshot: &Snapshot) -> Result<Diagnosis, Failure> {
+    let diagnosis = diagnose(snapshot);
+    diagnosis.check_selection(snapshot)?;
+    Ok(diagnosis)
+}
+
+fn verdict(report: &DiagnosisReport, ending: Option<&Ending>, fail_on: FailOn) -> Verdict {
+    let is_blind = report.gaps.iter().any(|gap| gap.blinding);
+    match ending {
+        Some(Ending::TimedOut(_)) => Verdict::TimedOut,
+        Some(Ending::Deleted(_)) if fail_on.counts(false) => Verdict::Failing,
+        _ if report.findings.iter().any(|finding| fail_on.counts(finding.is_transient)) => Verdict::Failing,
+        _ if is_blind && report.findings.is_empty() => Verdict::Unchecked,
+        _ => Verdict::Fine,
+    }
 }

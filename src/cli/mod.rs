@@ -1,5 +1,6 @@
 //! The command line: one thin file a subcommand, and the one place that picks the exit code.
 
+mod causes;
 mod diagnose;
 mod flags;
 mod output;
@@ -24,6 +25,7 @@ struct Cli {
 enum Command {
     Diagnose(Box<diagnose::Args>),
     Podgroup(Box<podgroup::Args>),
+    Causes(causes::Args),
 }
 
 /// What a command that ran to its end found.
@@ -53,7 +55,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
         Ok(Verdict::Unchecked) => 3,
         Ok(Verdict::TimedOut) => 4,
         Err(failure) => {
-            eprintln!("error: {}\n next: {}", failure.message, failure.next_step);
+            output::print_failure(&failure);
             if failure.kind == FailureKind::Usage { 2 } else { 3 }
         }
     })
@@ -67,6 +69,7 @@ fn block_on(command: Command) -> Result<Verdict, Failure> {
         match command {
             Command::Diagnose(args) => diagnose::run(*args).await,
             Command::Podgroup(args) => podgroup::run(*args).await,
+            Command::Causes(args) => causes::run(&args),
         }
     });
     // A stuck credential plugin or DNS lookup must not keep the process alive.

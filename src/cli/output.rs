@@ -1,12 +1,13 @@
 //! Writes a report to standard output and to the report files.
 
 use std::fs::{self, OpenOptions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 
 use super::flags::FailOn;
 use crate::failure::Failure;
-use crate::report::layout::Screen;
+use crate::redact;
+use crate::report::layout::{Page, Screen, Tone};
 use crate::report::{Format, Report, github};
 
 /// A file looks the same whatever terminal nbv ran in.
@@ -81,6 +82,23 @@ pub fn print(text: &str) -> Result<(), Failure> {
         )),
         _ => Ok(()),
     }
+}
+
+pub fn print_failure(failure: &Failure) {
+    let screen = super::flags::screen(clap::ColorChoice::Auto);
+    let mut page = Page::new(Screen { color: screen.color && io::stderr().is_terminal(), ..screen });
+    // A path or a URL must stay whole, so the terminal is left to wrap these.
+    page.line(&format!(
+        "{}: {}",
+        page.paint(Tone::Bad, "error"),
+        redact::text(&failure.message).replace('\n', "\n       ")
+    ));
+    page.line(&format!(
+        "{}: {}",
+        page.paint(Tone::Strong, " next"),
+        redact::text(&failure.next_step).replace('\n', "\n       ")
+    ));
+    let _ = io::stderr().write_all(page.finish().as_bytes());
 }
 
 impl ReportFile {

@@ -1,7 +1,7 @@
 //! Finds credentials as kubectl does: `--kubeconfig`, `KUBECONFIG`, the home folder, then the pod.
 
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::Duration;
 
 use kube::Config;
@@ -42,6 +42,7 @@ impl Cluster {
             in_flight: Semaphore::new(MAX_IN_FLIGHT),
             request_timeout: options.request_timeout,
             has_answered: AtomicBool::new(false),
+            clock_skew: AtomicI64::new(0),
             backoff: options.backoff,
             server,
             context,

@@ -2,19 +2,25 @@
 
 mod connect;
 mod error;
+mod logs;
 mod read;
 mod request;
+mod table;
 mod transport;
+mod watch;
 mod write;
 
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
 pub use connect::ConnectOptions;
 pub use error::ApiError;
+pub use read::Listing;
 pub use request::Request;
+pub use table::PodRow;
+pub use watch::Changes;
 pub use write::{Permission, Written};
 
 use crate::backoff::Backoff;
@@ -28,6 +34,8 @@ pub struct Cluster {
     request_timeout: Duration,
     /// Until the server has answered once, a refused connection means a wrong address, not an outage.
     has_answered: AtomicBool,
+    /// How many seconds the server's clock is ahead of this machine's.
+    clock_skew: AtomicI64,
     pub backoff: Backoff,
     pub server: String,
     /// The kubeconfig context in use, or `None` on in-cluster credentials.

@@ -17,12 +17,24 @@ pub struct Listing<T> {
     pub items: Vec<T>,
     /// Why each of the other items could not be decoded.
     pub undecodable: Vec<String>,
-    pub resource_version: String,
 }
 
 impl<T> Default for Listing<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), undecodable: Vec::new(), resource_version: String::new() }
+        Self { items: Vec::new(), undecodable: Vec::new() }
+    }
+}
+
+impl<T: DeserializeOwned> Listing<T> {
+    fn add_page(&mut self, body: &[u8], is_wanted: impl Fn(&T) -> bool) -> Result<ListMeta, ApiError> {
+        let page: Page = decode(body)?;
+        for item in page.items {
+            match serde_json::from_str(item.get()) {
+                Ok(item) => self.items.extend(Some(item).filter(&is_wanted)),
+                Err(error) => self.undecodable.push(error.to_string()),
+            }
+        }
+        Ok(page.metadata)
     }
 }
 
@@ -31,7 +43,6 @@ impl<T> Default for Listing<T> {
 pub struct ListMeta {
     pub r#continue: String,
     pub resource_version: String,
-    pub remaining_item_count: Option<u64>,
 }
 
 /// Both fields are required, so that some other JSON never passes for an empty list.
@@ -56,20 +67,40 @@ impl Cluster {
         }
     }
 
+    /// The API groups that the cluster serves.
+    pub async fn groups(&self) -> Result<Vec<String>, ApiError> {
+        #[derive(Deserialize)]
+        struct GroupList {
+            groups: Vec<crate::model::Named>,
+        }
+        let list: GroupList = self.call(&Request::path("/apis")).await?;
+        Ok(list.groups.into_iter().map(|group| group.name).collect())
+    }
+
     /// A 404 means that the cluster does not serve the kind.
     pub async fn list<T: DeserializeOwned>(&self, request: &Request) -> Result<Listing<T>, ApiError> {
-        self.paged(request, PAGE_SIZE, |listing: &mut Listing<T>, body| {
-            let page: Page = decode(body)?;
-            for item in page.items {
-                match serde_json::from_str(item.get()) {
-                    Ok(item) => listing.items.push(item),
-                    Err(error) => listing.undecodable.push(error.to_string()),
-                }
-            }
-            listing.resource_version.clone_from(&page.metadata.resource_version);
-            Ok(page.metadata)
-        })
-        .await
+        self.list_where(request, |_| true).await
+    }
+
+    /// Drops the other items page by page, so that a long list never sits in memory.
+    pub async fn list_where<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        is_wanted: impl Fn(&T) -> bool,
+    ) -> Result<Listing<T>, ApiError> {
+        self.paged(request, PAGE_SIZE, |listing: &mut Listing<T>, body| listing.add_page(body, &is_wanted)).await
+    }
+
+    /// The whole list, or `None` if it has more than `most` items.
+    pub async fn list_if_short<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        most: usize,
+    ) -> Result<Option<Listing<T>>, ApiError> {
+        let request = request.clone().param("limit", most);
+        let body = self.retrying(ApiError::is_retryable, || self.send_once(&request)).await?;
+        let mut listing = Listing::default();
+        Ok(listing.add_page(&body, |_| true)?.r#continue.is_empty().then_some(listing))
     }
 
     /// The items of a built-in list do not say what kind they are, so this fills it in.

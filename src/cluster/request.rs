@@ -51,6 +51,11 @@ impl Request {
         Self { accept, ..self }
     }
 
+    /// Asks for a list whose items have nothing but their metadata.
+    pub fn metadata_only(self) -> Self {
+        self.accept("application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
+    }
+
     pub fn with_body(self, method: Method, content_type: &'static str, body: &Value) -> Self {
         Self { method, body: Some((content_type, body.to_string().into_bytes())), ..self }
     }

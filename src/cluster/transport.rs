@@ -4,6 +4,8 @@ use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
+use jiff::fmt::rfc2822::DateTimeParser;
+use jiff::{SignedDuration, Timestamp};
 use kube::client::Body;
 use serde::de::DeserializeOwned;
 
@@ -41,6 +43,21 @@ impl Cluster {
         }
     }
 
+    /// The time by the server's clock, which is the one that stamps objects and events.
+    pub fn now(&self) -> Timestamp {
+        let skew = SignedDuration::from_secs(self.clock_skew.load(Ordering::Relaxed));
+        Timestamp::now().saturating_add(skew).unwrap_or_else(|_| Timestamp::now())
+    }
+
+    fn note_server_time(&self, headers: &http::HeaderMap) {
+        /// The header has whole seconds, and takes a moment to arrive.
+        const NOISE_SECONDS: i64 = 2;
+        let date = headers.get(http::header::DATE).and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
+        if let Some(skew) = date.map(|date| date.duration_since(Timestamp::now()).as_secs()) {
+            self.clock_skew.store(if skew.abs() > NOISE_SECONDS { skew } else { 0 }, Ordering::Relaxed);
+        }
+    }
+
     fn is_wrong_address(&self, error: &ApiError) -> bool {
         const SIGNS: [&str; 5] = ["refused", "lookup address", "certificate", "unreachable", "No route"];
         !self.has_answered.load(Ordering::Relaxed)
@@ -67,6 +84,7 @@ impl Cluster {
         })?;
         self.has_answered.store(true, Ordering::Relaxed);
         let (head, body) = response.into_parts();
+        self.note_server_time(&head.headers);
         if head.status.is_success() {
             return Ok(body);
         }

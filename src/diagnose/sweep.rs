@@ -40,7 +40,10 @@ pub fn diagnose(snapshot: &Snapshot) -> Diagnosis {
     let log_gaps = log_gaps(snapshot, &whole.wanted_logs);
     let mut findings = merge_replicas(whole.findings, &whole.wanted_logs);
     order::link_lost_peers(&mut findings);
-    whole.passed.extend(snapshot.coverage.healthy_unread.iter().cloned());
+    // Triage may have passed over a pod that a later read brought in after all.
+    let unread =
+        snapshot.coverage.healthy_unread.iter().filter(|pod| snapshot.pod(&pod.namespace, &pod.name).is_none());
+    whole.passed.extend(unread.cloned());
     let mut seen = HashSet::new();
     let gaps = snapshot.gaps.iter().cloned().chain(whole.gaps).chain(log_gaps).filter(|gap| seen.insert(gap.clone()));
     Diagnosis {

@@ -1,3 +1,107 @@
-//! Decides what to read from a cluster.
+//! Decides what to read from a cluster: the selection, then only what explains its failures.
+//!
+//! Only the selected objects themselves are essential. Any other read that fails becomes a gap.
 
+mod events;
+mod logs;
+mod pods;
+mod relatives;
+mod roots;
 pub mod scheduling;
+
+use std::collections::HashSet;
+
+use crate::cluster::{ApiError, Cluster, Listing};
+use crate::failure::Failure;
+use crate::model::{Kind, Object, Pod, Subject};
+use crate::progress::Progress;
+use crate::redact;
+use crate::snapshot::{Coverage, Evidence, Gap, Selection, Snapshot};
+use crate::words::count;
+
+pub async fn gather(cluster: &Cluster, selection: &Selection) -> Result<Snapshot, Failure> {
+    gather_showing(cluster, selection, &Progress::hidden()).await
+}
+
+pub async fn gather_showing(
+    cluster: &Cluster,
+    selection: &Selection,
+    progress: &Progress,
+) -> Result<Snapshot, Failure> {
+    let mut gathering = Gathering::new(cluster, selection, progress);
+    progress.stage("reading workloads");
+    gathering.read_roots().await?;
+    gathering.read_descendants().await;
+    gathering.read_owners().await;
+    gathering.read_replacements().await;
+    progress.stage("reading nodes");
+    scheduling::add_scheduling_context(cluster, &mut gathering.evidence).await;
+    progress.stage("reading events");
+    gathering.read_events().await;
+    Ok(gathering.finish().await)
+}
+
+struct Gathering<'a> {
+    cluster: &'a Cluster,
+    progress: &'a Progress,
+    evidence: Evidence,
+    /// The pods and objects in the evidence, since several reads can return the same one.
+    known: HashSet<Subject>,
+}
+
+impl<'a> Gathering<'a> {
+    fn new(cluster: &'a Cluster, selection: &Selection, progress: &'a Progress) -> Self {
+        let evidence = Evidence {
+            selection: selection.clone(),
+            context: cluster.context.clone().filter(|_| cluster.context_is_named),
+            coverage: Coverage { from_cluster: true, ..Coverage::default() },
+            ..Evidence::default()
+        };
+        Self { cluster, progress, evidence, known: HashSet::new() }
+    }
+
+    /// Reads the logs that the analyzer asks for, and redacts everything.
+    async fn finish(mut self) -> Snapshot {
+        self.evidence.taken_at = Some(self.cluster.now());
+        let mut evidence = logs::add_logs(self.cluster, Snapshot::new(self.evidence), self.progress).await;
+        redact::evidence(&mut evidence);
+        Snapshot::new(evidence)
+    }
+
+    fn namespace(&self) -> Option<&str> {
+        self.evidence.selection.namespace.as_deref()
+    }
+
+    fn add_pods(&mut self, pods: impl IntoIterator<Item = Pod>) {
+        self.evidence.pods.extend(pods.into_iter().filter(|pod| self.known.insert(pod.subject())));
+    }
+
+    fn add_objects(&mut self, objects: impl IntoIterator<Item = Object>) {
+        self.evidence.objects.extend(objects.into_iter().filter(|object| self.known.insert(object.subject())));
+    }
+
+    /// The items of a list, with a gap for those that could not be decoded.
+    fn items<T>(&mut self, kind: Kind, listing: Listing<T>) -> Vec<T> {
+        if let Some(why) = listing.undecodable.first() {
+            let what = format!("could not decode {}: {why}", count(listing.undecodable.len(), kind.noun));
+            self.evidence
+                .gaps
+                .push(Gap { blinding: Kind::WORKLOADS.contains(&kind), ..Gap::new(what, "whatever they show") });
+        }
+        listing.items
+    }
+
+    /// The same, with a blinding gap if the list itself failed.
+    fn items_or_gap<T>(&mut self, kind: Kind, outcome: Result<Listing<T>, ApiError>) -> Vec<T> {
+        match outcome {
+            Ok(listing) => return self.items(kind, listing),
+            Err(error) if error.is_not_found() => {}
+            Err(error) => self.evidence.gaps.push(unlisted(kind, &error).blinding()),
+        }
+        Vec::new()
+    }
+}
+
+fn unlisted(kind: Kind, error: &ApiError) -> Gap {
+    Gap::new(format!("cannot list {}: {}", kind.resource(), error.brief()), "failures that only they show")
+}

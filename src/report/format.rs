@@ -29,9 +29,8 @@ pub trait Report: Checked + Serialize + DeserializeOwned {
 }
 
 impl Report for DiagnosisReport {
-    fn text(&self, _screen: Screen) -> String {
-        // The text renderer replaces this line.
-        Format::Yaml.render(self, _screen)
+    fn text(&self, screen: Screen) -> String {
+        super::text::diagnosis(self, screen)
     }
 
     fn redacted(&self) -> Self {

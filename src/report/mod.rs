@@ -1,5 +1,6 @@
 //! Renders results, one file a format. Nothing here decides.
 
+pub mod catalogue;
 mod checklist;
 mod format;
 mod gang_histograms;
@@ -9,6 +10,7 @@ mod junit;
 pub mod layout;
 mod markdown;
 mod model;
+pub mod text;
 
 pub use format::{Format, Report};
-pub use model::{CauseCount, DiagnosisReport, SCHEMA_VERSION};
+pub use model::{DiagnosisReport, SCHEMA_VERSION};

@@ -1,9 +1,12 @@
 //! The data behind every output format.
 
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnose::{Cause, Finding};
+use crate::diagnose::{Cause, Diagnosis, Finding};
 use crate::model::Subject;
 use crate::recovery::Recovery;
 use crate::snapshot::Gap;
@@ -26,6 +29,9 @@ pub struct DiagnosisReport {
     /// Remarks on the whole run, such as failures that later runs superseded.
     pub notes: Vec<String>,
     pub gaps: Vec<Gap>,
+    /// Why `--wait` ended without an outcome: its deadline, or the object's deletion.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interruption: Option<String>,
     /// From `nbv retry` and `--fix`. The findings are those from before the recovery.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recoveries: Option<Vec<Recovery>>,
@@ -36,4 +42,27 @@ pub struct CauseCount {
     pub cause: Cause,
     /// Of subjects.
     pub count: usize,
+}
+
+impl From<Diagnosis> for DiagnosisReport {
+    fn from(diagnosis: Diagnosis) -> Self {
+        let Diagnosis { findings, passed, notes, gaps, .. } = diagnosis;
+        let count_of = |cause| {
+            let with_cause = findings.iter().filter(|finding| finding.cause == cause);
+            CauseCount { cause, count: with_cause.flat_map(|finding| &finding.subjects).collect::<HashSet<_>>().len() }
+        };
+        let mut histogram: Vec<CauseCount> = Cause::all().map(count_of).filter(|entry| entry.count > 0).collect();
+        histogram.sort_by_key(|entry| Reverse(entry.count));
+        Self {
+            schema_version: SCHEMA_VERSION,
+            findings,
+            histogram,
+            healthy: passed.len(),
+            passed,
+            notes,
+            gaps,
+            interruption: None,
+            recoveries: None,
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! Groups of flags that several subcommands share, each resolved once into plain settings.
 
 mod backoff;
+mod deadline;
 mod output;
 mod source;
 mod targets;
@@ -8,6 +9,7 @@ mod targets;
 use std::time::Duration;
 
 pub use backoff::BackoffFlags;
+pub use deadline::DeadlineFlag;
 pub use output::{FailOn, OutputFlags, screen};
 pub use source::{Source, SourceFlags};
 pub use targets::parse_targets;

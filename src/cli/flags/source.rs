@@ -6,8 +6,11 @@ use std::time::Duration;
 use super::{BackoffFlags, LONGEST_DURATION, parse_duration};
 use crate::cluster::{Cluster, ConnectOptions};
 use crate::failure::Failure;
+use crate::gather::gather_showing;
 use crate::model::LabelSelector;
-use crate::snapshot::{Selection, Target};
+use crate::progress::Progress;
+use crate::snapshot::{Selection, Snapshot, Target};
+use crate::{files, redact};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Source")]
@@ -51,11 +54,34 @@ pub enum Source {
     Files { paths: Vec<PathBuf>, logs: Vec<String> },
 }
 
-impl SourceFlags {
-    pub fn reads_files(&self) -> bool {
-        !self.files.is_empty()
+impl Source {
+    /// The redacted evidence for `selection`.
+    pub async fn read(&self, selection: Selection) -> Result<Snapshot, Failure> {
+        match self {
+            Self::Cluster(cluster) => {
+                let progress = Progress::hidden();
+                progress.show_during(gather_showing(cluster, &selection, &progress)).await
+            }
+            Self::Files { paths, logs } => {
+                let mut evidence = files::load(paths, logs, selection)?;
+                redact::evidence(&mut evidence);
+                Ok(Snapshot::new(evidence))
+            }
+        }
     }
 
+    /// The cluster, for something that files cannot serve, such as `--wait`.
+    pub fn cluster_for(&self, purpose: &str) -> Result<&Cluster, Failure> {
+        match self {
+            Self::Cluster(cluster) => Ok(cluster),
+            Self::Files { .. } => {
+                Err(Failure::usage(format!("{purpose} needs a cluster, and -f reads files"), "drop one of the two"))
+            }
+        }
+    }
+}
+
+impl SourceFlags {
     pub async fn resolve(self, targets: Vec<Target>) -> Result<(Source, Selection), Failure> {
         let namespace = self.namespace.filter(|namespace| !namespace.is_empty() && !self.all_namespaces);
         let mut selection = Selection { namespace, targets, labels: self.selector };

@@ -1,0 +1,75 @@
+//! The server's one-line summaries of pods, which cost a fiftieth of the pods themselves.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::read::ListMeta;
+use super::transport::decode;
+use super::{ApiError, Cluster, Request};
+
+const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
+const ROWS_A_PAGE: usize = 5000;
+
+/// The columns of `kubectl get pods`.
+pub struct PodRow {
+    pub namespace: String,
+    pub name: String,
+    pub ready: String,
+    pub status: String,
+    pub restarts: String,
+    pub readiness_gates: String,
+    /// The pod's phase is `Succeeded`. Its status can read `Completed` without that.
+    pub has_succeeded: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page {
+    metadata: ListMeta,
+    #[serde(deserialize_with = "crate::model::null_as_default")]
+    column_definitions: Vec<crate::model::Named>,
+    #[serde(deserialize_with = "crate::model::null_as_default")]
+    rows: Vec<Row>,
+}
+
+crate::model::api_structs! {
+    pub struct Row {
+        pub cells: Vec<Value>,
+        pub conditions: Vec<crate::model::Condition>,
+        pub object: RowObject,
+    }
+
+    pub struct RowObject {
+        pub metadata: crate::model::EventMeta,
+    }
+}
+
+impl Cluster {
+    /// Rows carry no namespace, so without one each row must bring its object's metadata.
+    pub async fn pod_rows(&self, list: &Request, namespace: Option<&str>) -> Result<Vec<PodRow>, ApiError> {
+        let request =
+            list.clone().accept(TABLE).param("includeObject", if namespace.is_some() { "None" } else { "Metadata" });
+        let page_size = if namespace.is_some() { ROWS_A_PAGE } else { ROWS_A_PAGE / 5 };
+        self.paged(&request, page_size, |rows: &mut Vec<PodRow>, body| {
+            let page: Page = decode(body)?;
+            let position = |name: &str| page.column_definitions.iter().position(|column| column.name == name);
+            let columns = ["Name", "Ready", "Status", "Restarts", "Readiness Gates"].map(position);
+            for row in page.rows {
+                let [name, ready, status, restarts, readiness_gates] = columns
+                    .map(|column| match row.cells.get(column?)? {
+                        Value::String(text) => Some(text.clone()),
+                        other => Some(other.to_string()),
+                    })
+                    .map(Option::unwrap_or_default);
+                if name.is_empty() {
+                    return Err(ApiError::Garbled("a row of its table has no name".to_owned()));
+                }
+                let has_succeeded = row.conditions.iter().any(|condition| condition.reason == "Succeeded");
+                let namespace = namespace.map_or(row.object.metadata.namespace, str::to_owned);
+                rows.push(PodRow { namespace, name, ready, status, restarts, readiness_gates, has_succeeded });
+            }
+            Ok(page.metadata)
+        })
+        .await
+    }
+}

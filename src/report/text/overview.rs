@@ -1,0 +1,58 @@
+//! Several failures at a glance: a table of findings, and a histogram of their causes.
+
+use std::collections::HashSet;
+
+use crate::diagnose::Finding;
+use crate::model::Subject;
+use crate::report::DiagnosisReport;
+use crate::report::layout::{Page, Tone, bar};
+use crate::words::count;
+
+const MOST_ROWS: usize = 20;
+
+fn failing(report: &DiagnosisReport) -> HashSet<&Subject> {
+    report.findings.iter().flat_map(|finding| &finding.subjects).collect()
+}
+
+pub fn failing_count(report: &DiagnosisReport) -> usize {
+    failing(report).len()
+}
+
+pub fn noun_for<'a>(mut subjects: impl Iterator<Item = &'a Subject>) -> &'static str {
+    if subjects.all(|subject| subject.kind == "Pod") { "pod" } else { "workload" }
+}
+
+pub fn write(page: &mut Page, report: &DiagnosisReport) {
+    let failing = failing(report);
+    let spans_namespaces = failing.iter().map(|subject| &subject.namespace).collect::<HashSet<_>>().len() > 1;
+    page.space();
+    let tally = format!("{}, and {} healthy", count(failing.len(), noun_for(failing.iter().copied())), report.healthy);
+    page.headline(Tone::Bad, "failing", &tally);
+
+    let header = ["WHAT", "COUNT", "CAUSE", "RETRY"].map(str::to_owned).to_vec();
+    let rows = report.findings.iter().take(MOST_ROWS).map(|finding| row(finding, spans_namespaces));
+    page.table(std::iter::once(header).chain(rows));
+    if report.findings.len() > MOST_ROWS {
+        page.line(&format!("  and {} more", report.findings.len() - MOST_ROWS));
+    }
+
+    page.space();
+    let largest = report.histogram.iter().map(|entry| entry.count).max().unwrap_or(0);
+    page.table(
+        report
+            .histogram
+            .iter()
+            .map(|entry| vec![entry.cause.to_string(), bar(entry.count, largest), entry.count.to_string()]),
+    );
+    page.space();
+}
+
+fn row(finding: &Finding, with_namespace: bool) -> Vec<String> {
+    let whole = finding.workload.as_ref().filter(|_| finding.subjects.len() > 1).or(finding.subjects.first());
+    let what =
+        whole.map(
+            |subject| if with_namespace { subject.to_string() } else { format!("{}/{}", subject.noun(), subject.name) },
+        );
+    let retry = finding.retry_advice.split(';').next().unwrap_or_default();
+    vec![what.unwrap_or_default(), finding.subjects.len().to_string(), finding.cause.to_string(), retry.to_owned()]
+}

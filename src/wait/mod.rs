@@ -1,0 +1,116 @@
+//! `--wait`: looks again whenever something changes, until the outcome is clear or time is up.
+
+pub mod outlook;
+
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout, timeout_at};
+
+use self::outlook::Outlook;
+use crate::cluster::{Changes, Cluster, Request};
+use crate::failure::{Failure, FailureKind};
+use crate::model::Kind;
+use crate::progress::StatusLine;
+use crate::snapshot::{Selection, Snapshot};
+
+const SETTLING_INTERVAL: Duration = Duration::from_secs(1);
+/// A controller needs a moment to create the pods that a selector is meant to find.
+const FIRST_MATCH_GRACE: Duration = Duration::from_secs(10);
+
+pub enum Ending {
+    Reached,
+    Hopeless,
+    /// The text says what was deleted.
+    Deleted(String),
+    /// The text says what was still going on.
+    TimedOut(String),
+}
+
+impl Ending {
+    /// What kept the wait from an outcome, which the findings alone would not show.
+    pub fn interruption(&self) -> Option<String> {
+        match self {
+            Self::Reached | Self::Hopeless => None,
+            Self::Deleted(what) => Some(what.clone()),
+            Self::TimedOut(state) => Some(format!("the wait timed out; {state}")),
+        }
+    }
+}
+
+/// Returns how the wait ended, and the last evidence that could be read.
+pub async fn wait(
+    cluster: &Cluster,
+    selection: &Selection,
+    deadline: Instant,
+    gather: impl AsyncFn() -> Result<Snapshot, Failure>,
+    judge: impl Fn(&Snapshot) -> Result<Outlook, Failure>,
+) -> Result<(Ending, Snapshot), Failure> {
+    let look = async || gather().await.and_then(|snapshot| Ok((judge(&snapshot)?, snapshot)));
+    let mut changes = Changes::start(cluster, watched_lists(selection)).await;
+    let mut status = StatusLine::new();
+    let first_match_by = deadline.min(Instant::now() + FIRST_MATCH_GRACE);
+    let (mut outlook, mut snapshot) = loop {
+        match look().await {
+            Err(failure)
+                if failure.kind == FailureKind::NoMatch
+                    && selection.labels.is_some()
+                    && Instant::now() < first_match_by =>
+            {
+                status.show(&failure.message);
+                let _ = timeout_at(first_match_by, changes.next()).await;
+            }
+            first => break first?,
+        }
+    };
+    loop {
+        let (state, patience) = match (outlook, outlook::departing(&snapshot)) {
+            (Outlook::Hopeless, _) => return Ok((Ending::Hopeless, snapshot)),
+            (_, Some(subject)) => return Ok((Ending::Deleted(format!("{subject} is being deleted")), snapshot)),
+            (Outlook::Reached, _) => return Ok((Ending::Reached, snapshot)),
+            (Outlook::Open(state), _) => (state, Duration::MAX),
+            (Outlook::Settling(state), _) => (state, SETTLING_INTERVAL),
+        };
+        status.show(&state);
+        let next_look = async {
+            let _ = timeout(patience, changes.next()).await;
+            look().await
+        };
+        outlook = match timeout_at(deadline, next_look).await {
+            Err(_) => return Ok((Ending::TimedOut(state), snapshot)),
+            Ok(Ok((_, next))) if let Some(subject) = outlook::replaced(&snapshot, &next) => {
+                return Ok((Ending::Deleted(format!("{subject} was deleted, and another now has its name")), snapshot));
+            }
+            Ok(Ok((next_outlook, next))) => {
+                snapshot = next;
+                next_outlook
+            }
+            Ok(Err(failure)) if failure.kind == FailureKind::NoMatch && selection.names_objects() => {
+                return Ok((Ending::Deleted(format!("it was deleted: {}", failure.message)), snapshot));
+            }
+            // The server was there a moment ago, so it is worth waiting for.
+            Ok(Err(failure)) => Outlook::Open(failure.message),
+        };
+    }
+}
+
+/// Some failures show only in events. The kinds between a workload and its pods change along with those.
+fn watched_lists(selection: &Selection) -> Vec<Request> {
+    let list = |kind| Request::list(kind, selection.namespace.as_deref());
+    if let [target] = selection.targets.as_slice()
+        && let (Kind::POD, Some(name)) = (target.kind, &target.name)
+    {
+        return vec![
+            list(Kind::POD).param("fieldSelector", format!("metadata.name={name}")),
+            list(Kind::EVENT).param("fieldSelector", format!("involvedObject.name={name}")),
+        ];
+    }
+    let mut kinds: Vec<Kind> =
+        selection.targets.iter().map(|target| target.kind).filter(|kind| *kind != Kind::POD).collect();
+    if selection.targets.is_empty() {
+        kinds = vec![Kind::JOB, Kind::DEPLOYMENT];
+    }
+    kinds.sort_by_key(|kind| kind.name);
+    kinds.dedup();
+    let always = [list(Kind::POD), list(Kind::EVENT).param("fieldSelector", "type=Warning")];
+    kinds.into_iter().map(list).chain(always).collect()
+}
