@@ -8,6 +8,8 @@ mod cluster;
 mod diagnose;
 mod failure;
 mod files;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod gang;
 mod gather;
 mod kubectl;

@@ -1,21 +1,40 @@
 //! The command line: one thin file a subcommand, and the one place that picks the exit code.
 
 mod causes;
+mod completions;
 mod diagnose;
 mod flags;
+#[cfg(test)]
+mod generated;
 mod output;
 mod podgroup;
+mod snapshot;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
 use crate::failure::{Failure, FailureKind};
 
+const EXAMPLES: &str = "\
+Examples:
+  nbv diagnose pod train-0            why is this pod failing?
+  nbv diagnose job/validate --wait    a CI step: wait for success or a lasting failure
+  nbv podgroup explain train          which task blocks this gang?
+  nbv diagnose -f ticket.txt          from saved JSON, YAML or `kubectl describe` text
+
+Exit codes:
+  0  nothing is failing, or it recovered
+  1  something is failing or blocked
+  2  wrong usage
+  3  could not check
+  4  a wait or a recovery reached its deadline";
+
 /// Names the root cause of failing Kubernetes and OpenShift workloads, and recovers them
 #[derive(Parser)]
-#[command(name = "nbv", version, max_term_width = 100)]
+#[command(name = "nbv", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -25,7 +44,9 @@ struct Cli {
 enum Command {
     Diagnose(Box<diagnose::Args>),
     Podgroup(Box<podgroup::Args>),
+    Snapshot(Box<snapshot::Args>),
     Causes(causes::Args),
+    Completions(completions::Args),
 }
 
 /// What a command that ran to its end found.
@@ -42,7 +63,7 @@ enum Verdict {
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     // kube and the registry client must agree on one TLS provider. An earlier choice is as good.
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let outcome = match Cli::try_parse_from(arguments) {
+    let outcome = match Cli::try_parse_from(as_typed(arguments)) {
         Ok(cli) => block_on(cli.command),
         Err(error) => {
             let _ = error.print();
@@ -61,6 +82,16 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     })
 }
 
+/// kubectl and oc run a plugin by its file's name, `kubectl-nbv`. Help should show what the user typed.
+fn as_typed(arguments: impl IntoIterator<Item = OsString>) -> impl Iterator<Item = OsString> {
+    let mut arguments = arguments.into_iter();
+    let program = arguments.next().map(|program| match Path::new(&program).file_stem().and_then(OsStr::to_str) {
+        Some(plugin @ ("kubectl-nbv" | "oc-nbv")) => plugin.replace('-', " ").into(),
+        _ => program,
+    });
+    program.into_iter().chain(arguments)
+}
+
 fn block_on(command: Command) -> Result<Verdict, Failure> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| {
         Failure::cannot_check(format!("cannot start: {error}"), "check the limits on open files and threads")
@@ -69,7 +100,9 @@ fn block_on(command: Command) -> Result<Verdict, Failure> {
         match command {
             Command::Diagnose(args) => diagnose::run(*args).await,
             Command::Podgroup(args) => podgroup::run(*args).await,
+            Command::Snapshot(args) => snapshot::run(*args).await,
             Command::Causes(args) => causes::run(&args),
+            Command::Completions(args) => completions::run(&args),
         }
     });
     // A stuck credential plugin or DNS lookup must not keep the process alive.

@@ -13,6 +13,7 @@ use crate::{files, redact};
 
 /// Explain gangs: the PodGroups of Volcano and of the coscheduling plugin
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(subcommand)]
     command: Command,
@@ -54,11 +55,11 @@ pub async fn run(Args { command: Command::Explain(args) }: Args) -> Result<Verdi
 }
 
 /// `train`, or `vcjob/train` as kubectl prints it.
-fn target(word: &str) -> Target {
+pub fn target(word: &str) -> Target {
     Target { kind: Kind::VOLCANO_GROUP, name: word.rsplit('/').next().map(str::to_owned) }
 }
 
-async fn read(source: &Source, selection: Selection) -> Result<Snapshot, Failure> {
+pub async fn read(source: &Source, selection: Selection) -> Result<Snapshot, Failure> {
     match source {
         Source::Cluster(cluster) => gather_groups(cluster, &selection).await,
         Source::Files { paths, logs } => {
@@ -70,7 +71,7 @@ async fn read(source: &Source, selection: Selection) -> Result<Snapshot, Failure
 }
 
 /// Only a namespace that is known to hold no gangs may give an empty report.
-fn check_selection(snapshot: &Snapshot) -> Result<(), Failure> {
+pub fn check_selection(snapshot: &Snapshot) -> Result<(), Failure> {
     let (world, selection) = (World::new(snapshot), &snapshot.selection);
     let groups = || world.groups().filter(|group| selection.covers_namespace(&group.subject.namespace));
     let place = selection.namespace.as_ref().map(|name| format!(" in namespace {name}")).unwrap_or_default();

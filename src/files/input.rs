@@ -7,7 +7,8 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::error::ReadError;
 use super::limits;
 
-const CHUNK: usize = 256 * 1024;
+/// Tests read in small steps, so that every value comes to straddle the window's edge.
+const CHUNK: usize = if cfg!(any(test, fuzzing)) { 7 } else { 256 * 1024 };
 
 pub struct Input<'a> {
     reader: Box<dyn Read + 'a>,

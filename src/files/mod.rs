@@ -5,6 +5,8 @@ mod copies;
 mod describe;
 mod error;
 mod folder;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
 mod input;
 mod item;
 mod json;

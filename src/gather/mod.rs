@@ -28,6 +28,25 @@ pub async fn gather_showing(
     selection: &Selection,
     progress: &Progress,
 ) -> Result<Snapshot, Failure> {
+    Ok(read_selection(cluster, selection, progress).await?.finish().await)
+}
+
+/// Enough for `nbv podgroup explain` as well, even of gangs that run or have no pods.
+pub async fn gather_with_groups(
+    cluster: &Cluster,
+    selection: &Selection,
+    progress: &Progress,
+) -> Result<Snapshot, Failure> {
+    let mut gathering = read_selection(cluster, selection, progress).await?;
+    scheduling::add_groups(cluster, &mut gathering.evidence).await;
+    Ok(gathering.finish().await)
+}
+
+async fn read_selection<'a>(
+    cluster: &'a Cluster,
+    selection: &Selection,
+    progress: &'a Progress,
+) -> Result<Gathering<'a>, Failure> {
     let mut gathering = Gathering::new(cluster, selection, progress);
     progress.stage("reading workloads");
     gathering.read_roots().await?;
@@ -38,7 +57,7 @@ pub async fn gather_showing(
     scheduling::add_scheduling_context(cluster, &mut gathering.evidence).await;
     progress.stage("reading events");
     gathering.read_events().await;
-    Ok(gathering.finish().await)
+    Ok(gathering)
 }
 
 struct Gathering<'a> {

@@ -71,6 +71,35 @@ pub async fn add_scheduling_context(cluster: &Cluster, evidence: &mut Evidence) 
     }
 }
 
+/// Adds the groups that `add_scheduling_context` had no pending pod to read for.
+pub async fn add_groups(cluster: &Cluster, evidence: &mut Evidence) {
+    if evidence.selection.names_objects() && evidence.pods.iter().all(|pod| membership(pod).is_none()) {
+        return;
+    }
+    let mut reader = Reader { cluster, evidence };
+    let known = reader.evidence.objects.len();
+    for scheduler in schedulers::ALL {
+        if !reader.evidence.coverage.complete.contains(&scheduler.group_kind())
+            && let Err(error) = reader.groups(scheduler).await
+        {
+            reader.gap(&scheduler.group_kind().resource(), &error, "each gang's minimum, queue and phase");
+        }
+    }
+    let is_selected_group = |object: &Object| {
+        let namespace = &object.metadata.namespace;
+        !namespace.is_empty() && reader.evidence.selection.covers_namespace(namespace)
+    };
+    if !reader.evidence.objects[known..].iter().any(is_selected_group) {
+        return;
+    }
+    if let Err(error) = reader.members().await {
+        reader.gap("the namespace's pods", &error, "the other members of each gang");
+    }
+    if reader.evidence.nodes.is_empty() && crate::gang::has_unplaced_group(&Snapshot::new(reader.evidence.clone())) {
+        reader.room().await;
+    }
+}
+
 struct Reader<'a> {
     cluster: &'a Cluster,
     evidence: &'a mut Evidence,

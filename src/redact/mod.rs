@@ -8,6 +8,7 @@ mod controls;
 mod evidence;
 mod names;
 mod shapes;
+mod sharing;
 #[cfg(test)]
 mod tests;
 mod workflow;
@@ -21,6 +22,7 @@ use serde_json::Value;
 
 pub use controls::strip as without_controls;
 pub use evidence::evidence;
+pub use sharing::keep_only_what_replays;
 
 /// A plain word, so that it means the same in a shell, a URL, Markdown and XML.
 pub const MARK: &str = "REDACTED";

@@ -62,6 +62,7 @@ impl<'a> Fleet<'a> {
                 sites[site].house(pod);
             }
         }
+        sites.iter_mut().for_each(Site::house_unseen);
         let namespaces = snapshot.objects_of(Kind::NAMESPACE).map(|namespace| &namespace.metadata);
         let repelling = sites.iter().filter(|site| site.repels).flat_map(|site| &site.residents);
         let index = Index {
@@ -168,6 +169,16 @@ impl<'a> Site<'a> {
         }
         self.repels |= !anti_affinity_terms(&pod.spec).is_empty();
         self.residents.push(Resident { pod, requests, is_movable });
+    }
+
+    /// A described node gives its pods' total requests, but not the pods.
+    fn house_unseen(&mut self) {
+        for (resource, &requested) in self.node.status.requested.iter() {
+            let left = self.node.status.allocatable.of(resource) - requested;
+            if left < self.free.of(resource) {
+                self.free.insert(resource.clone(), left);
+            }
+        }
     }
 
     pub fn name(&self) -> &str {

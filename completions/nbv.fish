@@ -1,0 +1,137 @@
+# Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
+function __fish_nbv_global_optspecs
+    string join \n h/help V/version
+end
+
+function __fish_nbv_needs_command
+    # Figure out if the current invocation already has a command.
+    set -l cmd (commandline -opc)
+    set -e cmd[1]
+    argparse -s (__fish_nbv_global_optspecs) -- $cmd 2>/dev/null
+    or return
+    if set -q argv[1]
+        # Also print the command, so this can be used to figure out what it is.
+        echo $argv[1]
+        return 1
+    end
+    return 0
+end
+
+function __fish_nbv_using_subcommand
+    set -l cmd (__fish_nbv_needs_command)
+    test -z "$cmd"
+    and return 1
+    contains -- $cmd[1] $argv
+end
+
+complete -c nbv -n "__fish_nbv_needs_command" -s h -l help -d 'Print help'
+complete -c nbv -n "__fish_nbv_needs_command" -s V -l version -d 'Print version'
+complete -c nbv -n "__fish_nbv_needs_command" -f -a "diagnose" -d 'Say why a workload is failing, and whether a retry will help'
+complete -c nbv -n "__fish_nbv_needs_command" -f -a "podgroup" -d 'Explain gangs: the PodGroups of Volcano and of the coscheduling plugin'
+complete -c nbv -n "__fish_nbv_needs_command" -f -a "snapshot" -d 'Write a redacted copy of the evidence to standard output, for -f to replay'
+complete -c nbv -n "__fish_nbv_needs_command" -f -a "causes" -d 'List the causes that nbv can name, or explain one'
+complete -c nbv -n "__fish_nbv_needs_command" -f -a "completions" -d 'Print the script that completes nbv\'s commands and flags in a shell'
+complete -c nbv -n "__fish_nbv_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l timeout -d 'The deadline of a wait or a recovery' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s n -l namespace -d 'The namespace [default: the context\'s; with -f, every namespace]' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s l -l selector -d 'Only objects with these labels, such as app=train' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s f -l filename -d 'Read a file or folder instead of a cluster; - is standard input' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l log -d 'With -f, a container\'s log' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l context -d 'The kubeconfig context' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l kubeconfig -d 'The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod\'s service account]' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l as -d 'The user to impersonate' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l as-group -d 'A group to impersonate' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l request-timeout -d 'How long one request may take; 0 for no limit' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l initial-backoff -d 'The delay before the first retry' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l backoff-multiplier -d 'How much each delay grows' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l max-backoff -d 'The longest delay, even when the server asks for more' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l backoff-jitter -d 'Up to this much is added to each delay, at random' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l max-blocking-delay -d 'A longer delay parks the workload and lets another proceed' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l max-retries -d 'Retries for each strategy, and for each API call' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l max-total-retries -d 'Retries for a workload across all strategies' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s o -l output -d 'The format of standard output' -r -f -a "text\t''
+json\t''
+yaml\t''
+markdown\t''
+junit\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l report -d 'Also write the report to a file, such as junit=report.xml; repeatable' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l color -d 'When to colour text; auto honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l fail-on -d 'Which failures make the exit code 1; permanent ones are those that a retry will not help' -r -f -a "any\t''
+permanent\t''
+never\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l wait -d 'Wait until it succeeds or is Ready, or fails in a way that cannot clear'
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s A -l all-namespaces -d 'Cover every namespace'
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l no-github -d 'Under GitHub Actions, write no annotations and no step summary'
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s h -l help -d 'Print help'
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and not __fish_seen_subcommand_from explain help" -s h -l help -d 'Print help'
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and not __fish_seen_subcommand_from explain help" -f -a "explain" -d 'Say which tasks block a gang, and the smallest change that would unblock it'
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and not __fish_seen_subcommand_from explain help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s n -l namespace -d 'The namespace [default: the context\'s; with -f, every namespace]' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s l -l selector -d 'Only objects with these labels, such as app=train' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s f -l filename -d 'Read a file or folder instead of a cluster; - is standard input' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l log -d 'With -f, a container\'s log' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l context -d 'The kubeconfig context' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l kubeconfig -d 'The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod\'s service account]' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l as -d 'The user to impersonate' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l as-group -d 'A group to impersonate' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l request-timeout -d 'How long one request may take; 0 for no limit' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l initial-backoff -d 'The delay before the first retry' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l backoff-multiplier -d 'How much each delay grows' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l max-backoff -d 'The longest delay, even when the server asks for more' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l backoff-jitter -d 'Up to this much is added to each delay, at random' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l max-blocking-delay -d 'A longer delay parks the workload and lets another proceed' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l max-retries -d 'Retries for each strategy, and for each API call' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l max-total-retries -d 'Retries for a workload across all strategies' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s o -l output -d 'The format of standard output' -r -f -a "text\t''
+json\t''
+yaml\t''
+markdown\t''
+junit\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l report -d 'Also write the report to a file, such as junit=report.xml; repeatable' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l color -d 'When to colour text; auto honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l fail-on -d 'Which failures make the exit code 1; permanent ones are those that a retry will not help' -r -f -a "any\t''
+permanent\t''
+never\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s A -l all-namespaces -d 'Cover every namespace'
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l no-github -d 'Under GitHub Actions, write no annotations and no step summary'
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s h -l help -d 'Print help'
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from help" -f -a "explain" -d 'Say which tasks block a gang, and the smallest change that would unblock it'
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -s n -l namespace -d 'The namespace [default: the context\'s; with -f, every namespace]' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -s l -l selector -d 'Only objects with these labels, such as app=train' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -s f -l filename -d 'Read a file or folder instead of a cluster; - is standard input' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l log -d 'With -f, a container\'s log' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l context -d 'The kubeconfig context' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l kubeconfig -d 'The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod\'s service account]' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l as -d 'The user to impersonate' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l as-group -d 'A group to impersonate' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l request-timeout -d 'How long one request may take; 0 for no limit' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l initial-backoff -d 'The delay before the first retry' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l backoff-multiplier -d 'How much each delay grows' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l max-backoff -d 'The longest delay, even when the server asks for more' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l backoff-jitter -d 'Up to this much is added to each delay, at random' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l max-blocking-delay -d 'A longer delay parks the workload and lets another proceed' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l max-retries -d 'Retries for each strategy, and for each API call' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l max-total-retries -d 'Retries for a workload across all strategies' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -s A -l all-namespaces -d 'Cover every namespace'
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -s h -l help -d 'Print help'
+complete -c nbv -n "__fish_nbv_using_subcommand causes" -s o -l output -d 'The format of standard output' -r -f -a "text\t''
+json\t''
+yaml\t''
+markdown\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand causes" -l color -d 'When to colour text; auto honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand causes" -s h -l help -d 'Print help'
+complete -c nbv -n "__fish_nbv_using_subcommand completions" -s h -l help -d 'Print help'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot causes completions help" -f -a "diagnose" -d 'Say why a workload is failing, and whether a retry will help'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot causes completions help" -f -a "podgroup" -d 'Explain gangs: the PodGroups of Volcano and of the coscheduling plugin'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot causes completions help" -f -a "snapshot" -d 'Write a redacted copy of the evidence to standard output, for -f to replay'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot causes completions help" -f -a "causes" -d 'List the causes that nbv can name, or explain one'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot causes completions help" -f -a "completions" -d 'Print the script that completes nbv\'s commands and flags in a shell'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot causes completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and __fish_seen_subcommand_from podgroup" -f -a "explain" -d 'Say which tasks block a gang, and the smallest change that would unblock it'

@@ -1,0 +1,37 @@
+# What `nbv diagnose`, `nbv podgroup explain` and `nbv snapshot` need in a namespace. It cannot read Secrets.
+#
+#   kubectl apply -n NAMESPACE -f diagnose-role.yaml
+#   kubectl create rolebinding nbv-diagnose -n NAMESPACE --role nbv-diagnose --serviceaccount NAMESPACE:ACCOUNT
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nbv-diagnose
+rules:
+  - apiGroups: [""]
+    resources: [pods, events, persistentvolumeclaims]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, daemonsets]
+    verbs: [get, list, watch]
+  - apiGroups: [batch]
+    resources: [jobs, cronjobs]
+    verbs: [get, list, watch]
+  # The rest only matter where these are installed.
+  - apiGroups: [mlops.mlops.dev]
+    resources: [notebookvalidationjobs]
+    verbs: [get, list, watch]
+  - apiGroups: [build.openshift.io]
+    resources: [builds, buildconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [tekton.dev]
+    resources: [pipelineruns, taskruns]
+    verbs: [get, list, watch]
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs]
+    verbs: [get, list, watch]
+  - apiGroups: [scheduling.volcano.sh, scheduling.x-k8s.io]
+    resources: [podgroups]
+    verbs: [get, list, watch]

@@ -1,0 +1,126 @@
+//! What must hold for any input to nbv's own parsers. The fuzzers in fuzz/ and the property tests share it.
+
+use serde::de::IgnoredAny;
+use serde_json::json;
+
+use crate::diagnose::diagnose;
+use crate::gang::message::Message;
+use crate::model::Quantity;
+use crate::report::layout::Screen;
+use crate::report::{DiagnosisReport, Format, Report};
+use crate::snapshot::{Evidence, Snapshot};
+use crate::{files, gang, redact};
+
+pub fn scheduler_message(input: &[u8]) {
+    let message = String::from_utf8_lossy(input);
+    Message::parse(&message);
+    let condition = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message});
+    let metadata = json!({"name": "a", "annotations": {"scheduling.k8s.io/group-name": "g"}});
+    let pod = json!({"metadata": metadata, "status": {"phase": "Pending", "conditions": [condition]}});
+    analyze(serde_json::from_value(json!({"pods": [pod]})).unwrap());
+}
+
+/// A quantity reads back as it is written.
+pub fn quantity(input: &[u8]) {
+    if let Ok(quantity) = String::from_utf8_lossy(input).parse::<Quantity>() {
+        for resource in ["cpu", "memory"] {
+            assert_eq!(quantity.text(resource).parse(), Ok(quantity));
+        }
+    }
+}
+
+/// Any file at all, though the seeds lead to `kubectl describe` text.
+pub fn describe(input: &[u8]) {
+    if let Some(evidence) = files::fuzzing::read(input) {
+        analyze(evidence);
+    }
+}
+
+/// Whatever its log says, a container that failed is a finding.
+pub fn log(input: &[u8]) {
+    let status = json!({"name": "main", "state": {"terminated": {"exitCode": 1, "reason": "Error"}}});
+    let pod = json!({"metadata": {"name": "a"}, "spec": {"nodeName": "n"},
+        "status": {"phase": "Failed", "containerStatuses": [status]}});
+    let log = json!({"pod": "a", "container": "main", "text": String::from_utf8_lossy(input)});
+    assert_eq!(analyze(serde_json::from_value(json!({"pods": [pod], "logs": [log]})).unwrap()).findings.len(), 1);
+}
+
+/// Redaction leaves no control character, and nothing for a second pass to do.
+pub fn redaction(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    let once = redact::text(&text);
+    assert!(!once.contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
+    assert_eq!(redact::text(&once), once);
+}
+
+/// The framer accepts exactly what serde_json does.
+pub fn json(input: &[u8]) {
+    let first = serde_json::Deserializer::from_slice(input).into_iter::<IgnoredAny>().next();
+    let is_document = matches!(input.trim_ascii_start().first(), Some(b'{' | b'['));
+    assert_eq!(files::fuzzing::is_framed(input), is_document && first.is_some_and(|value| value.is_ok()));
+}
+
+fn analyze(mut evidence: Evidence) -> DiagnosisReport {
+    redact::evidence(&mut evidence);
+    let snapshot = Snapshot::new(evidence);
+    let report = DiagnosisReport::from(diagnose(&snapshot));
+    render(&report);
+    render(&gang::explain(&snapshot));
+    report
+}
+
+fn render(report: &impl Report) {
+    let report = report.redacted();
+    for format in [Format::Text, Format::Markdown, Format::Junit] {
+        let text = format.render(&report, Screen { width: 80, color: false });
+        assert!(!text.contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::path::Path;
+
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+
+    type Target = (&'static str, fn(&[u8]));
+
+    const TARGETS: [Target; 6] = [
+        ("scheduler_message", super::scheduler_message),
+        ("quantity", super::quantity),
+        ("describe", super::describe),
+        ("log", super::log),
+        ("redaction", super::redaction),
+        ("json", super::json),
+    ];
+
+    fn seeds(target: &str) -> Vec<Vec<u8>> {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(target);
+        let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+        paths.sort();
+        paths.iter().map(|path| fs::read(path).unwrap()).collect()
+    }
+
+    /// The seeds include every input with which a fuzzer once found a fault.
+    #[test]
+    fn every_seed_passes() {
+        for (name, check) in TARGETS {
+            seeds(name).iter().for_each(|seed| check(seed));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded(200))]
+
+        #[test]
+        fn spliced_seeds_pass(picks: [Index; 4], between in r#"[-0-9a-z:=/(){}", \n\té]{0,6}"#) {
+            for (name, check) in TARGETS {
+                let seeds = seeds(name);
+                let (first, second) = (picks[0].get(&seeds), picks[1].get(&seeds));
+                check(&[&first[..picks[2].index(first.len())], between.as_bytes(), &second[picks[3].index(second.len())..]].concat());
+            }
+        }
+    }
+}
