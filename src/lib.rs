@@ -20,6 +20,7 @@ mod redact;
 mod report;
 mod slots;
 mod snapshot;
+mod strategy;
 mod wait;
 mod words;
 

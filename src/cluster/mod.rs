@@ -4,6 +4,7 @@ mod connect;
 mod error;
 mod logs;
 mod read;
+pub mod registry;
 mod request;
 mod table;
 mod transport;

@@ -77,6 +77,18 @@ impl Cluster {
         Ok(list.groups.into_iter().map(|group| group.name).collect())
     }
 
+    /// Whether discovery lists `kind`, in the version that nbv uses.
+    pub async fn serves(&self, kind: Kind) -> Result<bool, ApiError> {
+        #[derive(Deserialize)]
+        struct ResourceList {
+            resources: Vec<crate::model::Named>,
+        }
+        match self.call::<ResourceList>(&Request::path(&format!("/apis/{}", kind.api_version))).await {
+            Err(error) if error.is_not_found() => Ok(false),
+            list => Ok(list?.resources.iter().any(|resource| resource.name == kind.plural)),
+        }
+    }
+
     /// A 404 means that the cluster does not serve the kind.
     pub async fn list<T: DeserializeOwned>(&self, request: &Request) -> Result<Listing<T>, ApiError> {
         self.list_where(request, |_| true).await

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::workloads::{has_all_replicas, is_complete, is_old_revision};
+use super::workloads::{has_all_replicas, is_complete, is_old_revision, later_success};
 use crate::model::{Kind, Object, Pod, Subject};
 use crate::snapshot::Snapshot;
 
@@ -46,8 +46,11 @@ impl<'a> Successors<'a> {
         })
     }
 
-    /// A CronJob's run is history once a later one has succeeded.
+    /// A CronJob's run, or a BuildConfig's, is history once a later one has succeeded.
     pub fn of_object(&self, object: &Object) -> Option<String> {
+        if let Some(later) = later_success(self.snapshot, object) {
+            return Some(format!("the later {} succeeded", later.subject()));
+        }
         let schedule = self.snapshot.owner(&object.metadata).filter(|owner| owner.is(Kind::CRON_JOB))?;
         let created = object.metadata.creation_timestamp;
         let later = self

@@ -2,6 +2,7 @@
 //!
 //! Only the selected objects themselves are essential. Any other read that fails becomes a gap.
 
+mod builds;
 mod events;
 mod logs;
 mod pods;
@@ -10,6 +11,8 @@ mod roots;
 pub mod scheduling;
 
 use std::collections::HashSet;
+
+pub use builds::builders;
 
 use crate::cluster::{ApiError, Cluster, Listing};
 use crate::failure::Failure;
@@ -50,6 +53,7 @@ async fn read_selection<'a>(
     let mut gathering = Gathering::new(cluster, selection, progress);
     progress.stage("reading workloads");
     gathering.read_roots().await?;
+    gathering.read_notebook_builds().await;
     gathering.read_descendants().await;
     gathering.read_owners().await;
     gathering.read_replacements().await;

@@ -38,15 +38,18 @@ impl Manifest {
     }
 }
 
-/// Sets a nested field, and makes an object of whatever stands in the way.
 pub fn set_at(json: &mut Value, path: &[&str], value: Value) {
-    let place = path.iter().fold(json, |parent, key| {
+    *field_at(json, path) = value;
+}
+
+/// A nested field, after making an object of whatever stands in the way.
+pub fn field_at<'a>(json: &'a mut Value, path: &[&str]) -> &'a mut Value {
+    path.iter().fold(json, |parent, key| {
         if !parent.is_object() {
             *parent = Value::Object(serde_json::Map::new());
         }
         &mut parent[*key]
-    });
-    *place = value;
+    })
 }
 
 impl TryFrom<Value> for Manifest {

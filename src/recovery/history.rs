@@ -1,30 +1,17 @@
 //! What has been tried on a workload. It is kept on the workload, so the budget holds across runs and machines.
 
-use std::fmt;
-
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::diagnose::Cause;
 use crate::model::{Meta, Subject};
+pub use crate::strategy::Strategy;
 
 pub const HISTORY: &str = "recovery.nbv/history";
 const VERSION: u32 = 1;
 /// After this long without an attempt, delays start again from the shortest.
 const ESCALATION_MEMORY: SignedDuration = SignedDuration::from_mins(30);
-
-/// How a workload gets its image and its sources.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Strategy {
-    /// As it was submitted.
-    #[default]
-    Same,
-    S2i,
-    Tekton,
-    Prebuilt,
-}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -109,17 +96,6 @@ pub fn read_versioned<T: serde::de::DeserializeOwned>(stored: &[u8], known_versi
     match serde_json::from_slice(stored).map_err(damaged)? {
         Versioned { version } if version > known_version => Err(format!("a later nbv wrote it (version {version})")),
         Versioned { .. } => serde_json::from_slice(stored).map_err(damaged),
-    }
-}
-
-impl fmt::Display for Strategy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Same => "same",
-            Self::S2i => "s2i",
-            Self::Tekton => "tekton",
-            Self::Prebuilt => "prebuilt",
-        })
     }
 }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Selection;
+use super::{Builders, Selection};
 use crate::model::{Event, Kind, Node, Object, Pod, Subject};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,6 +22,9 @@ pub struct Evidence {
     pub objects: Vec<Object>,
     pub events: Vec<Event>,
     pub logs: Vec<LogTail>,
+    /// Looked up only where a build might help.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub builders: Option<Builders>,
     pub gaps: Vec<Gap>,
 }
 

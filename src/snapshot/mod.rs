@@ -1,5 +1,6 @@
 //! Evidence frozen at one moment, indexed by name and owner. Nothing here does I/O.
 
+mod builders;
 mod evidence;
 mod selection;
 
@@ -8,6 +9,7 @@ use std::ops::Deref;
 
 use jiff::{SignedDuration, Timestamp};
 
+pub use builders::{BaseImage, Builders};
 pub use evidence::{Coverage, Evidence, Gap, LogSource, LogTail};
 pub use selection::{Selection, Target};
 

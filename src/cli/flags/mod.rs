@@ -1,6 +1,7 @@
 //! Groups of flags that several subcommands share, each resolved once into plain settings.
 
 mod backoff;
+mod build;
 mod deadline;
 mod output;
 mod source;
@@ -9,6 +10,7 @@ mod targets;
 use std::time::Duration;
 
 pub use backoff::BackoffFlags;
+pub use build::BuildFlags;
 pub use deadline::DeadlineFlag;
 pub use output::{FailOn, OutputFlags, screen};
 pub use source::{Source, SourceFlags};

@@ -1,11 +1,11 @@
 //! Image builds that fail.
 
-use super::{Cause, Retry, image};
+use super::{Cause, Retry, image, runtime};
 use crate::diagnose::log::Log;
 use crate::diagnose::wording::{CERTIFICATE_FAULT, NETWORK_FAULT, Phrases, capture, is_outage, pattern};
-use crate::diagnose::{Case, Finding};
+use crate::diagnose::{Case, Finding, Proof};
 
-pub const ALL: &[Cause] = &[S2I_INCOMPATIBLE, DEPENDENCY_INSTALL, PUSH_FAILED, FAILED];
+pub const ALL: &[Cause] = &[S2I_INCOMPATIBLE, DEPENDENCY_INSTALL, PUSH_FAILED, CANCELLED, FAILED];
 
 pub const S2I_INCOMPATIBLE: Cause = Cause {
     id: "build.s2i-incompatible",
@@ -29,6 +29,14 @@ pub const PUSH_FAILED: Cause = Cause {
     meaning: "The built image could not be pushed.",
     retry: Retry::Futile("the registry refuses the same push again"),
     remedy: "Check the output image and the push credentials.",
+};
+
+pub const CANCELLED: Cause = Cause {
+    id: "build.cancelled",
+    reason: "BuildFailed",
+    meaning: "Someone cancelled the build.",
+    retry: Retry::Futile("someone chose to stop it"),
+    remedy: "Start it again if it is still wanted.",
 };
 
 pub const FAILED: Cause = Cause {
@@ -172,4 +180,41 @@ pub fn explain_other_failure(case: &Case, log: &Log) -> Option<Finding> {
     let finding =
         Finding::new(FAILED, "the image build failed").quoting(log.proof(log.final_error().unwrap_or(verdict)));
     Some(finding.supported_by(log.proof(verdict)).suggest("read the build's log:", case.logs_command()))
+}
+
+/// Restates a finding about a container that ran in a build's pod as one about the build.
+pub fn attribute_to_build(finding: &mut Finding) {
+    if finding.cause == runtime::APP_ERROR {
+        finding.cause = FAILED;
+    }
+    if finding.exit.is_some() && finding.cause != runtime::OOM_KILLED {
+        FAILED.reason.clone_into(&mut finding.reason);
+    }
+}
+
+/// Steps that are stopped exit with an error, and tasks that are stopped count as cancelled.
+pub fn is_consequence_of_stop(finding: &Finding) -> bool {
+    [FAILED, CANCELLED, runtime::DEADLINE_EXCEEDED].contains(&finding.cause)
+}
+
+pub fn cancelled(case: &Case, proof: Proof) -> Finding {
+    let target = format!("{}/{}", case.subject.noun(), case.subject.name);
+    Finding::new(CANCELLED, format!("the {} was cancelled", case.subject.noun()))
+        .quoting(proof)
+        .suggest("if it is still wanted, run it again:", case.kubectl().nbv("retry", &[&target, "--strategy", "same"]))
+}
+
+/// `field` is where the limit is set.
+pub fn timed_out(case: &Case, limit: Option<&str>, field: &str, proof: Proof) -> Finding {
+    let limit = limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
+    Finding::new(runtime::DEADLINE_EXCEEDED, format!("the {} ran past its deadline{limit}", case.subject.noun()))
+        .quoting(proof)
+        .advise(format!("raise {field}, or find out what was slow"))
+}
+
+/// For a build whose pod is gone, and with it the limit.
+pub fn out_of_memory(case: &Case, proof: Proof) -> Finding {
+    Finding::new(runtime::OOM_KILLED, format!("{} was killed for lack of memory", case.who()))
+        .quoting(proof)
+        .advise("raise the build's memory limit")
 }

@@ -5,7 +5,7 @@ use crate::diagnose::log::{Line, Log};
 use crate::diagnose::wording::{Phrases, capture, gist, is_outage, pattern};
 use crate::diagnose::{Case, Finding};
 
-pub const ALL: &[Cause] = &[CELL_ERROR, KERNEL_MISSING, KERNEL_DIED, NOT_FOUND];
+pub const ALL: &[Cause] = &[CELL_ERROR, KERNEL_MISSING, KERNEL_DIED, NOT_FOUND, GOLDEN_MISMATCH];
 
 pub const CELL_ERROR: Cause = Cause {
     id: "notebook.cell-error",
@@ -37,6 +37,14 @@ pub const NOT_FOUND: Cause = Cause {
     meaning: "The notebook is not at the given path.",
     retry: Retry::Futile("the path is still wrong"),
     remedy: "Correct the notebook's path, or the git ref.",
+};
+
+pub const GOLDEN_MISMATCH: Cause = Cause {
+    id: "notebook.golden-mismatch",
+    reason: "NotebookFailed",
+    meaning: "The notebook ran, but its outputs differ from those of the job's golden notebook.",
+    retry: Retry::Futile("the same code gives the same outputs"),
+    remedy: "Fix the regression, update the golden notebook, or loosen `comparisonConfig`.",
 };
 
 const CELL_FAILURE: Phrases = &[

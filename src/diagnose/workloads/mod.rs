@@ -1,12 +1,17 @@
 //! Judges workloads, one file a kind: by their pods, and by what kept them from having any.
 
+mod build;
 mod creation;
 mod cron_job;
 mod job;
+mod notebook_job;
 mod replicas;
+mod tekton;
 
+pub use build::later_success;
 pub use job::is_complete;
 pub use replicas::{has_all_replicas, is_old_revision};
+pub use tekton::drop_skipped_steps;
 
 use super::{Analyzer, Assessment, Standing};
 use crate::model::{Kind, Object};
@@ -18,6 +23,10 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
         Some(Kind::DEPLOYMENT | Kind::REPLICA_SET | Kind::STATEFUL_SET | Kind::DAEMON_SET) => {
             replicas::assess(analyzer, object)
         }
+        Some(Kind::NOTEBOOK_JOB) => notebook_job::assess(analyzer, object),
+        Some(Kind::BUILD) => build::assess(analyzer, object),
+        Some(Kind::BUILD_CONFIG) => build::assess_config(analyzer, object),
+        Some(Kind::PIPELINE_RUN | Kind::TASK_RUN) => tekton::assess(analyzer, object),
         _ => parts(analyzer, object),
     }
 }
@@ -33,4 +42,10 @@ fn parts(analyzer: &Analyzer, owner: &Object) -> Assessment {
         whole.standing = Standing::Retrying;
     }
     whole
+}
+
+/// A run that has succeeded, whatever its parts went through on the way.
+fn settled(mut assessment: Assessment) -> Assessment {
+    assessment.make_history();
+    Assessment { standing: Standing::Succeeded, ..assessment }
 }

@@ -1,3 +1,4 @@
 //! Tests that need no cluster.
 
+mod builds;
 mod public_reports;

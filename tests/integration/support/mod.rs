@@ -1,8 +1,10 @@
 pub mod api;
+pub mod images;
 pub mod lab;
 pub mod namespace;
 pub mod nbv;
 pub mod proxy;
+pub mod stand_in;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};

@@ -1,0 +1,192 @@
+//! OpenShift's Builds and BuildConfigs. A Build can stay `New` for ever, so its reason counts in every phase.
+
+use jiff::SignedDuration;
+
+use super::{parts, settled};
+use crate::diagnose::causes::{self, Cause, Retry, build, config, explain_refused_creation, image, node};
+use crate::diagnose::log::Log;
+use crate::diagnose::pod::unknown;
+use crate::diagnose::wording::says;
+use crate::diagnose::{Analyzer, Assessment, Case, Finding, Proof, Standing};
+use crate::model::{Kind, Object};
+use crate::snapshot::{Gap, Snapshot};
+
+/// A new namespace's accounts and push secrets appear within moments.
+const SETTLING: SignedDuration = SignedDuration::from_secs(30);
+const NEGLECTED_AFTER: SignedDuration = SignedDuration::from_mins(10);
+
+const LASTING: Retry = Retry::Futile("the same spec meets the same obstacle");
+const PASSING: Retry = Retry::Helps("a new build gets a new pod");
+const IN_THE_LOG: Retry = Retry::Unclear("only the build's log could tell");
+
+/// What each `status.reason` means by itself: the cause, the retry verdict, a summary and advice.
+#[rustfmt::skip]
+const REASONS: &[(&str, Cause, Retry, &str, &str)] = &[
+    ("BuildPodEvicted", node::EVICTED, PASSING, "the build's pod was evicted", "run it again"),
+    ("BuildPodDeleted", build::FAILED, PASSING, "the build's pod was deleted before it finished", "run it again"),
+    ("BuildPodExists", build::FAILED, PASSING, "another pod had the name of the build's pod", "run it again"),
+    ("NoBuildContainerStatus", build::FAILED, PASSING, "the build's pod ended without a status", "run it again"),
+    ("ExceededRetryTimeout", build::FAILED, PASSING, "the controller gave up starting the build", "run it again"),
+    ("FetchSourceFailed", build::FAILED, IN_THE_LOG, "the build could not fetch its source", "check the git URL, ref and sourceSecret"),
+    ("PullBuilderImageFailed", image::PULL_FAILED, IN_THE_LOG, "the builder image could not be pulled", "check its name and the pullSecret"),
+    ("FetchImageContentFailed", image::PULL_FAILED, IN_THE_LOG, "an input image could not be read", "check source.images"),
+    ("PushImageToRegistryFailed", build::PUSH_FAILED, IN_THE_LOG, "the image could not be pushed", "check the output and the pushSecret"),
+    ("AssembleUserForbidden", build::S2I_INCOMPATIBLE, LASTING, "the base image is no S2I builder: its user is root or not numeric", "build with Tekton, or use a builder image"),
+    ("FetchScriptsFailed", build::S2I_INCOMPATIBLE, LASTING, "the base image is no S2I builder: it has no scripts", "build with Tekton, or use a builder image"),
+    ("InstallScriptsFailed", build::S2I_INCOMPATIBLE, LASTING, "the base image is no S2I builder: it has no scripts", "build with Tekton, or use a builder image"),
+    ("InvalidContextDirectory", build::FAILED, LASTING, "the repository has no such contextDir", "correct source.contextDir"),
+    ("ManageDockerfileFailed", build::FAILED, LASTING, "the Dockerfile is missing or cannot be read", "correct the Dockerfile or its path"),
+    ("UnresolvableEnvironmentVariable", config::MISSING_KEY, LASTING, "a variable of the build refers to something that is missing", "create what it refers to"),
+    ("InvalidOutputReference", build::PUSH_FAILED, LASTING, "the build's output cannot be resolved", "create the ImageStream, and check that the cluster has a registry"),
+    ("InvalidImageReference", image::NOT_FOUND, LASTING, "an image that the build starts from cannot be resolved", "import it into its ImageStream, or correct its name"),
+    ("CannotCreateBuildPodSpec", build::FAILED, LASTING, "no pod can be made from the build's spec", "correct what the quoted message names"),
+    ("CannotCreateBuildPod", build::FAILED, LASTING, "the build's pod could not be created", "correct what the quoted message names"),
+    ("CannotRetrieveServiceAccount", config::MISSING_SERVICE_ACCOUNT, LASTING, "the build's service account is missing", "create it, or name another in the build"),
+    ("MissingPushSecret", config::MISSING_SECRET, LASTING, "the build's push secret is missing", "create the Secret that output.pushSecret names"),
+];
+
+fn is_complete(build: &Object) -> bool {
+    build.text("/status/phase") == "Complete"
+}
+
+pub fn assess(analyzer: &Analyzer, build: &Object) -> Assessment {
+    let subject = build.subject();
+    let case = Case::without_pod(analyzer.snapshot, &subject);
+    let mut assessment = parts(analyzer, build);
+    if is_complete(build) {
+        return settled(assessment);
+    }
+    let (phase, reason) = (build.text("/status/phase"), build.text("/status/reason"));
+    let has_ended = matches!(phase, "Failed" | "Error" | "Cancelled");
+    let said = [phase, reason, build.text("/status/message")].into_iter().filter(|part| !part.is_empty());
+    let proof = Proof::field("status", said.collect::<Vec<_>>().join(": "));
+    assessment.findings.iter_mut().for_each(build::attribute_to_build);
+    let from_status = explain_status(&case, build, &proof)
+        .or_else(|| if has_ended { explain_reason(reason, &proof) } else { explain_wait(&case, build, &proof) });
+    match (assessment.findings.first_mut(), from_status) {
+        (_, Some(stop)) if stop.cause == build::CANCELLED => assessment.findings = vec![stop],
+        // The pod's log named no cause, but the status names at least the stage.
+        (Some(vague), Some(known)) if vague.cause == build::FAILED => {
+            *vague = Finding { cause: known.cause, summary: known.summary, ..vague.clone().supported_by(proof) };
+        }
+        (None, None) if has_ended => {
+            assessment.findings.push(unexplained(&case, build, proof));
+            assessment.gaps.push(Gap::new(format!("the pod of {subject} was not found"), "the build's full log"));
+        }
+        (None, found) => assessment.findings.extend(found),
+        (Some(_), _) => {}
+    }
+    assessment.standing = match assessment.findings.is_empty() {
+        _ if has_ended => Standing::Failed,
+        true if phase == "Running" => Standing::underway("building"),
+        true => Standing::underway("waiting to build"),
+        false => Standing::Retrying,
+    };
+    assessment
+}
+
+/// A BuildConfig stands where its latest Build does.
+pub fn assess_config(analyzer: &Analyzer, config: &Object) -> Assessment {
+    let builds = || analyzer.snapshot.child_objects(config);
+    let Some(latest) = builds().max_by_key(|build| order(build)) else {
+        let mut assessment = Assessment::new(Standing::underway("waiting for its first build"));
+        if config.number("/status/lastVersion") > Some(0) {
+            let gap = Gap::new(format!("no Build of {} was found", config.subject()), "how its last build ended");
+            assessment.gaps.push(Gap { blinding: !analyzer.snapshot.selection.targets.is_empty(), ..gap });
+        }
+        return assessment;
+    };
+    let mut assessment = analyzer.object(latest);
+    for earlier in builds().filter(|build| build.metadata.name != latest.metadata.name) {
+        let mut earlier = analyzer.object(earlier);
+        earlier.make_history();
+        assessment.absorb(earlier);
+    }
+    assessment
+}
+
+/// A later Build of the same BuildConfig that completed.
+pub fn later_success<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a Object> {
+    let config = snapshot.owner(&build.metadata).filter(|owner| owner.is(Kind::BUILD_CONFIG))?;
+    snapshot.child_objects(config).find(|other| is_complete(other) && order(other) > order(build))
+}
+
+/// Builds can start within one second of each other, so their number breaks the tie.
+pub fn order(build: &Object) -> impl Ord + use<> {
+    let number = build.metadata.annotation("openshift.io/build.number").and_then(|number| number.parse::<u64>().ok());
+    (build.metadata.creation_timestamp, number)
+}
+
+/// What the message or the log snippet says, which is more than the reason does.
+fn explain_status(case: &Case, build: &Object, proof: &Proof) -> Option<Finding> {
+    match (build.text("/status/phase"), build.text("/status/reason")) {
+        ("Cancelled", _) => Some(build::cancelled(case, proof.clone())),
+        (_, "OutOfMemoryKilled") => Some(build::out_of_memory(case, proof.clone())),
+        (_, "CannotCreateBuildPod") => explain_refused_creation(case, proof),
+        (_, "BuildPodEvicted")
+            if says(
+                &proof.text,
+                &["exceeded its local ephemeral storage", "exceeds the total limit", "exceeds the limit"],
+            ) =>
+        {
+            explain_reason("BuildPodEvicted", proof)
+                .map(|finding| finding.retry(Retry::Futile("it would outgrow the same storage limit")))
+        }
+        _ if says(&proof.text, &["these resources do not exist"]) => {
+            let cause =
+                if says(&proof.text, &["configmap"]) { config::MISSING_CONFIG_MAP } else { config::MISSING_SECRET };
+            Some(
+                Finding::new(cause, "the build mounts a Secret or ConfigMap that does not exist")
+                    .quoting(proof.clone())
+                    .advise("create it"),
+            )
+        }
+        _ => {
+            let mut finding =
+                causes::explain_log(case, &snippet(build), 1).filter(|finding| finding.cause != build::FAILED)?;
+            build::attribute_to_build(&mut finding);
+            Some(finding.supported_by(proof.clone()))
+        }
+    }
+}
+
+fn explain_reason(reason: &str, proof: &Proof) -> Option<Finding> {
+    let &(_, cause, retry, summary, advice) = REASONS.iter().find(|(known, ..)| *known == reason)?;
+    Some(
+        Finding { reason: "BuildFailed".to_owned(), ..Finding::new(cause, summary) }
+            .retry(retry)
+            .quoting(proof.clone())
+            .advise(advice),
+    )
+}
+
+fn explain_wait(case: &Case, build: &Object, proof: &Proof) -> Option<Finding> {
+    let age = case.snapshot.age(build.metadata.creation_timestamp).filter(|_| case.snapshot.coverage.from_cluster);
+    let is_queued = || {
+        let siblings =
+            case.snapshot.owner(&build.metadata).into_iter().flat_map(|config| case.snapshot.child_objects(config));
+        siblings.into_iter().any(|sibling| matches!(sibling.text("/status/phase"), "Pending" | "Running"))
+    };
+    match (build.text("/status/phase"), build.text("/status/reason")) {
+        (_, "CannotRetrieveServiceAccount" | "MissingPushSecret") if age.is_some_and(|age| age < SETTLING) => None,
+        ("New" | "", "") if age > Some(NEGLECTED_AFTER) && !is_queued() => {
+            Some(unknown(case, "no controller has started the build").quoting(proof.clone()))
+        }
+        ("Running", _) | (_, "") => None,
+        (_, reason) => explain_reason(reason, proof)
+            .or_else(|| Some(unknown(case, format!("the build cannot start: {reason}")).quoting(proof.clone()))),
+    }
+}
+
+fn unexplained(case: &Case, build: &Object, proof: Proof) -> Finding {
+    let (log, finding) = (snippet(build), Finding::new(build::FAILED, "the build failed").quoting(proof));
+    let finding = match log.final_error() {
+        Some(line) => finding.quoting(log.proof(line)),
+        None => finding.likely().retry(IN_THE_LOG),
+    };
+    finding.suggest("see its full status and events:", case.describe_command())
+}
+
+fn snippet(build: &Object) -> Log {
+    Log::new("status.logSnippet", build.text("/status/logSnippet"))
+}

@@ -1,0 +1,93 @@
+//! What kind of change can cure a failure.
+
+use super::Crossroads;
+use crate::diagnose::causes::{build, git, notebook, runtime, security, start};
+use crate::strategy::{Obstacle, Strategy, Workload, notebook_job};
+
+pub enum Cure {
+    /// A built image, and failing that the pre-built one.
+    Build,
+    Tekton,
+    TektonThenPrebuilt,
+    Prebuilt,
+    /// One might expect a fallback here, so the reason against it is worth saying.
+    Barred(Obstacle),
+    None,
+}
+
+impl Crossroads<'_> {
+    pub(super) fn cure(&self) -> Cure {
+        let cause = self.setback.cause;
+        if [git::AUTH, git::REPO_NOT_FOUND, git::REF_NOT_FOUND].contains(&cause) {
+            return barred("every strategy clones the same repository, ref and credentials");
+        }
+        match self.setback.build {
+            Some(strategy) => self.of_build(strategy),
+            None if self.is_in_clone() => self.of_clone(),
+            None if self.setback.container == self.workload.main_container() => self.of_program(),
+            None => Cure::None,
+        }
+    }
+
+    fn of_build(&self, strategy: Strategy) -> Cure {
+        let cause = self.setback.cause;
+        match self.workload {
+            _ if cause == security::ADMISSION_DENIED => Cure::Barred(
+                Obstacle::new("admission refused the build's pod, and nbv tries no stronger account")
+                    .advise("let the build's service account run it, or name another with --build-service-account"),
+            ),
+            _ if cause == build::CANCELLED => barred("someone cancelled the build"),
+            Workload::Build(_) if cause == build::S2I_INCOMPATIBLE => Cure::Tekton,
+            // Nothing runs this image afterwards, so a pipeline that skips the failing part would pass unnoticed.
+            Workload::Build(_) => Cure::None,
+            _ if strategy == Strategy::S2i => Cure::TektonThenPrebuilt,
+            _ => Cure::Prebuilt,
+        }
+    }
+
+    /// Admission names the containers that it objects to, but creates none that could fail.
+    fn is_in_clone(&self) -> bool {
+        let Some(clone) = self.workload.clone_container() else { return false };
+        let names = |name: &str, field: &str| {
+            self.setback.message.contains(&format!("\"{name}\"")) || self.setback.message.contains(field)
+        };
+        match self.setback.container {
+            Some(container) => container == clone,
+            None => {
+                self.setback.cause == security::ADMISSION_DENIED
+                    && names(clone, "initContainers[")
+                    && !names(notebook_job::MAIN_CONTAINER, ".containers[")
+            }
+        }
+    }
+
+    fn of_clone(&self) -> Cure {
+        let cause = self.setback.cause;
+        let only_clones = match self.workload {
+            Workload::Pod(pod) => pod.removable_clone().is_some_and(|checkout| checkout.also_runs.is_empty()),
+            _ => true,
+        };
+        match cause.family() {
+            "security" | "git" | "image" => Cure::Build,
+            // The failure may be that of a check in the same script, which a build would silently drop.
+            "start" | "runtime" if only_clones => Cure::Build,
+            _ => Cure::None,
+        }
+    }
+
+    fn of_program(&self) -> Cure {
+        let cause = self.setback.cause;
+        let is_missing =
+            [runtime::MISSING_DEPENDENCY, start::COMMAND_NOT_FOUND, notebook::KERNEL_MISSING].contains(&cause);
+        match cause.family() {
+            "image" => Cure::Prebuilt,
+            _ if is_missing && self.workload.has_sources(self.options) => Cure::Build,
+            _ if is_missing => Cure::Prebuilt,
+            _ => Cure::None,
+        }
+    }
+}
+
+fn barred(why: &str) -> Cure {
+    Cure::Barred(Obstacle::new(why))
+}

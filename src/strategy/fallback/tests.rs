@@ -1,0 +1,131 @@
+use serde_json::json;
+
+use super::*;
+use crate::diagnose::causes::{image, notebook};
+use crate::snapshot::BaseImage;
+use Strategy::{Prebuilt, S2i, Tekton};
+
+/// A notebook job on a cluster that has everything, whose base image has S2I labels.
+struct Story {
+    spec: serde_json::Value,
+    builders: Builders,
+    options: BuildOptions,
+    attempts: Vec<(Strategy, Cause)>,
+    failed: Vec<Strategy>,
+    began_prebuilt: bool,
+}
+
+impl Story {
+    fn begins_on(strategy: Strategy) -> Self {
+        let config = json!({"enabled": strategy.builds(), "strategy": strategy, "baseImage": "base"});
+        let base = BaseImage { image: "base".into(), has_s2i_labels: Some(true), ..BaseImage::default() };
+        Self {
+            spec: json!({"podConfig": {"containerImage": "own", "buildConfig": config}}),
+            builders: Builders { s2i: true, tekton: true, base_images: vec![base], ..Builders::default() },
+            options: BuildOptions::default(),
+            attempts: Vec::new(),
+            failed: strategy.builds().then_some(strategy).into_iter().collect(),
+            began_prebuilt: !strategy.builds(),
+        }
+    }
+
+    /// `place` is a container, or `build`.
+    fn fails(&mut self, place: &str, cause: Cause) -> Result<Choice, DeadEnd> {
+        let workload = Workload::NotebookJob(self.spec.clone());
+        let setback = Setback {
+            cause,
+            container: Some(place),
+            message: "",
+            build: (place == "build").then(|| workload.strategy()),
+        };
+        let Self { attempts, failed, options, began_prebuilt, .. } = &*self;
+        let crossroads = Crossroads {
+            workload: &workload,
+            setback,
+            attempts,
+            failed,
+            options,
+            began_prebuilt: *began_prebuilt,
+            builders: Some(&self.builders),
+        };
+        let (choice, spec) = crossroads.next(|strategy| notebook_job::successor_spec(&self.spec, strategy, options))?;
+        self.spec = spec;
+        self.attempts.push((choice.strategy, cause));
+        self.failed.push(choice.strategy);
+        Ok(choice)
+    }
+
+    #[track_caller]
+    fn goes_to(&mut self, place: &str, cause: Cause) -> (Strategy, Rule) {
+        self.fails(place, cause).map(|choice| (choice.strategy, choice.rule)).unwrap()
+    }
+
+    #[track_caller]
+    fn stops(&mut self, place: &str, cause: Cause) -> String {
+        self.fails(place, cause).unwrap_err().reasons.join("; ")
+    }
+}
+
+#[test]
+fn the_rules_apply_in_order_of_priority() {
+    let first = |edit: fn(&mut Story)| {
+        let mut story = Story::begins_on(Prebuilt);
+        edit(&mut story);
+        story.goes_to("git-clone", security::RUN_AS_NON_ROOT)
+    };
+    assert_eq!(
+        first(|story| story.spec["podConfig"]["buildConfig"]["strategy"] = json!("tekton")),
+        (Tekton, Rule::UserChoice)
+    );
+    assert_eq!(first(|story| story.builders.base_images[0].is_openshift_ai = true), (S2i, Rule::OpenshiftAi));
+    assert_eq!(first(|_| {}), (S2i, Rule::S2iLabels));
+    assert_eq!(first(|story| story.builders.base_images[0].has_s2i_labels = Some(false)), (Tekton, Rule::S2iLabels));
+    assert_eq!(first(|story| story.failed.push(S2i)), (Tekton, Rule::EarlierFailure));
+    assert_eq!(first(|story| story.builders.s2i = false), (Tekton, Rule::Availability));
+}
+
+#[test]
+fn failed_builds_go_from_s2i_to_tekton_to_the_pre_built_image() {
+    let mut story = Story::begins_on(S2i);
+    assert_eq!(story.goes_to("build", build::S2I_INCOMPATIBLE).0, Tekton);
+    assert_eq!(story.goes_to("build", build::PUSH_FAILED).0, Prebuilt);
+    assert_eq!(story.stops("validator", runtime::MISSING_DEPENDENCY), "");
+}
+
+#[test]
+fn a_built_image_that_cannot_be_pulled_gives_way_to_the_pre_built_one() {
+    assert_eq!(Story::begins_on(S2i).goes_to("validator", image::RATE_LIMITED).0, Prebuilt);
+    assert_eq!(Story::begins_on(Prebuilt).stops("validator", image::RATE_LIMITED), "");
+}
+
+#[test]
+fn skips_what_must_fail_the_same_way() {
+    assert!(Story::begins_on(S2i).stops("build", git::REF_NOT_FOUND).contains("same repository"));
+    assert!(Story::begins_on(Prebuilt).stops("git-clone", git::AUTH).contains("same repository"));
+    assert_eq!(Story::begins_on(S2i).stops("validator", notebook::CELL_ERROR), "");
+    assert_eq!(Story::begins_on(Prebuilt).stops("git-clone", notebook::NOT_FOUND), "");
+
+    let mut story = Story::begins_on(Prebuilt);
+    story.builders.s2i = false;
+    story.goes_to("validator", runtime::MISSING_DEPENDENCY);
+    assert!(story.stops("build", build::FAILED).contains("runtime.missing-dependency again"));
+    story.options.prebuilt_image = Some("richer".into());
+    assert_eq!(story.goes_to("build", build::FAILED).0, Prebuilt);
+}
+
+#[test]
+fn never_turns_a_real_failure_green() {
+    let mut story = Story::begins_on(S2i);
+    assert_eq!(story.goes_to("build", build::DEPENDENCY_INSTALL).0, Tekton);
+    assert!(story.stops("build", build::FAILED).contains("requirements cannot be installed"));
+
+    let mut story = Story::begins_on(Prebuilt);
+    story.spec["goldenNotebook"] = json!({"path": "golden.ipynb"});
+    assert!(story.stops("git-clone", security::RUN_AS_NON_ROOT).contains("golden comparison"));
+}
+
+#[test]
+fn a_refused_or_cancelled_build_ends_the_chain() {
+    assert!(Story::begins_on(S2i).stops("build", security::ADMISSION_DENIED).contains("no stronger account"));
+    assert!(Story::begins_on(S2i).stops("build", build::CANCELLED).contains("cancelled"));
+}

@@ -1,0 +1,97 @@
+//! Other ways to run a workload: which one to take, and the manifests that carry it out. Nothing here does I/O.
+
+mod checkout;
+pub mod choice;
+pub mod fallback;
+pub mod image;
+mod manifest;
+pub mod notebook_job;
+mod options;
+mod path;
+pub mod pod;
+pub mod recipe;
+pub mod rerun;
+pub mod s2i;
+mod source;
+mod steps;
+pub mod tekton;
+mod workload;
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use options::BuildOptions;
+pub use source::split_userinfo;
+pub use workload::Workload;
+
+/// How a workload gets its image and its sources.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Strategy {
+    /// As it was submitted.
+    #[default]
+    Same,
+    /// An image built by OpenShift's Source-to-Image.
+    S2i,
+    /// An image built by a Tekton pipeline.
+    Tekton,
+    /// The pre-built image, with the sources cloned at start.
+    Prebuilt,
+}
+
+impl Strategy {
+    pub fn builds(self) -> bool {
+        matches!(self, Self::S2i | Self::Tekton)
+    }
+
+    /// Its name in a sentence.
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Same => "an unchanged retry",
+            Self::S2i => "S2I",
+            Self::Tekton => "Tekton",
+            Self::Prebuilt => "the pre-built image",
+        }
+    }
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Same => "same",
+            Self::S2i => "s2i",
+            Self::Tekton => "tekton",
+            Self::Prebuilt => "prebuilt",
+        })
+    }
+}
+
+/// Why a strategy cannot be taken.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Obstacle {
+    pub why: String,
+    /// What the user can do about it.
+    pub advice: Option<String>,
+}
+
+impl Obstacle {
+    pub fn new(why: impl Into<String>) -> Self {
+        Self { why: why.into(), advice: None }
+    }
+
+    pub fn advise(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+
+    fn inline_credentials(holder: &str) -> Self {
+        Self::new(format!("{holder} holds git credentials in clear text, and nbv copies none"))
+            .advise("put them in a Secret, and pass --git-secret")
+    }
+
+    /// Something that nbv could not find, and that `flag` supplies.
+    fn missing(why: impl Into<String>, flag: &str) -> Self {
+        Self::new(why).advise(format!("pass {flag}"))
+    }
+}
