@@ -1,10 +1,11 @@
 //! `nbv diagnose`.
 
-use super::Verdict;
-use super::flags::{DeadlineFlag, FailOn, OutputFlags, SourceFlags, parse_targets};
-use crate::diagnose::{Diagnosis, diagnose};
+use super::flags::{DeadlineFlag, FailOn, OutputFlags, RecoveryFlags, SourceFlags, parse_targets};
+use super::{Verdict, retry};
+use crate::diagnose::diagnose;
 use crate::failure::Failure;
 use crate::gather::gather;
+use crate::recovery::{self, Intake};
 use crate::report::DiagnosisReport;
 use crate::snapshot::Snapshot;
 use crate::wait::{self, Ending};
@@ -27,8 +28,13 @@ pub struct Args {
     /// Wait until it succeeds or is Ready, or fails in a way that cannot clear
     #[arg(long)]
     wait: bool,
+    /// Recover what is failing, where running it again can help
+    #[arg(long)]
+    fix: bool,
     #[command(flatten)]
     deadline: DeadlineFlag,
+    #[command(flatten)]
+    recovery: RecoveryFlags,
     #[command(flatten)]
     source: SourceFlags,
     #[command(flatten)]
@@ -38,7 +44,23 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<Verdict, Failure> {
     let deadline = args.deadline.start();
     let output = args.output.resolve()?;
+    if let Some(flag) = args.recovery.one_that_needs_a_recovery().filter(|_| !args.fix) {
+        return Err(Failure::usage(format!("{flag} is about a recovery"), "add --fix, or use `nbv retry`"));
+    }
+    let (wishes, policy) = (args.recovery.wishes(), args.source.backoff.policy());
+    let examine = |snapshot: &Snapshot| {
+        let mut diagnosis = diagnose(snapshot);
+        diagnosis.check_selection(snapshot)?;
+        recovery::review(snapshot, &mut diagnosis, &wishes, &policy);
+        Ok::<_, Failure>(diagnosis)
+    };
     let (source, selection) = args.source.resolve(parse_targets(&args.targets)?).await?;
+    let fix =
+        async || retry::recover(source.cluster_for("--fix")?, &selection, &args.recovery, deadline, &output).await;
+    // An unfinished recovery may have deleted the very pod that a wait would look for.
+    if args.fix && !(args.wait && Intake::read(source.cluster_for("--fix")?, &selection).is_empty()) {
+        return fix().await;
+    }
     let (ending, snapshot) = if args.wait {
         let cluster = source.cluster_for("--wait")?;
         let judge = |snapshot: &Snapshot| Ok(wait::outlook::of_diagnosis(snapshot, &examine(snapshot)?));
@@ -46,18 +68,16 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
             wait::wait(cluster, &selection, deadline, async || gather(cluster, &selection).await, judge).await?;
         (Some(ending), snapshot)
     } else {
-        (None, source.read(selection).await?)
+        (None, source.read(selection.clone()).await?)
     };
+    if args.fix && matches!(ending, Some(Ending::Hopeless)) {
+        return fix().await;
+    }
     let mut report = DiagnosisReport::from(examine(&snapshot)?);
     report.interruption = ending.as_ref().and_then(Ending::interruption);
+    report.recoveries = args.fix.then(Vec::new);
     output.write(&report)?;
     Ok(verdict(&report, ending.as_ref(), output.fail_on))
-}
-
-fn examine(snapshot: &Snapshot) -> Result<Diagnosis, Failure> {
-    let diagnosis = diagnose(snapshot);
-    diagnosis.check_selection(snapshot)?;
-    Ok(diagnosis)
 }
 
 fn verdict(report: &DiagnosisReport, ending: Option<&Ending>, fail_on: FailOn) -> Verdict {

@@ -8,6 +8,7 @@ mod flags;
 mod generated;
 mod output;
 mod podgroup;
+mod retry;
 mod snapshot;
 
 use std::ffi::{OsStr, OsString};
@@ -45,6 +46,7 @@ enum Command {
     Diagnose(Box<diagnose::Args>),
     Podgroup(Box<podgroup::Args>),
     Snapshot(Box<snapshot::Args>),
+    Retry(Box<retry::Args>),
     Causes(causes::Args),
     Completions(completions::Args),
 }
@@ -101,6 +103,7 @@ fn block_on(command: Command) -> Result<Verdict, Failure> {
             Command::Diagnose(args) => diagnose::run(*args).await,
             Command::Podgroup(args) => podgroup::run(*args).await,
             Command::Snapshot(args) => snapshot::run(*args).await,
+            Command::Retry(args) => retry::run(*args).await,
             Command::Causes(args) => causes::run(&args),
             Command::Completions(args) => completions::run(&args),
         }

@@ -5,8 +5,6 @@ use super::{ApiError, Cluster, Request};
 use crate::model::Kind;
 use crate::snapshot::{LogSource, LogTail};
 
-const TAIL_LINES: usize = 400;
-const KEPT_BYTES: usize = 256 << 10;
 /// The server counts its byte limit from the start of the tail, so a tail of huge lines is cut short there.
 const READ_BYTES: usize = 16 << 20;
 
@@ -15,34 +13,42 @@ const DISCARDED: [&str; 3] =
     ["unable to retrieve container logs for", "failed to try resolving symlinks in path", "failed to open log file"];
 
 impl Cluster {
-    /// A server error comes from the node's kubelet, which is unlikely to recover in time, so it is not retried.
+    /// Enough to diagnose.
     pub async fn log_tail(&self, source: &LogSource) -> Result<LogTail, ApiError> {
+        self.log_end(source, 400, 256 << 10).await
+    }
+
+    /// What is worth keeping of a log that is about to be deleted.
+    pub async fn long_log_tail(&self, source: &LogSource) -> Result<LogTail, ApiError> {
+        self.log_end(source, 10_000, 4 << 20).await
+    }
+
+    /// A server error comes from the node's kubelet, which is unlikely to recover in time, so it is not retried.
+    async fn log_end(&self, source: &LogSource, lines: usize, kept_bytes: usize) -> Result<LogTail, ApiError> {
         let request = Request::get(Kind::POD, &source.namespace, &source.pod)
             .child("log")
             .accept("*/*")
             .param("container", &source.container)
             .param("previous", source.previous)
-            .param("tailLines", TAIL_LINES)
+            .param("tailLines", lines)
             .param("limitBytes", READ_BYTES);
         let is_worth_retrying = |error: &ApiError| error.is_retryable() && error.code().is_none_or(|code| code < 500);
-        let (bytes, total) = self.retrying(is_worth_retrying, || self.bounded(self.read_tail(&request))).await?;
+        let (bytes, total) =
+            self.retrying(is_worth_retrying, || self.bounded(self.read_tail(&request, kept_bytes))).await?;
         if total >= READ_BYTES {
-            return Err(ApiError::Garbled(format!(
-                "the log's last {TAIL_LINES} lines are over {} MiB",
-                READ_BYTES >> 20
-            )));
+            return Err(ApiError::Garbled(format!("the log's last {lines} lines are over {} MiB", READ_BYTES >> 20)));
         }
         let text = String::from_utf8_lossy(&bytes).into_owned();
         if text.lines().count() == 1 && DISCARDED.iter().any(|sign| text.starts_with(sign)) {
             let message = "the node has discarded it".to_owned();
             return Err(ApiError::Refused { code: 404, reason: "NotFound".to_owned(), message, retry_after: None });
         }
-        let truncated = total > bytes.len() || text.lines().count() >= TAIL_LINES;
+        let truncated = total > bytes.len() || text.lines().count() >= lines;
         Ok(LogTail { source: source.clone(), text, truncated })
     }
 
     /// The last bytes of the reply, and how many there were in all.
-    async fn read_tail(&self, request: &Request) -> Result<(Vec<u8>, usize), ApiError> {
+    async fn read_tail(&self, request: &Request, kept_bytes: usize) -> Result<(Vec<u8>, usize), ApiError> {
         let mut body = self.open(request).await?;
         let (mut kept, mut total) = (Vec::new(), 0);
         while total < READ_BYTES
@@ -50,7 +56,7 @@ impl Cluster {
         {
             total += chunk.len();
             kept.extend_from_slice(&chunk);
-            kept.drain(..kept.len().saturating_sub(KEPT_BYTES));
+            kept.drain(..kept.len().saturating_sub(kept_bytes));
         }
         // Half a line could be half a token, which redaction would not recognise.
         if total > kept.len() {

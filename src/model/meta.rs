@@ -103,6 +103,11 @@ impl Subject {
     pub fn noun(&self) -> String {
         self.known_kind().map_or_else(|| self.kind.to_lowercase(), |kind| kind.noun.to_owned())
     }
+
+    /// `pod train`, where the namespace goes without saying.
+    pub fn local(&self) -> String {
+        format!("{} {}", self.noun(), self.name)
+    }
 }
 
 impl fmt::Display for Subject {

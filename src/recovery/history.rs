@@ -4,6 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::backoff::Backoff;
 use crate::diagnose::Cause;
 use crate::model::{Meta, Subject};
 pub use crate::strategy::Strategy;
@@ -69,6 +70,11 @@ impl History {
 
     pub fn used(&self, strategy: Strategy) -> usize {
         self.attempts.iter().filter(|attempt| attempt.strategy == strategy).count()
+    }
+
+    /// Whether the budget allows another attempt with `strategy`.
+    pub fn has_room(&self, strategy: Strategy, policy: &Backoff) -> bool {
+        self.used(strategy) < policy.max_retries as usize && self.attempts.len() < policy.max_total_retries as usize
     }
 
     /// How many attempts the next delay grows by: those since the last long pause.

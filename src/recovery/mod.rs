@@ -1,7 +1,14 @@
 //! Recovers failed workloads: a pure decision, and one executor that makes every write.
 
+mod claim;
+mod decision;
+mod executor;
 mod history;
 mod outcome;
+mod review;
 
+pub use decision::{Wishes, pick};
+pub use executor::{Console, Ending, Intake, Session, Settings};
 pub use history::{Attempt, Strategy};
 pub use outcome::{Outcome, PlanLine, Recovery};
+pub use review::review;

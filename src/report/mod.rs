@@ -10,6 +10,7 @@ mod junit;
 pub mod layout;
 mod markdown;
 mod model;
+pub mod recovery_text;
 pub mod text;
 
 pub use format::{Format, Report};

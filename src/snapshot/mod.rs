@@ -76,6 +76,14 @@ impl Snapshot {
         Some(&self.objects[*self.objects_by_subject.get(subject)?])
     }
 
+    /// The metadata of a pod or of any other object.
+    pub fn meta(&self, subject: &Subject) -> Option<&Meta> {
+        match subject.kind == Kind::POD.name {
+            true => self.pod(&subject.namespace, &subject.name).map(|pod| &pod.metadata),
+            false => self.object(subject).map(|object| &object.metadata),
+        }
+    }
+
     pub fn objects_of(&self, kind: Kind) -> impl Iterator<Item = &Object> {
         self.objects.iter().filter(move |object| object.is(kind))
     }

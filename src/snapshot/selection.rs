@@ -21,6 +21,12 @@ pub struct Target {
     pub name: Option<String>,
 }
 
+impl Target {
+    pub fn is(&self, subject: &Subject) -> bool {
+        self.kind.name == subject.kind && self.name.as_ref() == Some(&subject.name)
+    }
+}
+
 impl Selection {
     /// Just this object, or `None` if nbv does not know its kind.
     pub fn of(subject: &Subject) -> Option<Self> {
@@ -30,6 +36,17 @@ impl Selection {
 
     pub fn names_objects(&self) -> bool {
         self.targets.iter().any(|target| target.name.is_some())
+    }
+
+    pub fn names(&self, subject: &Subject) -> bool {
+        self.covers_namespace(&subject.namespace) && self.targets.iter().any(|target| target.is(subject))
+    }
+
+    pub fn named(&self) -> impl Iterator<Item = Subject> {
+        let namespace = self.namespace.as_deref().unwrap_or_default();
+        self.targets
+            .iter()
+            .filter_map(move |target| Some(Subject::new(target.kind.name, namespace, target.name.as_ref()?)))
     }
 
     pub fn covers_namespace(&self, namespace: &str) -> bool {

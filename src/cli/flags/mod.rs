@@ -4,6 +4,7 @@ mod backoff;
 mod build;
 mod deadline;
 mod output;
+mod recovery;
 mod source;
 mod targets;
 
@@ -13,6 +14,7 @@ pub use backoff::BackoffFlags;
 pub use build::BuildFlags;
 pub use deadline::DeadlineFlag;
 pub use output::{FailOn, OutputFlags, screen};
+pub use recovery::RecoveryFlags;
 pub use source::{Source, SourceFlags};
 pub use targets::parse_targets;
 

@@ -46,7 +46,7 @@ pub struct SourceFlags {
     #[arg(long, env = "NBV_REQUEST_TIMEOUT", value_name = "DURATION", default_value = "20s", value_parser = parse_duration)]
     request_timeout: Duration,
     #[command(flatten)]
-    backoff: BackoffFlags,
+    pub backoff: BackoffFlags,
 }
 
 pub enum Source {

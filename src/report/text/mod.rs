@@ -42,6 +42,7 @@ pub fn diagnosis(report: &DiagnosisReport, screen: Screen) -> String {
     }
     report.notes.iter().for_each(|note| page.labelled("note", note));
     write_gaps(&mut page, &report.gaps);
+    super::recovery_text::verdicts(&mut page, report.recoveries.as_deref().unwrap_or_default());
     page.finish()
 }
 

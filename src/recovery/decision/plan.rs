@@ -1,0 +1,132 @@
+//! What a decision comes to: one attempt as data, or the reason to stop.
+
+use serde::{Deserialize, Serialize};
+
+use super::memory::Raise;
+use crate::diagnose::{self, Cause};
+use crate::model::{Manifest, Pod, Subject};
+use crate::recovery::{Outcome, PlanLine, Strategy};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    pub strategy: Strategy,
+    /// The failure that it answers.
+    pub cause: Cause,
+    /// Why it can help.
+    pub why: String,
+    pub action: Action,
+    /// How the workload will differ from what was submitted.
+    pub change: Option<String>,
+    pub lines: Vec<PlanLine>,
+}
+
+/// The writes of one attempt. The journal stores it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "do", rename_all = "camelCase")]
+pub enum Action {
+    /// Delete a bare pod, and create `manifest` under its name.
+    Replace { old: Victim, manifest: Manifest },
+    /// Delete pods that `owner` replaces, after raising a limit in its template.
+    Recycle { owner: Subject, pods: Vec<Victim>, raise: Option<Raise> },
+    /// Create the successor of a finished run.
+    Rerun { manifest: Manifest },
+}
+
+/// A pod that is to be deleted, as it was when that was decided.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Victim {
+    pub subject: Subject,
+    pub uid: String,
+    /// The containers that were running. With any, it is evicted.
+    pub running: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stop {
+    pub outcome: Outcome,
+    pub why: String,
+    pub actions: Vec<diagnose::Action>,
+}
+
+impl Action {
+    /// The `action` and `object` of its entry in the history.
+    pub fn entry(&self) -> (&'static str, Subject) {
+        match self {
+            Self::Replace { manifest, .. } => ("recreate", manifest.subject()),
+            Self::Recycle { owner, raise: Some(_), .. } => ("resize", owner.clone()),
+            Self::Recycle { pods, .. } if let [pod] = pods.as_slice() => (pod.verb(), pod.subject.clone()),
+            Self::Recycle { owner, .. } => ("delete", owner.clone()),
+            Self::Rerun { manifest } => ("rerun", manifest.subject()),
+        }
+    }
+
+    pub fn victims(&self) -> &[Victim] {
+        match self {
+            Self::Replace { old, .. } => std::slice::from_ref(old),
+            Self::Recycle { pods, .. } => pods,
+            Self::Rerun { .. } => &[],
+        }
+    }
+
+    /// What it does, in the order that it happens.
+    pub fn lines(&self) -> Vec<PlanLine> {
+        let deletions = self.victims().iter().map(|pod| {
+            let running = if pod.running.is_empty() { "" } else { ", which has a running container" };
+            PlanLine::new(
+                pod.verb(),
+                format!("pod {}{running}; its manifest and logs are saved first", pod.subject.name),
+            )
+        });
+        let creation = match self {
+            Self::Replace { manifest, .. } => PlanLine::new("create", format!("pod {} again", manifest.meta.name)),
+            Self::Recycle { owner, .. } => PlanLine::new("follow", format!("what {} starts instead", owner.local())),
+            Self::Rerun { manifest } => {
+                PlanLine::new("create", format!("{}; the failed run stays as it is", manifest.subject().local()))
+            }
+        };
+        deletions.chain([creation]).collect()
+    }
+}
+
+impl Victim {
+    pub fn of(pod: &Pod) -> Self {
+        // A pod that ended with its node keeps the last container states that the node reported.
+        let running = pod.status.all_containers().filter(|status| status.state.running.is_some() && !pod.is_finished());
+        let running = running.map(|status| status.name.clone()).collect();
+        Self { subject: pod.subject(), uid: pod.metadata.uid.clone(), running }
+    }
+
+    pub fn verb(&self) -> &'static str {
+        if self.running.is_empty() { "delete" } else { "evict" }
+    }
+
+    /// Whether `found` is this pod, and no deletion of it has begun.
+    pub fn is_intact(&self, found: &Manifest) -> bool {
+        found.meta.uid == self.uid && found.meta.deletion_timestamp.is_none()
+    }
+
+    /// Whether the pod has come further than it was, so that deleting it would throw work away.
+    pub fn has_revived(&self, pod: &Pod) -> bool {
+        pod.status.phase == "Succeeded" || Self::of(pod).running.iter().any(|name| !self.running.contains(name))
+    }
+}
+
+impl Stop {
+    pub fn refused(why: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Refused, why: why.into(), actions: Vec::new() }
+    }
+
+    pub fn gave_up(why: impl Into<String>) -> Self {
+        Self { outcome: Outcome::GaveUp, ..Self::refused(why) }
+    }
+
+    pub fn advise(mut self, summary: impl Into<String>) -> Self {
+        self.actions.push(diagnose::Action { summary: summary.into(), command: None });
+        self
+    }
+
+    pub fn suggest(mut self, summary: impl Into<String>, command: String) -> Self {
+        self.actions.push(diagnose::Action { summary: summary.into(), command: Some(command) });
+        self
+    }
+}

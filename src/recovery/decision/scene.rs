@@ -1,0 +1,109 @@
+//! One look at a workload: how it stands, and the raw objects that a write would start from.
+
+use super::case::pods_under;
+use super::successor::SUPERSEDED_BY;
+use super::{Case, Shape};
+use crate::diagnose::causes::{UNKNOWN, node};
+use crate::diagnose::{Analyzer, Assessment, Finding, Standing};
+use crate::model::{Kind, Manifest, Object, Pod, Subject};
+use crate::recovery::history::{HISTORY, History};
+use crate::snapshot::Snapshot;
+
+pub struct Scene {
+    pub snapshot: Snapshot,
+    /// What holds the history and the claim.
+    pub anchor: Manifest,
+    /// What runs now: the anchor itself, or its newest successor.
+    pub current: Manifest,
+    pub standing: Standing,
+    pub findings: Vec<Finding>,
+    /// What has made its failure history, such as a later run's success.
+    pub superseded: Option<String>,
+}
+
+impl Scene {
+    /// `None` if the snapshot is not of `current`, which was replaced between the two reads.
+    pub fn new(case: &Case, snapshot: Snapshot, anchor: Manifest, current: Manifest) -> Option<Self> {
+        let Assessment { standing, findings, superseded_by, .. } = assess(case, &snapshot, &current)?;
+        let rerun = anchor.meta.annotation(SUPERSEDED_BY).map(|rerun| format!("{rerun} succeeded"));
+        Some(Self { snapshot, anchor, current, standing, findings, superseded: rerun.or(superseded_by) })
+    }
+
+    /// A successor carries a copy, which is all that is left once its origin is deleted.
+    pub fn history(&self) -> Result<History, String> {
+        Ok(History::of(&self.anchor.meta)?.longer(History::of(&self.current.meta)?))
+    }
+
+    pub fn history_holders(&self) -> impl Iterator<Item = &Manifest> {
+        let successor = Some(&self.current).filter(|current| current.meta.uid != self.anchor.meta.uid);
+        successor.into_iter().chain([&self.anchor]).filter(|object| object.meta.annotation(HISTORY).is_some())
+    }
+
+    pub fn failing_pods(&self) -> Vec<&Pod> {
+        let mut subjects: Vec<&Subject> = self.findings.iter().flat_map(|finding| &finding.subjects).collect();
+        subjects.sort();
+        subjects.dedup();
+        let pods = subjects.into_iter().filter(|subject| subject.kind == Kind::POD.name);
+        pods.filter_map(|subject| self.snapshot.pod(&subject.namespace, &subject.name)).collect()
+    }
+
+    /// The run that a failed Job's CronJob has going now.
+    pub fn later_active_run(&self) -> Option<&str> {
+        let active = self.snapshot.owner(&self.current.meta)?.at("/status/active")?.as_array()?;
+        active.iter().filter_map(|run| run["name"].as_str()).find(|name| *name != self.current.meta.name)
+    }
+
+    /// A Job that has failed says so only once its last pod is gone.
+    pub fn is_ending(&self) -> bool {
+        self.current.view::<Object>().condition("FailureTarget").is_some_and(|condition| condition.is_true())
+    }
+
+    /// Changes whenever a container restarts.
+    pub fn restarts(&self, case: &Case) -> i64 {
+        let pods = self.snapshot.pods.iter().filter(|pod| !case.is_bystander(pod));
+        pods.flat_map(|pod| pod.status.all_containers()).map(|status| status.restart_count).fold(0, i64::saturating_add)
+    }
+}
+
+fn assess(case: &Case, snapshot: &Snapshot, current: &Manifest) -> Option<Assessment> {
+    let (analyzer, subject) = (Analyzer::new(snapshot), current.subject());
+    snapshot.meta(&subject).filter(|meta| meta.uid == current.meta.uid)?;
+    Some(match case.shape {
+        _ if current.kind == Kind::POD => analyzer.pod(snapshot.pod(&subject.namespace, &subject.name)?),
+        Shape::Replicas { .. } => assess_replicas(case, &analyzer, snapshot.object(&subject)?),
+        _ => analyzer.object(snapshot.object(&subject)?),
+    })
+}
+
+/// Judges by the pods that are meant to stay. The owner's status still speaks of those that they replace.
+fn assess_replicas(case: &Case, analyzer: &Analyzer, owner: &Object) -> Assessment {
+    let is_over =
+        |pod: &Pod| pod.metadata.deletion_timestamp.is_some() || pod.is_finished() && !owner.is(Kind::VOLCANO_JOB);
+    let staying = pods_under(analyzer.snapshot, owner).filter(|pod| !case.is_bystander(pod) && !is_over(pod));
+    let pods: Vec<Assessment> =
+        staying.map(|pod| analyzer.pod(pod)).filter(|pod| pod.superseded_by.is_none()).collect();
+    let findings: Vec<Finding> = pods.iter().flat_map(|pod| pod.findings.clone()).collect();
+    if !findings.is_empty() {
+        return Assessment { findings, ..Assessment::new(Standing::Retrying) };
+    }
+    if let Some(Standing::Underway(doing)) =
+        pods.iter().map(|pod| &pod.standing).find(|it| matches!(it, Standing::Underway(_)))
+    {
+        return Assessment::new(Standing::Underway(format!("waiting for a pod that is {doing}")));
+    }
+    if let Some(pod) = pods.into_iter().next().filter(|_| case.shape.has_bystanders()) {
+        return pod;
+    }
+    let mut whole = analyzer.object(owner);
+    if whole.findings.is_empty() && !case.shape.has_bystanders() {
+        return whole;
+    }
+    // A stalled rollout stays marked so until its new pods are Ready.
+    let is_recovering = owner.metadata.annotation(HISTORY).is_some();
+    whole.findings.retain(|finding| {
+        let is_owners = finding.subjects.iter().all(|subject| subject.kind != Kind::POD.name);
+        is_owners && !(is_recovering && finding.cause == UNKNOWN)
+            || finding.cause == node::LOST && !case.shape.has_bystanders()
+    });
+    Assessment { findings: whole.findings, ..Assessment::new(Standing::underway("replacing its pods")) }
+}

@@ -1,0 +1,98 @@
+//! A finished run cannot be restarted, so it is copied under a new name. The copies and their origin are one line.
+
+use serde_json::{Value, json};
+
+use super::gitops;
+use crate::model::{Kind, Labels, Manifest, Meta, Object, Subject};
+
+/// The label that finds every successor of one run.
+pub const ORIGIN_UID: &str = "recovery.nbv/origin-uid";
+/// `Kind/name` of the run that the user submitted.
+const ORIGIN: &str = "recovery.nbv/origin";
+/// A successor's place in its line, from 1.
+const RETRY: &str = "recovery.nbv/retry";
+/// Set on the origin once a successor has succeeded, so that deleting the successor does not cause another.
+pub const SUPERSEDED_BY: &str = "recovery.nbv/superseded-by";
+
+/// Controllers add suffixes to the name and use the result as a label, which ends at 63.
+const LONGEST_NAME: usize = 54;
+/// What the Job controller adds to tie pods to one Job.
+const JOB_LABELS: [&str; 4] =
+    ["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
+/// Prefixes of labels and annotations that describe the predecessor alone.
+const NOT_INHERITED: [&str; 5] = [
+    "recovery.nbv/",
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "batch.kubernetes.io/job-tracking",
+    "helm.sh/hook",
+    "meta.helm.sh/",
+];
+
+pub fn can_rerun(kind: Kind) -> bool {
+    kind == Kind::JOB
+}
+
+pub fn has_failed(run: &Object) -> bool {
+    run.condition("Failed").is_some_and(|condition| condition.is_true())
+}
+
+pub fn has_succeeded(run: &Object) -> bool {
+    run.condition("Complete").is_some_and(|condition| condition.is_true())
+}
+
+/// The run that `subject` descends from, or `subject` itself, and its UID.
+pub fn origin(subject: Subject, meta: &Meta) -> (Subject, String) {
+    let named = meta.annotation(ORIGIN).and_then(|origin| origin.split_once('/'));
+    match named.zip(meta.label(ORIGIN_UID)) {
+        Some(((kind, name), uid)) => (Subject::new(kind, &meta.namespace, name), uid.to_owned()),
+        None => (subject, meta.uid.clone()),
+    }
+}
+
+/// 0 for the origin.
+pub fn place(meta: &Meta) -> u32 {
+    meta.annotation(RETRY).and_then(|place| place.parse().ok()).unwrap_or(0)
+}
+
+/// The spec that runs `run` again as it was submitted.
+pub fn unchanged_spec(run: &Manifest) -> Value {
+    let mut spec = run.json["spec"].clone();
+    if let Some(fields) = spec.as_object_mut() {
+        fields.retain(|field, _| !matches!(field.as_str(), "selector" | "manualSelector"));
+    }
+    if let Some(Value::Object(labels)) = spec.pointer_mut("/template/metadata/labels") {
+        labels.retain(|key, _| !JOB_LABELS.contains(&key.as_str()));
+    }
+    spec
+}
+
+/// The next run in `previous`'s line. Every run of nbv gives it the same name, so there can only be one.
+pub fn manifest(previous: &Manifest, kind: Kind, spec: Value) -> Manifest {
+    let (origin, origin_uid) = origin(previous.subject(), &previous.meta);
+    let place = place(&previous.meta).saturating_add(1);
+    let (mut labels, mut annotations) = (inherited(&previous.meta.labels), inherited(&previous.meta.annotations));
+    labels.insert(ORIGIN_UID.to_owned(), origin_uid.clone());
+    annotations.insert(ORIGIN.to_owned(), format!("{}/{}", origin.kind, origin.name));
+    annotations.insert(RETRY.to_owned(), place.to_string());
+    // The lean references leave out `blockOwnerDeletion`, which would need a permission on the owner.
+    let metadata = json!({
+        "name": name(&origin.name, &origin_uid, place), "namespace": previous.meta.namespace,
+        "labels": labels, "annotations": annotations, "ownerReferences": previous.meta.owner_references,
+    });
+    Manifest::new(kind, metadata, spec)
+}
+
+fn name(origin: &str, origin_uid: &str, place: u32) -> String {
+    let suffix = format!("-retry{place}-{origin_uid:.5}");
+    let stem: String = origin.chars().take(LONGEST_NAME.saturating_sub(suffix.len())).collect();
+    format!("{}{suffix}", stem.trim_end_matches(['-', '.']))
+}
+
+fn inherited(entries: &Labels) -> Labels {
+    let is_inherited = |key: &str| {
+        !JOB_LABELS.contains(&key)
+            && !gitops::is_tracking(key)
+            && !NOT_INHERITED.iter().any(|prefix| key.starts_with(prefix))
+    };
+    entries.iter().filter(|(key, _)| is_inherited(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
+}

@@ -1,0 +1,91 @@
+//! Adds to a diagnosis what recovery knows: earlier attempts, reruns that succeeded, and what nbv would refuse.
+
+use std::collections::HashMap;
+
+use super::decision::memory::Raise;
+use super::decision::successor::{self, ORIGIN_UID, SUPERSEDED_BY};
+use super::decision::{Wishes, case};
+use super::history::History;
+use crate::backoff::Backoff;
+use crate::diagnose::{Diagnosis, Finding};
+use crate::model::{Kind, Meta, Subject};
+use crate::snapshot::Snapshot;
+use crate::words::{count, some_of, span};
+
+/// The runs that a rerun has made history, each with that rerun.
+type Superseded = HashMap<Subject, String>;
+
+pub fn review(snapshot: &Snapshot, diagnosis: &mut Diagnosis, wishes: &Wishes, policy: &Backoff) {
+    let superseded = superseded_runs(snapshot);
+    let rerun_of = |finding: &Finding| lineage(snapshot, finding).find_map(|(subject, _)| superseded.get(&subject));
+    // Whoever names a failed run wants to know why it failed, even if that no longer matters.
+    if !snapshot.selection.names_objects() {
+        let past: Vec<Finding> = diagnosis.findings.extract_if(.., |finding| rerun_of(finding).is_some()).collect();
+        diagnosis.roots.retain(|(subject, _)| !superseded.contains_key(subject));
+        if !past.is_empty() {
+            let subjects = past.iter().flat_map(|finding| &finding.subjects);
+            diagnosis.notes.push(format!("failed earlier, and since rerun with success: {}", some_of(subjects, 3)));
+        }
+    }
+    for finding in &mut diagnosis.findings {
+        if let Some(rerun) = rerun_of(finding) {
+            finding.should_retry = false;
+            finding.notes.push(format!("this is history: its rerun, {rerun}, has succeeded"));
+            continue;
+        }
+        let histories = lineage(snapshot, finding).filter_map(|(_, meta)| History::of(meta).ok());
+        let history = histories.fold(History::default(), History::longer);
+        finding.should_retry = should_retry(snapshot, finding, &history, wishes, policy);
+        finding.notes.extend(retell(snapshot, &history));
+    }
+}
+
+fn should_retry(snapshot: &Snapshot, finding: &Finding, history: &History, wishes: &Wishes, policy: &Backoff) -> bool {
+    let can_help = finding.should_retry || Raise::within(snapshot, finding, wishes.max_memory).is_some();
+    can_help
+        && history.has_room(history.strategy(), policy)
+        && finding.subjects.iter().any(|subject| !case::is_unsupported(snapshot, subject))
+}
+
+/// What failed and its owners, as far as they were read. A Deployment's ReplicaSet only has a stale copy of its marks.
+fn lineage<'a>(snapshot: &'a Snapshot, finding: &Finding) -> impl Iterator<Item = (Subject, &'a Meta)> + use<'a> {
+    let failed = finding.subjects.first().and_then(|subject| Some((subject.clone(), snapshot.meta(subject)?)));
+    let owners =
+        failed.iter().flat_map(|(_, meta)| snapshot.owners(meta)).map(|owner| (owner.subject(), &owner.metadata));
+    let chain: Vec<_> = failed.clone().into_iter().chain(owners).collect();
+    chain.into_iter().filter(|(subject, meta)| subject.kind != Kind::REPLICA_SET.name || meta.owner().is_none())
+}
+
+fn superseded_runs(snapshot: &Snapshot) -> Superseded {
+    let successes: HashMap<&str, String> = (snapshot.objects.iter())
+        .filter_map(|run| match run.metadata.annotation(SUPERSEDED_BY) {
+            Some(rerun) => Some((run.metadata.uid.as_str(), rerun.to_owned())),
+            None => {
+                Some((run.metadata.label(ORIGIN_UID).filter(|_| successor::has_succeeded(run))?, run.subject().local()))
+            }
+        })
+        .collect();
+    let failed = snapshot.objects.iter().filter(|run| !successes.is_empty() && successor::has_failed(run));
+    let superseded = failed.filter_map(|run| {
+        let (_, origin_uid) = successor::origin(run.subject(), &run.metadata);
+        Some((run.subject(), successes.get(origin_uid.as_str()).filter(|_| !origin_uid.is_empty())?.clone()))
+    });
+    superseded.collect()
+}
+
+/// One line for each strategy that was tried, in order.
+fn retell(snapshot: &Snapshot, history: &History) -> Vec<String> {
+    let stretches = history.attempts.chunk_by(|one, next| one.strategy == next.strategy);
+    let lines = stretches.enumerate().filter_map(|(index, attempts)| {
+        let (first, last) = (attempts.first()?, attempts.last()?);
+        let mut causes: Vec<&str> = attempts.iter().map(|attempt| attempt.cause.id).collect();
+        causes.dedup();
+        let start = match index {
+            0 => format!("nbv has retried it with strategy {}", first.strategy),
+            _ => format!("nbv then changed to strategy {} ({})", first.strategy, first.why),
+        };
+        let ago = span(snapshot.now.duration_since(last.at).as_secs());
+        Some(format!("{start}: {} after {}, the last {ago} ago", count(attempts.len(), "attempt"), some_of(causes, 3)))
+    });
+    lines.collect()
+}
