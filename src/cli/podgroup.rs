@@ -1,15 +1,16 @@
 //! `nbv podgroup explain`.
 
 use super::Verdict;
-use super::flags::{OutputFlags, Source, SourceFlags};
-use super::output::Output;
+use super::flags::{DeadlineFlag, FailOn, OutputFlags, Source, SourceFlags};
+
 use crate::failure::{Failure, closest};
-use crate::gang::report::{GangReport, GroupReport};
+use crate::gang::report::GangReport;
 use crate::gang::{self, World};
-use crate::gather::scheduling::gather_groups;
+use crate::gather::gather_groups;
 use crate::model::Kind;
+use crate::progress::Progress;
 use crate::snapshot::{Selection, Snapshot, Target};
-use crate::{files, redact};
+use crate::wait::{self, Ending};
 
 /// Explain gangs: the PodGroups of Volcano and of the coscheduling plugin
 #[derive(clap::Args)]
@@ -28,6 +29,7 @@ const EXAMPLES: &str = "\
 Examples:
   nbv podgroup explain                    every gang in the namespace
   nbv podgroup explain train              by its own name, its job's or a member pod's
+  nbv podgroup explain train --wait       a CI step: wait until it runs or cannot
   nbv podgroup explain -f dump.json       from a file, with no cluster
   nbv podgroup explain train -o json      every task and remedy, for a script";
 
@@ -38,6 +40,11 @@ struct ExplainArgs {
     /// A PodGroup, its job or a member pod [default: every group in the namespace]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
+    /// Wait until the gang runs, or is blocked in a way that cannot clear
+    #[arg(long)]
+    wait: bool,
+    #[command(flatten)]
+    deadline: DeadlineFlag,
     #[command(flatten)]
     source: SourceFlags,
     #[command(flatten)]
@@ -45,13 +52,26 @@ struct ExplainArgs {
 }
 
 pub async fn run(Args { command: Command::Explain(args) }: Args) -> Result<Verdict, Failure> {
+    let deadline = args.deadline.start();
     let output = args.output.resolve()?;
     let (source, selection) = args.source.resolve(args.names.iter().map(|name| target(name)).collect()).await?;
-    let snapshot = read(&source, selection).await?;
-    check_selection(&snapshot)?;
-    let report = gang::explain(&snapshot);
+    let (ending, snapshot) = if args.wait {
+        let (cluster, progress) = (source.cluster_for("--wait")?, Progress::hidden());
+        let gather = async || gather_groups(cluster, &selection, &progress).await;
+        let judge = |snapshot: &Snapshot| Ok(wait::gangs::outlook(snapshot, &examine(snapshot)?));
+        let (ending, snapshot) = wait::wait(cluster, &selection, deadline, gather, judge).await?;
+        (Some(ending), snapshot)
+    } else {
+        (None, read(&source, selection).await?)
+    };
+    let report = GangReport { interruption: ending.as_ref().and_then(Ending::interruption), ..examine(&snapshot)? };
     output.write(&report)?;
-    Ok(verdict(&report, &output))
+    Ok(verdict(&report, ending.as_ref(), output.fail_on))
+}
+
+fn examine(snapshot: &Snapshot) -> Result<GangReport, Failure> {
+    check_selection(snapshot)?;
+    Ok(gang::explain(snapshot))
 }
 
 /// `train`, or `vcjob/train` as kubectl prints it.
@@ -61,12 +81,11 @@ pub fn target(word: &str) -> Target {
 
 pub async fn read(source: &Source, selection: Selection) -> Result<Snapshot, Failure> {
     match source {
-        Source::Cluster(cluster) => gather_groups(cluster, &selection).await,
-        Source::Files { paths, logs } => {
-            let mut evidence = files::load(paths, logs, selection)?;
-            redact::evidence(&mut evidence);
-            Ok(Snapshot::new(evidence))
+        Source::Cluster(cluster) => {
+            let progress = Progress::hidden();
+            progress.show_during(gather_groups(cluster, &selection, &progress)).await
         }
+        Source::Files { .. } => source.read(selection).await,
     }
 }
 
@@ -88,7 +107,7 @@ pub fn check_selection(snapshot: &Snapshot) -> Result<(), Failure> {
         return Err(Failure::no_match(format!("no pod group, job or member pod is called {name}{place}"), next_step));
     }
     match snapshot.gaps.first() {
-        _ if groups().any(|group| group.is_selected(snapshot)) => Ok(()),
+        _ if world.selected_groups().next().is_some() => Ok(()),
         _ if selection.labels.is_some() => {
             Err(Failure::no_match(format!("no pod group{place} has those labels"), "check -l and -n"))
         }
@@ -103,15 +122,13 @@ pub fn check_selection(snapshot: &Snapshot) -> Result<(), Failure> {
     }
 }
 
-fn verdict(report: &GangReport, output: &Output) -> Verdict {
-    let fails = |group: &GroupReport| {
-        group.obstacles.iter().chain(&group.failures).any(|it| output.fail_on.counts(it.is_transient))
-    };
-    if report.groups.iter().any(fails) {
-        Verdict::Failing
-    } else if report.gaps.iter().any(|gap| gap.blinding) {
-        Verdict::Unchecked
-    } else {
-        Verdict::Fine
+fn verdict(report: &GangReport, ending: Option<&Ending>, fail_on: FailOn) -> Verdict {
+    let mut findings = report.groups.iter().flat_map(|group| group.obstacles.iter().chain(&group.failures));
+    match ending {
+        Some(Ending::TimedOut(_)) => Verdict::TimedOut,
+        Some(Ending::Deleted(_)) if fail_on.counts(false) => Verdict::Failing,
+        _ if findings.any(|finding| fail_on.counts(finding.is_transient)) => Verdict::Failing,
+        _ if report.gaps.iter().any(|gap| gap.blinding) => Verdict::Unchecked,
+        _ => Verdict::Fine,
     }
 }

@@ -10,7 +10,7 @@ mod order;
 mod pod;
 mod supersede;
 mod sweep;
-mod wording;
+pub mod wording;
 mod workloads;
 
 pub use assessment::{Assessment, Standing};
@@ -19,7 +19,7 @@ pub use causes::Cause;
 pub use finding::{Action, Confidence, Exit, Finding, Proof};
 pub use pod::is_plainly_healthy;
 pub use supersede::has_outlived_failures;
-pub use sweep::{Diagnosis, diagnose};
+pub use sweep::{Diagnosis, diagnose, diagnose_together};
 
 use self::causes::schedule::Scheduling;
 use self::supersede::Successors;

@@ -7,7 +7,8 @@ use super::causes::runtime::APP_ERROR;
 use super::wording::pattern;
 use super::{Analyzer, Assessment, Finding, Standing, order};
 use crate::failure::{Failure, closest};
-use crate::model::{Kind, Meta, Object, Subject};
+use crate::gang::schedulers::membership;
+use crate::model::{Kind, Meta, Object, Pod, Subject};
 use crate::snapshot::{Gap, LogSource, Selection, Snapshot};
 use crate::words::{count, some_of};
 
@@ -36,10 +37,8 @@ pub fn diagnose(snapshot: &Snapshot) -> Diagnosis {
         sweep.add(pod.subject(), || analyzer.pod(pod));
     }
     let Sweep { mut whole, roots, .. } = sweep;
-    order::sort(&analyzer, &mut whole.findings);
+    consolidate(&analyzer, &mut whole);
     let log_gaps = log_gaps(snapshot, &whole.wanted_logs);
-    let mut findings = merge_replicas(whole.findings, &whole.wanted_logs);
-    order::link_lost_peers(&mut findings);
     // Triage may have passed over a pod that a later read brought in after all.
     let unread =
         snapshot.coverage.healthy_unread.iter().filter(|pod| snapshot.pod(&pod.namespace, &pod.name).is_none());
@@ -48,13 +47,27 @@ pub fn diagnose(snapshot: &Snapshot) -> Diagnosis {
     let gaps = snapshot.gaps.iter().cloned().chain(whole.gaps).chain(log_gaps).filter(|gap| seen.insert(gap.clone()));
     Diagnosis {
         roots,
-        findings,
+        findings: whole.findings,
         notes: notes(&whole.starting, &whole.history),
         gaps: gaps.collect(),
         passed: whole.passed,
         starting: whole.starting,
         wanted_logs: whole.wanted_logs,
     }
+}
+
+/// Some pods as one whole, with those that fail alike merged.
+pub fn diagnose_together<'p>(analyzer: &Analyzer, pods: impl Iterator<Item = &'p Pod>) -> Assessment {
+    let mut whole = Assessment::new(Standing::Ready);
+    pods.for_each(|pod| whole.absorb(analyzer.pod(pod)));
+    consolidate(analyzer, &mut whole);
+    whole
+}
+
+fn consolidate(analyzer: &Analyzer, whole: &mut Assessment) {
+    order::sort(analyzer, &mut whole.findings);
+    whole.findings = merge_replicas(analyzer.snapshot, std::mem::take(&mut whole.findings), &whole.wanted_logs);
+    order::link_lost_peers(&mut whole.findings);
 }
 
 struct Sweep<'a> {
@@ -101,13 +114,15 @@ fn selected_objects(snapshot: &Snapshot) -> Vec<&Object> {
 }
 
 /// Pods of one workload become one finding only if the same evidence was read for each.
-fn merge_replicas(findings: Vec<Finding>, unread_logs: &[LogSource]) -> Vec<Finding> {
+fn merge_replicas(snapshot: &Snapshot, findings: Vec<Finding>, unread_logs: &[LogSource]) -> Vec<Finding> {
     let unread: HashSet<(&str, &str)> =
         unread_logs.iter().map(|log| (log.namespace.as_str(), log.pod.as_str())).collect();
     let mut merged: Vec<Finding> = Vec::new();
     let mut positions = HashMap::new();
     for finding in findings {
-        let Some((workload, subject)) = finding.workload.clone().zip(finding.subjects.first()) else {
+        let Some((workload, subject)) =
+            waiting_gang(snapshot, &finding).or(finding.workload.clone()).zip(finding.subjects.first())
+        else {
             merged.push(finding);
             continue;
         };
@@ -121,6 +136,12 @@ fn merge_replicas(findings: Vec<Finding>, unread_logs: &[LogSource]) -> Vec<Find
         }
     }
     merged
+}
+
+/// The members of a gang wait for one reason, whoever owns them.
+fn waiting_gang(snapshot: &Snapshot, finding: &Finding) -> Option<Subject> {
+    let subject = finding.subjects.first().filter(|subject| subject.kind == Kind::POD.name)?;
+    Some(membership(snapshot.pod(&subject.namespace, &subject.name).filter(|pod| pod.is_unscheduled())?)?.1)
 }
 
 /// What two findings must share to be the same failure. Free text differs in times, ranks and addresses.

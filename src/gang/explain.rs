@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::analysis::{Analysis, Blockage};
+use super::failures;
 use super::group::Group;
 use super::members::unseen_members;
 use super::message::{Message, Statement};
@@ -12,19 +13,23 @@ use super::report::{GangReport, GroupReport, GroupState, Histogram, TaskReport, 
 use super::task::Task;
 use super::trial::Trial;
 use super::world::World;
-use crate::diagnose::Cause;
+use crate::diagnose::{Analyzer, Cause};
 use crate::report::SCHEMA_VERSION;
-use crate::snapshot::Gap;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Gap, Snapshot};
 use crate::words::count;
 
 /// Explains the groups that the snapshot's selection picks.
 pub fn explain(snapshot: &Snapshot) -> GangReport {
-    let world = World::new(snapshot);
-    let mut report = GangReport { schema_version: SCHEMA_VERSION, groups: Vec::new(), gaps: snapshot.gaps.clone() };
-    for group in world.groups().filter(|group| group.is_selected(snapshot)) {
+    let (world, analyzer) = (World::new(snapshot), Analyzer::new(snapshot));
+    let mut report = GangReport {
+        schema_version: SCHEMA_VERSION,
+        groups: Vec::new(),
+        gaps: snapshot.gaps.clone(),
+        interruption: None,
+    };
+    for group in world.selected_groups() {
         let (explained, gaps) = explain_group(group, &world);
-        report.groups.push(explained);
+        report.groups.push(GroupReport { failures: failures::assess(group, &analyzer).findings, ..explained });
         for gap in gaps {
             if !report.gaps.contains(&gap) {
                 report.gaps.push(gap);
@@ -37,7 +42,7 @@ pub fn explain(snapshot: &Snapshot) -> GangReport {
 
 /// Whether explaining the selected groups takes the nodes.
 pub fn has_unplaced_group(snapshot: &Snapshot) -> bool {
-    World::new(snapshot).groups().any(|group| group.is_selected(snapshot) && needs_fit(group, &group.tasks(snapshot)))
+    World::new(snapshot).selected_groups().any(|group| needs_fit(group, &group.tasks(snapshot)))
 }
 
 fn needs_fit(group: &Group, tasks: &[Task]) -> bool {

@@ -4,9 +4,12 @@
 //! the whole gang give the `obstacle`s, and `remedy` tries changes on the fit until the gang is placed.
 
 mod analysis;
+#[cfg(test)]
+mod benchmark;
 mod check;
 mod claims;
 mod explain;
+mod failures;
 mod fit;
 mod group;
 mod members;
@@ -24,6 +27,7 @@ mod world;
 
 pub use claims::claims_of;
 pub use explain::{explain, has_unplaced_group};
+pub use failures::wanted_logs;
 pub use fit::rules::reads_namespace_labels;
 pub use pending::Scheduling;
-pub use world::World;
+pub use world::{NO_FIT, World};

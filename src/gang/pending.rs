@@ -49,9 +49,10 @@ impl<'a> Scheduling<'a> {
             let mut findings = is_unstarted.then(|| findings_in(report))?;
             if let Some(first) = findings.first_mut().filter(|_| group.terms.min_member > 1) {
                 first.notes.insert(0, format!("No task of this gang starts until {} can.", group.terms.min_member));
-                first
-                    .actions
-                    .push(Action { summary: "For the verdict on every task:".to_owned(), command: Some(whole) });
+                first.actions.push(Action {
+                    summary: "for the verdict on every task, and every remedy:".to_owned(),
+                    command: Some(whole),
+                });
             }
             Some(findings)
         };
@@ -87,17 +88,31 @@ impl<'a> Scheduling<'a> {
 fn findings_in(report: GroupReport) -> Vec<Finding> {
     let GroupReport { obstacles: mut findings, remedies, room, estimate, .. } = report;
     findings.iter_mut().for_each(|finding| finding.subjects.clear());
-    let steps = remedies.iter().map(|remedy| remedy.step).max().unwrap_or(0);
-    let action = |remedy: Remedy| {
-        let is_one_of_several = steps > 1 && remedy.effect != Effect::Unblocks;
-        let step = if is_one_of_several { format!("Step {} of {steps}: ", remedy.step) } else { String::new() };
-        Action { summary: step + &remedy.sentence(), command: remedy.command }
-    };
     if let Some(first) = findings.first_mut() {
-        first.actions = remedies.into_iter().map(action).collect();
+        first.actions = actions(remedies);
         let nearest = room.as_ref().and_then(|room| room.nodes.first()).filter(|node| !node.held_by.is_empty());
         first.notes.extend(nearest.map(|node| format!("On {}, {}.", node.name, node.held_by)));
         first.notes.extend(estimate.map(|estimate| estimate.to_string()));
     }
     findings
+}
+
+/// The steps in order, each with its smallest alternatives.
+fn actions(mut remedies: Vec<Remedy>) -> Vec<Action> {
+    const MOST_ALTERNATIVES: usize = 3;
+    let is_stepwise = remedies.iter().any(|remedy| remedy.step > 1);
+    remedies.retain(|remedy| !is_stepwise || remedy.effect != Effect::Unblocks);
+    remedies.sort_by_key(|remedy| remedy.step);
+    let action = |(position, remedy): (usize, &Remedy)| {
+        let mut summary = remedy.sentence();
+        if let Some(initial) = summary.get_mut(..1) {
+            initial.make_ascii_lowercase();
+        }
+        Action {
+            summary: if position == 0 { summary } else { format!("or {summary}") },
+            command: remedy.command.clone(),
+        }
+    };
+    let steps = remedies.chunk_by(|one, next| one.step == next.step);
+    steps.flat_map(|step| step.iter().take(MOST_ALTERNATIVES).enumerate()).map(action).collect()
 }

@@ -17,6 +17,9 @@ pub struct GangReport {
     /// The blocked ones first.
     pub groups: Vec<GroupReport>,
     pub gaps: Vec<Gap>,
+    /// Why `--wait` ended without an outcome: its deadline, or the group's deletion.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interruption: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -11,6 +11,9 @@ use super::verdict::Verdict;
 use crate::model::{Kind, Pod, Subject};
 use crate::snapshot::{Gap, Snapshot};
 
+/// What a gap hides if it leaves the nodes or their pods unknown.
+pub const NO_FIT: &str = "nbv's own fit, so only the scheduler's verdict is given";
+
 pub struct World<'a> {
     pub snapshot: &'a Snapshot,
     groups: OnceCell<BTreeMap<Subject, Group<'a>>>,
@@ -24,6 +27,10 @@ impl<'a> World<'a> {
 
     pub fn groups(&self) -> impl Iterator<Item = &Group<'a>> {
         self.groups_by_subject().values()
+    }
+
+    pub fn selected_groups(&self) -> impl Iterator<Item = &Group<'a>> {
+        self.groups().filter(|group| group.is_selected(self.snapshot))
     }
 
     pub fn group(&self, subject: &Subject) -> Option<&Group<'a>> {
@@ -45,12 +52,12 @@ impl<'a> World<'a> {
 
     /// Whether some scheduler's groups were all read.
     pub fn knows_groups(&self) -> bool {
-        schedulers::ALL.iter().any(|scheduler| self.knows_every(scheduler.group_kind()))
+        schedulers::group_kinds().into_iter().any(|kind| self.knows_every(kind))
     }
 
     /// The nodes, unless too few are known to judge by. `counted` is how many the scheduler saw.
     pub fn fleet(&self, counted: usize) -> Result<&Fleet<'a>, Option<Gap>> {
-        let gap = |what: String| Some(Gap::new(what, "nbv's own fit, so only the scheduler's verdict is given"));
+        let gap = |what: String| Some(Gap::new(what, NO_FIT));
         match self.snapshot.nodes.len() {
             // Whatever failed to read them has said so already.
             _ if self.snapshot.coverage.from_cluster

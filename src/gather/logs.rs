@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, HashMap};
 use futures::{StreamExt, stream};
 
 use crate::cluster::{ApiError, Cluster};
-use crate::diagnose::diagnose;
 use crate::progress::Progress;
 use crate::snapshot::{Evidence, Gap, LogSource, LogTail, Snapshot};
 use crate::words::count;
@@ -17,8 +16,13 @@ const CONCURRENT_READS: usize = 8;
 const MOST_STALLS: usize = 3;
 const HIDES: &str = "the program's own error";
 
-pub async fn add_logs(cluster: &Cluster, snapshot: Snapshot, progress: &Progress) -> Evidence {
-    let mut wanted = by_priority(&snapshot, diagnose(&snapshot).wanted_logs);
+pub async fn add_logs(
+    cluster: &Cluster,
+    snapshot: Snapshot,
+    wanted_logs: fn(&Snapshot) -> Vec<LogSource>,
+    progress: &Progress,
+) -> Evidence {
+    let mut wanted = by_priority(&snapshot, wanted_logs(&snapshot));
     let left_out = wanted.split_off(wanted.len().min(MOST_LOGS));
     progress.counted_stage("reading logs", wanted.len());
     let reader = Reader { cluster, snapshot: &snapshot, hopeless: RefCell::default() };

@@ -4,22 +4,25 @@
 
 mod builds;
 mod events;
+mod groups;
 mod logs;
 mod pods;
 mod relatives;
 mod roots;
-pub mod scheduling;
+mod scheduling;
 
 use std::collections::HashSet;
 
 pub use builds::builders;
+pub use groups::gather_groups;
 
 use crate::cluster::{ApiError, Cluster, Listing};
+use crate::diagnose::diagnose;
 use crate::failure::Failure;
 use crate::model::{Kind, Object, Pod, Subject};
 use crate::progress::Progress;
 use crate::redact;
-use crate::snapshot::{Coverage, Evidence, Gap, Selection, Snapshot};
+use crate::snapshot::{Coverage, Evidence, Gap, LogSource, Selection, Snapshot};
 use crate::words::count;
 
 pub async fn gather(cluster: &Cluster, selection: &Selection) -> Result<Snapshot, Failure> {
@@ -31,7 +34,7 @@ pub async fn gather_showing(
     selection: &Selection,
     progress: &Progress,
 ) -> Result<Snapshot, Failure> {
-    Ok(read_selection(cluster, selection, progress).await?.finish().await)
+    Ok(read_selection(cluster, selection, progress).await?.finish(logs_of_failures).await)
 }
 
 /// Enough for `nbv podgroup explain` as well, even of gangs that run or have no pods.
@@ -41,8 +44,12 @@ pub async fn gather_with_groups(
     progress: &Progress,
 ) -> Result<Snapshot, Failure> {
     let mut gathering = read_selection(cluster, selection, progress).await?;
-    scheduling::add_groups(cluster, &mut gathering.evidence).await;
-    Ok(gathering.finish().await)
+    gathering.read_other_gangs().await;
+    Ok(gathering.finish(logs_of_failures).await)
+}
+
+fn logs_of_failures(snapshot: &Snapshot) -> Vec<LogSource> {
+    diagnose(snapshot).wanted_logs
 }
 
 async fn read_selection<'a>(
@@ -57,10 +64,9 @@ async fn read_selection<'a>(
     gathering.read_descendants().await;
     gathering.read_owners().await;
     gathering.read_replacements().await;
-    progress.stage("reading nodes");
-    scheduling::add_scheduling_context(cluster, &mut gathering.evidence).await;
     progress.stage("reading events");
     gathering.read_events().await;
+    gathering.read_scheduling_context().await;
     Ok(gathering)
 }
 
@@ -84,9 +90,9 @@ impl<'a> Gathering<'a> {
     }
 
     /// Reads the logs that the analyzer asks for, and redacts everything.
-    async fn finish(mut self) -> Snapshot {
+    async fn finish(mut self, wanted_logs: fn(&Snapshot) -> Vec<LogSource>) -> Snapshot {
         self.evidence.taken_at = Some(self.cluster.now());
-        let mut evidence = logs::add_logs(self.cluster, Snapshot::new(self.evidence), self.progress).await;
+        let mut evidence = logs::add_logs(self.cluster, Snapshot::new(self.evidence), wanted_logs, self.progress).await;
         redact::evidence(&mut evidence);
         Snapshot::new(evidence)
     }

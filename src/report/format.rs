@@ -40,7 +40,7 @@ impl Report for DiagnosisReport {
 
 impl Report for GangReport {
     fn text(&self, screen: Screen) -> String {
-        super::gang_text::render(self, screen)
+        super::text::gangs(self, screen)
     }
 }
 

@@ -3,8 +3,7 @@
 pub mod catalogue;
 mod checklist;
 mod format;
-mod gang_histograms;
-mod gang_text;
+
 pub mod github;
 mod junit;
 pub mod layout;

@@ -1,5 +1,6 @@
 //! `--wait`: looks again whenever something changes, until the outcome is clear or time is up.
 
+pub mod gangs;
 pub mod outlook;
 
 use std::time::Duration;

@@ -25,12 +25,7 @@ pub enum Outlook {
 }
 
 pub fn of_diagnosis(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
-    let lasting = || {
-        diagnosis
-            .findings
-            .iter()
-            .filter(|finding| !finding.is_transient && finding.cause != probe::NOT_READY && finding.cause != UNKNOWN)
-    };
+    let lasting = || diagnosis.findings.iter().filter(|finding| is_lasting(finding));
     let has_failed = diagnosis.roots.iter().any(|(_, standing)| *standing == Standing::Failed);
     if has_failed || lasting().any(|finding| !is_in_grace(snapshot, finding)) {
         return Outlook::Hopeless;
@@ -55,6 +50,10 @@ pub fn of_diagnosis(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
         Some(pod) => Outlook::Settling(format!("{} has just started", pod.subject())),
         None => Outlook::Reached,
     }
+}
+
+pub fn is_lasting(finding: &Finding) -> bool {
+    !finding.is_transient && finding.cause != probe::NOT_READY && finding.cause != UNKNOWN
 }
 
 /// Whether something outside the pod may be about to make room for it.

@@ -7,6 +7,7 @@ mod job;
 mod notebook_job;
 mod replicas;
 mod tekton;
+mod volcano_job;
 
 pub use build::later_success;
 pub use job::is_complete;
@@ -27,6 +28,7 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
         Some(Kind::BUILD) => build::assess(analyzer, object),
         Some(Kind::BUILD_CONFIG) => build::assess_config(analyzer, object),
         Some(Kind::PIPELINE_RUN | Kind::TASK_RUN) => tekton::assess(analyzer, object),
+        Some(Kind::VOLCANO_JOB) => volcano_job::assess(analyzer, object),
         _ => parts(analyzer, object),
     }
 }

@@ -176,6 +176,8 @@ impl<'a> Site<'a> {
         for (resource, &requested) in self.node.status.requested.iter() {
             let left = self.node.status.allocatable.of(resource) - requested;
             if left < self.free.of(resource) {
+                self.reclaimable
+                    .insert(resource.clone(), self.reclaimable.of(resource) + self.free.of(resource) - left);
                 self.free.insert(resource.clone(), left);
             }
         }

@@ -48,6 +48,10 @@ pub trait Scheduler {
     }
 }
 
+pub fn group_kinds() -> [Kind; ALL.len()] {
+    ALL.map(|scheduler| scheduler.group_kind())
+}
+
 /// The scheduler whose group the pod belongs to, and that group.
 pub fn membership(pod: &Pod) -> Option<(&'static dyn Scheduler, Subject)> {
     ALL.into_iter().find_map(|scheduler| {

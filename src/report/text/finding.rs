@@ -16,7 +16,10 @@ pub fn write_finding(page: &mut Page, finding: &Finding) {
     write_evidence(page, &finding.evidence);
     page.labelled("retry", &finding.retry_advice);
     for (position, action) in finding.actions.iter().enumerate() {
-        page.labelled(if position == 0 { "next" } else { "then" }, &action.summary);
+        match action.summary.strip_prefix("or ") {
+            Some(alternative) => page.labelled("or", alternative),
+            None => page.labelled(if position == 0 { "next" } else { "then" }, &action.summary),
+        }
         action.command.iter().for_each(|command| page.command(10, command));
     }
     finding.notes.iter().for_each(|note| page.labelled("note", note));

@@ -1,9 +1,12 @@
 //! A diagnosis as text for a person: the answer first, then the proof, then the next step.
 
 mod finding;
+mod gang;
+mod gang_histograms;
 mod overview;
 
 pub use finding::write_finding;
+pub use gang::gangs;
 
 use super::DiagnosisReport;
 use super::layout::{Page, Screen, Tone};

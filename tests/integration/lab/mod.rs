@@ -1,1 +1,3 @@
 //! Tests that need the lab itself: its registry, its git server, or the right to add nodes.
+
+mod gangs;

@@ -1,4 +1,5 @@
 //! Tests that need no cluster.
 
 mod builds;
+mod gangs;
 mod public_reports;

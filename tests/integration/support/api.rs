@@ -5,7 +5,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
@@ -72,4 +72,21 @@ pub fn kubectl(words: &str) -> String {
         Command::new("kubectl").env("KUBECONFIG", kubeconfig()).args(shlex::split(words).unwrap()).output().unwrap();
     assert!(output.status.success(), "kubectl {words}: {}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
+}
+
+/// Makes the cluster serve a kind with any fields, and no controller behind it.
+pub fn define_kind(api_version: &str, kind: &str, scope: &str, has_status_subresource: bool) {
+    let (group, version) = api_version.split_once('/').unwrap();
+    let plural = format!("{}s", kind.to_lowercase());
+    let subresources = if has_status_subresource { json!({"status": {}}) } else { json!({}) };
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let definition = json!({"metadata": {"name": format!("{plural}.{group}")},
+        "spec": {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": version, "served": true, "storage": true, "schema": schema, "subresources": subresources}]}});
+    let (code, reply) = request("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", Some(&definition));
+    assert!(matches!(code, 201 | 409), "{reply}");
+    super::eventually(kind, || match request("GET", &collection(api_version, kind, ""), None) {
+        (200, _) => Ok(()),
+        (_, reply) => Err(reply.to_string()),
+    });
 }

@@ -1,11 +1,14 @@
 //! Reads what schedulers write in conditions and events. Any text parses; what is not understood stays unread.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
+#[cfg(test)]
+mod tests;
 
 use regex::{Captures, Regex};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+use crate::diagnose::wording::pattern;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Message {
@@ -52,13 +55,6 @@ pub struct GangSummary {
     pub members: Option<usize>,
     /// How many pending tasks have each verdict.
     pub pending: BTreeMap<String, usize>,
-}
-
-macro_rules! pattern {
-    ($text:literal) => {{
-        static PATTERN: LazyLock<Regex> = LazyLock::new(|| Regex::new($text).expect("a valid pattern"));
-        &*PATTERN
-    }};
 }
 
 /// Said of a pod that was passed over for its gang's sake, sometimes dressed as a histogram.

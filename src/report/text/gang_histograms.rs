@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::layout::{Page, shorten};
 use crate::gang::message::NodeReason;
 use crate::gang::names::fold;
 use crate::gang::report::{GroupReport, TaskState};
+use crate::report::layout::{Page, shorten};
 use crate::words::count;
 
 const MOST_HISTOGRAMS: usize = 2;

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::gang_histograms::histograms;
-use super::layout::{Page, Screen, Tone, shorten};
+use super::{write_finding, write_gaps};
 use crate::diagnose::Finding;
 use crate::gang::names::fold;
 use crate::gang::report::{Effect, GangReport, GroupReport, GroupState, Remedy, Room, TaskState};
+use crate::report::layout::{Page, Screen, Tone, shorten};
 use crate::words::count;
 
 const MOST_OBSTACLES: usize = 4;
@@ -14,13 +15,15 @@ const MOST_STEPS: usize = 4;
 const LONGEST_QUOTE: usize = 400;
 const GAUGE_WIDTH: usize = 8;
 
-pub fn render(report: &GangReport, screen: Screen) -> String {
+pub fn gangs(report: &GangReport, screen: Screen) -> String {
     let mut page = Page::new(screen);
+    report.interruption.iter().for_each(|why| page.headline(Tone::Bad, "stopped", why));
     for group in report.groups.iter().filter(|group| group.is_failing() || report.groups.len() == 1) {
         match group.state {
             GroupState::Blocked => blocked(&mut page, group),
             _ => unblocked(&mut page, group),
         }
+        group.failures.iter().take(MOST_OBSTACLES).for_each(|failure| write_finding(&mut page, failure));
         page.space();
     }
     match report.groups.as_slice() {
@@ -31,7 +34,7 @@ pub fn render(report: &GangReport, screen: Screen) -> String {
     page.space();
     let estimate = report.groups.iter().filter(|group| group.state <= GroupState::Waiting).find_map(|it| it.estimate);
     estimate.iter().for_each(|estimate| page.labelled("note", &estimate.to_string()));
-    report.gaps.iter().for_each(|gap| page.labelled("gap", &format!("{}; this hides {}", gap.what, gap.hides)));
+    write_gaps(&mut page, &report.gaps);
     page.finish().trim_end().to_owned() + "\n"
 }
 
@@ -67,6 +70,7 @@ fn unblocked(page: &mut Page, group: &GroupReport) {
             (Tone::Warning, "the gang is about to start".to_owned())
         }
         GroupState::Waiting => (Tone::Warning, "the scheduler has no verdict yet".to_owned()),
+        _ if group.is_failing() => (Tone::Bad, "the gang was placed, and members of it fail".to_owned()),
         GroupState::Completed => (Tone::Good, "the gang has finished".to_owned()),
         _ => (Tone::Good, format!("the gang is placed, with {} on nodes", count(group.scheduled(), "task"))),
     };

@@ -1,0 +1,59 @@
+//! A Volcano Job. Until its queue lets it in it has no pods, and only its PodGroup can say why.
+
+use super::{creation, parts};
+use crate::diagnose::pod::unknown;
+use crate::diagnose::{Analyzer, Assessment, Case, Finding, Proof, Standing};
+use crate::model::{Kind, Object};
+use crate::snapshot::Gap;
+
+pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
+    let (snapshot, subject) = (analyzer.snapshot, job.subject());
+    let events = snapshot.events_of(&subject, &job.metadata.uid);
+    let case = Case { events: &events, ..Case::without_pod(snapshot, &subject) };
+    let mut assessment = parts(analyzer, job);
+    let phase = job.text("/status/state/phase");
+    assessment.standing = match phase {
+        "Completed" => {
+            assessment.make_history();
+            Standing::Succeeded
+        }
+        "Failed" | "Aborted" | "Terminated" => {
+            if assessment.findings.is_empty() {
+                assessment.findings.push(ended(&case, job, phase));
+            }
+            Standing::Failed
+        }
+        _ => {
+            if assessment.findings.is_empty() && matches!(phase, "" | "Pending") {
+                explain_pending(analyzer, &case, job, &mut assessment);
+            }
+            let doing = if phase.is_empty() { "pending".to_owned() } else { phase.to_lowercase() };
+            if assessment.findings.is_empty() { Standing::Underway(doing) } else { Standing::Retrying }
+        }
+    };
+    assessment
+}
+
+fn explain_pending(analyzer: &Analyzer, case: &Case, job: &Object, assessment: &mut Assessment) {
+    let group = case.snapshot.child_objects(job).find(|child| child.is(Kind::VOLCANO_GROUP));
+    assessment.findings = match group {
+        Some(group) => analyzer.scheduling.group_findings(&group.subject()).unwrap_or_default(),
+        None => creation::explain(case, job).into_iter().collect(),
+    };
+    if !assessment.findings.is_empty() {
+        assessment.passed.clear();
+    } else if group.is_some() || case.snapshot.coverage.complete.contains(&Kind::VOLCANO_GROUP) {
+        assessment.starting.push((job.subject(), "waiting to be scheduled".to_owned()));
+    } else if assessment.covers.is_empty() {
+        let what = format!("{} has no pods, and its PodGroup was not read", case.subject);
+        assessment.gaps.push(Gap::new(what, "whether its queue holds it back").blinding());
+    }
+}
+
+/// Volcano deletes the pods of a job that it restarts or stops.
+fn ended(case: &Case, job: &Object, phase: &str) -> Finding {
+    let state = ["phase", "reason", "message"].map(|field| job.text(&format!("/status/state/{field}")));
+    let state: Vec<&str> = state.into_iter().filter(|text| !text.is_empty()).collect();
+    unknown(case, format!("the job is {phase}, and its failed pods are not there to say why"))
+        .quoting(Proof::field("status.state", state.join(": ")))
+}

@@ -1,0 +1,108 @@
+//! Reads gangs: their groups, members, owners and events.
+
+use std::collections::HashSet;
+
+use super::Gathering;
+use crate::cluster::{ApiError, Cluster};
+use crate::diagnose::is_plainly_healthy;
+use crate::failure::Failure;
+use crate::gang;
+use crate::gang::schedulers::{self, membership};
+use crate::model::{Event, Kind, Pod};
+use crate::progress::Progress;
+use crate::snapshot::{Selection, Snapshot};
+
+const HIDES_TERMS: &str = "each gang's minimum, queue and phase";
+
+/// The evidence for `nbv podgroup explain`.
+pub async fn gather_groups(cluster: &Cluster, selection: &Selection, progress: &Progress) -> Result<Snapshot, Failure> {
+    let mut gathering = Gathering::new(cluster, selection, progress);
+    progress.stage("reading pod groups");
+    let mut is_any_served = false;
+    for kind in schedulers::group_kinds() {
+        is_any_served |=
+            gathering.read_groups(kind).await.map_err(|error| cluster.cannot_read("pod groups", &error))?;
+    }
+    if !is_any_served {
+        let resources = schedulers::group_kinds().map(Kind::resource).join(" nor ");
+        return Err(Failure::cannot_check(
+            format!("{} has no PodGroup CRD: it serves neither {resources}", cluster.server),
+            "check --context; for pods that no gang scheduler runs, use `nbv diagnose`",
+        ));
+    }
+    gathering.read_members().await.map_err(|error| cluster.cannot_read("pods", &error))?;
+    if gathering.has_unplaced_group() {
+        gathering.read_room().await;
+    }
+    Ok(gathering.finish(gang::wanted_logs).await)
+}
+
+impl Gathering<'_> {
+    /// Reads the gangs of these kinds. What cannot be read becomes a gap.
+    pub(super) async fn read_gangs(&mut self, kinds: impl IntoIterator<Item = Kind>) {
+        let mut is_any_served = false;
+        for kind in kinds {
+            match self.read_groups(kind).await {
+                Ok(is_served) => is_any_served |= is_served,
+                Err(error) => self.cannot_list(&kind.resource(), &error, HIDES_TERMS),
+            }
+        }
+        if is_any_served && let Err(error) = self.read_members().await {
+            self.cannot_list("the namespace's pods", &error, "the other members of each gang");
+        }
+    }
+
+    /// Adds the gangs that no pending pod led to.
+    pub(super) async fn read_other_gangs(&mut self) {
+        let evidence = &self.evidence;
+        if evidence.selection.names_objects() && evidence.pods.iter().all(|pod| membership(pod).is_none()) {
+            return;
+        }
+        let mut unread = schedulers::group_kinds().to_vec();
+        unread.retain(|kind| !evidence.coverage.complete.contains(kind));
+        self.read_gangs(unread).await;
+        if self.evidence.nodes.is_empty() && self.has_unplaced_group() {
+            self.read_room().await;
+        }
+    }
+
+    /// Whether the cluster serves the kind. A refusal is a gap, as the pods alone say much.
+    async fn read_groups(&mut self, kind: Kind) -> Result<bool, ApiError> {
+        match self.read_every(kind, &self.in_scope(kind)).await {
+            Ok(()) => Ok(true),
+            Err(error) if error.is_not_found() => Ok(false),
+            // Permissions are checked first, so a kind that is not installed can also look forbidden.
+            Err(error) if error.is_forbidden() => {
+                let is_served = self.cluster.groups().await.map_or(true, |all| all.iter().any(|it| it == kind.group()));
+                if is_served {
+                    self.cannot_list(&kind.resource(), &error, HIDES_TERMS);
+                }
+                Ok(is_served)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Membership is an annotation, which no selector can find, so this lists every pod in scope.
+    async fn read_members(&mut self) -> Result<(), ApiError> {
+        let listing = self.cluster.list_where(&self.in_scope(Kind::POD), |pod: &Pod| membership(pod).is_some()).await?;
+        let members = self.items(Kind::POD, listing);
+        self.add_pods(members);
+        self.read_owners().await;
+
+        let suspects = self.evidence.pods.iter().filter(|pod| !is_plainly_healthy(pod)).map(Pod::subject);
+        let suspects: HashSet<_> = suspects.chain(self.evidence.objects.iter().map(|it| it.subject())).collect();
+        let is_wanted = |event: &Event| event.reason.starts_with("FailedCreate") || suspects.contains(&event.subject());
+        if !suspects.is_empty() {
+            self.read_more_events(&self.in_scope(Kind::EVENT), is_wanted).await;
+        }
+        Ok(())
+    }
+
+    fn has_unplaced_group(&mut self) -> bool {
+        let snapshot = Snapshot::new(std::mem::take(&mut self.evidence));
+        let has_unplaced = gang::has_unplaced_group(&snapshot);
+        self.evidence = snapshot.into_evidence();
+        has_unplaced
+    }
+}

@@ -1,0 +1,22 @@
+//! Whether there is any point in waiting longer for gangs to run.
+
+use super::outlook::{Outlook, is_in_grace, is_lasting};
+use crate::gang::report::{GangReport, GroupState};
+use crate::snapshot::Snapshot;
+
+pub fn outlook(snapshot: &Snapshot, report: &GangReport) -> Outlook {
+    let findings = || report.groups.iter().flat_map(|group| group.obstacles.iter().chain(&group.failures));
+    let lasting = || findings().filter(|finding| is_lasting(finding));
+    let has_failed = report.groups.iter().any(|group| group.state == GroupState::Completed && group.is_failing());
+    if has_failed || lasting().any(|finding| !is_in_grace(snapshot, finding)) {
+        return Outlook::Hopeless;
+    }
+    if let Some(finding) = findings().next() {
+        let state = format!("{} [{}]", finding.summary, finding.cause);
+        return if lasting().next().is_some() { Outlook::Settling(state) } else { Outlook::Open(state) };
+    }
+    match report.groups.iter().find(|group| group.state == GroupState::Waiting) {
+        Some(group) => Outlook::Open(format!("podgroup {} is waiting for its scheduler", group.name)),
+        None => Outlook::Reached,
+    }
+}

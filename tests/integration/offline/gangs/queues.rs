@@ -1,0 +1,147 @@
+//! Blocks with no guilty task.
+
+use super::*;
+
+/// A Job of four 4-cpu workers that the queue `research` has not let in, on nodes with room.
+fn unadmitted(refusal: Option<&str>) -> Vec<Value> {
+    let job = volcano_job("train", 4, json!({"cpu": "4"}));
+    let terms = json!({"spec": {"queue": "research", "minResources": {"cpu": "16", "requests.cpu": "16"}},
+        "status": {"phase": "Pending"}});
+    let group = group(VOLCANO, "train-1234", 4).with(terms).with(owned_by(&job));
+    let event = refusal.map(|message| event(&group, "Normal", "Unschedulable", message));
+    [job, group].into_iter().chain(event).chain(nodes(2, json!({}))).collect()
+}
+
+fn limited(name: &str, cpu: &str, allocated: &str) -> Value {
+    queue(name).with(json!({"spec": {"capability": {"cpu": cpu}}, "status": {"allocated": {"cpu": allocated}}}))
+}
+
+#[test]
+fn a_full_queue_names_its_users_and_the_shortfall() {
+    let terms = json!({"spec": {"queue": "research", "minResources": {"cpu": "10"}}, "status": {"phase": "Running"}});
+    let others = vec![
+        limited("research", "20", "10"),
+        group(VOLCANO, "earlier", 1).with(terms),
+        pod("earlier-0", json!({"cpu": "10"})).with(on("elsewhere")).with(in_volcano_group("earlier")),
+    ];
+    let group = explain(&[unadmitted(Some("queue resource quota insufficient: insufficient cpu")), others].concat());
+    assert_blocked(&group, &["queue.capability"], &[]);
+    assert_mentions(
+        &group["obstacles"],
+        "cpu is 6 short: 16 asked, capability 20, 10 in use by podgroup ml/earlier (10)",
+    );
+    assert_eq!(remedy(&group, "queue research to 26 cpu")["effect"], "unblocks");
+}
+
+#[test]
+fn the_limit_may_be_a_parents() {
+    let queues = vec![queue("research").with(spec(json!({"parent": "science"}))), limited("science", "8", "0")];
+    let group = explain(&[unadmitted(None), queues].concat());
+    assert_blocked(&group, &["queue.capability"], &[]);
+    remedy(&group, "queue science to 16 cpu");
+}
+
+#[test]
+fn raising_the_queue_is_not_enough_if_the_templates_would_not_fit() {
+    let mut objects =
+        [unadmitted(Some("queue resource quota insufficient")), vec![limited("research", "8", "0")]].concat();
+    objects.retain(|object| object["metadata"]["name"] != "n1");
+    let group = explain(&objects);
+    assert_blocked(&group, &["queue.capability", "schedule.insufficient-resources"], &[]);
+    assert_eq!(remedy(&group, "Raise the capability")["effect"], "partial");
+    assert_eq!(remedy(&group, "Add 1 node")["step"], 2);
+}
+
+#[test]
+fn an_admitted_gang_can_still_outgrow_its_queue() {
+    let objects =
+        [gang(2, workers(2, json!({"cpu": "3"}), json!({}))), nodes(1, json!({})), vec![limited("default", "4", "0")]];
+    let group = explain(&objects.concat());
+    assert_blocked(&group, &["queue.capability"], &[]);
+    remedy(&group, "queue default to 6 cpu");
+}
+
+#[test]
+fn a_missing_queue_leaves_no_verdict_at_all() {
+    let group = explain(&[unadmitted(None), vec![queue("reserch")]].concat());
+    assert_blocked(&group, &["queue.missing"], &[]);
+    remedy(&group, "Resubmit to queue reserch");
+    assert_eq!(explain(&unadmitted(None))["state"], "waiting", "a file without queues proves nothing");
+}
+
+#[test]
+fn a_closed_queue() {
+    let closed = queue("research").with(json!({"status": {"state": "Closed"}}));
+    assert_blocked(&explain(&[unadmitted(None), vec![closed]].concat()), &["queue.closed"], &[]);
+}
+
+#[test]
+fn overcommit_counts_what_other_gangs_were_promised() {
+    let ahead = group(VOLCANO, "ahead", 1)
+        .with(json!({"spec": {"minResources": {"cpu": "8"}}, "status": {"phase": "Inqueue"}}));
+    let group =
+        explain(&[unadmitted(Some("resource in cluster is overused")), vec![queue("research"), ahead]].concat());
+    assert_blocked(&group, &["queue.overcommit"], &[]);
+    assert_mentions(
+        &group["obstacles"],
+        "The nodes have 16 cpu, which admits 19200m by default; 8 is in use or promised",
+    );
+}
+
+#[test]
+fn a_refusal_is_forgotten_once_the_gang_is_admitted() {
+    let mut objects = [gang(1, workers(1, json!({"cpu": "9"}), json!({}))), nodes(1, json!({}))].concat();
+    objects.push(event(&objects[0], "Normal", "Unschedulable", "queue resource quota insufficient"));
+    assert_blocked(&explain(&objects), &["schedule.insufficient-resources"], &["w-0"]);
+}
+
+#[test]
+fn missing_members_come_with_the_reason_that_the_owner_gave() {
+    let job = volcano_job("train", 3, json!({"cpu": "1"}));
+    let members = (0..2).map(|index| pod(&format!("train-worker-{index}"), json!({"cpu": "1"})).with(owned_by(&job)));
+    let mut objects = [gang(3, members.collect()), nodes(1, json!({}))].concat();
+    objects[0] = objects[0].clone().with(owned_by(&job));
+    objects.extend([
+        event(&job, "Warning", "FailedCreate", "pods \"train-worker-2\" is forbidden: exceeded quota: team"),
+        job,
+    ]);
+    let group = explain(&objects);
+    assert_blocked(&group, &["gang.missing-members"], &[]);
+    assert_mentions(&group["obstacles"][0]["evidence"], "exceeded quota: team");
+    assert_mentions(&remedy(&group, "Lower minMember from 3 to 2")["command"], "jobs.batch.volcano.sh train");
+}
+
+#[test]
+fn a_role_can_be_missing_from_a_gang_that_is_large_enough() {
+    let mut objects = gang(2, workers(3, json!({}), labels(json!({"volcano.sh/task-spec": "worker"}))));
+    objects[0]["spec"]["minTaskMember"] = json!({"master": 1, "worker": 1});
+    let group = explain(&objects);
+    assert_blocked(&group, &["gang.missing-members"], &[]);
+    assert_mentions(&group["obstacles"], "1 more of role master");
+}
+
+#[test]
+fn a_job_whose_pods_are_about_to_be_created_is_waiting() {
+    let mut objects = [unadmitted(None), vec![queue("research")]].concat();
+    let born = json!({"metadata": {"creationTimestamp": "2026-01-01T00:00:00Z"}});
+    objects[1] = objects[1].clone().with(group_status("Inqueue", &not_ready(0, 4))).with(born);
+    assert_eq!(explain(&objects)["state"], "waiting");
+}
+
+#[test]
+fn a_spare_member_of_a_running_gang_is_held_by_its_queue() {
+    let members = vec![pod("w-0", json!({"cpu": "3"})).with(on("n0")), pod("w-1", json!({"cpu": "3"}))];
+    let objects = [gang(1, members), nodes(1, json!({})), vec![limited("default", "4", "3")]].concat();
+    assert_eq!(explain(&objects)["state"], "running");
+    assert_eq!(run("diagnose pod w-1 -o json", &objects).causes(), ["queue.capability"]);
+}
+
+#[test]
+fn a_jobs_own_end_decides_its_diagnosis() {
+    let ended = |state: Value| [volcano_job("train", 1, json!({})).with(json!({"status": {"state": state}}))];
+    run("diagnose vcjob train", &ended(json!({"phase": "Completed"}))).exits(0);
+    run("diagnose vcjob train", &ended(json!({"phase": "Failed", "message": "too many retries"})))
+        .exits(1)
+        .says("too many retries");
+    run("diagnose vcjob train", &ended(json!({"phase": "Pending"}))).exits(3);
+}
