@@ -221,8 +221,9 @@ fn explain_from_log(case: &Case, pod: &Pod, container: &str, attempt: Attempt) -
         case.snapshot.log(&source).or_else(|| case.snapshot.log(&LogSource::of(pod, container, !attempt.is_previous)));
     // Tekton keeps its own records in the termination message.
     let message = Some(attempt.ended.message.as_str()).filter(|message| !message.starts_with("[{")).unwrap_or_default();
+    let part = if tail.is_some_and(|tail| tail.truncated) { "end of the " } else { "" };
     let logs = [
-        Log::new(format!("log of container {container}"), tail.map_or("", |tail| &tail.text)),
+        Log::new(format!("{part}log of container {container}"), tail.map_or("", |tail| &tail.text)),
         Log::new(format!("{}.message", attempt.field()), message),
     ];
     let code = attempt.ended.exit_code;

@@ -19,7 +19,15 @@ pub fn is_plainly_healthy(pod: &Pod) -> bool {
         |status: &ContainerStatus| status.last_state.terminated.is_none() && status.state.waiting.is_none();
     let is_undisturbed =
         pod.metadata.deletion_timestamp.is_none() && pod.status.condition("DisruptionTarget").is_none();
-    pod.status.phase == "Succeeded" || (pod.is_ready() && is_undisturbed && pod.status.all_containers().all(is_settled))
+    has_succeeded(pod) || (pod.is_ready() && is_undisturbed && pod.status.all_containers().all(is_settled))
+}
+
+/// A service that is killed can exit with 0, and its pod is then `Succeeded` too.
+fn has_succeeded(pod: &Pod) -> bool {
+    let was_oom_killed =
+        |status: &ContainerStatus| status.state.terminated.as_ref().is_some_and(|ended| ended.reason == "OOMKilled");
+    let was_killed = !pod.status.reason.is_empty() || pod.status.container_statuses.iter().any(was_oom_killed);
+    pod.status.phase == "Succeeded" && !(pod.spec.restart_policy == "Always" && was_killed)
 }
 
 pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
@@ -33,7 +41,7 @@ pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
         assessment.gaps.push(Gap::new(format!("{subject} has no status"), "whether it is failing").blinding());
         return assessment;
     }
-    if pod.status.phase == "Succeeded" {
+    if has_succeeded(pod) {
         return assessment;
     }
     assessment.findings = explain(analyzer, &case, pod, &mut assessment);
@@ -135,6 +143,7 @@ fn sound_standing(case: &Case, pod: &Pod) -> Standing {
     let gates = &pod.spec.scheduling_gates;
     Standing::Underway(match pod.status.phase.as_str() {
         _ if pod.metadata.deletion_timestamp.is_some() => "being deleted".to_owned(),
+        "Succeeded" => return Standing::Succeeded,
         _ if pod.is_ready() && is_service => return Standing::Ready,
         _ if pod.is_ready() => "running".to_owned(),
         _ if !gates.is_empty() => {
@@ -172,7 +181,7 @@ fn stuck_terminating(case: &Case, pod: &Pod) -> Option<Finding> {
 /// Never healthy by default: a pod that failed or is stuck gets a finding even when no rule applies.
 fn unexplained(case: &Case, pod: &Pod) -> Option<Finding> {
     let status = &pod.status;
-    if !matches!(status.phase.as_str(), "Pending" | "Running" | "") {
+    if !matches!(status.phase.as_str(), "Pending" | "Running" | "Succeeded" | "") {
         let finding = unknown(case, format!("the pod's phase is {}, and no container says why", status.phase));
         let said = format!("{} {} {}", status.phase, status.reason, status.message);
         return Some(finding.quoting(Proof::field("status", said)));

@@ -51,6 +51,8 @@ const GPU_SIGNS: Phrases = &[
     "failed to allocate * on device ordinal",
     "no available memory for the cache blocks",
     "free memory on device * is less than",
+    "increas* `gpu_memory_utilization`",
+    "would exceed memory (size=",
 ];
 const SHM_SIGNS: Phrases = &[
     "out of shared memory",

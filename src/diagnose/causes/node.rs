@@ -3,7 +3,7 @@
 use super::{Cause, Retry, config, schedule, security};
 use crate::diagnose::wording::{capture, pattern, says};
 use crate::diagnose::{Case, Finding, Proof};
-use crate::model::Pod;
+use crate::model::{Kind, Pod};
 
 pub const ALL: &[Cause] = &[EVICTED, LOST, PREEMPTED, DISK_FULL];
 
@@ -185,13 +185,15 @@ pub fn explain_full_disk(case: &Case, proof: &Proof) -> Option<Finding> {
     )
 }
 
-/// A bare pod has nothing that would run it again.
+/// Nothing in the cluster runs a bare pod again, nor a Job that has used up its retries.
 fn rerun(case: &Case, finding: Finding) -> Finding {
-    match case.pod.map(|pod| pod.metadata.owner()) {
-        Some(None) => {
-            finding.suggest("run it again:", case.kubectl().nbv("retry", &[&format!("pod/{}", case.subject.name)]))
-        }
-        _ if finding.actions.is_empty() => finding.advise("let its owner replace it"),
-        _ => finding,
+    let owner = case.pod.and_then(|pod| case.snapshot.owner(&pod.metadata));
+    let failed_job = owner.filter(|owner| owner.is(Kind::JOB) && owner.condition("Failed").is_some());
+    let bare_pod =
+        case.pod.filter(|pod| pod.metadata.owner().is_none()).map(|pod| format!("pod/{}", pod.metadata.name));
+    match bare_pod.or(failed_job.map(|job| format!("job/{}", job.metadata.name))) {
+        Some(target) => finding.suggest("run it again:", case.kubectl().nbv("retry", &[&target])),
+        None if finding.actions.is_empty() => finding.advise("let its owner replace it"),
+        None => finding,
     }
 }

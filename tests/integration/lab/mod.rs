@@ -1,3 +1,6 @@
 //! Tests that need the lab itself: its registry, its git server, or the right to add nodes.
 
+mod failures;
 mod gangs;
+mod sweep;
+mod wait;

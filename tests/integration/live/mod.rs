@@ -1,1 +1,3 @@
 //! Tests that run on any cluster that can pull a busybox image.
+mod hostile;
+mod workloads;

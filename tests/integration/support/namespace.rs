@@ -81,6 +81,25 @@ impl Namespace {
             first.filter(|finding| finding["cause"] == cause).ok_or_else(|| outcome.to_string())
         })
     }
+
+    /// A kubeconfig for a service account that has only this ClusterRole, and only in this namespace.
+    pub fn kubeconfig_with_role(&self, role: &str) -> std::path::PathBuf {
+        let account = unique("user");
+        self.kubectl(&format!("create serviceaccount {account}"));
+        self.kubectl(&format!(
+            "create rolebinding {account} --clusterrole {role} --serviceaccount {}:{account}",
+            self.name
+        ));
+        self.kubeconfig_with_token(self.kubectl(&format!("create token {account}")).trim())
+    }
+
+    pub fn kubeconfig_with_token(&self, token: &str) -> std::path::PathBuf {
+        let mut config: Value = serde_json::from_str(&api::kubectl("config view --minify --flatten -o json")).unwrap();
+        config["users"][0]["user"] = json!({"token": token});
+        let path = self.folder.path().join(unique("kubeconfig"));
+        std::fs::write(&path, config.to_string()).unwrap();
+        path
+    }
 }
 
 impl Drop for Namespace {

@@ -105,3 +105,16 @@ impl std::fmt::Display for Outcome {
         write!(f, "exit {}\n--- stdout\n{}--- stderr\n{}", self.code, self.stdout, self.stderr)
     }
 }
+
+/// Reads a running nbv's standard error up to the first line that has `text`.
+#[track_caller]
+pub fn await_stderr(child: &mut Child, text: &str) {
+    let mut seen = Vec::new();
+    // Byte by byte, so that nothing after that line is lost in a buffer.
+    while !(seen.ends_with(b"\n") && String::from_utf8_lossy(&seen).contains(text)) {
+        let mut byte = [0];
+        let read = std::io::Read::read(child.stderr.as_mut().unwrap(), &mut byte).unwrap();
+        assert_eq!(read, 1, "nbv ended without saying {text:?}:\n{}", String::from_utf8_lossy(&seen));
+        seen.extend(byte);
+    }
+}

@@ -1,0 +1,100 @@
+//! `--wait` ends as soon as the outcome is clear, and no sooner.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::support::namespace::{Namespace, job, pod, pod_spec, replicated};
+use crate::support::nbv::{Outcome, await_stderr};
+use crate::support::proxy::{Fault, Proxy};
+use crate::support::{api, lab, unique};
+
+fn on_image(image: String) -> Value {
+    let mut spec = pod_spec("true");
+    spec["containers"][0]["image"] = json!(image);
+    spec
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_mistyped_tag_ends_the_wait_at_once() {
+    let namespace = Namespace::new();
+    namespace.create(&pod("it", on_image(lab::image("busybox:lates"))));
+    let waiting = namespace.nbv("diagnose pod it --wait --timeout 10m").spawn();
+    // The clock starts when the kubelet knows, so that a busy lab is not held against nbv.
+    namespace.wait_for("v1", "Pod", "it", |pod| {
+        pod["status"]["containerStatuses"][0]["state"]["waiting"]["message"].is_string()
+    });
+    let known = Instant::now();
+    Outcome::of(waiting).exits(1).says("image.not-found");
+    assert!(known.elapsed() < Duration::from_secs(10));
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_rate_limit_is_waited_out() {
+    let namespace = Namespace::new();
+    namespace.create(&pod("it", on_image(lab::faulty_image(&unique("limited-30s"), "busybox"))));
+    let outcome = namespace.nbv("diagnose pod it --wait --timeout 10m").run().exits(0);
+    assert_eq!(outcome.stderr.matches("image.rate-limited").count(), 1, "{outcome}");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_lasting_failure_does_not_wait_for_the_jobs_retries() {
+    let namespace = Namespace::new();
+    let mut patient = job("it", pod_spec("echo \"ModuleNotFoundError: No module named 'torch'\"; exit 1"));
+    patient["spec"]["backoffLimit"] = json!(50);
+    namespace.create(&patient);
+    namespace.nbv("diagnose job it --wait --timeout 3m").run().exits(1).says("cannot import torch");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_service_is_awaited_through_the_rollout_that_fixes_it() {
+    let namespace = Namespace::new();
+    let mut spec = pod_spec("sleep 600");
+    spec["containers"][0]["image"] = json!(lab::image("busybox:lates"));
+    namespace.create(&replicated("Deployment", "web", 1, spec));
+    namespace.nbv("diagnose deploy web --wait --timeout 3m").run().exits(1);
+    namespace.kubectl(&format!("set image deploy/web main={}", lab::image("busybox")));
+    namespace.nbv("diagnose deploy web --wait --timeout 3m").run().exits(0);
+    assert_eq!(namespace.get("apps/v1", "Deployment", "web").unwrap()["status"]["readyReplicas"], 1);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn the_deadline_and_a_deletion_each_end_the_wait() {
+    let namespace = Namespace::new();
+    namespace.create(&pod("slow", pod_spec("sleep 600")));
+    namespace.wait_for_phase("slow", "Running");
+    namespace
+        .nbv("diagnose pod slow --wait --timeout 2s --fail-on never")
+        .run()
+        .exits(4)
+        .says("timed out")
+        .says("is running");
+
+    let mut waiting = namespace.nbv("diagnose pod slow --wait --timeout 3m").spawn();
+    await_stderr(&mut waiting, "is running");
+    api::expect("DELETE", &namespace.path("v1", "Pod", "slow"), None);
+    Outcome::of(waiting).exits(1).says("deleted");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn broken_and_expired_watches_are_opened_again() {
+    let namespace = Namespace::new();
+    namespace.create(&pod("it", pod_spec("sleep 12")));
+    let watches = AtomicUsize::new(0);
+    let expired = json!({"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}});
+    let proxy = Proxy::start(move |seen| match seen.is_watch().then(|| watches.fetch_add(1, Ordering::Relaxed)) {
+        Some(0 | 1) => Fault::Cut(10),
+        Some(2) => Fault::status(410, "Expired", "too old resource version"),
+        Some(3) => Fault::Answer { status: 200, headers: Vec::new(), body: format!("{expired}\n") },
+        _ => Fault::Pass,
+    });
+    namespace.nbv("diagnose pod it --wait --timeout 3m").env("KUBECONFIG", proxy.kubeconfig()).run().exits(0);
+    assert!(proxy.requests().iter().filter(|seen| seen.is_watch()).count() > 4);
+}

@@ -1,0 +1,37 @@
+//! The one-way flow that `docs/architecture.md` promises.
+
+use std::path::{Path, PathBuf};
+
+use crate::support::repository;
+
+const PURE: [&str; 7] = ["model", "snapshot", "diagnose", "gang", "strategy", "recovery/decision", "wait/outlook.rs"];
+const IMPURE: [&str; 9] = [
+    "crate::cluster",
+    "crate::gather",
+    "crate::files",
+    "crate::cli",
+    "tokio::",
+    "kube::",
+    "std::fs",
+    "std::env",
+    "::now()",
+];
+
+fn sources(path: &Path) -> Vec<PathBuf> {
+    match std::fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
+        Err(_) => vec![path.to_owned()],
+    }
+}
+
+#[test]
+fn analysis_touches_no_client_file_or_clock() {
+    for file in PURE.iter().flat_map(|part| sources(&repository("src").join(part))) {
+        let source = std::fs::read_to_string(&file).unwrap_or_else(|error| panic!("{}: {error}", file.display()));
+        let is_test = file.components().any(|part| part.as_os_str().to_string_lossy().starts_with("test"));
+        let code = source.split("#[cfg(test)]\nmod tests {").next().filter(|_| !is_test).unwrap_or_default();
+        for name in IMPURE {
+            assert!(!code.contains(name), "{} uses {name}", file.display());
+        }
+    }
+}
