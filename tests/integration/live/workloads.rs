@@ -121,7 +121,7 @@ fn mistakes_get_a_next_step() {
     let namespace = Namespace::new();
     namespace.create(&pod("trainer", pod_spec("true")));
     namespace.nbv("diagnose pod trianer").run().exits(3).says("did you mean trainer?");
-    namespace.nbv("diagnose pod ../secrets").run().exits(3);
+    namespace.nbv("diagnose pod ..").run().exits(3).says("there is no pod ..");
     namespace.nbv("diagnose -l app=none").run().exits(3).says("matches app=none");
     namespace.nbv("diagnose pod trainer --context absent").run().exits(3).says("no context absent");
     let expired = namespace.kubeconfig_with_token("expired");
