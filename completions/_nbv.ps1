@@ -28,6 +28,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             [CompletionResult]::new('diagnose', 'diagnose', [CompletionResultType]::ParameterValue, 'Say why a workload is failing, and whether a retry will help')
             [CompletionResult]::new('podgroup', 'podgroup', [CompletionResultType]::ParameterValue, 'Explain gangs: the PodGroups of Volcano and of the coscheduling plugin')
             [CompletionResult]::new('snapshot', 'snapshot', [CompletionResultType]::ParameterValue, 'Write a redacted copy of the evidence to standard output, for -f to replay')
+            [CompletionResult]::new('retry', 'retry', [CompletionResultType]::ParameterValue, 'Recover failed workloads, where running them again can help')
             [CompletionResult]::new('causes', 'causes', [CompletionResultType]::ParameterValue, 'List the causes that nbv can name, or explain one')
             [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print the script that completes nbv''s commands and flags in a shell')
             [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
@@ -35,6 +36,9 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
         }
         'nbv;diagnose' {
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'The deadline of a wait or a recovery')
+            [CompletionResult]::new('--strategy', '--strategy', [CompletionResultType]::ParameterName, 'How to run it again; `same` retries even a lasting failure unchanged [default: auto]')
+            [CompletionResult]::new('--max-memory', '--max-memory', [CompletionResultType]::ParameterName, 'Retry an OOM kill with a doubled memory limit, up to this much, such as 8Gi')
+            [CompletionResult]::new('--concurrency', '--concurrency', [CompletionResultType]::ParameterName, 'How many workloads are recovered at a time')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace [default: the context''s; with -f, every namespace]')
             [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace [default: the context''s; with -f, every namespace]')
             [CompletionResult]::new('-l', '-l', [CompletionResultType]::ParameterName, 'Only objects with these labels, such as app=train')
@@ -60,6 +64,13 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to colour text; auto honours NO_COLOR')
             [CompletionResult]::new('--fail-on', '--fail-on', [CompletionResultType]::ParameterName, 'Which failures make the exit code 1; permanent ones are those that a retry will not help')
             [CompletionResult]::new('--wait', '--wait', [CompletionResultType]::ParameterName, 'Wait until it succeeds or is Ready, or fails in a way that cannot clear')
+            [CompletionResult]::new('--fix', '--fix', [CompletionResultType]::ParameterName, 'Recover what is failing, where running it again can help')
+            [CompletionResult]::new('--all', '--all', [CompletionResultType]::ParameterName, 'Recover every failed workload, without naming each')
+            [CompletionResult]::new('--dry-run', '--dry-run', [CompletionResultType]::ParameterName, 'Print the plan, and change nothing')
+            [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask before acting')
+            [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask before acting')
+            [CompletionResult]::new('--no-fallback', '--no-fallback', [CompletionResultType]::ParameterName, 'Never change to another strategy')
+            [CompletionResult]::new('--reset', '--reset', [CompletionResultType]::ParameterName, 'Forget the earlier attempts, and start a new count')
             [CompletionResult]::new('-A', '-A ', [CompletionResultType]::ParameterName, 'Cover every namespace')
             [CompletionResult]::new('--all-namespaces', '--all-namespaces', [CompletionResultType]::ParameterName, 'Cover every namespace')
             [CompletionResult]::new('--no-github', '--no-github', [CompletionResultType]::ParameterName, 'Under GitHub Actions, write no annotations and no step summary')
@@ -143,6 +154,48 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
+        'nbv;retry' {
+            [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'The deadline of a wait or a recovery')
+            [CompletionResult]::new('--strategy', '--strategy', [CompletionResultType]::ParameterName, 'How to run it again; `same` retries even a lasting failure unchanged [default: auto]')
+            [CompletionResult]::new('--max-memory', '--max-memory', [CompletionResultType]::ParameterName, 'Retry an OOM kill with a doubled memory limit, up to this much, such as 8Gi')
+            [CompletionResult]::new('--concurrency', '--concurrency', [CompletionResultType]::ParameterName, 'How many workloads are recovered at a time')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace [default: the context''s; with -f, every namespace]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace [default: the context''s; with -f, every namespace]')
+            [CompletionResult]::new('-l', '-l', [CompletionResultType]::ParameterName, 'Only objects with these labels, such as app=train')
+            [CompletionResult]::new('--selector', '--selector', [CompletionResultType]::ParameterName, 'Only objects with these labels, such as app=train')
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'Read a file or folder instead of a cluster; - is standard input')
+            [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'Read a file or folder instead of a cluster; - is standard input')
+            [CompletionResult]::new('--log', '--log', [CompletionResultType]::ParameterName, 'With -f, a container''s log')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig context')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod''s service account]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'The user to impersonate')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'A group to impersonate')
+            [CompletionResult]::new('--request-timeout', '--request-timeout', [CompletionResultType]::ParameterName, 'How long one request may take; 0 for no limit')
+            [CompletionResult]::new('--initial-backoff', '--initial-backoff', [CompletionResultType]::ParameterName, 'The delay before the first retry')
+            [CompletionResult]::new('--backoff-multiplier', '--backoff-multiplier', [CompletionResultType]::ParameterName, 'How much each delay grows')
+            [CompletionResult]::new('--max-backoff', '--max-backoff', [CompletionResultType]::ParameterName, 'The longest delay, even when the server asks for more')
+            [CompletionResult]::new('--backoff-jitter', '--backoff-jitter', [CompletionResultType]::ParameterName, 'Up to this much is added to each delay, at random')
+            [CompletionResult]::new('--max-blocking-delay', '--max-blocking-delay', [CompletionResultType]::ParameterName, 'A longer delay parks the workload and lets another proceed')
+            [CompletionResult]::new('--max-retries', '--max-retries', [CompletionResultType]::ParameterName, 'Retries for each strategy, and for each API call')
+            [CompletionResult]::new('--max-total-retries', '--max-total-retries', [CompletionResultType]::ParameterName, 'Retries for a workload across all strategies')
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of standard output')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The format of standard output')
+            [CompletionResult]::new('--report', '--report', [CompletionResultType]::ParameterName, 'Also write the report to a file, such as junit=report.xml; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to colour text; auto honours NO_COLOR')
+            [CompletionResult]::new('--fail-on', '--fail-on', [CompletionResultType]::ParameterName, 'Which failures make the exit code 1; permanent ones are those that a retry will not help')
+            [CompletionResult]::new('--all', '--all', [CompletionResultType]::ParameterName, 'Recover every failed workload, without naming each')
+            [CompletionResult]::new('--dry-run', '--dry-run', [CompletionResultType]::ParameterName, 'Print the plan, and change nothing')
+            [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Do not ask before acting')
+            [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Do not ask before acting')
+            [CompletionResult]::new('--no-fallback', '--no-fallback', [CompletionResultType]::ParameterName, 'Never change to another strategy')
+            [CompletionResult]::new('--reset', '--reset', [CompletionResultType]::ParameterName, 'Forget the earlier attempts, and start a new count')
+            [CompletionResult]::new('-A', '-A ', [CompletionResultType]::ParameterName, 'Cover every namespace')
+            [CompletionResult]::new('--all-namespaces', '--all-namespaces', [CompletionResultType]::ParameterName, 'Cover every namespace')
+            [CompletionResult]::new('--no-github', '--no-github', [CompletionResultType]::ParameterName, 'Under GitHub Actions, write no annotations and no step summary')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
         'nbv;causes' {
             [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of standard output')
             [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The format of standard output')
@@ -160,6 +213,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             [CompletionResult]::new('diagnose', 'diagnose', [CompletionResultType]::ParameterValue, 'Say why a workload is failing, and whether a retry will help')
             [CompletionResult]::new('podgroup', 'podgroup', [CompletionResultType]::ParameterValue, 'Explain gangs: the PodGroups of Volcano and of the coscheduling plugin')
             [CompletionResult]::new('snapshot', 'snapshot', [CompletionResultType]::ParameterValue, 'Write a redacted copy of the evidence to standard output, for -f to replay')
+            [CompletionResult]::new('retry', 'retry', [CompletionResultType]::ParameterValue, 'Recover failed workloads, where running them again can help')
             [CompletionResult]::new('causes', 'causes', [CompletionResultType]::ParameterValue, 'List the causes that nbv can name, or explain one')
             [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print the script that completes nbv''s commands and flags in a shell')
             [CompletionResult]::new('help', 'help', [CompletionResultType]::ParameterValue, 'Print this message or the help of the given subcommand(s)')
@@ -176,6 +230,9 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             break
         }
         'nbv;help;snapshot' {
+            break
+        }
+        'nbv;help;retry' {
             break
         }
         'nbv;help;causes' {

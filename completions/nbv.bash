@@ -31,6 +31,9 @@ _nbv() {
             nbv,podgroup)
                 cmd="nbv__subcmd__podgroup"
                 ;;
+            nbv,retry)
+                cmd="nbv__subcmd__retry"
+                ;;
             nbv,snapshot)
                 cmd="nbv__subcmd__snapshot"
                 ;;
@@ -48,6 +51,9 @@ _nbv() {
                 ;;
             nbv__subcmd__help,podgroup)
                 cmd="nbv__subcmd__help__subcmd__podgroup"
+                ;;
+            nbv__subcmd__help,retry)
+                cmd="nbv__subcmd__help__subcmd__retry"
                 ;;
             nbv__subcmd__help,snapshot)
                 cmd="nbv__subcmd__help__subcmd__snapshot"
@@ -74,7 +80,7 @@ _nbv() {
 
     case "${cmd}" in
         nbv)
-            opts="-h -V --help --version diagnose podgroup snapshot causes completions help"
+            opts="-h -V --help --version diagnose podgroup snapshot retry causes completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -128,13 +134,25 @@ _nbv() {
             return 0
             ;;
         nbv__subcmd__diagnose)
-            opts="-n -A -l -f -o -h --wait --timeout --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --no-github --help"
+            opts="-y -n -A -l -f -o -h --wait --fix --timeout --strategy --all --dry-run --yes --no-fallback --reset --max-memory --concurrency --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --no-github --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --strategy)
+                    COMPREPLY=($(compgen -W "auto same s2i tekton prebuilt" -- "${cur}"))
+                    return 0
+                    ;;
+                --max-memory)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --concurrency)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -242,7 +260,7 @@ _nbv() {
             return 0
             ;;
         nbv__subcmd__help)
-            opts="diagnose podgroup snapshot causes completions help"
+            opts="diagnose podgroup snapshot retry causes completions help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -328,6 +346,20 @@ _nbv() {
         nbv__subcmd__help__subcmd__podgroup__subcmd__explain)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        nbv__subcmd__help__subcmd__retry)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -512,6 +544,132 @@ _nbv() {
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        nbv__subcmd__retry)
+            opts="-y -n -A -l -f -o -h --timeout --strategy --all --dry-run --yes --no-fallback --reset --max-memory --concurrency --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --no-github --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --strategy)
+                    COMPREPLY=($(compgen -W "auto same s2i tekton prebuilt" -- "${cur}"))
+                    return 0
+                    ;;
+                --max-memory)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --concurrency)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --namespace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -n)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --selector)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -l)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --filename)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -f)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --log)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --kubeconfig)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --as-group)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --request-timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --initial-backoff)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --backoff-multiplier)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-backoff)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --backoff-jitter)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-blocking-delay)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-retries)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-total-retries)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --output)
+                    COMPREPLY=($(compgen -W "text json yaml markdown junit" -- "${cur}"))
+                    return 0
+                    ;;
+                -o)
+                    COMPREPLY=($(compgen -W "text json yaml markdown junit" -- "${cur}"))
+                    return 0
+                    ;;
+                --report)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=($(compgen -W "auto always never" -- "${cur}"))
+                    return 0
+                    ;;
+                --fail-on)
+                    COMPREPLY=($(compgen -W "any permanent never" -- "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;

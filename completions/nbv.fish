@@ -29,10 +29,18 @@ complete -c nbv -n "__fish_nbv_needs_command" -s V -l version -d 'Print version'
 complete -c nbv -n "__fish_nbv_needs_command" -f -a "diagnose" -d 'Say why a workload is failing, and whether a retry will help'
 complete -c nbv -n "__fish_nbv_needs_command" -f -a "podgroup" -d 'Explain gangs: the PodGroups of Volcano and of the coscheduling plugin'
 complete -c nbv -n "__fish_nbv_needs_command" -f -a "snapshot" -d 'Write a redacted copy of the evidence to standard output, for -f to replay'
+complete -c nbv -n "__fish_nbv_needs_command" -f -a "retry" -d 'Recover failed workloads, where running them again can help'
 complete -c nbv -n "__fish_nbv_needs_command" -f -a "causes" -d 'List the causes that nbv can name, or explain one'
 complete -c nbv -n "__fish_nbv_needs_command" -f -a "completions" -d 'Print the script that completes nbv\'s commands and flags in a shell'
 complete -c nbv -n "__fish_nbv_needs_command" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l timeout -d 'The deadline of a wait or a recovery' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l strategy -d 'How to run it again; `same` retries even a lasting failure unchanged [default: auto]' -r -f -a "auto\t''
+same\t''
+s2i\t''
+tekton\t''
+prebuilt\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l max-memory -d 'Retry an OOM kill with a doubled memory limit, up to this much, such as 8Gi' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l concurrency -d 'How many workloads are recovered at a time' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s n -l namespace -d 'The namespace [default: the context\'s; with -f, every namespace]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s l -l selector -d 'Only objects with these labels, such as app=train' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s f -l filename -d 'Read a file or folder instead of a cluster; - is standard input' -r -F
@@ -62,6 +70,12 @@ complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l fail-on -d 'Which f
 permanent\t''
 never\t''"
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l wait -d 'Wait until it succeeds or is Ready, or fails in a way that cannot clear'
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l fix -d 'Recover what is failing, where running it again can help'
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l all -d 'Recover every failed workload, without naming each'
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l dry-run -d 'Print the plan, and change nothing'
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s y -l yes -d 'Do not ask before acting'
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l no-fallback -d 'Never change to another strategy'
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l reset -d 'Forget the earlier attempts, and start a new count'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s A -l all-namespaces -d 'Cover every namespace'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l no-github -d 'Under GitHub Actions, write no annotations and no step summary'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s h -l help -d 'Print help'
@@ -119,6 +133,50 @@ complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l max-retries -d 'Ret
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l max-total-retries -d 'Retries for a workload across all strategies' -r
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -s A -l all-namespaces -d 'Cover every namespace'
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -s h -l help -d 'Print help'
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l timeout -d 'The deadline of a wait or a recovery' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l strategy -d 'How to run it again; `same` retries even a lasting failure unchanged [default: auto]' -r -f -a "auto\t''
+same\t''
+s2i\t''
+tekton\t''
+prebuilt\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l max-memory -d 'Retry an OOM kill with a doubled memory limit, up to this much, such as 8Gi' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l concurrency -d 'How many workloads are recovered at a time' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -s n -l namespace -d 'The namespace [default: the context\'s; with -f, every namespace]' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -s l -l selector -d 'Only objects with these labels, such as app=train' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -s f -l filename -d 'Read a file or folder instead of a cluster; - is standard input' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l log -d 'With -f, a container\'s log' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l context -d 'The kubeconfig context' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l kubeconfig -d 'The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod\'s service account]' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l as -d 'The user to impersonate' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l as-group -d 'A group to impersonate' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l request-timeout -d 'How long one request may take; 0 for no limit' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l initial-backoff -d 'The delay before the first retry' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l backoff-multiplier -d 'How much each delay grows' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l max-backoff -d 'The longest delay, even when the server asks for more' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l backoff-jitter -d 'Up to this much is added to each delay, at random' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l max-blocking-delay -d 'A longer delay parks the workload and lets another proceed' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l max-retries -d 'Retries for each strategy, and for each API call' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l max-total-retries -d 'Retries for a workload across all strategies' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -s o -l output -d 'The format of standard output' -r -f -a "text\t''
+json\t''
+yaml\t''
+markdown\t''
+junit\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l report -d 'Also write the report to a file, such as junit=report.xml; repeatable' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l color -d 'When to colour text; auto honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l fail-on -d 'Which failures make the exit code 1; permanent ones are those that a retry will not help' -r -f -a "any\t''
+permanent\t''
+never\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l all -d 'Recover every failed workload, without naming each'
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l dry-run -d 'Print the plan, and change nothing'
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -s y -l yes -d 'Do not ask before acting'
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l no-fallback -d 'Never change to another strategy'
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l reset -d 'Forget the earlier attempts, and start a new count'
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -s A -l all-namespaces -d 'Cover every namespace'
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l no-github -d 'Under GitHub Actions, write no annotations and no step summary'
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -s h -l help -d 'Print help'
 complete -c nbv -n "__fish_nbv_using_subcommand causes" -s o -l output -d 'The format of standard output' -r -f -a "text\t''
 json\t''
 yaml\t''
@@ -128,10 +186,11 @@ always\t''
 never\t''"
 complete -c nbv -n "__fish_nbv_using_subcommand causes" -s h -l help -d 'Print help'
 complete -c nbv -n "__fish_nbv_using_subcommand completions" -s h -l help -d 'Print help'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot causes completions help" -f -a "diagnose" -d 'Say why a workload is failing, and whether a retry will help'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot causes completions help" -f -a "podgroup" -d 'Explain gangs: the PodGroups of Volcano and of the coscheduling plugin'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot causes completions help" -f -a "snapshot" -d 'Write a redacted copy of the evidence to standard output, for -f to replay'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot causes completions help" -f -a "causes" -d 'List the causes that nbv can name, or explain one'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot causes completions help" -f -a "completions" -d 'Print the script that completes nbv\'s commands and flags in a shell'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot causes completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "diagnose" -d 'Say why a workload is failing, and whether a retry will help'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "podgroup" -d 'Explain gangs: the PodGroups of Volcano and of the coscheduling plugin'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "snapshot" -d 'Write a redacted copy of the evidence to standard output, for -f to replay'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "retry" -d 'Recover failed workloads, where running them again can help'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "causes" -d 'List the causes that nbv can name, or explain one'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "completions" -d 'Print the script that completes nbv\'s commands and flags in a shell'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c nbv -n "__fish_nbv_using_subcommand help; and __fish_seen_subcommand_from podgroup" -f -a "explain" -d 'Say which tasks block a gang, and the smallest change that would unblock it'

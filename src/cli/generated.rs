@@ -12,8 +12,10 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
 use super::{Cli, completions};
+use crate::diagnose::Cause;
 use crate::gang::report::GangReport;
 use crate::report::DiagnosisReport;
+use crate::report::catalogue::Catalogue;
 
 /// The folder must hold exactly these files.
 fn assert_current(folder: &str, wanted: impl IntoIterator<Item = (String, String)>) {
@@ -45,6 +47,16 @@ fn all_commands() -> Vec<Command> {
 fn completions_are_current() {
     let shells = [Shell::Bash, Shell::Zsh, Shell::Fish, Shell::PowerShell];
     assert_current("completions", shells.map(|shell| (shell.file_name("nbv"), completions::script(shell))));
+}
+
+#[test]
+fn the_page_of_causes_is_current() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/causes.md");
+    let wanted = Catalogue::of(&Cause::all().collect::<Vec<_>>()).markdown();
+    if std::env::var_os("NBV_REGENERATE").is_some() {
+        fs::write(&path, &wanted).unwrap();
+    }
+    assert!(fs::read_to_string(path).unwrap() == wanted, "run `NBV_REGENERATE=1 cargo test --lib generated`");
 }
 
 #[test]

@@ -11,6 +11,8 @@ use super::wording::{Phrases, lower_line_says, pattern};
 const ENDING_LINES: usize = 60;
 /// A fatal error is often followed by a few lines of the program giving up.
 const GIVING_UP_LINES: usize = 3;
+/// Outer frames belong to whatever launched the code that failed.
+const INNERMOST_FRAMES: usize = 2;
 /// Longer lines are data, not messages.
 const MAX_LINE_BYTES: usize = 4000;
 
@@ -160,6 +162,15 @@ impl Log {
 
     fn last_from(&self, start: usize, phrases: Phrases) -> Option<&Line> {
         self.lines[start..].iter().rev().find(|line| line.says(phrases) && !line.is_warning() && !line.is_frame())
+    }
+
+    /// Whether the final traceback passes through code whose path has one of the phrases.
+    pub fn was_raised_in(&self, paths: Phrases) -> bool {
+        let frames = self.lines[..self.final_error.unwrap_or(0)]
+            .iter()
+            .skip(self.last_words)
+            .filter(|line| line.says(&["file \""]));
+        frames.rev().take(INNERMOST_FRAMES).any(|frame| frame.says(paths))
     }
 
     /// The line that best stands for the failure when no rule knows it.

@@ -5,50 +5,58 @@ use std::collections::{BTreeSet, HashSet};
 use futures::future::join_all;
 
 use super::Gathering;
-use crate::cluster::Request;
+use crate::cluster::{ApiError, Cluster, Listing, Request};
 use crate::diagnose::{has_outlived_failures, is_plainly_healthy};
 use crate::model::{Event, Kind, Object, Pod, Subject};
-use crate::snapshot::Gap;
+use crate::snapshot::{Evidence, Gap};
 
 /// The server scans all of a namespace's events for every query, so a few are all that pay.
 const FEW_SUSPECTS: usize = 3;
 /// The most numerous events, from which no rule learns anything that `Pulled` does not say.
 const WITHOUT_ROUTINE: &str = "reason!=Scheduled,reason!=Created,reason!=Started,reason!=AddedInterface";
 
+/// Whose events are wanted. It borrows nothing, so that other reads can go on beside it.
+pub struct Suspects {
+    subjects: HashSet<Subject>,
+    /// A failed Job may have deleted its pods, whose names begin with its own.
+    failed_jobs: HashSet<String>,
+    /// Without events, a pod that cannot mount a volume looks like one that is starting.
+    may_fail_unseen: bool,
+}
+
+impl Suspects {
+    pub fn among(evidence: &Evidence) -> Self {
+        let pods = || evidence.pods.iter().filter(|pod| !is_plainly_healthy(pod));
+        let objects = || evidence.objects.iter().filter(|object| !has_outlived_failures(object));
+        let failed_jobs = objects().filter(|job| job.is(Kind::JOB) && job.condition("Failed").is_some());
+        Self {
+            subjects: pods().map(Pod::subject).chain(objects().map(Object::subject)).collect(),
+            failed_jobs: failed_jobs.map(|job| job.metadata.name.clone()).collect(),
+            may_fail_unseen: objects().next().is_some() || pods().any(|pod| !pod.is_ready()),
+        }
+    }
+
+    pub async fn read_events(&self, cluster: &Cluster) -> Vec<Result<Listing<Event>, ApiError>> {
+        let is_few = self.subjects.len() <= FEW_SUSPECTS && self.failed_jobs.is_empty();
+        let selector =
+            |name: &str| if is_few { format!("involvedObject.name={name}") } else { WITHOUT_ROUTINE.to_owned() };
+        let queries: BTreeSet<_> =
+            self.subjects.iter().map(|subject| (&subject.namespace, selector(&subject.name))).collect();
+        let reads = queries.into_iter().map(async |(namespace, selector)| {
+            let list = Request::list(Kind::EVENT, Some(namespace)).param("fieldSelector", selector);
+            cluster.list_where(&list, |event| self.wants(event)).await
+        });
+        join_all(reads).await
+    }
+
+    fn wants(&self, event: &Event) -> bool {
+        let job = event.involved_object.name.rsplit_once('-').map(|(job, _)| job);
+        self.subjects.contains(&event.subject()) || job.is_some_and(|job| self.failed_jobs.contains(job))
+    }
+}
+
 impl Gathering<'_> {
-    pub(super) async fn read_events(&mut self) {
-        let pods: Vec<&Pod> = self.evidence.pods.iter().filter(|pod| !is_plainly_healthy(pod)).collect();
-        let is_about_pods = self.evidence.selection.targets.first().is_some_and(|target| target.kind == Kind::POD)
-            && self.evidence.selection.targets.iter().all(|target| target.kind == Kind::POD);
-        let objects: Vec<&Object> =
-            self.evidence.objects.iter().filter(|object| !is_about_pods && !has_outlived_failures(object)).collect();
-        let suspects: HashSet<Subject> =
-            pods.iter().map(|pod| pod.subject()).chain(objects.iter().map(|object| object.subject())).collect();
-        // A failed Job may have deleted its pods, whose names begin with its own.
-        let failed_jobs: HashSet<&str> = objects
-            .iter()
-            .filter(|job| job.is(Kind::JOB) && job.condition("Failed").is_some())
-            .map(|job| job.metadata.name.as_str())
-            .collect();
-        let is_of_failed_job = |event: &Event| {
-            event.involved_object.name.rsplit_once('-').is_some_and(|(job, _)| failed_jobs.contains(job))
-        };
-        let is_wanted = |event: &Event| suspects.contains(&event.subject()) || is_of_failed_job(event);
-
-        let selector_for = |suspect: &Subject| match suspects.len() <= FEW_SUSPECTS && failed_jobs.is_empty() {
-            true => format!("involvedObject.name={}", suspect.name),
-            false => WITHOUT_ROUTINE.to_owned(),
-        };
-        let queries: BTreeSet<(&str, String)> =
-            suspects.iter().map(|suspect| (suspect.namespace.as_str(), selector_for(suspect))).collect();
-        let lists: Vec<Request> = queries
-            .iter()
-            .map(|(namespace, selector)| Request::list(Kind::EVENT, Some(namespace)).param("fieldSelector", selector))
-            .collect();
-        let outcomes = join_all(lists.iter().map(|list| self.cluster.list_where(list, is_wanted))).await;
-
-        // Without events, a pod that cannot mount a volume looks like one that is starting.
-        let blinding = !objects.is_empty() || pods.iter().any(|pod| !pod.is_ready());
+    pub(super) fn add_events(&mut self, suspects: &Suspects, outcomes: Vec<Result<Listing<Event>, ApiError>>) {
         for outcome in outcomes {
             match outcome {
                 Ok(listing) => {
@@ -60,7 +68,7 @@ impl Gathering<'_> {
                         format!("cannot read events: {}", error.brief()),
                         "why pulls, mounts, probes or admission fail",
                     );
-                    self.evidence.gaps.push(Gap { blinding, ..gap });
+                    self.evidence.gaps.push(Gap { blinding: suspects.may_fail_unseen, ..gap });
                 }
             }
         }

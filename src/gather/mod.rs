@@ -62,10 +62,11 @@ async fn read_selection<'a>(
     gathering.read_roots().await?;
     gathering.read_notebook_builds().await;
     gathering.read_descendants().await;
-    gathering.read_owners().await;
-    gathering.read_replacements().await;
     progress.stage("reading events");
-    gathering.read_events().await;
+    let suspects = events::Suspects::among(&gathering.evidence);
+    let (events, ()) = futures::future::join(suspects.read_events(cluster), gathering.read_owners()).await;
+    gathering.add_events(&suspects, events);
+    gathering.read_replacements().await;
     gathering.read_scheduling_context().await;
     Ok(gathering)
 }

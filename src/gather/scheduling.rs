@@ -42,6 +42,13 @@ impl Gathering<'_> {
                 || pending.iter().filter_map(|pod| membership(pod)).any(|(_, group)| group.kind == kind.name)
         };
         let kinds: Vec<Kind> = schedulers::group_kinds().into_iter().filter(is_involved).collect();
+        // The fit needs every pod in full, which is what the triage of a large sweep has just avoided.
+        if kinds.is_empty() && !self.evidence.coverage.healthy_unread.is_empty() {
+            self.evidence
+                .gaps
+                .push(Gap::new("a sweep this large reads no nodes (name a pending pod for that)", NO_FIT));
+            return self.read_claims().await;
+        }
         self.read_gangs(kinds).await;
         self.read_room().await;
     }

@@ -97,6 +97,9 @@ pub const PEER_SIGNS: Phrases = &[
     "horovod has been shut down",
 ];
 
+/// These say that a peer is gone only when the code that talks to peers raised them.
+const SOCKET_SIGNS: Phrases = &["connection reset", "connection refused", "broken pipe", "timed out", "timeout"];
+
 /// These kill a rank in ways that its peers, and NCCL itself, report as a lost connection.
 pub fn explain_exhaustion(case: &Case, log: &Log) -> Option<Finding> {
     let is_consequence = log.in_ending(PEER_SIGNS).is_some() || log.in_ending(&["dataloader worker"]).is_some();
@@ -119,13 +122,12 @@ pub fn explain_exhaustion(case: &Case, log: &Log) -> Option<Finding> {
 }
 
 pub fn explain_lost_peer(case: &Case, log: &Log) -> Option<Finding> {
-    // Another rank in the same container may have raised the error that started it.
-    if log.final_error().is_some_and(|line| {
-        line.exception().is_some() && !line.says(PEER_SIGNS) && !line.says(&["nccl", "distbackenderror"])
-    }) {
-        return None;
-    }
-    let line = log.in_ending(PEER_SIGNS)?;
+    let line = match log.final_error().filter(|line| line.exception().is_some()) {
+        Some(raised) if raised.says(SOCKET_SIGNS) && log.was_raised_in(&["torch/distributed/", "horovod/"]) => raised,
+        // Another rank in the same container may have raised the error that started it.
+        Some(raised) if !raised.says(PEER_SIGNS) && !raised.says(&["nccl", "distbackenderror"]) => return None,
+        _ => log.in_ending(PEER_SIGNS)?,
+    };
     let finding =
         Finding::new(PEER_LOST, format!("{} lost contact with another rank", case.who())).quoting(log.proof(line));
     let workload =
