@@ -1,7 +1,7 @@
 //! `nbv diagnose`.
 
 use super::flags::{DeadlineFlag, FailOn, OutputFlags, RecoveryFlags, SourceFlags, parse_targets};
-use super::{Verdict, retry};
+use super::{Verdict, builders, retry};
 use crate::diagnose::diagnose;
 use crate::failure::Failure;
 use crate::gather::gather;
@@ -73,7 +73,10 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
     if args.fix && matches!(ending, Some(Ending::Hopeless)) {
         return fix().await;
     }
-    let mut report = DiagnosisReport::from(examine(&snapshot)?);
+    let diagnosis = examine(&snapshot)?;
+    let (snapshot, has_changed) = builders::add(&source, snapshot, &diagnosis.findings, &wishes.build).await;
+    let mut report = DiagnosisReport::from(if has_changed { examine(&snapshot)? } else { diagnosis });
+    report.findings.iter_mut().for_each(|finding| recovery::recommend(&snapshot, finding, &wishes.build));
     report.interruption = ending.as_ref().and_then(Ending::interruption);
     report.recoveries = args.fix.then(Vec::new);
     output.write(&report)?;

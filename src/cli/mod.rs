@@ -1,5 +1,6 @@
 //! The command line: one thin file a subcommand, and the one place that picks the exit code.
 
+mod builders;
 mod causes;
 mod completions;
 mod diagnose;

@@ -1,12 +1,13 @@
 //! `nbv snapshot`.
 
 use super::flags::{Source, SourceFlags, parse_targets};
-use super::{Verdict, output, podgroup};
+use super::{Verdict, builders, output, podgroup};
 use crate::diagnose::diagnose;
 use crate::failure::Failure;
 use crate::gather::gather_with_groups;
 use crate::progress::Progress;
 use crate::snapshot::{Snapshot, Target};
+use crate::strategy::BuildOptions;
 use crate::{files, gang, redact};
 
 const EXAMPLES: &str = "\
@@ -62,8 +63,9 @@ async fn read_workloads(args: Args) -> Result<Snapshot, Failure> {
         }
         Source::Files { .. } => source.read(selection).await?,
     };
+    let diagnosis = diagnose(&snapshot);
     if gang::explain(&snapshot).groups.is_empty() {
-        diagnose(&snapshot).check_selection(&snapshot)?;
+        diagnosis.check_selection(&snapshot)?;
     }
-    Ok(snapshot)
+    Ok(builders::add(&source, snapshot, &diagnosis.findings, &BuildOptions::default()).await.0)
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::causes::{Cause, Retry};
 use crate::model::{Event, Subject};
+use crate::strategy::choice::Choice;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -30,6 +31,9 @@ pub struct Finding {
     pub should_retry: bool,
     /// Why a retry can or cannot help.
     pub retry_advice: String,
+    /// The strategy that a recovery would change to, once an unchanged retry is ruled out or spent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recommendation: Option<Choice>,
     pub confidence: Confidence,
     pub evidence: Vec<Proof>,
     pub actions: Vec<Action>,
@@ -88,6 +92,7 @@ impl Finding {
             is_transient: false,
             should_retry: false,
             retry_advice: String::new(),
+            recommendation: None,
             confidence: Confidence::Certain,
             evidence: Vec::new(),
             actions: Vec::new(),

@@ -4,6 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::switch::{BuildFailure, Switch};
 use crate::backoff::Backoff;
 use crate::diagnose::Cause;
 use crate::model::{Meta, Subject};
@@ -34,13 +35,19 @@ pub struct Attempt {
     pub why: String,
     /// The backoff before it.
     pub delay_ms: u64,
-    /// What was done, such as `recreate`, `delete`, `evict`, `resize` or `rerun`.
+    /// What was done, such as `recreate`, `delete`, `evict`, `resize`, `rerun` or `build`.
     pub action: String,
     /// What that was done to, or what it created.
     pub object: Subject,
     /// How it made the workload differ from what was submitted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub change: Option<String>,
+    /// What ran before and after, if the strategy changed that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub switch: Option<Switch>,
+    /// How its build failed, if it did.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<BuildFailure>,
 }
 
 impl Default for History {

@@ -5,10 +5,13 @@ mod decision;
 mod executor;
 mod history;
 mod outcome;
+mod recommend;
 mod review;
+mod switch;
 
 pub use decision::{Wishes, pick};
 pub use executor::{Console, Ending, Intake, Session, Settings};
 pub use history::{Attempt, Strategy};
 pub use outcome::{Outcome, PlanLine, Recovery};
+pub use recommend::{images_to_survey, recommend};
 pub use review::review;

@@ -26,7 +26,7 @@ pub struct Recovery {
     /// How what ran differs from what was submitted, such as another image, commit or memory limit.
     pub warnings: Vec<String>,
     pub actions: Vec<Action>,
-    /// The file that holds the manifests and logs of the pods that were deleted.
+    /// The file that holds the manifests and logs of the pods and builds that were deleted.
     pub journal: Option<String>,
 }
 

@@ -6,6 +6,7 @@ use super::decision::memory::Raise;
 use super::decision::successor::{self, ORIGIN_UID, SUPERSEDED_BY};
 use super::decision::{Wishes, case};
 use super::history::History;
+use super::recommend::has_fallback;
 use crate::backoff::Backoff;
 use crate::diagnose::{Diagnosis, Finding};
 use crate::model::{Kind, Meta, Subject};
@@ -42,8 +43,9 @@ pub fn review(snapshot: &Snapshot, diagnosis: &mut Diagnosis, wishes: &Wishes, p
 
 fn should_retry(snapshot: &Snapshot, finding: &Finding, history: &History, wishes: &Wishes, policy: &Backoff) -> bool {
     let can_help = finding.should_retry || Raise::within(snapshot, finding, wishes.max_memory).is_some();
-    can_help
-        && history.has_room(history.strategy(), policy)
+    let has_total_room = history.attempts.len() < policy.max_total_retries as usize;
+    (can_help && history.has_room(history.strategy(), policy)
+        || has_total_room && has_fallback(snapshot, finding, wishes))
         && finding.subjects.iter().any(|subject| !case::is_unsupported(snapshot, subject))
 }
 
@@ -52,7 +54,9 @@ fn lineage<'a>(snapshot: &'a Snapshot, finding: &Finding) -> impl Iterator<Item 
     let failed = finding.subjects.first().and_then(|subject| Some((subject.clone(), snapshot.meta(subject)?)));
     let owners =
         failed.iter().flat_map(|(_, meta)| snapshot.owners(meta)).map(|owner| (owner.subject(), &owner.metadata));
-    let chain: Vec<_> = failed.clone().into_iter().chain(owners).collect();
+    // A notebook job does not own its builds.
+    let top = finding.workload.iter().filter_map(|top| Some((top.clone(), snapshot.meta(top)?)));
+    let chain: Vec<_> = failed.clone().into_iter().chain(owners).chain(top).collect();
     chain.into_iter().filter(|(subject, meta)| subject.kind != Kind::REPLICA_SET.name || meta.owner().is_none())
 }
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::diagnose::{Finding, is_plainly_healthy};
 use crate::model::{Container, Kind, Subject};
 use crate::snapshot::Evidence;
+use crate::strategy;
 
 /// The annotations that the analyzers read start with one of these.
 const READ_ANNOTATIONS: [&str; 9] = [
@@ -35,7 +36,14 @@ pub fn keep_only_what_replays(evidence: &mut Evidence, findings: &[Finding]) {
     for pod in &mut evidence.pods {
         let said = said.get(&pod.subject()).map_or("", String::as_str);
         pod.metadata.annotations.retain(|key, _| is_read(key));
-        pod.spec.init_containers.iter_mut().chain(&mut pod.spec.containers).for_each(|it| keep_quoted(it, said));
+        let clone = (!said.is_empty()).then(|| strategy::cloning_container(pod)).flatten();
+        for container in pod.spec.init_containers.iter_mut().chain(&mut pod.spec.containers) {
+            keep_quoted(container, said);
+            // That it clones a repository decides whether a build is recommended.
+            if clone.as_ref() == Some(&container.name) {
+                container.command.splice(..0, ["git", "clone", super::MARK].map(str::to_owned));
+            }
+        }
     }
     for object in &mut evidence.objects {
         object.metadata.annotations.retain(|key, _| is_read(key));

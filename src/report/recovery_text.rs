@@ -75,7 +75,7 @@ fn verdict(page: &mut Page, recovery: &Recovery) {
         action.command.iter().for_each(|command| page.command(10, command));
     }
     if let Some(journal) = &recovery.journal {
-        page.labelled("saved", "the manifest and logs of each deleted pod, in");
+        page.labelled("saved", "the manifest and logs of each deleted pod or build, in");
         page.command(10, journal);
     }
 }

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Obstacle, Strategy, Workload, notebook_job};
 use crate::snapshot::{BaseImage, Builders};
+use crate::words::some_of;
 
 /// A strategy, and how nbv came to it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -66,7 +67,8 @@ impl Choice {
 
 impl fmt::Display for Choice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.strategy.title(), self.why)
+        write!(f, "{}, because {}", self.strategy.title(), self.why)?;
+        self.skipped.iter().try_for_each(|skipped| write!(f, "; {skipped}"))
     }
 }
 
@@ -81,8 +83,11 @@ pub fn require_installed(strategy: Strategy, builders: Option<&Builders>) -> Res
     Err(Obstacle::new(format!("it is not installed: the cluster does not serve {api}")))
 }
 
-/// The values of `--strategy` that this cluster can carry out.
-pub fn installed(builders: Option<&Builders>) -> impl Iterator<Item = Strategy> {
-    let all = [Strategy::Same, Strategy::S2i, Strategy::Tekton, Strategy::Prebuilt];
-    all.into_iter().filter(move |&strategy| require_installed(strategy, builders).is_ok())
+/// The same for a strategy that the user named, with those to name instead.
+pub fn require_asked(strategy: Strategy, builders: Option<&Builders>) -> Result<(), Obstacle> {
+    require_installed(strategy, builders).map_err(|obstacle| {
+        let all = [Strategy::Same, Strategy::S2i, Strategy::Tekton, Strategy::Prebuilt];
+        let installed = all.into_iter().filter(|&other| require_installed(other, builders).is_ok());
+        obstacle.advise(format!("choose a strategy that this cluster has: {}", some_of(installed, all.len())))
+    })
 }

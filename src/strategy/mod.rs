@@ -11,10 +11,11 @@ mod path;
 pub mod pod;
 pub mod recipe;
 pub mod rerun;
-pub mod s2i;
+pub mod run;
+mod s2i;
 mod source;
 mod steps;
-pub mod tekton;
+mod tekton;
 mod workload;
 
 use std::fmt;
@@ -22,6 +23,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use checkout::cloning_container;
 pub use options::BuildOptions;
 pub use source::split_userinfo;
 pub use workload::Workload;

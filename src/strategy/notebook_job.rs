@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::manifest::{field, set, text};
-use super::source::split_userinfo;
+use super::source::{GitSource, split_userinfo};
 use super::{BuildOptions, Obstacle, Strategy};
 use crate::model::{Kind, Object};
 
@@ -69,6 +69,23 @@ pub fn base_image(spec: &Value) -> &str {
         ("" | DEFAULT_BASE_IMAGE, Strategy::Prebuilt) => prebuilt_image(spec),
         ("", _) => DEFAULT_BASE_IMAGE,
         (image, _) => image,
+    }
+}
+
+/// The operator names the images that it builds, so those can only be described.
+pub fn describe_image(spec: &Value) -> String {
+    match strategy(spec) {
+        Strategy::Prebuilt => prebuilt_image(spec).to_owned(),
+        builder => format!("one built by {} on {}", builder.title(), base_image(spec)),
+    }
+}
+
+pub fn source(spec: &Value) -> GitSource {
+    let git = &spec["notebook"]["git"];
+    GitSource {
+        url: split_userinfo(text(&git["url"])).1,
+        git_ref: git["ref"].as_str().map(str::to_owned),
+        ..GitSource::default()
     }
 }
 

@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::source::GitSource;
-use super::{BuildOptions, Strategy, s2i, tekton};
+use super::{BuildOptions, Obstacle, Strategy, s2i, tekton};
+use crate::model::Manifest;
 
 #[derive(Clone, Debug, Default)]
 pub struct Recipe {
@@ -74,8 +75,8 @@ impl Recipe {
         }
     }
 
-    pub fn manifest(&self, strategy: Strategy, run: Run) -> Value {
-        if strategy == Strategy::S2i { s2i::build(self, run) } else { tekton::pipeline_run(self, run) }
+    pub fn manifest(&self, strategy: Strategy, run: Run) -> Result<Manifest, Obstacle> {
+        if strategy == Strategy::S2i { s2i::build(self, run) } else { Ok(tekton::pipeline_run(self, run)) }
     }
 
     pub(super) fn node_selector(&self) -> Option<Value> {

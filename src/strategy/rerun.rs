@@ -17,10 +17,14 @@ pub fn unchanged_spec(spec: &Value) -> Value {
     spec
 }
 
-/// Whether a label or annotation ties an object to its controller's records of one run.
+/// Whether a label or annotation ties an object to its controller's records of one run, or makes the
+/// notebook operator act on other objects.
 pub fn belongs_to_one_run(key: &str) -> bool {
     let prefix = key.split_once('/').map_or("", |(prefix, _)| prefix);
-    key == "buildconfig" || key.starts_with("openshift.io/build") || prefix.ends_with("tekton.dev")
+    key == "buildconfig"
+        || key.starts_with("openshift.io/build")
+        || prefix.ends_with("tekton.dev")
+        || prefix == "mlops.dev"
 }
 
 /// The image that a Build starts from, as a reference that can be pulled.

@@ -1,47 +1,41 @@
 //! A build as a Source-strategy OpenShift Build, which needs no BuildConfig.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::Obstacle;
 use super::manifest::without_nulls;
 use super::recipe::{Recipe, Run};
-use crate::model::{Kind, Object};
+use crate::model::{Kind, Manifest};
 
-pub fn build(recipe: &Recipe, run: Run) -> Value {
+pub fn build(recipe: &Recipe, run: Run) -> Result<Manifest, Obstacle> {
+    if recipe.dockerfile.is_some() {
+        return Err(Obstacle::new("it builds with the base image's scripts, not with a Dockerfile"));
+    }
+    if let Some(secret) = recipe.source.secret.as_ref().filter(|secret| !secret.has_usual_keys()) {
+        return Err(Obstacle::new(format!(
+            "it would not find the credentials under the keys of Secret {}",
+            secret.name
+        )));
+    }
     let secret = |name: Option<&String>| name.map(|name| json!({"name": name}));
     let source = &recipe.source;
-    without_nulls(json!({
-        "apiVersion": Kind::BUILD.api_version,
-        "kind": Kind::BUILD.api_kind,
-        "metadata": run.metadata,
-        "spec": {
-            "serviceAccount": run.service_account,
-            "completionDeadlineSeconds": run.deadline_seconds,
-            "nodeSelector": recipe.node_selector(),
-            "source": {
-                "type": "Git",
-                "git": {"uri": source.url, "ref": source.git_ref},
-                "sourceSecret": secret(source.secret.as_ref().map(|secret| &secret.name)),
-            },
-            "strategy": {"type": "Source", "sourceStrategy": {
-                "from": {"kind": "DockerImage", "name": recipe.base_image},
-                "pullSecret": secret(recipe.pull_secret.as_ref()),
-            }},
-            "output": {
-                "to": {"kind": "DockerImage", "name": recipe.output},
-                "pushSecret": secret(recipe.push_secret.as_ref()),
-            },
+    let spec = json!({
+        "serviceAccount": run.service_account,
+        "completionDeadlineSeconds": run.deadline_seconds,
+        "nodeSelector": recipe.node_selector(),
+        "source": {
+            "type": "Git",
+            "git": {"uri": source.url, "ref": source.git_ref},
+            "sourceSecret": secret(source.secret.as_ref().map(|secret| &secret.name)),
         },
-    }))
-}
-
-pub fn digest(build: &Object) -> Option<&str> {
-    build.at("/status/output/to/imageDigest")?.as_str()
-}
-
-pub fn commit(build: &Object) -> Option<&str> {
-    build.at("/spec/revision/git/commit")?.as_str()
-}
-
-pub fn cancellation() -> Value {
-    json!({"status": {"cancelled": true}})
+        "strategy": {"type": "Source", "sourceStrategy": {
+            "from": {"kind": "DockerImage", "name": recipe.base_image},
+            "pullSecret": secret(recipe.pull_secret.as_ref()),
+        }},
+        "output": {
+            "to": {"kind": "DockerImage", "name": recipe.output},
+            "pushSecret": secret(recipe.push_secret.as_ref()),
+        },
+    });
+    Ok(Manifest::new(Kind::BUILD, run.metadata, without_nulls(spec)))
 }

@@ -2,30 +2,26 @@
 
 use serde_json::{Value, json};
 
-use super::manifest::{edit_list, items, set, without_nulls};
+use super::manifest::{edit_list, set, without_nulls};
 use super::recipe::{Recipe, Run};
 use super::steps;
-use crate::model::{Kind, Object};
+use crate::model::{Kind, Manifest};
 
-const DIGEST: &str = "IMAGE_DIGEST";
-const COMMIT: &str = "COMMIT";
+pub const DIGEST: &str = "IMAGE_DIGEST";
+pub const COMMIT: &str = "COMMIT";
 const SOURCES: &str = "/nbv/sources";
 
-pub fn pipeline_run(recipe: &Recipe, run: Run) -> Value {
+pub fn pipeline_run(recipe: &Recipe, run: Run) -> Manifest {
     let results = [DIGEST, COMMIT].map(|name| json!({"name": name, "value": format!("$(tasks.build.results.{name})")}));
-    without_nulls(json!({
-        "apiVersion": Kind::PIPELINE_RUN.api_version,
-        "kind": Kind::PIPELINE_RUN.api_kind,
-        "metadata": run.metadata,
-        "spec": {
-            "pipelineSpec": {"tasks": [{"name": "build", "taskSpec": task(recipe)}], "results": results},
-            "taskRunTemplate": {
-                "serviceAccountName": run.service_account,
-                "podTemplate": recipe.node_selector().map(|selector| json!({"nodeSelector": selector})),
-            },
-            "timeouts": {"pipeline": format!("{}s", run.deadline_seconds)},
+    let spec = json!({
+        "pipelineSpec": {"tasks": [{"name": "build", "taskSpec": task(recipe)}], "results": results},
+        "taskRunTemplate": {
+            "serviceAccountName": run.service_account,
+            "podTemplate": recipe.node_selector().map(|selector| json!({"nodeSelector": selector})),
         },
-    }))
+        "timeouts": {"pipeline": format!("{}s", run.deadline_seconds)},
+    });
+    Manifest::new(Kind::PIPELINE_RUN, run.metadata, without_nulls(spec))
 }
 
 /// One task, so that its steps can share an `emptyDir`.
@@ -68,20 +64,4 @@ fn add(step: &mut Value, list: &str, entry: Value) {
 
 fn result_file(name: &str) -> String {
     format!("$(results.{name}.path)")
-}
-
-fn result<'a>(run: &'a Object, name: &str) -> Option<&'a str> {
-    items(run.at("/status/results")?).find(|result| result["name"] == name)?["value"].as_str()
-}
-
-pub fn digest(run: &Object) -> Option<&str> {
-    result(run, DIGEST)
-}
-
-pub fn commit(run: &Object) -> Option<&str> {
-    result(run, COMMIT)
-}
-
-pub fn cancellation() -> Value {
-    json!({"spec": {"status": "Cancelled"}})
 }

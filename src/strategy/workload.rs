@@ -26,6 +26,14 @@ impl Workload {
         }
     }
 
+    /// The kind of build that failed a run, or `None` if its own pod did.
+    pub fn failed_build(run: &Object) -> Option<Strategy> {
+        match run.known_kind()? {
+            Kind::NOTEBOOK_JOB => notebook_job::unfinished_build(run),
+            kind => (kind == Kind::BUILD).then_some(Strategy::S2i),
+        }
+    }
+
     /// How it gets its image now.
     pub fn strategy(&self) -> Strategy {
         match self {

@@ -11,7 +11,6 @@ mod targets;
 use std::time::Duration;
 
 pub use backoff::BackoffFlags;
-pub use build::BuildFlags;
 pub use deadline::DeadlineFlag;
 pub use output::{FailOn, OutputFlags, screen};
 pub use recovery::RecoveryFlags;

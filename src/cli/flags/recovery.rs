@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 
+use super::build::BuildFlags;
 use crate::model::Quantity;
 use crate::recovery::{Settings, Strategy, Wishes};
 
@@ -32,6 +33,8 @@ pub struct RecoveryFlags {
     /// How many workloads are recovered at a time
     #[arg(long, env = "NBV_CONCURRENCY", value_name = "N", default_value = "4")]
     concurrency: NonZeroUsize,
+    #[command(flatten)]
+    build: BuildFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -63,7 +66,7 @@ impl RecoveryFlags {
             StrategyChoice::Tekton => Some(Strategy::Tekton),
             StrategyChoice::Prebuilt => Some(Strategy::Prebuilt),
         });
-        Wishes { strategy, may_fall_back: !self.no_fallback, max_memory: self.max_memory }
+        Wishes { strategy, may_fall_back: !self.no_fallback, max_memory: self.max_memory, build: self.build.options() }
     }
 
     pub fn settings(&self) -> Settings {

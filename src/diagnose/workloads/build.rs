@@ -87,8 +87,7 @@ pub fn assess(analyzer: &Analyzer, build: &Object) -> Assessment {
 
 /// A BuildConfig stands where its latest Build does.
 pub fn assess_config(analyzer: &Analyzer, config: &Object) -> Assessment {
-    let builds = || analyzer.snapshot.child_objects(config);
-    let Some(latest) = builds().max_by_key(|build| order(build)) else {
+    let Some(latest) = latest_build(analyzer.snapshot, config) else {
         let mut assessment = Assessment::new(Standing::underway("waiting for its first build"));
         if config.number("/status/lastVersion") > Some(0) {
             let gap = Gap::new(format!("no Build of {} was found", config.subject()), "how its last build ended");
@@ -97,12 +96,17 @@ pub fn assess_config(analyzer: &Analyzer, config: &Object) -> Assessment {
         return assessment;
     };
     let mut assessment = analyzer.object(latest);
-    for earlier in builds().filter(|build| build.metadata.name != latest.metadata.name) {
+    for earlier in analyzer.snapshot.child_objects(config).filter(|build| build.is(Kind::BUILD) && *build != latest) {
         let mut earlier = analyzer.object(earlier);
         earlier.make_history();
         assessment.absorb(earlier);
     }
     assessment
+}
+
+pub fn latest_build<'a>(snapshot: &'a Snapshot, config: &'a Object) -> Option<&'a Object> {
+    let builds = snapshot.child_objects(config).filter(|child| child.is(Kind::BUILD) || child.is(Kind::PIPELINE_RUN));
+    builds.max_by_key(|build| order(build))
 }
 
 /// A later Build of the same BuildConfig that completed.

@@ -3,8 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::successor;
+use super::switching::BUILD_FOR_POD;
+use crate::diagnose::latest_build;
 use crate::model::{Kind, Meta, Object, OwnerReference, Pod, Subject};
 use crate::snapshot::Snapshot;
+use crate::strategy::notebook_job;
 
 /// Owners that replace a deleted pod, and that pod alone. A Volcano Job's policies are checked later.
 const REPLACING_OWNERS: [Kind; 5] =
@@ -181,6 +184,19 @@ fn shape_of(snapshot: &Snapshot, object: &Object) -> (Subject, Shape) {
             }
             _ => run_of(object),
         },
+        Some(Kind::BUILD_CONFIG) => match latest_build(snapshot, object) {
+            Some(latest) => shape_of(snapshot, latest),
+            None => unsupported("it has no build to rerun".to_owned()),
+        },
+        Some(Kind::TASK_RUN) if let Some(owner) = owner => match snapshot.owner(&object.metadata) {
+            Some(pipeline) if pipeline.is(Kind::PIPELINE_RUN) => shape_of(snapshot, pipeline),
+            _ => unsupported(format!("it belongs to {}, which would not know of a rerun", owner.subject(""))),
+        },
+        // nbv's own build is one step of its pod's recovery.
+        _ if let Some(pod) = object.metadata.annotation(BUILD_FOR_POD) => {
+            (Subject::new(Kind::POD.name, &object.metadata.namespace, pod), Shape::BarePod)
+        }
+        Some(Kind::BUILD | Kind::PIPELINE_RUN) if let Some(job) = notebook_job_of(snapshot, object) => run_of(job),
         Some(kind) if successor::can_rerun(kind) => run_of(object),
         Some(kind) if REPLACING_OWNERS.contains(&kind) => {
             let deployment = owner.filter(|owner| kind_of(owner) == Some(Kind::DEPLOYMENT));
@@ -195,6 +211,10 @@ fn shape_of(snapshot: &Snapshot, object: &Object) -> (Subject, Shape) {
 fn run_of(object: &Object) -> (Subject, Shape) {
     let (origin, origin_uid) = successor::origin(object.subject(), &object.metadata);
     (origin, Shape::Run { origin_uid })
+}
+
+fn notebook_job_of<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a Object> {
+    snapshot.objects_of(Kind::NOTEBOOK_JOB).find(|job| notebook_job::has_build(job, build))
 }
 
 fn latest_failed_job<'a>(snapshot: &'a Snapshot, schedule: &'a Object) -> Option<&'a Object> {

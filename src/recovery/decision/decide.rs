@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::fallback::{self, Offer};
 use super::memory::Raise;
 use super::{Case, Plan, Scene, Shape, Stop, owner, successor};
 use crate::backoff::Backoff;
@@ -10,6 +11,7 @@ use crate::kubectl::Kubectl;
 use crate::model::{Object, Quantity};
 use crate::recovery::history::History;
 use crate::recovery::{PlanLine, Strategy};
+use crate::strategy::BuildOptions;
 use crate::words::count;
 
 /// How long a service must stay Ready, without a restart, to count as recovered.
@@ -22,6 +24,7 @@ pub struct Wishes {
     pub strategy: Option<Strategy>,
     pub may_fall_back: bool,
     pub max_memory: Option<Quantity>,
+    pub build: BuildOptions,
 }
 
 pub struct Situation<'a> {
@@ -34,6 +37,12 @@ pub struct Situation<'a> {
     pub is_engaged: bool,
     /// How long it has been seen Ready without a restart.
     pub steady_for: Duration,
+    /// This run of nbv has made an attempt.
+    pub has_acted: bool,
+    /// How the last attempt's build failed.
+    pub failed_build: Option<Finding>,
+    /// Read only once a build is in question.
+    pub offer: Option<&'a Offer>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,6 +53,10 @@ pub enum Step {
     Verify(String),
     /// It is failing, and something else is dealing with that.
     Follow(String),
+    /// Find out what the cluster can build with, and ask again.
+    Survey {
+        base_image: Option<String>,
+    },
     Act(Box<Plan>),
     Stop(Stop),
 }
@@ -81,12 +94,16 @@ fn respond(situation: &Situation, finding: &Finding) -> Step {
         let stop = spent(situation, finding, history.attempts.len(), "in all");
         return kubelets_last_try(situation, finding).unwrap_or(Step::Stop(stop));
     }
-    if let Some(wanted) = wishes.strategy.filter(|&wanted| wanted != Strategy::Same && history.used(wanted) == 0) {
-        return change_strategy(situation, finding, Stop::refused(format!("nbv cannot recover it with {wanted}")));
+    if let Some(wanted) = fallback::insisted(situation, finding) {
+        return fallback::take(situation, finding, wanted, "you asked for it");
     }
     let raise = situation.raise(finding);
     let dead_end = match why_retry(situation, finding, raise.as_ref()) {
+        None if situation.failed_build.is_some() => fallback::lasting_build(situation, finding),
         None => lasting(situation, finding),
+        Some(why) if history.has_room(strategy, policy) && situation.failed_build.is_some() => {
+            return fallback::take(situation, finding, strategy, &why);
+        }
         Some(why) if history.has_room(strategy, policy) => {
             return retry(situation, finding, why, raise).map_or_else(Step::Stop, |plan| Step::Act(plan.into()));
         }
@@ -94,15 +111,10 @@ fn respond(situation: &Situation, finding: &Finding) -> Step {
         Some(_) => spent(situation, finding, history.used(strategy), &format!("of strategy {strategy}")),
     };
     if wishes.may_fall_back && wishes.strategy != Some(Strategy::Same) {
-        change_strategy(situation, finding, dead_end)
+        fallback::change_strategy(situation, finding, dead_end)
     } else {
         Step::Stop(dead_end)
     }
-}
-
-/// `dead_end` is why the workload cannot go on as it is.
-fn change_strategy(_: &Situation, _: &Finding, dead_end: Stop) -> Step {
-    Step::Stop(dead_end)
 }
 
 /// The step for a failure that is not nbv's to act on.
@@ -114,7 +126,7 @@ fn leave_to_others(situation: &Situation, finding: &Finding) -> Option<Step> {
         Shape::Run { .. } if !successor::has_failed(&scene.current.view::<Object>()) => {
             // A container that cannot start never uses up the run's own retries.
             let is_stuck = finding.exit.is_none() && scene.failing_pods().iter().all(|pod| !pod.is_finished());
-            Some(match is_stuck && !finding.is_transient && !scene.is_ending() {
+            Some(match is_stuck && !finding.is_transient && !scene.is_ending(finding) {
                 true => Step::Stop(
                     Stop::refused(format!("{name} is still active, and {} does not pass by itself", finding.cause))
                         .advise("remove the cause; if that takes a new spec, delete the run and submit it again"),
@@ -166,6 +178,7 @@ fn retry(situation: &Situation, finding: &Finding, why: String, raise: Option<Ra
         why,
         lines: raising.chain(action.lines()).collect(),
         change: raise.map(|raise| format!("container {} has a memory limit of {}", raise.container, raise.limit())),
+        switch: None,
         action,
     })
 }
@@ -194,7 +207,9 @@ fn spent(situation: &Situation, finding: &Finding, used: usize, scope: &str) -> 
 impl Situation<'_> {
     /// The failure that is hardest to recover from, since a retry has to get past them all.
     pub fn deciding_finding(&self) -> Option<&Finding> {
-        self.scene.findings.iter().min_by_key(|finding| (finding.is_transient, self.raise(finding).is_some()))
+        let findings = self.scene.findings.iter();
+        let own = findings.min_by_key(|finding| (finding.is_transient, self.raise(finding).is_some()))?;
+        Some(self.failed_build.as_ref().unwrap_or(own))
     }
 
     pub fn kubectl(&self) -> Kubectl<'_> {

@@ -2,6 +2,7 @@
 
 pub mod case;
 mod decide;
+pub mod fallback;
 pub mod gitops;
 pub mod memory;
 pub mod owner;
@@ -11,9 +12,10 @@ pub mod pristine;
 pub mod quota;
 mod scene;
 pub mod successor;
+pub mod switching;
 
 pub use case::{Case, Shape};
 pub use decide::{Situation, Step, Wishes, decide};
 pub use pick::pick;
-pub use plan::{Action, Plan, Stop, Victim};
+pub use plan::{Action, Build, Plan, Stop, Victim};
 pub use scene::Scene;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::memory::Raise;
 use crate::diagnose::{self, Cause};
 use crate::model::{Manifest, Pod, Subject};
+use crate::recovery::switch::{BUILD, Switch};
 use crate::recovery::{Outcome, PlanLine, Strategy};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +18,7 @@ pub struct Plan {
     pub action: Action,
     /// How the workload will differ from what was submitted.
     pub change: Option<String>,
+    pub switch: Option<Switch>,
     pub lines: Vec<PlanLine>,
 }
 
@@ -30,6 +32,18 @@ pub enum Action {
     Recycle { owner: Subject, pods: Vec<Victim>, raise: Option<Raise> },
     /// Create the successor of a finished run.
     Rerun { manifest: Manifest },
+    /// Build an image, and only then replace a bare pod.
+    Build(Box<Build>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Build {
+    /// The Build or PipelineRun.
+    pub build: Manifest,
+    pub old: Victim,
+    /// The new pod, on the tag that the build pushes.
+    pub manifest: Manifest,
+    pub switch: Switch,
 }
 
 /// A pod that is to be deleted, as it was when that was decided.
@@ -57,6 +71,7 @@ impl Action {
             Self::Recycle { pods, .. } if let [pod] = pods.as_slice() => (pod.verb(), pod.subject.clone()),
             Self::Recycle { owner, .. } => ("delete", owner.clone()),
             Self::Rerun { manifest } => ("rerun", manifest.subject()),
+            Self::Build(plan) => (BUILD, plan.build.subject()),
         }
     }
 
@@ -65,6 +80,7 @@ impl Action {
             Self::Replace { old, .. } => std::slice::from_ref(old),
             Self::Recycle { pods, .. } => pods,
             Self::Rerun { .. } => &[],
+            Self::Build(plan) => std::slice::from_ref(&plan.old),
         }
     }
 
@@ -80,6 +96,11 @@ impl Action {
         let creation = match self {
             Self::Replace { manifest, .. } => PlanLine::new("create", format!("pod {} again", manifest.meta.name)),
             Self::Recycle { owner, .. } => PlanLine::new("follow", format!("what {} starts instead", owner.local())),
+            Self::Build(plan) => {
+                let text =
+                    format!("pod {} on that image by digest; the old one stays until then", plan.manifest.meta.name);
+                PlanLine::new("create", text)
+            }
             Self::Rerun { manifest } => {
                 PlanLine::new("create", format!("{}; the failed run stays as it is", manifest.subject().local()))
             }

@@ -8,6 +8,7 @@ use crate::diagnose::{Analyzer, Assessment, Finding, Standing};
 use crate::model::{Kind, Manifest, Object, Pod, Subject};
 use crate::recovery::history::{HISTORY, History};
 use crate::snapshot::Snapshot;
+use crate::strategy::run;
 
 pub struct Scene {
     pub snapshot: Snapshot,
@@ -53,9 +54,11 @@ impl Scene {
         active.iter().filter_map(|run| run["name"].as_str()).find(|name| *name != self.current.meta.name)
     }
 
-    /// A Job that has failed says so only once its last pod is gone.
-    pub fn is_ending(&self) -> bool {
-        self.current.view::<Object>().condition("FailureTarget").is_some_and(|condition| condition.is_true())
+    /// Whether the run is about to fail over `finding`. A Job says so only once its last pod is gone.
+    pub fn is_ending(&self, finding: &Finding) -> bool {
+        let current: Object = self.current.view();
+        current.condition("FailureTarget").is_some_and(|condition| condition.is_true())
+            || run::will_fail(&current, finding)
     }
 
     /// Changes whenever a container restarts.

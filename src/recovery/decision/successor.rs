@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::gitops;
 use crate::model::{Kind, Labels, Manifest, Meta, Object, Subject};
+use crate::strategy::{rerun, run};
 
 /// The label that finds every successor of one run.
 pub const ORIGIN_UID: &str = "recovery.nbv/origin-uid";
@@ -29,14 +30,20 @@ const NOT_INHERITED: [&str; 5] = [
 ];
 
 pub fn can_rerun(kind: Kind) -> bool {
-    kind == Kind::JOB
+    kind == Kind::JOB || run::KINDS.contains(&kind)
 }
 
 pub fn has_failed(run: &Object) -> bool {
+    if !run.is(Kind::JOB) {
+        return run::outcome(run) == Some(false);
+    }
     run.condition("Failed").is_some_and(|condition| condition.is_true())
 }
 
 pub fn has_succeeded(run: &Object) -> bool {
+    if !run.is(Kind::JOB) {
+        return run::outcome(run) == Some(true);
+    }
     run.condition("Complete").is_some_and(|condition| condition.is_true())
 }
 
@@ -56,6 +63,9 @@ pub fn place(meta: &Meta) -> u32 {
 
 /// The spec that runs `run` again as it was submitted.
 pub fn unchanged_spec(run: &Manifest) -> Value {
+    if run.kind != Kind::JOB {
+        return rerun::unchanged_spec(&run.json["spec"]);
+    }
     let mut spec = run.json["spec"].clone();
     if let Some(fields) = spec.as_object_mut() {
         fields.retain(|field, _| !matches!(field.as_str(), "selector" | "manualSelector"));
@@ -92,6 +102,7 @@ fn inherited(entries: &Labels) -> Labels {
     let is_inherited = |key: &str| {
         !JOB_LABELS.contains(&key)
             && !gitops::is_tracking(key)
+            && !rerun::belongs_to_one_run(key)
             && !NOT_INHERITED.iter().any(|prefix| key.starts_with(prefix))
     };
     entries.iter().filter(|(key, _)| is_inherited(key)).map(|(key, value)| (key.clone(), value.clone())).collect()

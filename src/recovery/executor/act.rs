@@ -96,7 +96,7 @@ impl Engine<'_> {
             Err(halt) => Err(halt),
         };
         match outcome {
-            Ok(()) => self.count(pending.history).await,
+            Ok(()) => self.count().await,
             Err(Halt::Overtaken) => self.give_back(&pending.history).await,
             Err(halt) => Err(halt),
         }
@@ -110,6 +110,7 @@ impl Engine<'_> {
             Action::Replace { old, manifest } => self.check_replace(scene, needed, old, manifest).await,
             Action::Recycle { pods, raise, .. } => self.check_recycle(scene, needed, pods, raise.as_ref()).await,
             Action::Rerun { manifest } => self.check_rerun(needed, manifest).await,
+            Action::Build(plan) => self.check_build(scene, needed, plan).await,
         }
     }
 
@@ -118,6 +119,7 @@ impl Engine<'_> {
             Action::Replace { old, manifest } => self.replace(old, manifest, history).await,
             Action::Recycle { owner, pods, raise } => self.recycle(owner, pods, raise.as_ref()).await,
             Action::Rerun { manifest } => self.rerun(manifest, history).await,
+            Action::Build(plan) => self.build(plan, history).await,
         }
     }
 
@@ -128,8 +130,9 @@ impl Engine<'_> {
             Action::Replace { old, manifest } => slots::urgently(self.settle_replace(old, manifest, &history)).await?,
             Action::Recycle { owner, pods, raise } => self.settle_recycle(owner, pods, raise.as_ref()).await?,
             Action::Rerun { manifest } => self.read(&manifest.subject()).await?.is_some(),
+            Action::Build(plan) => self.settle_build(plan, &history).await?,
         };
-        if has_happened { self.count(history).await } else { self.give_back(&history).await }
+        if has_happened { self.count().await } else { self.give_back(&history).await }
     }
 
     /// Settles what an error or a dead run left pending. The latter takes the user's consent.
@@ -154,7 +157,9 @@ impl Engine<'_> {
         self.settle().await.map(|()| None)
     }
 
-    async fn count(&mut self, history: History) -> Result<(), Halt> {
+    /// Takes the history from the journal, because a build adds its outcome there.
+    async fn count(&mut self) -> Result<(), Halt> {
+        let Some(history) = self.pending().map(|pending| pending.history.clone()) else { return Ok(()) };
         self.set_pending(None)?;
         self.attempts.extend(history.attempts.last().cloned());
         self.history = history;
@@ -203,5 +208,7 @@ fn attempt(plan: &Plan, delay: Duration, at: Timestamp) -> Attempt {
         action: action.to_owned(),
         object,
         change: plan.change.as_deref().map(|change| redact::text(change).into_owned()),
+        switch: plan.switch.clone(),
+        failure: None,
     }
 }

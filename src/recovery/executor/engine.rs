@@ -13,6 +13,7 @@ use crate::cluster::{Changes, Cluster, Permission};
 use crate::diagnose::{Finding, Standing};
 use crate::model::Manifest;
 use crate::recovery::claim::Claim;
+use crate::recovery::decision::fallback::Offer;
 use crate::recovery::decision::{Case, Scene, Situation, Step, Stop, decide, quota};
 use crate::recovery::history::{HISTORY, History};
 use crate::recovery::{Attempt, PlanLine, Strategy};
@@ -40,6 +41,9 @@ pub struct Engine<'a> {
     pub(super) granted: Vec<Permission>,
     /// The backoff that has been waited out for the next attempt.
     pub(super) waited: Option<Duration>,
+    pub(super) offer: Option<Offer>,
+    /// The run is ending, so nothing new is begun.
+    pub(super) is_winding_up: bool,
     must_reset: bool,
 }
 
@@ -79,6 +83,8 @@ impl<'a> Engine<'a> {
             agreed: Vec::new(),
             granted: Vec::new(),
             waited: None,
+            offer: None,
+            is_winding_up: false,
             must_reset: session.settings.reset,
         }
     }
@@ -136,6 +142,7 @@ impl<'a> Engine<'a> {
             _ if has_rival => self.follow("another run of nbv is recovering it", true).await,
             Step::Verify(why) => self.follow(&why, false).await,
             Step::Follow(why) => self.follow(&why, true).await,
+            Step::Survey { base_image } => self.survey(base_image).await.map(|()| None),
             Step::Act(plan) => self.act(&scene, *plan).await,
             Step::Stop(stop) => Err(stop.into()),
         };
@@ -165,12 +172,16 @@ impl<'a> Engine<'a> {
             policy: &self.cluster.backoff,
             is_engaged: self.seen.is_engaged,
             steady_for: self.seen.steady.map(|(since, _)| since.elapsed()).unwrap_or_default(),
+            has_acted: !self.attempts.is_empty(),
+            failed_build: self.history.failed_build().filter(|_| settings.wishes.strategy != Some(Strategy::Same)),
+            offer: self.offer.as_ref(),
         };
         let (step, failure) = (decide(&situation), situation.deciding_finding());
         if let Some(failure) = failure {
             let is_news =
                 self.seen.failure.as_ref().map_or(!self.attempts.is_empty(), |last| last.cause != failure.cause);
-            if is_news {
+            // A build's failure was told when it happened.
+            if is_news && situation.failed_build.is_none() {
                 self.say(&format!("failed[{}]: {}", failure.cause, failure.summary));
             }
             self.seen.failure = Some(failure.clone());
@@ -236,7 +247,7 @@ impl<'a> Engine<'a> {
         self.session.console.step(&self.case.subject, self.history.strategy(), text);
     }
 
-    fn say_once(&mut self, text: &str) {
+    pub(super) fn say_once(&mut self, text: &str) {
         if self.seen.last_said != text {
             text.clone_into(&mut self.seen.last_said);
             self.say(text);

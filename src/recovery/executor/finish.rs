@@ -44,6 +44,7 @@ impl Engine<'_> {
     }
 
     async fn wind_up(&mut self) {
+        self.is_winding_up = true;
         if self.owes_a_pod() {
             self.say("finishing the attempt first, so that no pod is lost; Ctrl-C again leaves that to a rerun");
         }
@@ -113,7 +114,7 @@ impl Engine<'_> {
             attempts: self.attempts.clone(),
             retries_used: self.history.attempts.len(),
             plan,
-            warnings: self.warnings(),
+            warnings: self.warnings(stop.outcome),
             actions: stop.actions,
             journal: None,
         };
@@ -124,7 +125,7 @@ impl Engine<'_> {
         }
     }
 
-    fn warnings(&self) -> Vec<String> {
+    fn warnings(&self, outcome: Outcome) -> Vec<String> {
         let change = self.history.attempts.iter().rev().find_map(|attempt| attempt.change.as_ref());
         let changed = change.map(|change| format!("it now differs from what was submitted: {change}"));
         let owed = (self.owes_a_pod() && !self.session.settings.dry_run).then(|| {
@@ -132,7 +133,7 @@ impl Engine<'_> {
              with the same state folder creates it"
                 .to_owned()
         });
-        changed.into_iter().chain(owed).collect()
+        self.history.differences(outcome == Outcome::Recovered).into_iter().chain(changed).chain(owed).collect()
     }
 
     async fn sign_off(&mut self, ending: &mut Ending) {

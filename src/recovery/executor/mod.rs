@@ -4,6 +4,7 @@
 //! be it an error, a signal, the deadline or SIGKILL, the same `settle` finishes it or gives it back.
 
 mod act;
+mod build;
 mod console;
 mod engine;
 mod finish;

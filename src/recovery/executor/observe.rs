@@ -56,10 +56,19 @@ impl Engine<'_> {
     }
 
     async fn successors(&self, origin_uid: &str) -> Result<Vec<Object>, ApiError> {
-        let Some(kind) = self.case.workload.known_kind() else { return Ok(Vec::new()) };
-        let request = Request::list(kind, Some(&self.case.workload.namespace)).metadata_only();
-        let request = request.param("labelSelector", format!("{ORIGIN_UID}={origin_uid}"));
-        Ok(self.cluster.list_objects(kind, &request).await?.items)
+        let origin = self.case.workload.known_kind();
+        // A Build may have been redone as Tekton.
+        let other = origin.filter(|&kind| kind == Kind::BUILD).map(|_| Kind::PIPELINE_RUN);
+        let mut successors = Vec::new();
+        for kind in origin.into_iter().chain(other) {
+            let request = Request::list(kind, Some(&self.case.workload.namespace)).metadata_only();
+            let request = request.param("labelSelector", format!("{ORIGIN_UID}={origin_uid}"));
+            match self.cluster.list_objects(kind, &request).await {
+                Err(error) if Some(kind) == other && (error.is_not_found() || error.is_forbidden()) => {}
+                listing => successors.extend(listing?.items),
+            }
+        }
+        Ok(successors)
     }
 
     /// The first call only starts the watch, so that no change falls between a look and it.

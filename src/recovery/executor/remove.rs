@@ -7,7 +7,8 @@ use super::halt::Halt;
 use super::journal::Saved;
 use super::preflight::eviction_halt;
 use crate::cluster::{Cluster, Permission, Request, Written};
-use crate::model::{Kind, Manifest, Pod};
+use crate::diagnose::Finding;
+use crate::model::{Kind, Manifest, Pod, Subject};
 use crate::recovery::decision::{Scene, Victim};
 use crate::redact;
 use crate::snapshot::{Gap, LogSource, LogTail};
@@ -30,6 +31,23 @@ impl Engine<'_> {
                 journal.record.saved.retain(|saved| saved.manifest.meta.uid != victim.uid);
                 journal.record.saved.push(Saved { manifest, findings: findings.cloned().collect(), logs, gaps });
             }
+        }
+        Ok(())
+    }
+
+    /// The same for a build that is about to be deleted, with the logs of its pods.
+    pub(super) async fn save_build(&mut self, build: &Subject, pods: &[Pod], findings: &[Finding]) -> Result<(), Halt> {
+        let Some(manifest) = self.read(build).await? else { return Ok(()) };
+        let (logs, gaps): (Vec<_>, Vec<_>) =
+            join_all(pods.iter().map(|pod| read_logs(self.cluster, pod))).await.into_iter().unzip();
+        if let Some(journal) = &mut self.journal {
+            journal.record.saved.retain(|saved| saved.manifest.meta.uid != manifest.meta.uid);
+            journal.record.saved.push(Saved {
+                manifest,
+                findings: findings.to_vec(),
+                logs: logs.concat(),
+                gaps: gaps.concat(),
+            });
         }
         Ok(())
     }

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::manifest::{items, text};
 use super::source::{GitSecret, split_userinfo};
 use super::steps;
+use crate::model::Pod;
 
 pub use credentials::names_a_credential;
 
@@ -72,6 +73,10 @@ impl Checkout {
             also_runs: fetch.also_runs,
         })
     }
+}
+
+pub fn cloning_container(pod: &Pod) -> Option<String> {
+    Some(Checkout::find(&serde_json::to_value(pod).ok()?)?.container)
 }
 
 fn fetch(container: &Value) -> Option<Fetch> {

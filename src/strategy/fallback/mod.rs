@@ -5,10 +5,10 @@ mod cure;
 mod tests;
 
 use self::cure::Cure;
-use super::choice::{Choice, Rule, installed, require_installed};
+use super::choice::{Choice, Rule, require_installed};
 use super::{BuildOptions, Obstacle, Strategy, Workload, notebook_job};
-use crate::diagnose::Cause;
 use crate::diagnose::causes::{self, Retry, build, git, runtime, security};
+use crate::diagnose::{Cause, Finding};
 use crate::snapshot::Builders;
 
 /// The failure that an unchanged retry cannot cure, or has not cured.
@@ -21,15 +21,18 @@ pub struct Setback<'a> {
     pub build: Option<Strategy>,
 }
 
+/// What has been tried.
+pub struct Past {
+    /// How the workload got its image when it was submitted.
+    pub began_on: Strategy,
+    /// Each attempt under another strategy, oldest first, with the failure that it answered.
+    pub changes: Vec<(Strategy, Cause)>,
+}
+
 pub struct Crossroads<'a> {
     pub workload: &'a Workload,
     pub setback: Setback<'a>,
-    /// Each earlier attempt, oldest first, with the failure that it answered.
-    pub attempts: &'a [(Strategy, Cause)],
-    /// Whether the workload was submitted on its pre-built image.
-    pub began_prebuilt: bool,
-    /// The strategies that have failed, the one that it was submitted with included.
-    pub failed: &'a [Strategy],
+    pub past: Past,
     /// `None` if the evidence came from files.
     pub builders: Option<&'a Builders>,
     pub options: &'a BuildOptions,
@@ -49,24 +52,22 @@ impl DeadEnd {
     }
 }
 
+impl<'a> Setback<'a> {
+    pub fn of(finding: &'a Finding, build: Option<Strategy>) -> Self {
+        let message = finding.error_message.as_deref().unwrap_or_default();
+        Self { cause: finding.cause, container: finding.failed_container.as_deref(), message, build }
+    }
+}
+
 impl Crossroads<'_> {
-    /// The strategy that the user asked for. `prepare` turns a strategy into whatever carries it out.
-    pub fn insist<T>(
-        &self,
-        strategy: Strategy,
-        prepare: impl Fn(Strategy) -> Result<T, Obstacle>,
-    ) -> Result<(Choice, T), Obstacle> {
-        require_installed(strategy, self.builders).map_err(|obstacle| {
-            let others: Vec<String> = installed(self.builders).map(|other| other.to_string()).collect();
-            obstacle.advise(format!("choose a strategy that this cluster has: {}", others.join(", ")))
-        })?;
-        Ok((Choice::new(strategy, Rule::UserChoice, "you asked for it"), prepare(strategy)?))
+    pub fn first_choice(&self) -> Result<Choice, DeadEnd> {
+        self.next(|_| Ok(())).map(|(choice, ())| choice)
     }
 
     /// The first strategy that may help, and that `prepare` can make ready.
     pub fn next<T>(&self, prepare: impl Fn(Strategy) -> Result<T, Obstacle>) -> Result<(Choice, T), DeadEnd> {
         let candidates = match self.cure() {
-            Cure::Build => self.builds().chain([self.after_failure(Strategy::Prebuilt)]).collect(),
+            Cure::Build => [self.builds(), vec![self.after_failure(Strategy::Prebuilt)]].concat(),
             Cure::Tekton => vec![self.after_failure(Strategy::Tekton)],
             Cure::TektonThenPrebuilt => {
                 [Strategy::Tekton, Strategy::Prebuilt].map(|next| self.after_failure(next)).into()
@@ -88,19 +89,23 @@ impl Crossroads<'_> {
     }
 
     /// Both kinds of build, the preferred one first.
-    fn builds(&self) -> impl Iterator<Item = Choice> {
+    fn builds(&self) -> Vec<Choice> {
         let image = self.workload.base_image(self.options);
-        let first = Choice::preferred(
-            self.workload,
-            self.builders.zip(image).and_then(|(builders, image)| builders.base_image(&image)),
-        );
-        let other = if first.strategy == Strategy::S2i { Strategy::Tekton } else { Strategy::S2i };
-        let second = match self.failed.contains(&first.strategy) {
+        let base_image = self.builders.zip(image).and_then(|(builders, image)| builders.base_image(&image));
+        let first = Choice::preferred(self.workload, base_image);
+        let left = |strategy| Choice::new(strategy, Rule::Availability, "it is the only build left");
+        match first.strategy {
+            Strategy::S2i if self.has_tried(Strategy::S2i) => vec![self.after_failure(Strategy::Tekton)],
+            Strategy::S2i => vec![first, left(Strategy::Tekton)],
             // S2I is no way out of Tekton for an image that gives no sign of supporting it.
-            true => (other == Strategy::Tekton).then(|| self.after_failure(other)),
-            false => Some(Choice::new(other, Rule::Availability, "it is the only build left")),
-        };
-        [first].into_iter().chain(second)
+            _ if self.has_tried(Strategy::Tekton) => Vec::new(),
+            _ if self.has_tried(Strategy::S2i) => vec![self.after_failure(Strategy::Tekton)],
+            // Where there is no S2I, the labels were not read.
+            _ if first.rule == Rule::S2iLabels && self.builders.is_some_and(|builders| !builders.s2i) => {
+                vec![left(Strategy::S2i), left(Strategy::Tekton)]
+            }
+            _ => vec![first, left(Strategy::S2i)],
+        }
     }
 
     fn after_failure(&self, strategy: Strategy) -> Choice {
@@ -113,10 +118,15 @@ impl Crossroads<'_> {
         Choice::new(strategy, Rule::EarlierFailure, why)
     }
 
+    fn has_tried(&self, strategy: Strategy) -> bool {
+        self.past.changes.iter().any(|&(tried, _)| tried == strategy)
+            || strategy.builds() && self.past.began_on == strategy
+    }
+
     /// The pre-built image is no change for a workload that never left it.
     fn is_new(&self, strategy: Strategy) -> bool {
-        let has_left = self.failed.iter().any(|failed| failed.builds());
-        !self.failed.contains(&strategy) && (strategy.builds() || has_left || self.has_other_prebuilt_image())
+        let has_left = self.has_tried(Strategy::S2i) || self.has_tried(Strategy::Tekton);
+        !self.has_tried(strategy) && (strategy.builds() || has_left || self.has_other_prebuilt_image())
     }
 
     fn has_other_prebuilt_image(&self) -> bool {
@@ -136,7 +146,7 @@ impl Crossroads<'_> {
     }
 
     fn permit_prebuilt(&self) -> Result<(), Obstacle> {
-        let mut causes = self.attempts.iter().map(|&(_, cause)| cause).chain([self.setback.cause]);
+        let mut causes = self.past.changes.iter().map(|&(_, cause)| cause).chain([self.setback.cause]);
         let first = causes.clone().next().unwrap_or(self.setback.cause);
         if causes.any(|cause| cause == build::DEPENDENCY_INSTALL) {
             return Err(Obstacle::new(
@@ -147,7 +157,10 @@ impl Crossroads<'_> {
         let is_in_clone = first == security::RUN_AS_NON_ROOT || first.family() == git::AUTH.family();
         let is_sure_to_recur =
             matches!(first.retry, Retry::Futile(_)) && ![runtime::APP_ERROR, causes::UNKNOWN].contains(&first);
-        if self.began_prebuilt && is_sure_to_recur && (is_in_clone || !self.has_other_prebuilt_image()) {
+        if self.past.began_on == Strategy::Prebuilt
+            && is_sure_to_recur
+            && (is_in_clone || !self.has_other_prebuilt_image())
+        {
             return Err(Obstacle::new(format!("it would fail with {first} again")));
         }
         Ok(())

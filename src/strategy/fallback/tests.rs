@@ -10,9 +10,8 @@ struct Story {
     spec: serde_json::Value,
     builders: Builders,
     options: BuildOptions,
-    attempts: Vec<(Strategy, Cause)>,
-    failed: Vec<Strategy>,
-    began_prebuilt: bool,
+    began_on: Strategy,
+    changes: Vec<(Strategy, Cause)>,
 }
 
 impl Story {
@@ -23,9 +22,8 @@ impl Story {
             spec: json!({"podConfig": {"containerImage": "own", "buildConfig": config}}),
             builders: Builders { s2i: true, tekton: true, base_images: vec![base], ..Builders::default() },
             options: BuildOptions::default(),
-            attempts: Vec::new(),
-            failed: strategy.builds().then_some(strategy).into_iter().collect(),
-            began_prebuilt: !strategy.builds(),
+            began_on: strategy,
+            changes: Vec::new(),
         }
     }
 
@@ -38,20 +36,11 @@ impl Story {
             message: "",
             build: (place == "build").then(|| workload.strategy()),
         };
-        let Self { attempts, failed, options, began_prebuilt, .. } = &*self;
-        let crossroads = Crossroads {
-            workload: &workload,
-            setback,
-            attempts,
-            failed,
-            options,
-            began_prebuilt: *began_prebuilt,
-            builders: Some(&self.builders),
-        };
+        let (past, options) = (Past { began_on: self.began_on, changes: self.changes.clone() }, &self.options);
+        let crossroads = Crossroads { workload: &workload, setback, past, options, builders: Some(&self.builders) };
         let (choice, spec) = crossroads.next(|strategy| notebook_job::successor_spec(&self.spec, strategy, options))?;
         self.spec = spec;
-        self.attempts.push((choice.strategy, cause));
-        self.failed.push(choice.strategy);
+        self.changes.push((choice.strategy, cause));
         Ok(choice)
     }
 
@@ -80,7 +69,7 @@ fn the_rules_apply_in_order_of_priority() {
     assert_eq!(first(|story| story.builders.base_images[0].is_openshift_ai = true), (S2i, Rule::OpenshiftAi));
     assert_eq!(first(|_| {}), (S2i, Rule::S2iLabels));
     assert_eq!(first(|story| story.builders.base_images[0].has_s2i_labels = Some(false)), (Tekton, Rule::S2iLabels));
-    assert_eq!(first(|story| story.failed.push(S2i)), (Tekton, Rule::EarlierFailure));
+    assert_eq!(first(|story| story.changes.push((S2i, build::FAILED))), (Tekton, Rule::EarlierFailure));
     assert_eq!(first(|story| story.builders.s2i = false), (Tekton, Rule::Availability));
 }
 

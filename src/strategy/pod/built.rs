@@ -9,7 +9,7 @@ use crate::strategy::manifest::{edit_list, field, items, named_mut, remove, set,
 use crate::strategy::recipe::Destination;
 use crate::strategy::{BuildOptions, Obstacle, Strategy, path, steps};
 
-const ANNOTATION: &str = "recovery.nbv/prebuilt";
+const ANNOTATION: &str = "strategy.nbv/prebuilt";
 const VERSION: u32 = 1;
 const COPIER: &str = "nbv-sources";
 

@@ -91,6 +91,17 @@ impl PlainPod {
         Ok(pod.manifest)
     }
 
+    /// What the pod itself clones, as far as its spec tells.
+    pub fn own_source(&self) -> Option<GitSource> {
+        let checkout = self.checkout.as_ref()?;
+        Some(GitSource {
+            url: checkout.url.clone().ok()?,
+            git_ref: checkout.git_ref.clone().ok()?,
+            ..GitSource::default()
+        })
+    }
+
+    /// What to build: the pod's own source, with the flags applied.
     pub fn source(&self, options: &BuildOptions) -> Result<GitSource, Obstacle> {
         let Some(checkout) = &self.checkout else {
             let unknown = || Obstacle::missing("no container of the pod clones a repository", "--git-url");

@@ -66,7 +66,7 @@ fn the_pre_built_image_undoes_any_chain_of_builds() {
 #[test]
 fn reads_the_record_that_version_1_wrote() {
     let record = include_str!("../../../tests/cases/recovery/prebuilt-v1.json");
-    let built = json!({"metadata": {"annotations": {"recovery.nbv/prebuilt": record}},
+    let built = json!({"metadata": {"annotations": {"strategy.nbv/prebuilt": record}},
         "spec": {"containers": [{"name": "main", "image": OUTPUT}]}});
     assert_eq!(PlainPod::read(&built, None).on_prebuilt_image(&BuildOptions::default()).unwrap(), pod());
 }

@@ -1,0 +1,209 @@
+//! The plan that moves a workload to another strategy.
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::plan::Build;
+use super::{Action, Plan, Situation, Stop, gitops, owner, successor};
+use crate::diagnose::Finding;
+use crate::model::{Kind, Manifest, Object, Pod};
+use crate::recovery::PlanLine;
+use crate::recovery::switch::{BUILD, Footing, Switch};
+use crate::strategy::pod::{PlainPod, Rebuild};
+use crate::strategy::recipe::{Dockerfile, Recipe, Run};
+use crate::strategy::{Obstacle, Strategy, Workload, image, notebook_job, rerun};
+use crate::words::{some_of, span};
+
+/// The label of a build that nbv made, whose value is the UID of the pod that it is for.
+pub const BUILD_FOR: &str = "recovery.nbv/build-for";
+/// The annotation with that pod's name.
+pub const BUILD_FOR_POD: &str = "recovery.nbv/pod";
+/// OpenShift's accounts for builds, which alone may push to its registry and run buildah.
+pub const BUILD_ACCOUNTS: [(Strategy, &str); 2] = [(Strategy::S2i, "builder"), (Strategy::Tekton, "pipeline")];
+
+/// The cluster deletes an overdue build's pod, so its deadline comes after nbv's, which saves the logs first.
+const DEADLINE_MARGIN_SECONDS: u64 = 30;
+
+/// An obstacle rules out this strategy alone, and a stop all of them.
+pub fn plan(
+    situation: &Situation,
+    workload: Option<&Workload>,
+    finding: &Finding,
+    strategy: Strategy,
+) -> Result<Result<Plan, Stop>, Obstacle> {
+    let planner = Planner { situation, finding, strategy, current: &situation.scene.current };
+    match (workload, strategy, planner.current.kind) {
+        (Some(Workload::Pod(pod)), Strategy::Prebuilt, _) => planner.onto_prebuilt_image(pod),
+        (Some(Workload::Pod(pod)), ..) => planner.onto_built_image(pod),
+        (Some(Workload::NotebookJob(spec)), ..) => planner.notebook_job(spec).map(Ok),
+        (Some(Workload::Build(build)), Strategy::Tekton, _) => planner.as_tekton(build).map(Ok),
+        (_, Strategy::S2i, Kind::BUILD) | (_, Strategy::Tekton, Kind::PIPELINE_RUN | Kind::TASK_RUN) => {
+            Ok(owner::repeat(situation, None).map(|action| planner.plan(action, Vec::new(), None)))
+        }
+        _ => Err(Obstacle::new(format!("it does not apply to a {}", planner.current.subject().noun())).advise(
+            "builds are for pods without an owner and for notebook jobs; for this one, change the image in its spec",
+        )),
+    }
+}
+
+struct Planner<'a> {
+    situation: &'a Situation<'a>,
+    finding: &'a Finding,
+    strategy: Strategy,
+    current: &'a Manifest,
+}
+
+impl Planner<'_> {
+    fn plan(&self, action: Action, mut lines: Vec<PlanLine>, switch: Option<Switch>) -> Plan {
+        lines.extend(action.lines());
+        Plan {
+            strategy: self.strategy,
+            cause: self.finding.cause,
+            why: String::new(),
+            action,
+            change: None,
+            switch,
+            lines,
+        }
+    }
+
+    fn onto_prebuilt_image(&self, pod: &PlainPod) -> Result<Result<Plan, Stop>, Obstacle> {
+        let options = &self.situation.wishes.build;
+        let manifest = pod.on_prebuilt_image(options)?;
+        let image = options.prebuilt_image.as_deref().unwrap_or(pod.image());
+        let source = pod.source(options).ok().map(|source| source.to_string());
+        let cloning =
+            source.as_ref().map_or("nothing, since nbv knows of no repository (--git-url names one)", String::as_str);
+        let lines = vec![PlanLine::new("image", image), PlanLine::new("clone", cloning)];
+        let switch = Switch { was: self.footing_of(pod), now: Footing::new(image, source) };
+        Ok(self.replacement(manifest, &format!("image {image}")).map(|action| self.plan(action, lines, Some(switch))))
+    }
+
+    fn onto_built_image(&self, pod: &PlainPod) -> Result<Result<Plan, Stop>, Obstacle> {
+        let options = &self.situation.wishes.build;
+        let source = pod.source(options)?;
+        let unique = self.unique();
+        let Rebuild { recipe, pod: manifest } =
+            pod.rebuild(self.strategy, image::with_new_tag(&self.output()?, &unique), options)?;
+        let stem: String = self.current.meta.name.chars().take(36).collect();
+        let metadata = json!({
+            "name": format!("{}-nbv-{unique}", stem.trim_end_matches(['-', '.']).replace('.', "-")),
+            "namespace": self.current.meta.namespace,
+            "labels": {BUILD_FOR: self.current.meta.uid},
+            "annotations": {BUILD_FOR_POD: self.current.meta.name},
+        });
+        let (build, mut lines) = self.build(&recipe, metadata, pod.service_account(), "a new tag")?;
+        if let Some(clone) = pod.removable_clone() {
+            let besides =
+                (!clone.also_runs.is_empty()).then(|| format!(", and with it {}", some_of(&clone.also_runs, 4)));
+            lines.push(PlanLine::new(
+                "drop",
+                format!("init container {}{}", clone.container, besides.unwrap_or_default()),
+            ));
+        }
+        // A pod that goes on cloning for itself does not run the image's copy of the sources.
+        let source = pod.checkout.as_ref().is_none_or(|clone| clone.is_removable).then(|| source.to_string());
+        let switch = Switch { was: self.footing_of(pod), now: Footing::new(&recipe.output, source) };
+        let with_build = |action| match action {
+            Action::Replace { old, manifest } => Action::Build(Build { build, old, manifest, switch }.into()),
+            other => other,
+        };
+        let change = format!("an image built from {}, without its clone", recipe.source);
+        Ok(self.replacement(manifest, &change).map(|action| self.plan(with_build(action), lines, None)))
+    }
+
+    fn notebook_job(&self, spec: &Value) -> Result<Plan, Obstacle> {
+        let successor = notebook_job::successor_spec(spec, self.strategy, &self.situation.wishes.build)?;
+        let footing =
+            |spec| Footing::new(notebook_job::describe_image(spec), Some(notebook_job::source(spec).to_string()));
+        let switch = Switch { was: footing(spec), now: footing(&successor) };
+        let mut lines = vec![
+            PlanLine::new("image", &switch.now.image),
+            PlanLine::new("source", notebook_job::source(&successor).to_string()),
+        ];
+        let loses_golden = notebook_job::compares_with_golden(spec) && self.strategy.builds();
+        let change = loses_golden.then(|| "the operator skips the golden comparison on a built image".to_owned());
+        lines.extend(change.iter().map(|change| PlanLine::new("warning", change)));
+        let action = Action::Rerun { manifest: successor::manifest(self.current, Kind::NOTEBOOK_JOB, successor) };
+        Ok(Plan { change, ..self.plan(action, lines, Some(switch)) })
+    }
+
+    fn as_tekton(&self, build: &Object) -> Result<Plan, Obstacle> {
+        let recipe = rerun::as_recipe(build, &self.situation.wishes.build)?;
+        let own_account = build.spec["serviceAccount"].as_str().unwrap_or("default");
+        let (run, lines) = self.build(&recipe, Value::Null, own_account, "as the Build would have")?;
+        let action = Action::Rerun { manifest: successor::manifest(self.current, run.kind, run.json["spec"].clone()) };
+        let how = if recipe.dockerfile.is_some() { "" } else { ", without an assemble script" };
+        let change = format!("Tekton built {} from {}{how}", recipe.output, recipe.source);
+        Ok(Plan { change: Some(change), ..self.plan(action, lines, None) })
+    }
+
+    /// The object that runs `recipe`, and its rows of the plan.
+    fn build(
+        &self,
+        recipe: &Recipe,
+        metadata: Value,
+        own_account: &str,
+        tag: &str,
+    ) -> Result<(Manifest, Vec<PlanLine>), Obstacle> {
+        let options = &self.situation.wishes.build;
+        let is_there = |account: &&str| self.situation.offer.is_some_and(|offer| offer.accounts.contains(account));
+        let usual =
+            BUILD_ACCOUNTS.into_iter().find(|&(strategy, _)| strategy == self.strategy).map(|(_, account)| account);
+        let service_account = options.service_account.as_deref().or(usual.filter(is_there)).unwrap_or(own_account);
+        let seconds = options.timeout.as_secs();
+        let deadline_seconds = seconds.saturating_add(DEADLINE_MARGIN_SECONDS);
+        let build = recipe.manifest(self.strategy, Run { metadata, service_account, deadline_seconds })?;
+        let how = match (&recipe.dockerfile, &recipe.base_image) {
+            (Some(Dockerfile::Path(path)), _) => format!("with its {path}"),
+            (None, Some(base_image)) => format!("on {base_image}"),
+            _ => "with the Build's own Dockerfile".to_owned(),
+        };
+        let secret =
+            recipe.source.secret.as_ref().map(|secret| format!(" (with Secret {})", secret.name)).unwrap_or_default();
+        let lines = vec![
+            PlanLine::new(
+                "build",
+                format!("{}{secret} {how}, within {}", recipe.source, span(seconds.try_into().unwrap_or(i64::MAX))),
+            ),
+            PlanLine::new("account", format!("service account {service_account}")),
+            PlanLine::new("push", format!("{}, {tag}", recipe.output)),
+        ];
+        Ok((build, lines))
+    }
+
+    fn output(&self) -> Result<String, Obstacle> {
+        let meta = &self.current.meta;
+        let has_registry = self.situation.offer.is_some_and(|offer| offer.builders.internal_registry);
+        let internal = has_registry.then(|| format!("{}/{}/{}", image::INTERNAL_REGISTRY, meta.namespace, meta.name));
+        let unknown = || {
+            Obstacle::new("nbv does not know where to push the image").advise("pass --output-image REGISTRY/REPOSITORY")
+        };
+        self.situation.wishes.build.output_image.clone().or(internal).ok_or_else(unknown)
+    }
+
+    /// The same for every run of nbv until this build has an outcome, so that a run takes over another's build.
+    fn unique(&self) -> String {
+        let attempts = self.situation.history.attempts.iter();
+        let concluded = attempts
+            .filter(|attempt| attempt.action != BUILD || attempt.failure.is_some() || attempt.switch.is_some())
+            .count();
+        let key = format!("{} {concluded} {} {:?}", self.current.meta.uid, self.strategy, self.situation.wishes.build);
+        Sha256::digest(key).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    fn footing_of(&self, pod: &PlainPod) -> Footing {
+        let running = self.current.view::<Pod>().spec.container(&pod.main).map(|main| main.image.clone());
+        Footing::new(running.unwrap_or_default(), pod.own_source().map(|source| source.to_string()))
+    }
+
+    fn replacement(&self, pod: Value, change: &str) -> Result<Action, Stop> {
+        if let Some(manager) = gitops::manager(self.current) {
+            return Err(Stop::refused(format!(
+                "it needs another image, but {manager} manages it and would revert the change"
+            ))
+            .advise(format!("in its source, use {change}")));
+        }
+        owner::replace(self.situation, Manifest::new(Kind::POD, pod["metadata"].clone(), pod["spec"].clone()))
+    }
+}

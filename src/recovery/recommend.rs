@@ -1,0 +1,120 @@
+//! Adds to a diagnosis the strategy that a recovery would change to, and the rule that picks it.
+
+use std::collections::BTreeSet;
+
+use super::decision::{Wishes, fallback};
+use super::history::History;
+use crate::diagnose::causes::git;
+use crate::diagnose::{Action, Finding};
+use crate::kubectl::Kubectl;
+use crate::model::{Meta, Subject};
+use crate::snapshot::Snapshot;
+use crate::strategy::choice::Choice;
+use crate::strategy::fallback::{Crossroads, DeadEnd, Setback};
+use crate::strategy::{BuildOptions, Strategy, Workload};
+
+/// A failing workload whose strategy can change.
+struct Candidate {
+    subject: Subject,
+    history: History,
+    workload: Workload,
+    /// The kind of build that has failed it, if that is an operator's or its own.
+    failed_build: Option<Strategy>,
+}
+
+/// The base images whose labels would decide a recommendation, each with its namespace.
+pub fn images_to_survey(
+    snapshot: &Snapshot,
+    findings: &[Finding],
+    options: &BuildOptions,
+) -> BTreeSet<(String, String)> {
+    let images = findings.iter().filter_map(|finding| {
+        let candidate = Candidate::of(snapshot, finding)?;
+        candidate.next(snapshot, finding, options).ok().filter(|choice| choice.strategy.builds())?;
+        Some((candidate.subject.namespace, candidate.workload.base_image(options).unwrap_or_default()))
+    });
+    images.collect()
+}
+
+pub(super) fn has_fallback(snapshot: &Snapshot, finding: &Finding, wishes: &Wishes) -> bool {
+    let candidate = Candidate::of(snapshot, finding).filter(|_| wishes.may_fall_back);
+    candidate.is_some_and(|candidate| candidate.next(snapshot, finding, &wishes.build).is_ok())
+}
+
+pub fn recommend(snapshot: &Snapshot, finding: &mut Finding, options: &BuildOptions) {
+    let Some(candidate) = Candidate::of(snapshot, finding) else { return };
+    let failed_build = candidate.history.failed_build();
+    finding.notes.extend(
+        failed_build.map(|failed| format!("nbv's last build failed with {}: {}", failed.cause, failed.summary)),
+    );
+    match candidate.next(snapshot, finding, options) {
+        Ok(choice) if finding.should_retry => {
+            finding.actions.push(candidate.advice(snapshot, finding, &choice, options));
+            finding.recommendation = Some(choice);
+        }
+        // That there is no way round a wrong ref or password goes without saying.
+        Err(DeadEnd { reasons, .. })
+            if !reasons.is_empty() && (finding.is_transient || finding.cause.family() != git::AUTH.family()) =>
+        {
+            finding.notes.push(format!("no other strategy can take over: {}", reasons.join("; ")));
+        }
+        _ => {}
+    }
+}
+
+impl Candidate {
+    fn of(snapshot: &Snapshot, finding: &Finding) -> Option<Self> {
+        let new = |subject, meta: &Meta, workload, failed_build| Self {
+            subject,
+            history: History::of(meta).unwrap_or_default(),
+            workload,
+            failed_build,
+        };
+        let subject = finding.subjects.first()?;
+        let Some(top) = &finding.workload else {
+            let pod = snapshot.pod(&subject.namespace, &subject.name)?;
+            let workload = Workload::of_pod(&serde_json::to_value(pod).ok()?, finding.failed_container.as_deref());
+            return Some(new(subject.clone(), &pod.metadata, workload, None));
+        };
+        let nearest = snapshot.meta(subject).and_then(|meta| snapshot.owner(meta));
+        let mut objects = [snapshot.object(top), snapshot.object(subject), nearest].into_iter().flatten();
+        objects.find_map(|run| {
+            Some(new(run.subject(), &run.metadata, Workload::of_object(run)?, Workload::failed_build(run)))
+        })
+    }
+
+    /// Flags that a recovery would still ask for make no difference here.
+    fn next(&self, snapshot: &Snapshot, finding: &Finding, options: &BuildOptions) -> Result<Choice, DeadEnd> {
+        let own_build = self.history.failed_build();
+        let crossroads = Crossroads {
+            workload: &self.workload,
+            setback: match &own_build {
+                Some(failure) => Setback::of(failure, Some(self.history.strategy())),
+                None => Setback::of(finding, self.failed_build),
+            },
+            past: fallback::past(&self.history, &self.workload, None),
+            builders: snapshot.builders.as_ref(),
+            options,
+        };
+        crossroads.first_choice()
+    }
+
+    fn advice(&self, snapshot: &Snapshot, finding: &Finding, choice: &Choice, options: &BuildOptions) -> Action {
+        let target = format!("{}/{}", self.subject.noun(), self.subject.name);
+        let has_registry = snapshot.builders.as_ref().is_some_and(|builders| builders.internal_registry);
+        let output = options.output_image.as_deref().or((!has_registry).then_some("REGISTRY/REPOSITORY"));
+        let output = output.filter(|_| matches!(self.workload, Workload::Pod(_)) && choice.strategy.builds());
+        let flags = [("--output-image", output), ("--prebuilt-image", options.prebuilt_image.as_deref())];
+        let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten();
+        let arguments: Vec<&str> = [target.as_str()].into_iter().chain(flags).collect();
+        let lead = if finding.is_transient {
+            "or let nbv retry it, and failing that change to"
+        } else {
+            "or let nbv change to"
+        };
+        let is_unseen = snapshot.builders.is_none() && choice.strategy.builds();
+        let caveat = if is_unseen { " (nbv has not seen which builds the cluster offers)" } else { "" };
+        let command = Kubectl::new(snapshot, &self.subject.namespace).nbv("retry", &arguments);
+        Action { summary: format!("{lead} {choice}{caveat}:"), command: Some(command) }
+    }
+}

@@ -1,0 +1,71 @@
+//! How a Build, a Tekton run or a notebook job stands, each by its own API's conventions.
+
+use serde_json::{Value, json};
+
+use super::manifest::items;
+use super::{notebook_job, tekton};
+use crate::diagnose::Finding;
+use crate::model::{Kind, Object};
+
+/// The kinds that run once, and that this module can read.
+pub const KINDS: [Kind; 4] = [Kind::NOTEBOOK_JOB, Kind::BUILD, Kind::PIPELINE_RUN, Kind::TASK_RUN];
+
+/// Whether it succeeded, or `None` until it has ended.
+pub fn outcome(run: &Object) -> Option<bool> {
+    match (run.known_kind()?, run.text("/status/phase")) {
+        (Kind::NOTEBOOK_JOB, phase) => notebook_job::has_ended(run).then_some(phase == "Succeeded"),
+        (Kind::BUILD, "Complete") => Some(true),
+        (Kind::BUILD, "Failed" | "Error" | "Cancelled") => Some(false),
+        (Kind::PIPELINE_RUN | Kind::TASK_RUN, _) => run
+            .condition("Succeeded")
+            .filter(|verdict| verdict.is_true() || verdict.is_false())
+            .map(|verdict| verdict.is_true()),
+        _ => None,
+    }
+}
+
+/// Whether an active run's controller will fail it over a container that cannot start, instead of waiting on.
+pub fn will_fail(run: &Object, finding: &Finding) -> bool {
+    const NOTICED_BY_OPERATOR: [&str; 7] = [
+        "ImagePullBackOff",
+        "ErrImagePull",
+        "CreateContainerConfigError",
+        "RunContainerError",
+        "PermissionDenied",
+        "Evicted",
+        "BuildFailed",
+    ];
+    let is_of_pod = finding.subjects.iter().any(|subject| subject.kind == Kind::POD.name);
+    let has_failed_task = finding.subjects.iter().any(|subject| subject.kind == Kind::TASK_RUN.name);
+    match run.known_kind() {
+        Some(Kind::NOTEBOOK_JOB) => {
+            has_failed_task || is_of_pod && NOTICED_BY_OPERATOR.contains(&finding.reason.as_str())
+        }
+        Some(Kind::PIPELINE_RUN | Kind::TASK_RUN) => has_failed_task || finding.cause.family() == "image",
+        _ => false,
+    }
+}
+
+/// The digest of the image that one of nbv's builds pushed.
+pub fn digest(build: &Object) -> Option<&str> {
+    build.at("/status/output/to/imageDigest").and_then(Value::as_str).or_else(|| result(build, tekton::DIGEST))
+}
+
+pub fn commit(build: &Object) -> Option<&str> {
+    build.at("/spec/revision/git/commit").and_then(Value::as_str).or_else(|| result(build, tekton::COMMIT))
+}
+
+fn result<'a>(run: &'a Object, name: &str) -> Option<&'a str> {
+    items(run.at("/status/results")?).find(|result| result["name"] == name)?["value"].as_str()
+}
+
+/// The patch that cancels a Build or a PipelineRun, unless it has ended or is cancelled already.
+pub fn cancellation(build: &Object) -> Option<Value> {
+    let is_over = outcome(build).is_some() || build.status["cancelled"] == true || build.spec["status"] == "Cancelled";
+    let patch = if build.is(Kind::BUILD) {
+        json!({"status": {"cancelled": true}})
+    } else {
+        json!({"spec": {"status": "Cancelled"}})
+    };
+    (!is_over).then_some(patch)
+}
