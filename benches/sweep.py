@@ -50,8 +50,9 @@ class Timing:
     mebibytes: float
 
 
-def fill(api: Api, namespace: str, pods: int) -> None:
+def fill(namespace: str, pods: int) -> None:
     """Pods go to nodes without a kubelet, so they keep the status that they are given."""
+    api = Api()
     if api.send("GET", f"/api/v1/namespaces/{namespace}/configmaps/filled", tolerated=404)["kind"] == "ConfigMap":
         return
     print(f"creating {pods} pods in {namespace}", file=sys.stderr)
@@ -73,7 +74,8 @@ def fill(api: Api, namespace: str, pods: int) -> None:
 
     with ThreadPoolExecutor(WRITERS) as pool:
         list(pool.map(write_share, range(WRITERS)))
-    api.send("POST", f"{base}/configmaps", {"metadata": {"name": "filled"}})
+    # The server has closed the first connection by now, for lying idle.
+    Api().send("POST", f"{base}/configmaps", {"metadata": {"name": "filled"}})
 
 
 def write_dump(sample: list[dict[str, Any]], path: Path, size: int) -> None:
@@ -130,10 +132,9 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
 
-    api = Api()
     sizes = {f"bench-{pods}": pods for pods in (args.pods // 10, args.pods)}
     for namespace, pods in sizes.items():
-        fill(api, namespace, pods)
+        fill(namespace, pods)
     small = next(iter(sizes))
 
     print(f"{os.cpu_count()} cores; median time and peak memory of {args.runs} runs\n")

@@ -11,6 +11,9 @@ use super::wording::{Phrases, lower_line_says, pattern};
 const ENDING_LINES: usize = 60;
 /// A fatal error is often followed by a few lines of the program giving up.
 const GIVING_UP_LINES: usize = 3;
+const LONGEST_RUN: usize = 10;
+/// A program that logs this many ordinary records after a traceback has survived it.
+const RECORDS_OF_A_SURVIVOR: usize = 8;
 /// Outer frames belong to whatever launched the code that failed.
 const INNERMOST_FRAMES: usize = 2;
 /// Longer lines are data, not messages.
@@ -70,6 +73,12 @@ impl Line {
         .is_match(&self.text)
     }
 
+    /// It starts with a time or a level, as a logger's lines do.
+    fn is_record(&self) -> bool {
+        pattern!(r#"^(\[?([0-9]{2,4}[-/:][0-9]{2}|INFO|DEBUG|I [0-9])|I[0-9]{4} |\{"|time=|level=)"#)
+            .is_match(&self.text)
+    }
+
     fn is_warning(&self) -> bool {
         let is_glog_warning = self.lower.strip_prefix('w').is_some_and(|rest| rest.starts_with(['0', '1']));
         (is_glog_warning || self.lower.starts_with("warn") || self.says(WARNINGS))
@@ -86,8 +95,18 @@ impl Line {
     }
 
     fn looks_fatal(&self) -> bool {
-        const SIGNS: Phrases =
-            &["error", "fatal", "panic", "exception", "failed", "cannot ", "can't ", "unable to", "[emerg]"];
+        const SIGNS: Phrases = &[
+            "error",
+            "fatal",
+            "panic",
+            "exception",
+            "failed",
+            "cannot ",
+            "can't ",
+            "unable to",
+            "invalid ",
+            "[emerg]",
+        ];
         self.says(SIGNS) && !self.says(WRAPPERS) && !self.is_warning() && !self.is_frame()
     }
 }
@@ -111,7 +130,10 @@ impl Log {
         } else {
             log.final_error =
                 log.lines[log.ending..].iter().rev().find(|line| line.looks_fatal()).map(|line| line.index);
-            log.last_words = log.step_back(log.final_error.unwrap_or(log.lines.len()), GIVING_UP_LINES);
+            let end = log.final_error.unwrap_or(log.lines.len());
+            // One error can set off a run of others.
+            let run = log.lines[..end].iter().rev().take(LONGEST_RUN).take_while(|line| line.looks_fatal()).count();
+            log.last_words = log.step_back(end, GIVING_UP_LINES).min(end - run);
         }
         log
     }
@@ -128,6 +150,13 @@ impl Log {
         let mut raised =
             self.lines[self.ending..].iter().rev().filter(|line| line.exception().is_some() && !line.says(WRAPPERS));
         let exception = raised.clone().find(|line| !line.says(PEER_SIGNS)).or_else(|| raised.next())?;
+        let after = &self.lines[exception.index + 1..];
+        let is_ordinary = |line: &&Line| line.is_record() && !line.looks_fatal() && !line.is_warning();
+        if after.iter().filter(is_ordinary).count() >= RECORDS_OF_A_SURVIVOR
+            && !after.iter().any(|line| line.says(WRAPPERS))
+        {
+            return None;
+        }
         let mut start = header_of(exception)?;
         while let Some(link) = start.checked_sub(1).map(|before| &self.lines[before])
             && link.says(&["during handling of the above exception", "was the direct cause of"])

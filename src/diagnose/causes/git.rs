@@ -101,6 +101,13 @@ const TRANSPORT_FAILED: Phrases = &[
     "git clone*exit status",
     "git fetch*exit status",
     "git ls-remote*exit status",
+    "run(git *deadline exceeded",
+    "gitcommanderror",
+    "artifact git*failed to load",
+    "resolve revision",
+    "failed to checkout",
+    "failed to list refs",
+    "unable to list remote",
 ];
 const TRANSPORT_WORDINGS: &[(Cause, Phrases)] = &[
     (
@@ -128,6 +135,7 @@ const TRANSPORT_WORDINGS: &[(Cause, Phrases)] = &[
         &[
             "unavailable",
             "maintenance",
+            "deadline exceeded",
             "connection closed",
             "kex_exchange_identification",
             "gnutls",

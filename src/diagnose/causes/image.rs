@@ -369,11 +369,15 @@ fn wrong_platform(case: &Case, image: &str) -> Finding {
 pub fn explain_foreign_binary(case: &Case, proof: &Proof) -> Option<Finding> {
     let finding =
         says(&proof.text, FOREIGN_BINARY).then(|| wrong_platform(case, case.image().unwrap_or("(unnamed)")))?;
-    Some(finding.likely().quoting(proof.clone()).note("a script without a #! line gives the same error"))
+    let is_ambiguous = says(&proof.text, &["exec format error"]);
+    let finding =
+        if is_ambiguous { finding.likely().note("a script without a #! line gives the same error") } else { finding };
+    Some(finding.quoting(proof.clone()))
 }
 
 pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
     explain_foreign_binary(case, &log.proof(log.in_last_words(FOREIGN_BINARY)?))
 }
 
-const FOREIGN_BINARY: Phrases = &["exec format error", "cpu does not support x86-64-v"];
+const FOREIGN_BINARY: Phrases =
+    &["exec format error", "cpu does not support x86-64-v", "does not match the host operating system"];

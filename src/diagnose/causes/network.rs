@@ -47,6 +47,10 @@ fn sandbox(case: &Case, proof: Proof) -> Finding {
     ) {
         Finding::new(SANDBOX, "the node's network has no IP address left for the pod")
             .suggest("free addresses or enlarge the node's subnet; to see what it runs:", case.describe_node_command())
+    } else if !says(&proof.text, &["network", "cni", "plugin", "deadline", "timeout", "timed out", "reserve"]) {
+        Finding::new(SANDBOX, "the node's runtime cannot create the pod's sandbox")
+            .retry(Retry::Unclear("it depends on the runtime's message"))
+            .suggest("if the message is not about the pod's spec, check the node:", case.describe_node_command())
     } else {
         Finding::new(SANDBOX, "the node cannot set up the pod's sandbox and network")
             .suggest("check the CNI plugin's pod on that node:", case.describe_node_command())

@@ -133,6 +133,15 @@ const MISSING_DEPENDENCY_SIGNS: Phrases = &[
     "distributionnotfound",
     "no package metadata was found for",
     "importerror: *install",
+    "gemnotfound",
+    "could not find * in locally installed gems",
+    "unsatisfiedlinkerror",
+    "could not load file or assembly",
+    "you must install or update .net",
+    "argumenterror: package * not found",
+    "failed opening required",
+    "symbol lookup error",
+    "importerror: *undefined symbol",
 ];
 
 pub fn explain_missing_dependency(case: &Case, log: &Log) -> Option<Finding> {

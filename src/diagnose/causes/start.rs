@@ -46,6 +46,8 @@ const RUNTIME_NOT_FOUND: Phrases = &[
     "exec user process caused*no such file or directory",
     "exec container process*no such file or directory",
     "no command specified",
+    "shim task: the file * was not found",
+    "createprocess*cannot find the file specified",
 ];
 const RUNTIME_NOT_EXECUTABLE: Phrases = &[
     "exec: *permission denied",
@@ -106,7 +108,7 @@ pub fn explain_exit_code(case: &Case, attempt: Attempt) -> Option<Finding> {
 }
 
 fn command_in<'a>(case: &Case<'a>, message: &'a str) -> &'a str {
-    let by_runtime = pattern!(r#"exec: \\*"(.+?)\\*"|`([^`]+)`|exec ([./][^ :]+)"#);
+    let by_runtime = pattern!(r#"exec: \\*"(.+?)\\*"|`([^`]+)`|exec ([./][^ :]+)|the file ([^ ]+) was"#);
     let by_shell = pattern!(
         r"([^ :]+): (?:command not found|not found|No such file|Permission denied|[Ii]s a directory|cannot execute|bad interpreter)"
     );

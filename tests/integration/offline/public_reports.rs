@@ -33,7 +33,7 @@ fn every_case_gets_its_cause_and_retry_verdict() {
     let folder = "tests/cases/pods";
     let labels = std::fs::read_to_string(repository(folder).join("expected.jsonl")).unwrap();
     let labels: Vec<Value> = labels.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert!(labels.len() >= 98);
+    assert!(labels.len() >= 162);
     let wrong: Vec<String> = labels.iter().filter_map(|label| check(folder, label).err()).collect();
     assert!(wrong.is_empty(), "{} of {} are wrong:\n{}", wrong.len(), labels.len(), wrong.join("\n"));
 }
