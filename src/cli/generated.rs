@@ -95,7 +95,7 @@ fn every_help_has_examples_that_parse() {
         let examples: Vec<Vec<String>> = help
             .lines()
             .filter(|line| line.contains("  nbv ") || line.contains("| nbv "))
-            .filter_map(shlex::split)
+            .filter_map(|line| shlex::split(line.trim_start().split("  ").next()?))
             .collect();
         assert!(!examples.is_empty(), "the help of {} has no example", command.get_name());
         for example in examples {

@@ -7,6 +7,7 @@ use super::describe::{self, Description};
 use super::error::{ReadError, without_position};
 use super::item::{Header, Item, name_in};
 use super::saved::{self, Circumstances};
+use super::transcript::PastedLog;
 use crate::model::Kind;
 use crate::snapshot::{Evidence, Gap, LogTail, Selection};
 
@@ -14,6 +15,7 @@ use crate::snapshot::{Evidence, Gap, LogTail, Selection};
 pub struct Collection {
     evidence: Evidence,
     descriptions: Vec<Description>,
+    pasted_logs: Vec<PastedLog>,
     snapshots: Vec<Circumstances>,
     files_with_objects: usize,
     file: String,
@@ -46,6 +48,10 @@ impl Collection {
         }
         if saved::is_log(&header) {
             return self.evidence.logs.extend(serde_json::from_str(json).ok());
+        }
+        if header.known_kind().is_none() && header.api_version == "v1" && json.contains("\"qosClass\"") {
+            let what = format!("a pod in {} has the kind `{}`, not `Pod`", self.place(line), header.kind);
+            self.add_gap(Gap::new(what, "whether it is failing").blinding());
         }
         match (Item::decode(&header, json), header.known_kind()) {
             (Ok(item), _) => self.add(item),
@@ -109,7 +115,16 @@ impl Collection {
         self.evidence.logs.push(log);
     }
 
-    pub fn add_gap(&mut self, gap: Gap) {
+    pub fn add_pasted_log(&mut self, log: PastedLog) {
+        self.pasted_logs.push(log);
+    }
+
+    /// The current file, or a document in it, could not be read.
+    pub fn add_unreadable(&mut self, error: &ReadError) {
+        self.add_gap(Gap::new(format!("{} {error}", self.file), "any failure that it records").blinding());
+    }
+
+    fn add_gap(&mut self, gap: Gap) {
         self.evidence.gaps.push(gap);
     }
 
@@ -125,6 +140,8 @@ impl Collection {
             snapshot.restore(&mut self.evidence, is_one_snapshot);
         }
         self.add_descriptions();
+        let logs = self.pasted_logs.into_iter().filter_map(|log| log.among(&self.evidence.pods));
+        self.evidence.logs.extend(logs);
         copies::keep_best(&mut self.evidence);
         self.evidence
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::collection::Collection;
 use super::error::ReadError;
-use super::{limits, logs};
-use crate::snapshot::{Gap, LogSource, LogTail};
+use super::{limits, tail};
+use crate::snapshot::{LogSource, LogTail};
 
 const DATA_ENDINGS: [&str; 5] = ["json", "jsonl", "ndjson", "yaml", "yml"];
 const TEXT_ENDINGS: [&str; 3] = ["txt", "md", "describe"];
@@ -33,8 +33,8 @@ fn walk(folder: &Path, depth: usize, collection: &mut Collection) -> Result<bool
         };
         if let Err(error) = outcome {
             has_gap = true;
-            collection
-                .add_gap(Gap::new(format!("{} {error}", path.display()), "any failure that it records").blinding());
+            collection.start_file(path.display().to_string());
+            collection.add_unreadable(&error);
         }
     }
     Ok(has_gap)
@@ -48,7 +48,7 @@ fn read_entry(path: &Path, collection: &mut Collection) -> Result<(), ReadError>
         return Ok(());
     }
     if let Some(source) = gathered_source(path) {
-        let log = LogTail { source, ..logs::read_file(path)? };
+        let log = LogTail { source, ..tail::read_file(path)? };
         collection.add_log(log);
     } else if is_data || TEXT_ENDINGS.contains(&ending.as_str()) {
         match super::read(path, collection) {

@@ -3,12 +3,12 @@
 use super::collection::Collection;
 use super::error::ReadError;
 use super::input::Input;
-use super::{json, sections};
+use super::{json, scan};
 use crate::snapshot::{Evidence, Selection};
 
 pub fn read(input: &[u8]) -> Option<Evidence> {
     let mut collection = Collection::default();
-    sections::read(input, &mut collection).ok()?;
+    scan::read(input, &mut collection).ok()?;
     Some(collection.finish(Selection::default()))
 }
 

@@ -11,10 +11,13 @@ mod input;
 mod item;
 mod json;
 mod limits;
-mod logs;
+mod log_flag;
 mod noise;
 mod saved;
-mod sections;
+mod scan;
+mod section;
+mod tail;
+mod transcript;
 mod yaml;
 
 use std::fs::File;
@@ -23,7 +26,7 @@ use std::path::{Path, PathBuf};
 
 use collection::Collection;
 use error::ReadError;
-use logs::LogFlag;
+use log_flag::LogFlag;
 pub use saved::write as write_snapshot;
 
 use crate::failure::Failure;
@@ -64,11 +67,11 @@ fn read(path: &Path, collection: &mut Collection) -> Result<(), ReadError> {
         if io::stdin().is_terminal() {
             eprintln!("Reading standard input; end it with Ctrl-D.");
         }
-        sections::read(io::stdin().lock(), collection)?;
+        scan::read(io::stdin().lock(), collection)?;
     } else {
         let file = File::open(path)?;
         limits::FILE.check(file.metadata()?.len())?;
-        sections::read(file, collection)?;
+        scan::read(file, collection)?;
     }
     collection.finish_file()
 }

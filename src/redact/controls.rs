@@ -5,11 +5,13 @@ use std::iter::Peekable;
 use std::str::Chars;
 
 const ESCAPE: char = '\x1b';
+/// Text that was copied from a web page has these for spaces.
+const NO_BREAK_SPACE: char = '\u{a0}';
 
 /// Leaves tabs and newlines. A carriage return within a line, as progress bars write, starts a new line.
 pub fn strip(text: &str) -> Cow<'_, str> {
     let is_plain = |byte: u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t');
-    if text.bytes().all(is_plain) || !text.contains(is_unsafe) {
+    if text.bytes().all(is_plain) || !text.contains(|c| is_unsafe(c) || c == NO_BREAK_SPACE) {
         return text.into();
     }
     let mut clean = String::with_capacity(text.len());
@@ -24,7 +26,7 @@ pub fn strip(text: &str) -> Cow<'_, str> {
                 if std::mem::take(&mut has_returned) && character != '\n' {
                     clean.push('\n');
                 }
-                clean.push(character);
+                clean.push(if character == NO_BREAK_SPACE { ' ' } else { character });
             }
         }
     }

@@ -77,13 +77,11 @@ fn drop_unrelated_events(evidence: &mut Evidence) {
 fn keep_quoted(container: &mut Container, said: &str) {
     let is_separator = |c: char| c.is_whitespace() || "'\"`=;,\\".contains(c);
     let quoted: HashSet<&str> = said.split(is_separator).map(|word| word.trim_end_matches([':', '.', '/'])).collect();
+    let program = container.command.first().cloned();
     let quoted_part = |word: &str| {
-        let file = word.rsplit('/').next().filter(|file| file.contains('.'));
-        [Some(word.trim_end_matches('/')), file]
-            .into_iter()
-            .flatten()
-            .find(|it| !it.is_empty() && quoted.contains(it))
-            .map(str::to_owned)
+        let is_name = |part: &&str| part.contains(['.', '/']) || Some(*part) == program.as_deref();
+        let parts = [word.trim_end_matches('/'), word.rsplit('/').next()?];
+        parts.into_iter().filter(is_name).find(|part| quoted.contains(part)).map(str::to_owned)
     };
     for list in [&mut container.command, &mut container.args] {
         *list = list.iter().flat_map(|argument| argument.split(is_separator)).filter_map(quoted_part).collect();

@@ -34,7 +34,7 @@ impl Report for DiagnosisReport {
     }
 
     fn redacted(&self) -> Self {
-        Self { passed: redact::report(&self.passed), ..redact::report(self) }
+        Self { passed: self.passed.iter().map(redact::report).collect(), ..redact::report(self) }
     }
 }
 

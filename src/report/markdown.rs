@@ -77,7 +77,7 @@ fn item(label: &str, text: &str) -> String {
     }
 }
 
-/// One line that renders as it reads. It never starts a line, where more characters would be special.
+/// One line that renders as it reads.
 fn escaped(text: &str) -> String {
     text.chars().fold(String::new(), |mut escaped, character| {
         match character {

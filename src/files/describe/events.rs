@@ -48,7 +48,8 @@ pub fn split_off(text: &str) -> (&str, Option<&str>) {
     (text, None)
 }
 
-pub fn parse(table: &str) -> Vec<Row> {
+/// `None` if the table was cut off before its first row.
+pub fn parse(table: &str) -> Option<Vec<Row>> {
     let mut rows: Vec<Row> = Vec::new();
     let mut is_open = false;
     for line in table.lines() {
@@ -58,12 +59,15 @@ pub fn parse(table: &str) -> Vec<Row> {
                 rows.push(Row::of(&cells));
                 is_open = true;
             }
-            // A message can have several lines. What follows an empty one is someone's comment.
-            (None, Some(row)) if is_open && !spaced.is_empty() => row.event.message.extend(["\n", line.trim_end()]),
+            // A message can have several lines. What follows an empty one, or markup, is someone's comment.
+            (None, Some(row)) if is_open && !spaced.is_empty() && !spaced.starts_with(['<', '`']) => {
+                row.event.message.extend(["\n", line.trim_end()])
+            }
             _ => is_open = false,
         }
     }
-    rows
+    let says_none = table.lines().next().is_some_and(|line| line.contains("<none>") || line.starts_with("No events"));
+    (says_none || !rows.is_empty()).then_some(rows)
 }
 
 impl Row {

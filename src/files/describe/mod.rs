@@ -49,7 +49,7 @@ pub fn read(text: &str) -> Option<Description> {
     let (body, table) = events::split_off(text);
     let outline = Outline::of(body);
     let page = outline.root();
-    let rows = table.map(events::parse);
+    let rows = table.and_then(events::parse);
     let has = |key: &str| page.get(key).is_some();
     let is_headless = !has("Name");
     let mut description = match workload::kind_of(page) {

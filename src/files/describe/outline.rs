@@ -61,7 +61,9 @@ impl Outline {
                 _ => lines.push(line),
             }
         }
-        if lines.iter().all(|line| line.indent == 0) {
+        if lines.iter().all(|line| line.indent == 0)
+            && lines.iter().any(|line| matches!(split(&line.text).0, "Node" | "State"))
+        {
             restore_indentation(&mut lines);
         }
         Self(lines)

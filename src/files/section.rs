@@ -1,88 +1,23 @@
-//! Splits a file into JSON, YAML, descriptions and logs, and skips the prompts and prose around them.
-
-use std::io::Read;
+//! Where a YAML document, a description or a pasted log starts and ends.
 
 use super::collection::Collection;
 use super::error::ReadError;
-use super::input::{Input, decoded};
 use super::noise::{self, is_fence, is_prompt, is_warning};
-use super::{describe, json, limits, logs, yaml};
+use super::transcript::PastedLog;
+use super::{describe, limits, yaml};
 
-/// Enough of the text ahead to tell what starts there.
-const LOOKAHEAD: usize = 512;
-
-pub fn read(reader: impl Read, collection: &mut Collection) -> Result<(), ReadError> {
-    let mut input = Input::new(decoded(reader)?);
-    refuse_binary(input.peek(LOOKAHEAD)?)?;
-    let mut open: Option<Section> = None;
-    loop {
-        let ahead = input.peek(LOOKAHEAD)?;
-        if ahead.is_empty() {
-            return close(&mut open, collection);
-        }
-        if starts_json(ahead) && open.as_ref().is_none_or(|section| section.ends_before_json(ahead)) {
-            close(&mut open, collection)?;
-            json::read(&mut input, collection)?;
-            continue;
-        }
-        let number = input.line;
-        let bytes = input.take_line(limits::LINE.bytes as usize + 1)?;
-        limits::LINE.check(bytes.len() as u64)?;
-        let line = noise::undecorated(&String::from_utf8_lossy(bytes));
-        if let Some(source) = logs::dumped_source(&line) {
-            close(&mut open, collection)?;
-            collection.add_log(logs::read_dumped(source, &mut input)?);
-            continue;
-        }
-        if open.as_ref().is_some_and(|section| section.ends_before(&line)) {
-            close(&mut open, collection)?;
-        }
-        open = open.or_else(|| Section::starting_at(&line, number));
-        if let Some(section) = &mut open {
-            section.push(&line)?;
-        }
-    }
-}
-
-fn refuse_binary(start: &[u8]) -> Result<(), ReadError> {
-    let magic: [&[u8]; 5] = [b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9"];
-    if magic.iter().any(|magic| start.starts_with(magic)) || start.get(257..262) == Some(b"ustar") {
-        return Err(ReadError::Packed);
-    }
-    if start.contains(&0) { Err(ReadError::Binary) } else { Ok(()) }
-}
-
-fn starts_json(ahead: &[u8]) -> bool {
-    let first = ahead.iter().find(|byte| !matches!(byte, b' ' | b'\t'));
-    let second = ahead.iter().filter(|byte| !byte.is_ascii_whitespace()).nth(1);
-    matches!((first, second), (Some(b'{'), Some(b'"') | None) | (Some(b'['), Some(b'{')))
-}
-
-fn close(open: &mut Option<Section>, collection: &mut Collection) -> Result<(), ReadError> {
-    let Some(Section { syntax, text, line, .. }) = open.take() else { return Ok(()) };
-    match syntax {
-        Syntax::Describe { .. } => describe::read(&text).into_iter().for_each(|it| collection.add_description(it)),
-        // Prose can look like the start of YAML.
-        Syntax::Yaml { .. } if text.contains("kind") || text.contains("apiVersion") => {
-            yaml::read(text, line, collection)?
-        }
-        Syntax::Yaml { .. } => {}
-    }
-    Ok(())
-}
-
-/// A YAML document or one object's description, as far as it has been read.
-struct Section {
+/// One of them, as far as it has been read.
+pub struct Section {
     syntax: Syntax,
     line: usize,
     indent: usize,
     text: String,
 }
 
-#[derive(Clone, Copy)]
 enum Syntax {
     Yaml { has_api_version: bool },
     Describe { within: Within },
+    Log(PastedLog),
 }
 
 /// A description quotes termination messages and ConfigMaps as they are, whatever they look like.
@@ -94,7 +29,11 @@ enum Within {
 }
 
 impl Section {
-    fn starting_at(line: &str, number: usize) -> Option<Self> {
+    pub fn starting_at(line: &str, number: usize) -> Result<Option<Self>, ReadError> {
+        let empty = |syntax| Self { syntax, line: number, indent: indent_of(line), text: String::new() };
+        if let Some(log) = PastedLog::after_command(line) {
+            return Ok(Some(empty(Syntax::Log(log))));
+        }
         let field =
             line.trim_start().trim_start_matches(['-', '{', ' ']).split_once(':').map_or("", |(field, _)| field);
         let field = field.trim_matches(['"', '\'']);
@@ -104,12 +43,25 @@ impl Section {
         } else if is_field && !is_warning(line) && !ends_yaml(line.trim_start()) && !line.contains("://") {
             Syntax::Yaml { has_api_version: false }
         } else {
-            return None;
+            return Ok(None);
         };
-        Some(Self { syntax, line: number, indent: indent_of(line), text: String::new() })
+        empty(syntax).and(line).map(Some)
     }
 
-    fn ends_before(&self, line: &str) -> bool {
+    pub fn read(self, collection: &mut Collection) -> Result<(), ReadError> {
+        let Self { syntax, text, line, .. } = self;
+        // Prose can look like the start of YAML.
+        let names_kind = || ["apiVersion", "kind:", "kind\":", "kind':"].iter().any(|field| text.contains(field));
+        match syntax {
+            Syntax::Yaml { .. } if names_kind() => yaml::read(text, line, collection)?,
+            Syntax::Yaml { .. } => {}
+            Syntax::Describe { .. } => describe::read(&text).into_iter().for_each(|it| collection.add_description(it)),
+            Syntax::Log(log) => collection.add_pasted_log(log),
+        }
+        Ok(())
+    }
+
+    pub fn ends_before(&self, line: &str) -> bool {
         let (is_outermost, line) = (indent_of(line) <= self.indent, line.trim_start());
         // Documents that were appended to each other have nothing between them.
         let starts_yaml = line.starts_with("apiVersion:");
@@ -123,6 +75,7 @@ impl Section {
                     starts_next || starts_yaml || is_fence(line) || (is_prompt(line) && noise::runs_kubectl(line))
                 }
                 Syntax::Describe { .. } => is_fence(line),
+                Syntax::Log(_) => is_fence(line) || (is_prompt(line) && noise::runs_kubectl(line)),
             }
     }
 
@@ -132,20 +85,22 @@ impl Section {
     }
 
     /// Any other brace is part of some field's value.
-    fn ends_before_json(&self, ahead: &[u8]) -> bool {
+    pub fn ends_before_json(&self, ahead: &[u8]) -> bool {
         let is_object =
             || [b"\"apiVersion\"".as_slice(), b"\"kind\""].iter().any(|key| memchr::memmem::find(ahead, key).is_some());
         !ahead.first().is_some_and(u8::is_ascii_whitespace)
             && match self.syntax {
                 Syntax::Yaml { .. } => true,
                 Syntax::Describe { within } => within == Within::Fields && is_object(),
+                Syntax::Log(_) => false,
             }
     }
 
-    fn push(&mut self, line: &str) -> Result<(), ReadError> {
+    pub fn and(mut self, line: &str) -> Result<Self, ReadError> {
         let (margin, content) = (indent_of(line).min(self.indent), line.trim());
         let is_outermost = indent_of(line) <= self.indent;
-        let line = if is_outermost && is_warning(line) && self.is_between_fields() { "" } else { line };
+        let is_verbatim = matches!(self.syntax, Syntax::Log(_) | Syntax::Describe { within: Within::Ending });
+        let line = if is_outermost && !is_verbatim && is_warning(line) { "" } else { line };
         let limit = match &mut self.syntax {
             Syntax::Yaml { has_api_version } => {
                 *has_api_version |= is_outermost && content.starts_with("apiVersion:");
@@ -154,16 +109,16 @@ impl Section {
             }
             Syntax::Describe { within } => {
                 *within = within.after(content);
-                self.text += &line.get(margin..).unwrap_or_default().replace('\u{a0}', " ");
+                self.text += line.get(margin..).unwrap_or_default();
                 limits::OBJECT
+            }
+            Syntax::Log(log) => {
+                log.push(line);
+                return Ok(self);
             }
         };
         self.text.push('\n');
-        limit.check(self.text.len() as u64)
-    }
-
-    fn is_between_fields(&self) -> bool {
-        !matches!(self.syntax, Syntax::Describe { within: Within::Ending })
+        limit.check(self.text.len() as u64).map(|()| self)
     }
 }
 

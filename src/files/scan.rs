@@ -1,0 +1,125 @@
+//! Finds the JSON, YAML, descriptions and logs in a file, and skips the prompts and prose around them.
+
+use std::io::Read;
+
+use super::collection::Collection;
+use super::error::ReadError;
+use super::input::{Input, decoded};
+use super::section::Section;
+use super::{json, limits, noise, tail};
+
+/// Enough of the text ahead to tell what starts there.
+const LOOKAHEAD: usize = 512;
+/// A file with more broken documents than this is something else altogether.
+const MOST_MALFORMED: usize = 20;
+
+/// A malformed document is a gap if the file has a sound one too, and otherwise an error.
+pub fn read(reader: impl Read, collection: &mut Collection) -> Result<(), ReadError> {
+    let mut input = Input::new(decoded(reader)?);
+    refuse_binary(input.peek(LOOKAHEAD)?)?;
+    let mut scan = Scan { input, collection, open: None, malformed: Vec::new(), has_sound_document: false };
+    while scan.malformed.len() <= MOST_MALFORMED && scan.step()? {}
+    scan.close()?;
+    let is_readable = scan.has_sound_document && scan.malformed.len() <= MOST_MALFORMED;
+    for error in scan.malformed {
+        if !is_readable {
+            return Err(error);
+        }
+        scan.collection.add_unreadable(&error);
+    }
+    Ok(())
+}
+
+struct Scan<'a, 'r> {
+    input: Input<'r>,
+    collection: &'a mut Collection,
+    open: Option<Section>,
+    malformed: Vec<ReadError>,
+    has_sound_document: bool,
+}
+
+impl Scan<'_, '_> {
+    /// Reads a line or a JSON document. False at the end of the file.
+    fn step(&mut self) -> Result<bool, ReadError> {
+        let ahead = self.input.peek(LOOKAHEAD)?;
+        if ahead.is_empty() {
+            return Ok(false);
+        }
+        if starts_json(ahead) && self.open.as_ref().is_none_or(|section| section.ends_before_json(ahead)) {
+            self.close()?;
+            if !self.document(json::read)? {
+                self.skip_rest_of_json()?;
+            }
+        } else {
+            self.line()?;
+        }
+        Ok(true)
+    }
+
+    fn line(&mut self) -> Result<(), ReadError> {
+        let number = self.input.line;
+        let bytes = self.input.take_line(limits::LINE.bytes as usize + 1)?;
+        limits::LINE.check(bytes.len() as u64)?;
+        let line = noise::undecorated(&String::from_utf8_lossy(bytes));
+        if let Some(source) = tail::dumped_source(&line) {
+            self.close()?;
+            self.collection.add_log(tail::read_dumped(source, &mut self.input)?);
+            return Ok(());
+        }
+        if self.open.as_ref().is_some_and(|section| section.ends_before(&line)) {
+            self.close()?;
+        }
+        self.open = match self.open.take() {
+            Some(section) => Some(section.and(&line)?),
+            None => Section::starting_at(&line, number)?,
+        };
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<(), ReadError> {
+        let Some(section) = self.open.take() else { return Ok(()) };
+        self.document(|_, collection| section.read(collection)).map(drop)
+    }
+
+    /// Says whether the document was well formed.
+    fn document(
+        &mut self,
+        read: impl FnOnce(&mut Input, &mut Collection) -> Result<(), ReadError>,
+    ) -> Result<bool, ReadError> {
+        let seen = self.collection.seen();
+        match read(&mut self.input, self.collection) {
+            Ok(()) => self.has_sound_document |= self.collection.seen() > seen,
+            Err(error @ ReadError::Malformed { .. }) => {
+                self.malformed.push(error);
+                return Ok(false);
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(true)
+    }
+
+    /// Up to the next line that starts at the margin and closes nothing.
+    fn skip_rest_of_json(&mut self) -> Result<(), ReadError> {
+        loop {
+            let has_ended_line = self.input.take_line(LOOKAHEAD)?.ends_with(b"\n");
+            match self.input.peek(1)?.first() {
+                Some(next) if !has_ended_line || b" \t\r\n}]\"".contains(next) => {}
+                _ => return Ok(()),
+            }
+        }
+    }
+}
+
+fn refuse_binary(start: &[u8]) -> Result<(), ReadError> {
+    let magic: [&[u8]; 5] = [b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9"];
+    if magic.iter().any(|magic| start.starts_with(magic)) || start.get(257..262) == Some(b"ustar") {
+        return Err(ReadError::Packed);
+    }
+    if start.contains(&0) { Err(ReadError::Binary) } else { Ok(()) }
+}
+
+fn starts_json(ahead: &[u8]) -> bool {
+    let first = ahead.iter().find(|byte| !matches!(byte, b' ' | b'\t'));
+    let second = ahead.iter().filter(|byte| !byte.is_ascii_whitespace()).nth(1);
+    matches!((first, second), (Some(b'{'), Some(b'"') | None) | (Some(b'['), Some(b'{')))
+}

@@ -1,0 +1,102 @@
+//! Logs in files and dumps. Only a log's end is ever kept, and of a file only the end is read.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use super::STDIN;
+use super::error::ReadError;
+use super::input::{Input, decoded};
+use super::limits::{self, LOG_LINE, LOG_TAIL};
+use crate::snapshot::{LogSource, LogTail};
+
+/// The end of a log file, not yet tied to a container.
+pub fn read_file(path: &Path) -> Result<LogTail, ReadError> {
+    let mut tail = Tail::default();
+    if path == Path::new(STDIN) {
+        tail.read(io::stdin().lock())?;
+        return Ok(tail.finish(LogSource::default()));
+    }
+    let mut file = File::open(path)?;
+    // The first bytes give the encoding. An even offset keeps UTF-16 aligned.
+    let mut start = Vec::new();
+    let skipped = file.metadata()?.len().saturating_sub(4 * LOG_TAIL as u64) & !1;
+    if skipped > 0 {
+        file.by_ref().take(4).read_to_end(&mut start)?;
+        file.seek(SeekFrom::Start(skipped))?;
+        tail.is_cut = true;
+    }
+    tail.read(start.as_slice().chain(file))?;
+    Ok(tail.finish(LogSource::default()))
+}
+
+/// Whose log starts after this line of `kubectl cluster-info dump`.
+pub fn dumped_source(line: &str) -> Option<LogSource> {
+    let place = line.strip_prefix("==== START logs for container ")?.strip_suffix(" ====")?;
+    let (container, pod) = place.split_once(" of pod ")?;
+    let (namespace, pod) = pod.split_once('/')?;
+    Some(LogSource { namespace: namespace.into(), pod: pod.into(), container: container.into(), previous: false })
+}
+
+pub fn read_dumped(source: LogSource, input: &mut Input) -> Result<LogTail, ReadError> {
+    let mut tail = Tail::default();
+    loop {
+        let line = input.take_line(LOG_TAIL)?;
+        // A log without a final newline shares its last line with the marker.
+        let marker = memchr::memmem::find(line, b"==== END logs for container ");
+        tail.push(&line[..marker.unwrap_or(line.len())]);
+        if marker.is_some() || line.is_empty() {
+            return Ok(tail.finish(source));
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Tail {
+    bytes: Vec<u8>,
+    is_cut: bool,
+}
+
+impl Tail {
+    fn read(&mut self, reader: impl Read) -> Result<(), ReadError> {
+        let mut input = Input::new(decoded(reader)?.take(limits::FILE.bytes + 1));
+        while input.extend()? {
+            self.push(input.take(input.unread().len()));
+        }
+        Ok(())
+    }
+
+    pub fn push(&mut self, bytes: &[u8]) {
+        self.bytes.extend(bytes);
+        if self.bytes.len() > 2 * LOG_TAIL {
+            self.cut();
+        }
+    }
+
+    fn cut(&mut self) {
+        let excess = self.bytes.len().saturating_sub(LOG_TAIL);
+        self.is_cut |= excess > 0;
+        self.bytes.drain(..excess);
+    }
+
+    pub fn finish(mut self, source: LogSource) -> LogTail {
+        self.cut();
+        let text = String::from_utf8_lossy(&self.bytes);
+        // A line that lost its start may be the rest of a secret, which redaction could not recognise.
+        let partial = text.trim_end().find('\n').or_else(|| text.trim_end().find(' ')).filter(|_| self.is_cut);
+        let lines = text[partial.map_or(0, |end| end + 1)..].split_inclusive('\n');
+        LogTail { source, text: lines.map(shortened).collect(), truncated: self.is_cut }
+    }
+}
+
+/// Cuts between words, for the same reason.
+fn shortened(line: &str) -> String {
+    if line.len() <= LOG_LINE {
+        return line.to_owned();
+    }
+    let head = &line[..line.floor_char_boundary(LOG_LINE / 2)];
+    let tail = &line[line.ceil_char_boundary(line.len() - LOG_LINE / 2)..];
+    let head = head.rsplit_once([' ', '\r']).map_or(head, |(words, _)| words);
+    let tail = tail.split_once([' ', '\r']).map_or(tail, |(_, words)| words);
+    format!("{head} [{} bytes cut] {tail}", line.len() - head.len() - tail.len())
+}
