@@ -1,3 +1,5 @@
 //! Tests that run on any cluster that can pull a busybox image.
 mod hostile;
 mod workloads;
+
+mod saved;

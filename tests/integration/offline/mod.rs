@@ -2,7 +2,13 @@
 
 mod architecture;
 mod builds;
+mod describe;
+mod ecosystem;
+mod files;
 mod gangs;
+mod limits;
 mod public_reports;
+mod reports;
+mod snapshots;
 mod usage;
 mod wordings;

@@ -5,6 +5,7 @@ pub mod lab;
 pub mod namespace;
 pub mod nbv;
 pub mod proxy;
+pub mod saved;
 pub mod stand_in;
 
 use std::path::{Path, PathBuf};
