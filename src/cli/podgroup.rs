@@ -3,9 +3,9 @@
 use super::Verdict;
 use super::flags::{DeadlineFlag, FailOn, OutputFlags, Source, SourceFlags};
 
-use crate::failure::{Failure, closest};
+use crate::failure::Failure;
+use crate::gang;
 use crate::gang::report::GangReport;
-use crate::gang::{self, World};
 use crate::gather::gather_groups;
 use crate::model::Kind;
 use crate::progress::Progress;
@@ -70,7 +70,7 @@ pub async fn run(Args { command: Command::Explain(args) }: Args) -> Result<Verdi
 }
 
 fn examine(snapshot: &Snapshot) -> Result<GangReport, Failure> {
-    check_selection(snapshot)?;
+    gang::check_selection(snapshot)?;
     Ok(gang::explain(snapshot))
 }
 
@@ -86,39 +86,6 @@ pub async fn read(source: &Source, selection: Selection) -> Result<Snapshot, Fai
             progress.show_during(gather_groups(cluster, &selection, &progress)).await
         }
         Source::Files { .. } => source.read(selection).await,
-    }
-}
-
-/// Only a namespace that is known to hold no gangs may give an empty report.
-pub fn check_selection(snapshot: &Snapshot) -> Result<(), Failure> {
-    let (world, selection) = (World::new(snapshot), &snapshot.selection);
-    let groups = || world.groups().filter(|group| selection.covers_namespace(&group.subject.namespace));
-    let place = selection.namespace.as_ref().map(|name| format!(" in namespace {name}")).unwrap_or_default();
-    let names = selection.targets.iter().filter_map(|target| target.name.as_deref());
-    if let Some(name) = names.into_iter().find(|name| !groups().any(|group| group.answers_to(name, snapshot))) {
-        let owners = groups().flat_map(|group| group.metadata()).filter_map(|meta| Some(meta.owner()?.name.as_str()));
-        let next_step = match closest(name, groups().map(|group| group.subject.name.as_str()).chain(owners)) {
-            _ if snapshot.pods.iter().any(|pod| pod.metadata.name == name) => {
-                "that pod is in no gang; use `nbv diagnose pod`".to_owned()
-            }
-            Some(close) => format!("did you mean {close}?"),
-            None => "run `nbv podgroup explain` without a name to list them, or check -n".to_owned(),
-        };
-        return Err(Failure::no_match(format!("no pod group, job or member pod is called {name}{place}"), next_step));
-    }
-    match snapshot.gaps.first() {
-        _ if world.selected_groups().next().is_some() => Ok(()),
-        _ if selection.labels.is_some() => {
-            Err(Failure::no_match(format!("no pod group{place} has those labels"), "check -l and -n"))
-        }
-        _ if !snapshot.coverage.from_cluster => Err(Failure::no_match(
-            format!("the input has no pod group{place}"),
-            "save one with `kubectl get podgroups,pods,events,queues,nodes -A -o json`",
-        )),
-        Some(gap) if !world.knows_groups() => {
-            Err(Failure::cannot_check(&gap.what, "ask for the right to list podgroups"))
-        }
-        _ => Ok(()),
     }
 }
 

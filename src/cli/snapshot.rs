@@ -33,7 +33,7 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
         Some(groups) => {
             let (source, selection) = args.source.resolve(groups).await?;
             let snapshot = podgroup::read(&source, selection).await?;
-            podgroup::check_selection(&snapshot)?;
+            gang::check_selection(&snapshot)?;
             snapshot
         }
         None => read_workloads(args).await?,

@@ -9,7 +9,7 @@ use super::group::{Group, Phase};
 use super::members::{creation_failure, missing_group, missing_members};
 use super::message::Statement;
 use super::obstacle::{self, Hold, Relief, room_table, who};
-use super::remedy::{self, Advice, Rank, lower_min_member};
+use super::remedy::{self, Step, lower_min_member};
 use super::report::{Effect, Remedy, Room};
 use super::task::Task;
 use super::trial::Trial;
@@ -145,19 +145,21 @@ impl<'w, 'a> Analysis<'w, 'a> {
     /// Every hold is a step of its own, and the fit's plan gives the rest.
     fn remedies(&self, holds: Vec<Hold>, obstacles: &mut Vec<Finding>) -> Vec<Remedy> {
         let has_holds = !holds.is_empty();
-        let mut steps: Vec<Vec<Advice>> = holds.into_iter().map(|hold| hold.advice).collect();
+        let mut steps: Vec<Step> =
+            holds.into_iter().map(|hold| Step { cause: hold.finding.cause, alternatives: hold.advice }).collect();
         if let Some(trial) = self.trial.filter(|trial| !trial.placement.is_complete()) {
             steps.extend(self.fit_steps(trial, obstacles));
         }
         let at_best = match self.trial {
             None => Effect::Unchecked,
+            Some(trial) if trial.scenario.batches.is_empty() => Effect::Unchecked,
             Some(_) if has_holds && steps.len() > 1 => Effect::Partial,
             Some(_) => Effect::Unblocks,
         };
         remedy::ranked(steps, at_best)
     }
 
-    fn fit_steps(&self, trial: &Trial<'a>, obstacles: &mut Vec<Finding>) -> Vec<Vec<Advice>> {
+    fn fit_steps(&self, trial: &Trial<'a>, obstacles: &mut Vec<Finding>) -> Vec<Step> {
         let snapshot = self.world.snapshot;
         let mut plan = remedy::search(&trial.scenario, snapshot);
         for finding in plan.uncovered {
@@ -165,15 +167,11 @@ impl<'w, 'a> Analysis<'w, 'a> {
                 obstacles.push(finding.note("This shows once the obstacles before it are removed."));
             }
         }
-        if !plan.is_complete {
-            let usual = obstacles.last().map(|obstacle| Advice::unchecked(Rank::Relax, obstacle.cause.remedy));
-            plan.steps.extend(plan.unsolved.or(usual).map(|advice| vec![advice]));
-        }
         let mut smaller = trial.scenario.clone();
         smaller.quorum.min_member = trial.placement.quorum.present();
         let lower = lower_min_member(self.group, smaller.quorum.min_member, snapshot);
         if let Some(first) = plan.steps.first_mut() {
-            first.extend(lower.filter(|_| smaller.place().quorum.short() == 0));
+            first.alternatives.extend(lower.filter(|_| smaller.place().quorum.short() == 0));
         }
         plan.steps
     }

@@ -25,7 +25,9 @@ pub fn missing_group(group: &Group, tasks: &[Task], world: &World) -> Option<Hol
     let is_complaint =
         |quote: &&Proof| ["PodGroup not found", "can not find pod group"].iter().any(|it| quote.text.contains(it));
     let complaint = tasks.iter().filter_map(|task| Some(&task.verdict.as_ref()?.quote)).find(is_complaint);
-    if complaint.is_none() && !world.knows_every(kind) {
+    // Other schedulers use the same labels with groups of their own, so a verdict shows that none is missing.
+    let is_ignored = world.knows_every(kind) && tasks.iter().all(|task| task.verdict.is_none());
+    if complaint.is_none() && !is_ignored {
         return None;
     }
     let mut finding = Finding::new(gang::MISSING_GROUP, format!("PodGroup {} does not exist", group.subject.name));

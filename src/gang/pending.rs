@@ -1,14 +1,15 @@
 //! Findings for `nbv diagnose`, from the engine that explains gangs. A lone pod is a gang of one.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use super::claims::claims_of;
 use super::explain::explain_group;
 use super::fit::{Shape, labels_read_by};
 use super::group::Group;
 use super::obstacle::Relief;
-use super::report::{Effect, GroupReport, GroupState, Remedy};
+use super::report::{GroupReport, GroupState, Remedy};
 use super::verdict::Verdict;
 use super::world::World;
 use crate::diagnose::{Action, Finding};
@@ -19,9 +20,14 @@ use crate::snapshot::Snapshot;
 /// Explains pending pods. A sweep may hold hundreds, so equal pods share one analysis.
 pub struct Scheduling<'a> {
     world: World<'a>,
-    /// `None` for a group that has started.
-    by_group: RefCell<HashMap<Subject, Option<Vec<Finding>>>>,
+    by_group: RefCell<HashMap<Subject, Option<Rc<[Obstacle]>>>>,
     by_likeness: RefCell<HashMap<String, Vec<Finding>>>,
+}
+
+struct Obstacle {
+    finding: Finding,
+    /// The names of the tasks that it keeps from a node.
+    tasks: HashSet<String>,
 }
 
 impl<'a> Scheduling<'a> {
@@ -36,27 +42,39 @@ impl<'a> Scheduling<'a> {
             return Vec::new();
         }
         let group = self.world.group_of(pod);
-        group.and_then(|group| self.group_findings(&group.subject)).unwrap_or_else(|| self.lone_findings(pod, group))
+        let Some(obstacles) = group.and_then(|group| self.obstacles(group)) else {
+            return self.lone_findings(pod, group);
+        };
+        // A pod's own obstacle comes before those of the rest of its gang.
+        let mut obstacles: Vec<&Obstacle> = obstacles.iter().collect();
+        obstacles.sort_by_key(|obstacle| !obstacle.tasks.is_empty() && !obstacle.tasks.contains(&pod.metadata.name));
+        obstacles.into_iter().map(|obstacle| obstacle.finding.clone()).collect()
     }
 
-    /// What blocks a gang, without subjects. `None` if it is unknown or has started.
-    pub fn group_findings(&self, subject: &Subject) -> Option<Vec<Finding>> {
-        let group = self.world.group(subject)?;
+    /// What blocks a gang, without subjects.
+    pub fn group_findings(&self, subject: &Subject) -> Vec<Finding> {
+        let obstacles = self.world.group(subject).and_then(|group| self.obstacles(group)).unwrap_or_default();
+        obstacles.iter().map(|obstacle| obstacle.finding.clone()).collect()
+    }
+
+    /// `None` for a gang that has started.
+    fn obstacles(&self, group: &Group<'a>) -> Option<Rc<[Obstacle]>> {
         let explain = || {
             let (report, _) = explain_group(group, &self.world);
-            let whole = Kubectl::new(self.world.snapshot, &subject.namespace).nbv("podgroup explain", &[&subject.name]);
             let is_unstarted = matches!(report.state, GroupState::Blocked | GroupState::Waiting);
-            let mut findings = is_unstarted.then(|| findings_in(report))?;
-            if let Some(first) = findings.first_mut().filter(|_| group.terms.min_member > 1) {
-                first.notes.insert(0, format!("No task of this gang starts until {} can.", group.terms.min_member));
-                first.actions.push(Action {
-                    summary: "for the verdict on every task, and every remedy:".to_owned(),
-                    command: Some(whole),
-                });
+            // A job's name is shorter than that of the group that was generated for it.
+            let owner = group.object.and_then(|object| object.metadata.owner()).map(|owner| &owner.name);
+            let kubectl = Kubectl::new(self.world.snapshot, &report.namespace);
+            let command = kubectl.nbv("podgroup explain", &[owner.unwrap_or(&report.name)]);
+            let mut obstacles = is_unstarted.then(|| obstacles_in(report))?;
+            if let Some(Obstacle { finding, .. }) = obstacles.first_mut().filter(|_| group.terms.min_member > 1) {
+                finding.notes.insert(0, format!("no task of this gang starts until {} can", group.terms.min_member));
+                let summary = "for the verdict on every task, and every remedy:".to_owned();
+                finding.actions.push(Action { summary, command: Some(command) });
             }
-            Some(findings)
+            Some(obstacles.into())
         };
-        self.by_group.borrow_mut().entry(subject.clone()).or_insert_with(explain).clone()
+        self.by_group.borrow_mut().entry(group.subject.clone()).or_insert_with(explain).clone()
     }
 
     /// For a pod of no gang, or one that its running gang can do without.
@@ -66,7 +84,8 @@ impl<'a> Scheduling<'a> {
         if let Some(findings) = self.by_likeness.borrow().get(&likeness) {
             return findings.clone();
         }
-        let findings = findings_in(explain_group(&Group::alone(pod, group), &self.world).0);
+        let (report, _) = explain_group(&Group::alone(pod, group), &self.world);
+        let findings: Vec<Finding> = obstacles_in(report).into_iter().map(|obstacle| obstacle.finding).collect();
         let mut commands = findings.iter().flat_map(|finding| &finding.actions).filter_map(|it| it.command.as_ref());
         if !commands.any(|command| command.split(' ').any(|word| word == pod.metadata.name)) {
             self.by_likeness.borrow_mut().insert(likeness, findings.clone());
@@ -84,35 +103,39 @@ impl<'a> Scheduling<'a> {
     }
 }
 
-/// The obstacles, of which the first carries the remedies.
-fn findings_in(report: GroupReport) -> Vec<Finding> {
-    let GroupReport { obstacles: mut findings, remedies, room, estimate, .. } = report;
-    findings.iter_mut().for_each(|finding| finding.subjects.clear());
+/// Words the obstacles as a diagnosis words its findings. Each takes the remedies that are aimed at its cause.
+fn obstacles_in(report: GroupReport) -> Vec<Obstacle> {
+    let GroupReport { obstacles: mut findings, mut remedies, room, estimate, .. } = report;
     if let Some(first) = findings.first_mut() {
-        first.actions = actions(remedies);
         let nearest = room.as_ref().and_then(|room| room.nodes.first()).filter(|node| !node.held_by.is_empty());
-        first.notes.extend(nearest.map(|node| format!("On {}, {}.", node.name, node.held_by)));
+        first.notes.extend(nearest.map(|node| format!("on {}, {}", node.name, node.held_by)));
         first.notes.extend(estimate.map(|estimate| estimate.to_string()));
     }
-    findings
+    let obstacle = |mut finding: Finding| {
+        finding.actions = actions(remedies.extract_if(.., |remedy| remedy.cause == finding.cause).collect());
+        finding.notes = finding.notes.iter().map(|note| as_phrase(note)).collect();
+        Obstacle { tasks: finding.subjects.drain(..).map(|subject| subject.name).collect(), finding }
+    };
+    findings.into_iter().map(obstacle).collect()
 }
 
 /// The steps in order, each with its smallest alternatives.
 fn actions(mut remedies: Vec<Remedy>) -> Vec<Action> {
     const MOST_ALTERNATIVES: usize = 3;
-    let is_stepwise = remedies.iter().any(|remedy| remedy.step > 1);
-    remedies.retain(|remedy| !is_stepwise || remedy.effect != Effect::Unblocks);
     remedies.sort_by_key(|remedy| remedy.step);
     let action = |(position, remedy): (usize, &Remedy)| {
-        let mut summary = remedy.sentence();
-        if let Some(initial) = summary.get_mut(..1) {
-            initial.make_ascii_lowercase();
-        }
-        Action {
-            summary: if position == 0 { summary } else { format!("or {summary}") },
-            command: remedy.command.clone(),
-        }
+        let summary = format!("{}{}", if position == 0 { "" } else { "or " }, as_phrase(&remedy.sentence()));
+        Action { summary, command: remedy.command.clone() }
     };
     let steps = remedies.chunk_by(|one, next| one.step == next.step);
     steps.flat_map(|step| step.iter().take(MOST_ALTERNATIVES).enumerate()).map(action).collect()
+}
+
+/// Without the capital and the full stop, to follow a label.
+fn as_phrase(sentence: &str) -> String {
+    let mut phrase = sentence.trim_end_matches('.').to_owned();
+    if let Some(initial) = phrase.get_mut(..1) {
+        initial.make_ascii_lowercase();
+    }
+    phrase
 }

@@ -133,6 +133,8 @@ pub struct Remedy {
     /// What it costs or risks.
     pub cost: Option<String>,
     pub effect: Effect,
+    /// That of the obstacle that it is aimed at.
+    pub cause: Cause,
     /// Remedies with one number are alternatives for one obstacle. It counts from 1.
     pub step: usize,
 }

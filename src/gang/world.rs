@@ -50,9 +50,9 @@ impl<'a> World<'a> {
         self.snapshot.coverage.complete.contains(&kind)
     }
 
-    /// Whether some scheduler's groups were all read.
+    /// Whether every scheduler's groups were read.
     pub fn knows_groups(&self) -> bool {
-        schedulers::group_kinds().into_iter().any(|kind| self.knows_every(kind))
+        schedulers::group_kinds().into_iter().all(|kind| self.knows_every(kind))
     }
 
     /// The nodes, unless too few are known to judge by. `counted` is how many the scheduler saw.

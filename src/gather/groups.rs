@@ -30,6 +30,8 @@ pub async fn gather_groups(cluster: &Cluster, selection: &Selection, progress: &
             "check --context; for pods that no gang scheduler runs, use `nbv diagnose`",
         ));
     }
+    // A gang that its queue holds back has no pods by which it could be found.
+    gathering.evidence.gaps.iter_mut().for_each(|gap| gap.blinding |= !selection.names_objects());
     gathering.read_members().await.map_err(|error| cluster.cannot_read("pods", &error))?;
     if gathering.has_unplaced_group() {
         gathering.read_room().await;
@@ -68,19 +70,18 @@ impl Gathering<'_> {
 
     /// Whether the cluster serves the kind. A refusal is a gap, as the pods alone say much.
     async fn read_groups(&mut self, kind: Kind) -> Result<bool, ApiError> {
-        match self.read_every(kind, &self.in_scope(kind)).await {
-            Ok(()) => Ok(true),
-            Err(error) if error.is_not_found() => Ok(false),
-            // Permissions are checked first, so a kind that is not installed can also look forbidden.
-            Err(error) if error.is_forbidden() => {
-                let is_served = self.cluster.groups().await.map_or(true, |all| all.iter().any(|it| it == kind.group()));
-                if is_served {
-                    self.cannot_list(&kind.resource(), &error, HIDES_TERMS);
-                }
-                Ok(is_served)
-            }
-            Err(error) => Err(error),
+        let Err(error) = self.read_every(kind, &self.in_scope(kind)).await else { return Ok(true) };
+        // Permissions are checked first, so a kind that is not installed can also look forbidden.
+        let is_absent = |groups: Vec<String>| !groups.iter().any(|group| group == kind.group());
+        if error.is_not_found() || error.is_forbidden() && self.cluster.groups().await.is_ok_and(is_absent) {
+            self.evidence.coverage.complete.push(kind);
+            return Ok(false);
         }
+        if !error.is_forbidden() {
+            return Err(error);
+        }
+        self.cannot_list(&kind.resource(), &error, HIDES_TERMS);
+        Ok(true)
     }
 
     /// Membership is an annotation, which no selector can find, so this lists every pod in scope.

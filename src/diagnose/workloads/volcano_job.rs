@@ -37,7 +37,7 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
 fn explain_pending(analyzer: &Analyzer, case: &Case, job: &Object, assessment: &mut Assessment) {
     let group = case.snapshot.child_objects(job).find(|child| child.is(Kind::VOLCANO_GROUP));
     assessment.findings = match group {
-        Some(group) => analyzer.scheduling.group_findings(&group.subject()).unwrap_or_default(),
+        Some(group) => analyzer.scheduling.group_findings(&group.subject()),
         None => creation::explain(case, job).into_iter().collect(),
     };
     if !assessment.findings.is_empty() {

@@ -76,7 +76,8 @@ impl Screening {
 
     /// Lazy, and with the cheap checks first.
     pub fn faults(&self, position: usize, site: &Site) -> impl Iterator<Item = Fault> {
-        const CHECKS: [fn(&Screening, usize, &Site) -> Option<Fault>; 9] = [
+        type Check = fn(&Screening, usize, &Site) -> Option<Fault>;
+        const CHECKS: [Check; 9] = [
             |it, _, _| (!it.shape.unusable_claims.is_empty()).then_some(Fault::Claim),
             |it, position, _| (!it.neighbours.meets_spread(position)).then_some(Fault::Spread),
             |it, position, _| (!it.neighbours.meets_affinity(position)).then_some(Fault::Affinity),

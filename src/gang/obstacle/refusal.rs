@@ -62,9 +62,11 @@ fn summary(who: &Who, pod: &Pod, blame: &Blame) -> String {
             _ => format!("{needs} a claim that is missing or has no volume"),
         },
         Some(Check::Spread) => format!("a topology spread constraint keeps {who} off every eligible node"),
-        Some(Check::PodAffinity | Check::PodAntiAffinity) => {
-            format!("a rule about other pods keeps {who} off every eligible node")
+        Some(Check::PodAffinity) if reasons.contains("anti-affinity") => {
+            format!("pod affinity or anti-affinity keeps {who} off every eligible node")
         }
+        Some(Check::PodAffinity) => format!("{who} must be near pods that no eligible node has"),
+        Some(Check::PodAntiAffinity) => format!("anti-affinity with other pods keeps {who} off every eligible node"),
         None => format!("the scheduler refuses {who}: {reasons}"),
     }
 }
@@ -99,6 +101,10 @@ fn advice(pod: &Pod, blame: &Blame, world: &World) -> Advice {
         }
         (Some(Check::Cordon), _) => general.by(list_nodes(&["--field-selector=spec.unschedulable=true"])),
         (Some(Check::NodeLabels), _) => general.by(list_nodes(&["--show-labels"])),
+        (Some(Check::Spread | Check::PodAffinity | Check::PodAntiAffinity), _) => Advice::unchecked(
+            Rank::Relax,
+            "Add a node that meets the rule, move the other pods, or make the rule a preference.",
+        ),
         (Some(Check::VolumePlace), _) => {
             Advice::unchecked(Rank::AddNodes, "Add or free a node in the volume's zone, or use a volume in another.")
         }

@@ -126,11 +126,11 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
         let best = match problem.placement.seats.iter().map(Vec::len).sum() {
             0 => format!("the most on one node is {}", self.figure(best)),
             seated => {
-                format!("after {} the most left on one node is {}", count(seated, "task"), self.figure(best))
+                format!("with {} placed the most left on one node is {}", count(seated, "task"), self.figure(best))
             }
         };
         let sums = format!(
-            "It takes {total} {resource} in all, with {free} free on {}",
+            "It takes {total} {resource} in all, and there is {free} free on {}",
             count(self.eligible.len(), "eligible node")
         );
         let finding = if problem.shape().requests.iter().all(|(resource, &asked)| left(resource) >= wanted(asked)) {

@@ -12,6 +12,7 @@ use super::fit::{Fault, Problem, Scenario};
 use super::group::Group;
 use super::names::natural_order;
 use super::report::{Effect, Remedy};
+use crate::diagnose::Cause;
 use crate::kubectl::Kubectl;
 use crate::snapshot::Snapshot;
 
@@ -41,8 +42,17 @@ pub enum Rank {
 /// A remedy in words, before it has its place in a plan.
 #[derive(Clone)]
 pub struct Advice {
-    pub rank: Rank,
-    pub remedy: Remedy,
+    rank: Rank,
+    summary: String,
+    cost: Option<String>,
+    command: Option<String>,
+    effect: Effect,
+}
+
+/// Alternatives for one obstacle.
+pub struct Step {
+    pub cause: Cause,
+    pub alternatives: Vec<Advice>,
 }
 
 /// Advice, with the same change as the fit can try it.
@@ -75,27 +85,23 @@ const TACTICS: [(&[Fault], Tactic); 14] = [
 impl Advice {
     /// Advice that is known to remove its obstacle.
     pub fn new(rank: Rank, summary: impl Into<String>) -> Self {
-        let remedy = Remedy { summary: summary.into(), command: None, cost: None, effect: Effect::Unblocks, step: 1 };
-        Self { rank, remedy }
+        Self { rank, summary: summary.into(), cost: None, command: None, effect: Effect::Unblocks }
     }
 
     pub fn unchecked(rank: Rank, summary: impl Into<String>) -> Self {
         Self::new(rank, summary).having(Effect::Unchecked)
     }
 
-    pub fn having(mut self, effect: Effect) -> Self {
-        self.remedy.effect = effect;
-        self
+    fn having(self, effect: Effect) -> Self {
+        Self { effect, ..self }
     }
 
-    pub fn costing(mut self, cost: impl Into<String>) -> Self {
-        self.remedy.cost = Some(cost.into());
-        self
+    pub fn costing(self, cost: impl Into<String>) -> Self {
+        Self { cost: Some(cost.into()), ..self }
     }
 
-    pub fn by(mut self, command: impl Into<Option<String>>) -> Self {
-        self.remedy.command = command.into();
-        self
+    pub fn by(self, command: impl Into<Option<String>>) -> Self {
+        Self { command: command.into(), ..self }
     }
 
     fn tried_as<'a>(self, change: impl Fn(&mut Scenario<'a>) + 'a) -> Proposal<'a> {
@@ -103,20 +109,26 @@ impl Advice {
     }
 }
 
+impl Step {
+    /// For an obstacle for which no change was found.
+    pub fn usual(cause: Cause) -> Self {
+        Self { cause, alternatives: vec![Advice::unchecked(Rank::Relax, cause.remedy)] }
+    }
+}
+
 /// Numbers the steps, and sorts all their advice by size. No remedy claims a better effect than `at_best`.
-pub fn ranked(steps: Vec<Vec<Advice>>, at_best: Effect) -> Vec<Remedy> {
-    let mut all: Vec<Advice> = Vec::new();
-    for (step, alternatives) in (1..).zip(steps) {
-        for Advice { rank, remedy } in alternatives {
-            let remedy = Remedy { step, effect: remedy.effect.max(at_best), ..remedy };
-            let is_repeat = |other: &Advice| other.remedy.summary == remedy.summary && remedy.effect != Effect::Partial;
-            if !all.iter().any(is_repeat) {
-                all.push(Advice { rank, remedy });
+pub fn ranked(steps: Vec<Step>, at_best: Effect) -> Vec<Remedy> {
+    let mut all: Vec<(Rank, Remedy)> = Vec::new();
+    for (step, Step { cause, alternatives }) in (1..).zip(steps) {
+        for Advice { rank, summary, cost, command, effect } in alternatives {
+            let effect = effect.max(at_best);
+            if effect == Effect::Partial || !all.iter().any(|(_, other)| other.summary == summary) {
+                all.push((rank, Remedy { summary, command, cost, effect, cause, step }));
             }
         }
     }
-    all.sort_by_key(|advice| advice.rank);
-    all.into_iter().map(|advice| advice.remedy).collect()
+    all.sort_by_key(|(rank, _)| *rank);
+    all.into_iter().map(|(_, remedy)| remedy).collect()
 }
 
 /// `None` if there is no group to change, or nothing would be left of it.

@@ -1,7 +1,10 @@
 //! Removes obstacles one at a time, running the fit again after each change.
 
-use super::{Advice, Proposal, Rank, TACTICS};
+use std::collections::BTreeMap;
+
+use super::{Advice, Proposal, Step, TACTICS};
 use crate::diagnose::Finding;
+use crate::diagnose::causes::UNKNOWN;
 use crate::gang::fit::{Placement, Problem, Scenario};
 use crate::gang::obstacle;
 use crate::gang::report::Effect;
@@ -13,14 +16,9 @@ const MAX_FIT_SIZE: usize = 250_000;
 
 #[derive(Default)]
 pub struct Plan {
-    /// Each step lists alternatives for one obstacle.
-    pub steps: Vec<Vec<Advice>>,
+    pub steps: Vec<Step>,
     /// Obstacles that only showed once others were removed.
     pub uncovered: Vec<Finding>,
-    /// The first choice of every step, taken together, places the gang.
-    pub is_complete: bool,
-    /// The usual advice for the first obstacle that no change removed.
-    pub unsolved: Option<Advice>,
 }
 
 /// A proposal that made headway.
@@ -33,32 +31,28 @@ struct Tried<'a> {
 }
 
 pub fn search(start: &Scenario, snapshot: &Snapshot) -> Plan {
-    let mut plan = Plan::default();
-    if start.batches.len().saturating_mul(start.fleet.sites().len()) > MAX_FIT_SIZE {
-        return plan;
-    }
-    let (mut scenario, mut steps, mut hopeless) = (start.clone(), Vec::new(), Vec::new());
-    let mut placement = scenario.place();
-    while steps.len() + hopeless.len() < MAX_STEPS {
-        let Some(batch) = placement.short_batches().find(|batch| !hopeless.contains(batch)) else { break };
+    let is_affordable = start.batches.len().saturating_mul(start.fleet.sites().len()) <= MAX_FIT_SIZE;
+    let (mut plan, mut scenario, mut placement) = (Plan::default(), start.clone(), start.place());
+    let (mut steps, mut causes, mut unsolved) = (Vec::new(), Vec::new(), BTreeMap::new());
+    while unsolved.len() < MAX_STEPS {
+        let Some(batch) = placement.short_batches().find(|batch| !unsolved.contains_key(batch)) else { break };
         let problem = Problem::new(&scenario, &placement, batch);
         let findings = obstacle::findings(&problem, snapshot);
-        let usual = findings.first().map(|finding| Advice::unchecked(Rank::Relax, finding.cause.remedy));
-        if !steps.is_empty() {
-            plan.uncovered.extend(findings);
-        }
-        let options = options(&problem, snapshot);
+        let cause = findings.first().map_or(UNKNOWN, |finding| finding.cause);
+        plan.uncovered.extend(findings.into_iter().filter(|_| !steps.is_empty()));
+        let options = if is_affordable && steps.len() < MAX_STEPS { options(&problem, snapshot) } else { Vec::new() };
         let Some(best) = options.first() else {
-            plan.unsolved = plan.unsolved.or(usual);
-            hopeless.push(batch);
+            unsolved.insert(batch, cause);
             continue;
         };
         (best.proposal.change)(&mut scenario);
         placement = scenario.place();
         steps.push(options);
+        causes.push(cause);
     }
-    plan.is_complete = placement.is_complete();
-    plan.steps = (0..steps.len()).map(|step| confirmed(start, &steps, step, plan.is_complete)).collect();
+    let checked = |(step, cause)| Step { cause, alternatives: confirmed(start, &steps, step, placement.is_complete()) };
+    plan.steps.extend(causes.into_iter().enumerate().map(checked));
+    plan.steps.extend(unsolved.into_values().filter(|_| !placement.is_complete()).map(Step::usual));
     plan
 }
 

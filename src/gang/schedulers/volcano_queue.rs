@@ -70,7 +70,8 @@ impl<'w, 'a> Admission<'w, 'a> {
         if !is_certain && (known.is_empty() || is_tried || self.refusal.is_some()) {
             return None;
         }
-        let mut finding = Finding::new(queue::MISSING, format!("queue {name} does not exist"))
+        let absence = if is_certain { "does not exist" } else { "is not among the queues in the input" };
+        let mut finding = Finding::new(queue::MISSING, format!("queue {name} {absence}"))
             .supported_by(Proof::field("spec.queue", name));
         if !known.is_empty() {
             finding = finding.note(format!("The queues are {}.", some_of(&known, 6)));

@@ -10,6 +10,8 @@ use crate::gang::report::{Effect, GangReport, GroupReport, GroupState, Remedy, R
 use crate::report::layout::{Page, Screen, Tone, shorten};
 use crate::words::count;
 
+/// The overview has the others.
+const MOST_IN_FULL: usize = 8;
 const MOST_OBSTACLES: usize = 4;
 const MOST_STEPS: usize = 4;
 const LONGEST_QUOTE: usize = 400;
@@ -18,7 +20,8 @@ const GAUGE_WIDTH: usize = 8;
 pub fn gangs(report: &GangReport, screen: Screen) -> String {
     let mut page = Page::new(screen);
     report.interruption.iter().for_each(|why| page.headline(Tone::Bad, "stopped", why));
-    for group in report.groups.iter().filter(|group| group.is_failing() || report.groups.len() == 1) {
+    for group in report.groups.iter().filter(|group| group.is_failing() || report.groups.len() == 1).take(MOST_IN_FULL)
+    {
         match group.state {
             GroupState::Blocked => blocked(&mut page, group),
             _ => unblocked(&mut page, group),

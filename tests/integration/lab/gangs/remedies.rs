@@ -166,10 +166,13 @@ fn start_a_partner() {
 #[test]
 #[ignore = "needs a cluster"]
 fn soften_anti_affinity() {
-    let template = worker("1").with(pod_rule("podAntiAffinity", HOSTNAME, json!({"app": "train"})));
-    let gang = blocked(template, "schedule.affinity", one_node(none()));
-    gang.remedy("podAntiAffinity of w-1 preferred");
-    let term = json!({"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": {"app": "train"}}});
+    let database = json!({"app": "db"});
+    let template = worker("1").with(pod_rule("podAntiAffinity", HOSTNAME, database.clone()));
+    let gang = blocked(template, "schedule.affinity", |pool| {
+        pool.add_pod(pod("db", none()).with(labels(database.clone())).with(on(&pool.add_node("a", none(), none()))));
+    });
+    gang.remedy("podAntiAffinity of w-0, w-1 preferred");
+    let term = json!({"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": database}});
     let preference =
         json!({"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "podAffinityTerm": term}]});
     gang.resubmit(worker("1").with(spec(json!({"affinity": {"podAntiAffinity": preference}}))));

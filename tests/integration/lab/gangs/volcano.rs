@@ -169,3 +169,17 @@ fn a_cluster_without_the_crd_says_so() {
     install_kinds();
     namespace.nbv("podgroup explain").run().exits(0).says("no pod groups");
 }
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_gang_without_pods_is_not_called_absent_by_someone_who_may_not_list_groups() {
+    let pool = Pool::new();
+    submit(&pool, "4", json!({}));
+    let proxy = Proxy::start(|seen| match seen.path.starts_with("/apis/scheduling.volcano.sh") {
+        true => Fault::status(403, "Forbidden", "podgroups is forbidden"),
+        false => Fault::Pass,
+    });
+    for words in ["podgroup explain", "podgroup explain train", "diagnose vcjob train"] {
+        pool.namespace.nbv(words).env("KUBECONFIG", proxy.kubeconfig()).run().exits(3).says("permission denied");
+    }
+}

@@ -220,6 +220,17 @@ fn a_claim_blocks_unless_it_waits_for_its_first_pod() {
 }
 
 #[test]
+fn every_blocker_is_named_however_many_shapes_there_are() {
+    let members = (0..60).map(|index| pod(&format!("w-{index}"), cpu(&(9 + index).to_string())));
+    let objects = [gang(60, members.collect()), nodes(2, none())].concat();
+    let group = explain(&objects);
+    assert_eq!((strings(&group["blockers"], None).len(), strings(&group["causes"], None)), (60, vec![INSUFFICIENT]));
+    assert!(!strings(&group["remedies"], Some("effect")).contains(&"unblocks"), "{group:#}");
+    let text = run("podgroup explain", &objects).stdout;
+    assert!(text.lines().count() <= 60, "{text}");
+}
+
+#[test]
 fn a_thousand_tasks_fit_on_one_screen() {
     let gpus = json!({GPU: "8"});
     let holders =

@@ -57,6 +57,17 @@ fn an_innocent_member_is_sent_to_the_blocker() {
 }
 
 #[test]
+fn a_guilty_member_hears_of_its_own_obstacle_first() {
+    for (task, cause, action) in
+        [("task-2", "schedule.insufficient-resources", "12 cpu"), ("task-4", "schedule.affinity", "disk=ssd")]
+    {
+        let first = &recorded(&format!("diagnose pod {task} -o json"), "two-blockers").json()["findings"][0];
+        assert_eq!(first["cause"], cause);
+        assert_mentions(&first["actions"][0], action);
+    }
+}
+
+#[test]
 fn a_job_without_pods_is_diagnosed_by_its_queue() {
     recorded("diagnose vcjob train", "queue-capability").exits(1).says("queue research allows 8");
 }
