@@ -86,6 +86,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             break
         }
         'nbv;podgroup;explain' {
+            [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'The deadline of a wait or a recovery')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace [default: the context''s; with -f, every namespace]')
             [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace [default: the context''s; with -f, every namespace]')
             [CompletionResult]::new('-l', '-l', [CompletionResultType]::ParameterName, 'Only objects with these labels, such as app=train')
@@ -110,6 +111,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             [CompletionResult]::new('--report', '--report', [CompletionResultType]::ParameterName, 'Also write the report to a file, such as junit=report.xml; repeatable')
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to colour text; auto honours NO_COLOR')
             [CompletionResult]::new('--fail-on', '--fail-on', [CompletionResultType]::ParameterName, 'Which failures make the exit code 1; permanent ones are those that a retry will not help')
+            [CompletionResult]::new('--wait', '--wait', [CompletionResultType]::ParameterName, 'Wait until the gang runs, or is blocked in a way that cannot clear')
             [CompletionResult]::new('-A', '-A ', [CompletionResultType]::ParameterName, 'Cover every namespace')
             [CompletionResult]::new('--all-namespaces', '--all-namespaces', [CompletionResultType]::ParameterName, 'Cover every namespace')
             [CompletionResult]::new('--no-github', '--no-github', [CompletionResultType]::ParameterName, 'Under GitHub Actions, write no annotations and no step summary')

@@ -82,6 +82,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s h -l help -d 'Print
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and not __fish_seen_subcommand_from explain help" -s h -l help -d 'Print help'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and not __fish_seen_subcommand_from explain help" -f -a "explain" -d 'Say which tasks block a gang, and the smallest change that would unblock it'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and not __fish_seen_subcommand_from explain help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l timeout -d 'The deadline of a wait or a recovery' -r
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s n -l namespace -d 'The namespace [default: the context\'s; with -f, every namespace]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s l -l selector -d 'Only objects with these labels, such as app=train' -r
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s f -l filename -d 'Read a file or folder instead of a cluster; - is standard input' -r -F
@@ -110,6 +111,7 @@ never\t''"
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l fail-on -d 'Which failures make the exit code 1; permanent ones are those that a retry will not help' -r -f -a "any\t''
 permanent\t''
 never\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l wait -d 'Wait until the gang runs, or is blocked in a way that cannot clear'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s A -l all-namespaces -d 'Cover every namespace'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l no-github -d 'Under GitHub Actions, write no annotations and no step summary'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s h -l help -d 'Print help'

@@ -123,6 +123,8 @@ pub mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded(256))]
+
         #[test]
         fn no_delay_exceeds_the_cap_plus_jitter(
             policy in any_policy(),

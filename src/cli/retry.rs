@@ -8,7 +8,8 @@ use super::output::{Output, print};
 use crate::cluster::Cluster;
 use crate::diagnose::diagnose;
 use crate::failure::Failure;
-use crate::recovery::{self, Console, Ending, Intake, Outcome, Session};
+use crate::model::Subject;
+use crate::recovery::{self, Console, Ending, Intake, Outcome, Recovery, Session};
 use crate::report::{DiagnosisReport, Format, Report, recovery_text};
 use crate::snapshot::Selection;
 
@@ -60,6 +61,7 @@ pub async fn recover(
     }
     recovery::review(&snapshot, &mut diagnosis, &settings.wishes, &cluster.backoff);
     let cases = recovery::pick(&snapshot, &diagnosis, &intake.own, &intake.adopted, flags.all)?;
+    let covered = recovery::attribute(&snapshot, &diagnosis.findings, &cases);
     let mut report = DiagnosisReport::from(diagnosis);
 
     // Text streams: the cause comes before the plan, and the verdict after the steps.
@@ -69,11 +71,11 @@ pub async fn recover(
     }
     let console = Console::new(output.screen, flags.yes, cases.len());
     let endings = Session::new(cluster, settings, selection.clone(), deadline, console).recover(cases).await;
-    if let Some(failure) = missing.filter(|_| endings.iter().any(|ending| matches!(ending, Ending::Vanished))) {
+    if let Some(failure) = missing.filter(|_| endings.iter().all(|ending| matches!(ending, Ending::Vanished(_)))) {
         return Err(failure);
     }
     let verdict = verdict(&report, &endings, output.fail_on);
-    let notes = add_endings(&mut report, endings, intake.warnings);
+    let notes = add_endings(&mut report, endings.into_iter().zip(covered), intake.warnings);
     if is_streamed {
         print(&recovery_text::closing(&report.redacted(), notes, output.screen))?;
         output.write_except_text(&report)?;
@@ -84,16 +86,19 @@ pub async fn recover(
 }
 
 /// Returns how many notes it has added.
-fn add_endings(report: &mut DiagnosisReport, endings: Vec<Ending>, mut notes: Vec<String>) -> usize {
+fn add_endings(
+    report: &mut DiagnosisReport,
+    endings: impl Iterator<Item = (Ending, Vec<Subject>)>,
+    mut notes: Vec<String>,
+) -> usize {
     let recoveries = report.recoveries.insert(Vec::new());
-    for ending in endings {
+    for (ending, covers) in endings {
         match ending {
             Ending::Recovery { recovery, gap, .. } => {
-                recoveries.push(*recovery);
+                recoveries.push(Recovery { covers, ..*recovery });
                 report.gaps.extend(gap);
             }
-            Ending::Untouched(note) => notes.push(note),
-            Ending::Vanished => {}
+            Ending::Untouched(note) | Ending::Vanished(note) => notes.push(note),
         }
     }
     let added = notes.len();
@@ -109,7 +114,7 @@ fn verdict(before: &DiagnosisReport, endings: &[Ending], fail_on: FailOn) -> Ver
             Ending::Recovery { recovery, is_transient, .. } => {
                 (!recovery.outcome.is_success() && fail_on.counts(*is_transient)).then_some(Verdict::Failing)
             }
-            Ending::Untouched(_) | Ending::Vanished => None,
+            Ending::Untouched(_) | Ending::Vanished(_) => None,
         })
         .chain(before.gaps.iter().any(|gap| gap.blinding).then_some(Verdict::Unchecked))
         .collect();

@@ -13,6 +13,9 @@ use crate::model::Subject;
 #[serde(rename_all = "camelCase")]
 pub struct Recovery {
     pub subject: Subject,
+    /// The subjects of the report's findings that it is about.
+    #[serde(default)]
+    pub covers: Vec<Subject>,
     pub outcome: Outcome,
     pub why: String,
     /// The last failure that this run saw.

@@ -51,7 +51,8 @@ impl Checked for DiagnosisReport {
     fn checklist(&self) -> Checklist<'_> {
         let recoveries = self.recoveries.as_deref().unwrap_or_default();
         let is_recovered = |subject: &Subject| {
-            recoveries.iter().any(|recovery| recovery.outcome == Outcome::Recovered && recovery.subject == *subject)
+            let mut recovered = recoveries.iter().filter(|recovery| recovery.outcome == Outcome::Recovered);
+            recovered.any(|recovery| recovery.subject == *subject || recovery.covers.contains(subject))
         };
         let findings = self.findings.iter().map(|finding| {
             let is_over =

@@ -131,7 +131,7 @@ fn leave_to_others(situation: &Situation, finding: &Finding) -> Option<Step> {
                     Stop::refused(format!("{name} is still active, and {} does not pass by itself", finding.cause))
                         .advise("remove the cause; if that takes a new spec, delete the run and submit it again"),
                 ),
-                false => Step::Follow(format!("{name} has not ended, and retries by itself")),
+                false => Step::Follow(format!("waiting for {name} to retry by itself, or to end")),
             })
         }
         Shape::Run { .. } => scene.later_active_run().map(|later| {

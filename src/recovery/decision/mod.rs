@@ -13,9 +13,11 @@ pub mod quota;
 mod scene;
 pub mod successor;
 pub mod switching;
+#[cfg(test)]
+mod tests;
 
 pub use case::{Case, Shape};
 pub use decide::{Situation, Step, Wishes, decide};
-pub use pick::pick;
+pub use pick::{attribute, pick};
 pub use plan::{Action, Build, Plan, Stop, Victim};
 pub use scene::Scene;

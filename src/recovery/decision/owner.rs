@@ -25,6 +25,12 @@ pub fn repeat(situation: &Situation, raise: Option<&Raise>) -> Result<Action, St
         Shape::Replicas { .. } => recycle(situation, raise),
         Shape::Run { .. } => {
             let mut spec = successor::unchanged_spec(current);
+            if situation.wishes.strategy.is_none() && successor::depends_on_its_name(&spec) {
+                let why = "its pods find each other by host names made from the Job's name, which a rerun changes";
+                return Err(Stop::refused(why)
+                    .advise("delete the Job and submit it again")
+                    .suggest("if they do not use those names", situation.retry_command(&["--strategy", "same"])));
+            }
             if let Some(raise) = raise {
                 resize(&mut spec, "/template/spec", raise)?;
             }

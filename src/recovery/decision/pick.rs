@@ -1,7 +1,9 @@
 //! Which workloads a command recovers.
 
-use super::{Case, Shape};
-use crate::diagnose::Diagnosis;
+use std::collections::BTreeSet;
+
+use super::{Case, successor};
+use crate::diagnose::{Diagnosis, Finding};
 use crate::failure::Failure;
 use crate::model::{Kind, Subject};
 use crate::recovery::history::HISTORY;
@@ -45,16 +47,24 @@ fn extend(cases: &mut Vec<Case>, more: &[Case]) {
 fn mid_recovery(snapshot: &Snapshot) -> Vec<Case> {
     let pods = snapshot.pods.iter().map(|pod| (Some(Kind::POD), &pod.metadata));
     let objects = snapshot.objects.iter().map(|object| (object.known_kind(), &object.metadata));
-    let marked = pods.chain(objects).filter(|(_, meta)| meta.annotation(HISTORY).is_some());
+    // A failed successor keeps its copy of the history for good, and so does a Deployment's ReplicaSet.
+    let marked =
+        pods.chain(objects).filter(|(_, meta)| meta.annotation(HISTORY).is_some() && successor::place(meta) == 0);
     let subjects: Vec<Subject> = marked
         .filter_map(|(kind, meta)| Some((kind?, meta)))
         .filter(|(kind, meta)| *kind != Kind::REPLICA_SET && snapshot.selection.selects(*kind, meta))
         .map(|(kind, meta)| Subject::new(kind.name, &meta.namespace, &meta.name))
         .collect();
-    let mut cases = Case::all(snapshot, &subjects);
-    // A finished run keeps its copy of the history for good.
-    cases.retain(|case| !matches!(case.shape, Shape::Run { .. }));
-    cases
+    Case::all(snapshot, &subjects)
+}
+
+/// For each case, the subjects of `findings` that it is about.
+pub fn attribute(snapshot: &Snapshot, findings: &[Finding], cases: &[Case]) -> Vec<Vec<Subject>> {
+    let subjects: BTreeSet<&Subject> = findings.iter().flat_map(|finding| &finding.subjects).collect();
+    let resolved: Vec<_> =
+        subjects.into_iter().filter_map(|subject| Some((subject, Case::of(snapshot, subject)?))).collect();
+    let failing_in = |case| resolved.iter().filter(move |(_, its)| its.is_same_workload(case));
+    cases.iter().map(|case| failing_in(case).map(|(subject, _)| (*subject).clone()).collect()).collect()
 }
 
 fn ambiguous(cases: &[Case]) -> Failure {

@@ -112,7 +112,8 @@ impl Action {
 impl Victim {
     pub fn of(pod: &Pod) -> Self {
         // A pod that ended with its node keeps the last container states that the node reported.
-        let running = pod.status.all_containers().filter(|status| status.state.running.is_some() && !pod.is_finished());
+        let is_going_on = !pod.is_finished() && pod.metadata.deletion_timestamp.is_none();
+        let running = pod.status.all_containers().filter(|status| is_going_on && status.state.running.is_some());
         let running = running.map(|status| status.name.clone()).collect();
         Self { subject: pod.subject(), uid: pod.metadata.uid.clone(), running }
     }

@@ -80,6 +80,10 @@ fn assess(case: &Case, snapshot: &Snapshot, current: &Manifest) -> Option<Assess
 
 /// Judges by the pods that are meant to stay. The owner's status still speaks of those that they replace.
 fn assess_replicas(case: &Case, analyzer: &Analyzer, owner: &Object) -> Assessment {
+    let mut whole = analyzer.object(owner);
+    if whole.standing == Standing::Succeeded {
+        return Assessment::new(Standing::Succeeded);
+    }
     let is_over =
         |pod: &Pod| pod.metadata.deletion_timestamp.is_some() || pod.is_finished() && !owner.is(Kind::VOLCANO_JOB);
     let staying = pods_under(analyzer.snapshot, owner).filter(|pod| !case.is_bystander(pod) && !is_over(pod));
@@ -97,7 +101,6 @@ fn assess_replicas(case: &Case, analyzer: &Analyzer, owner: &Object) -> Assessme
     if let Some(pod) = pods.into_iter().next().filter(|_| case.shape.has_bystanders()) {
         return pod;
     }
-    let mut whole = analyzer.object(owner);
     if whole.findings.is_empty() && !case.shape.has_bystanders() {
         return whole;
     }

@@ -76,6 +76,10 @@ pub fn unchanged_spec(run: &Manifest) -> Value {
     spec
 }
 
+pub fn depends_on_its_name(spec: &Value) -> bool {
+    spec["completionMode"] == "Indexed" && spec["template"]["spec"]["subdomain"].is_string()
+}
+
 /// The next run in `previous`'s line. Every run of nbv gives it the same name, so there can only be one.
 pub fn manifest(previous: &Manifest, kind: Kind, spec: Value) -> Manifest {
     let (origin, origin_uid) = origin(previous.subject(), &previous.meta);

@@ -21,9 +21,7 @@ impl Engine<'_> {
         if is_new || self.waited.is_some() {
             self.check(scene, &plan.action).await?;
         }
-        let delay = self
-            .waited
-            .unwrap_or_else(|| self.cluster.backoff.delay(self.history.escalation(self.cluster.now()), None));
+        let delay = self.waited.unwrap_or_else(|| self.next_delay(scene));
         if is_new {
             if self.session.settings.dry_run {
                 self.attempts.push(attempt(&plan, delay, self.cluster.now()));
@@ -39,6 +37,14 @@ impl Engine<'_> {
             Some(_) => self.carry_out(scene, &plan, delay).await?,
         }
         Ok(None)
+    }
+
+    fn next_delay(&self, scene: &Scene) -> Duration {
+        // A pod that a drain or a preemption is taking away must be saved before it is gone.
+        if scene.current.meta.deletion_timestamp.is_some() {
+            return Duration::ZERO;
+        }
+        self.cluster.backoff.delay(self.history.escalation(self.cluster.now()), None)
     }
 
     fn plan_lines(&self, plan: &Plan) -> Vec<PlanLine> {
@@ -73,7 +79,7 @@ impl Engine<'_> {
         if self.journal.is_none() && !self.take_journal()? {
             return Err(Halt::Overtaken);
         }
-        if !self.ledger.holds(&scene.anchor.meta) {
+        if !self.ledger.has_claimed(&scene.anchor.meta) {
             self.ledger.claim(&scene.anchor.subject(), &scene.anchor.meta.uid).await?;
         }
         let (policy, console) = (&self.cluster.backoff, &self.session.console);

@@ -75,7 +75,7 @@ impl Engine<'_> {
             gap = Some(Gap::new(format!("{subject}: {why}"), "whether it can be recovered").blinding());
             Stop::gave_up(why).advise(next_step)
         };
-        let is_idle = self.attempts.is_empty();
+        let is_idle = self.attempts.is_empty() && (self.agreed.is_empty() || !self.owes_a_pod());
         let mut stop = match end {
             Ok(End::Done(why)) if !self.seen.is_engaged || self.session.settings.dry_run => {
                 return Ending::Untouched(format!("{subject} needs no recovery: {why}"));
@@ -85,7 +85,9 @@ impl Engine<'_> {
                 plan = lines;
                 Stop { outcome: Outcome::Planned, ..Stop::refused(why) }
             }
-            Ok(End::Gone) if is_idle && self.journal.is_some() && self.seen.scene.is_none() => return Ending::Vanished,
+            Ok(End::Gone) if is_idle && self.journal.is_some() && self.seen.scene.is_none() => {
+                return Ending::Vanished(format!("{subject}, which an earlier run was recovering, is gone"));
+            }
             Ok(End::Gone) => Stop::refused("someone else deleted it"),
             Err(Halt::Stop(stop)) => stop,
             Err(Halt::Overtaken) => Stop::refused("it kept changing"),
@@ -104,6 +106,7 @@ impl Engine<'_> {
         }
         let recovery = Recovery {
             subject,
+            covers: Vec::new(),
             outcome: stop.outcome,
             why: stop.why,
             cause: self.seen.failure.as_ref().map(|failure| failure.cause).or(self
@@ -127,7 +130,8 @@ impl Engine<'_> {
 
     fn warnings(&self, outcome: Outcome) -> Vec<String> {
         let change = self.history.attempts.iter().rev().find_map(|attempt| attempt.change.as_ref());
-        let changed = change.map(|change| format!("it now differs from what was submitted: {change}"));
+        let changed =
+            change.map(|change| format!("{change} now, unlike in its source, which should be changed to match"));
         let owed = (self.owes_a_pod() && !self.session.settings.dry_run).then(|| {
             "the pod may be deleted and not yet created again. The journal holds its manifest, and the same command \
              with the same state folder creates it"

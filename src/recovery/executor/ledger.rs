@@ -38,7 +38,12 @@ impl<'a> Ledger<'a> {
         Claim::of(meta).filter(|claim| !self.is_ours(claim) && claim.is_live(self.cluster.now()))
     }
 
-    pub fn holds(&self, meta: &Meta) -> bool {
+    pub fn has_claimed(&self, meta: &Meta) -> bool {
+        Claim::of(meta).is_some_and(|claim| claim.run == self.run)
+    }
+
+    /// Whether the claim is this run's, or one that it has inherited.
+    fn holds(&self, meta: &Meta) -> bool {
         Claim::of(meta).is_some_and(|claim| self.is_ours(&claim))
     }
 

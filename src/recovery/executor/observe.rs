@@ -22,7 +22,7 @@ impl Engine<'_> {
         let Some(selection) = Selection::of(&current.subject()) else { return Ok(None) };
         let snapshot = match gather(self.cluster, &selection).await {
             Ok(snapshot) => snapshot,
-            Err(failure) if failure.kind == FailureKind::NoMatch => return Ok(None),
+            Err(failure) if failure.kind == FailureKind::NoMatch => return Err(Halt::Overtaken),
             Err(failure) => return Err(Halt::Unreadable(failure)),
         };
         if let Some(gap) = snapshot.gaps.iter().find(|gap| gap.blinding) {

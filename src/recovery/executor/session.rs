@@ -38,7 +38,7 @@ pub enum Ending {
     /// It needed nothing, as this note says.
     Untouched(String),
     /// Only an old journal knew of it.
-    Vanished,
+    Vanished(String),
 }
 
 impl<'a> Session<'a> {

@@ -2,5 +2,6 @@
 
 mod failures;
 mod gangs;
+mod recovery;
 mod sweep;
 mod wait;

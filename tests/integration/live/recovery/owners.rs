@@ -1,0 +1,179 @@
+//! Each kind of owner has its own way to run again.
+
+use serde_json::{Value, json};
+
+use super::{annotation, attempts_on, recovery};
+use crate::support::namespace::{job, pod, replicated};
+use crate::support::proxy::{Fault, Proxy};
+use crate::support::stage::{QUICKLY, Stage, has_condition, scripted, status};
+use crate::support::{api, eventually};
+
+fn name(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap()
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_bare_pod_is_created_again_as_it_was_submitted() {
+    let stage = Stage::new();
+    let mut submitted = pod("churn", scripted("churn", "evicted succeeded"));
+    submitted["metadata"]["labels"] = json!({"team": "ml"});
+    submitted["metadata"]["annotations"] =
+        json!({"openshift.io/scc": "restricted-v2", "k8s.ovn.org/pod-networks": "{}"});
+    submitted["spec"]["volumes"] = json!([{"name": "scratch", "emptyDir": {}}]);
+    submitted["spec"]["containers"][0]["volumeMounts"] = json!([{"name": "scratch", "mountPath": "/a&b"}]);
+    submitted["spec"]["tolerations"] = json!([{"key": "gpu", "operator": "Exists"}]);
+    stage.kubectl(r#"patch serviceaccount default -p '{"imagePullSecrets": [{"name": "added"}]}'"#);
+    let old = stage.fail(&submitted);
+    let proxy = Proxy::passing();
+
+    let outcome = stage.nbv(&format!("diagnose --fix -o json {QUICKLY}")).env("KUBECONFIG", proxy.kubeconfig()).run();
+
+    let attempt = recovery(&outcome.exits(0))["attempts"][0].clone();
+    assert_eq!([&attempt["strategy"], &attempt["cause"], &attempt["action"]], ["same", "node.evicted", "recreate"]);
+    let body = |method: &str| {
+        let mut writes = proxy.writes().into_iter().filter(|write| write.path.contains("/pods"));
+        serde_json::from_str::<Value>(&writes.find(|write| write.method == method).unwrap().body).unwrap()
+    };
+    assert_eq!(body("DELETE")["preconditions"]["uid"], old["metadata"]["uid"]);
+    let new = body("POST");
+    for kept in ["/metadata/labels", "/spec/volumes", "/spec/tolerations", "/spec/containers/0/volumeMounts"] {
+        assert_eq!(new.pointer(kept), submitted.pointer(kept), "{kept}");
+    }
+    for added in ["/status", "/metadata/uid", "/spec/priority", "/spec/imagePullSecrets"] {
+        assert_eq!(new.pointer(added), None, "{added}");
+    }
+    assert_eq!(annotation(&new, "openshift.io/required-scc"), Some("restricted-v2"));
+    assert_eq!(annotation(&new, "k8s.ovn.org/pod-networks"), None);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_named_replica_is_deleted_alone_and_its_deployment_takes_all_at_once() {
+    let stage = Stage::new();
+    stage.fail(&replicated("Deployment", "web", 3, scripted("web", "throttled throttled throttled ready")));
+    let pods = eventually("three failing pods", || {
+        Some(stage.cast("web")).filter(|_| stage.lives("web") == 3).ok_or_else(String::new)
+    });
+
+    stage.retry(&format!("pod/{}", name(&pods[0]))).run().exits(0).says("checking that it stays so");
+    assert_eq!(stage.lives("web"), 4);
+    assert!(pods[1..].iter().all(|pod| stage.get("v1", "Pod", name(pod)).is_some()));
+
+    assert_eq!(recovery(&stage.retry("-o json").run().exits(0))["retriesUsed"], 1);
+    assert_eq!((stage.lives("web"), attempts_on(&stage.get("apps/v1", "Deployment", "web").unwrap())), (6, 0));
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_running_pod_must_be_named_and_its_disruption_budget_holds() {
+    let stage = Stage::new();
+    let script = "throttled-beside-a-running-container succeeded";
+    let mut busy = pod("busy", scripted("busy", script));
+    busy["metadata"]["labels"] = json!({"app": "busy"});
+    stage.fail(&busy);
+    stage.kubectl("create poddisruptionbudget busy --selector app=busy --min-available 1");
+    stage.wait_for("policy/v1", "PodDisruptionBudget", "busy", |budget| budget["status"]["observedGeneration"] == 1);
+    let proxy = Proxy::passing();
+
+    stage.retry_through(&proxy, "--all").run().exits(1).says("container second of pod busy is running");
+    stage.retry_through(&proxy, "pod/busy").run().exits(1).says("would violate its disruption budget");
+    assert!(proxy.writes().is_empty());
+
+    stage.kubectl("delete poddisruptionbudget busy");
+    stage.retry_through(&proxy, "pod/busy").run().exits(0);
+    assert!(proxy.writes().iter().any(|write| write.path.ends_with("/eviction")));
+    assert!(proxy.writes().iter().all(|write| write.method != "DELETE"));
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_pod_that_comes_through_just_before_its_delete_is_spared() {
+    let stage = Stage::new();
+    let old = stage.fail(&pod("churn", scripted("churn", "throttled")));
+    let its_status = stage.path("v1", "Pod", "churn/status");
+    let proxy = Proxy::start(move |request| {
+        if request.method == "DELETE" {
+            api::expect("PATCH", &its_status, Some(&json!({"status": status("succeeded")})));
+        }
+        Fault::Pass
+    });
+
+    let outcome = stage.retry_through(&proxy, "pod/churn -o json").run().exits(0);
+
+    assert_eq!(recovery(&outcome)["attempts"], json!([]));
+    assert_eq!(stage.get("v1", "Pod", "churn").unwrap()["metadata"]["uid"], old["metadata"]["uid"]);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_job_that_has_retries_left_is_only_followed() {
+    let stage = Stage::new();
+    let mut train = job("train", scripted("train", "crashed succeeded"));
+    train["spec"]["backoffLimit"] = json!(2);
+    stage.create(&train);
+    stage.wait_for("batch/v1", "Job", "train", |job| job["status"]["failed"] == 1);
+    let proxy = Proxy::passing();
+
+    stage.retry_through(&proxy, "job/train").run().exits(0);
+
+    assert!(proxy.writes().is_empty());
+    assert!(has_condition(&stage.get("batch/v1", "Job", "train").unwrap(), "Complete"));
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn fix_can_run_every_minute_without_duplicating_a_successor() {
+    let stage = Stage::new();
+    let mut train = job("train", scripted("train", "evicted ready"));
+    train["metadata"]["labels"] = json!({"team": "ml", "kustomize.toolkit.fluxcd.io/name": "apps"});
+    stage.fail(&train);
+    let fix = |timeout: &str| {
+        let machine = tempfile::TempDir::new().unwrap();
+        let words = format!("diagnose --fix --initial-backoff 0 --backoff-jitter 0 --timeout {timeout}");
+        stage.nbv(&words).env("XDG_STATE_HOME", machine.path()).run()
+    };
+
+    eventually("a successor", || Some(fix("4s").exits(4)).filter(|_| stage.lives("train") > 1).ok_or_else(String::new));
+    fix("4s").exits(4);
+    let jobs = stage.list("batch/v1", "Job");
+    assert_eq!(jobs.len(), 2);
+    assert_eq!(jobs[1]["metadata"]["labels"]["team"], "ml");
+    assert_eq!(jobs[1]["metadata"]["labels"].get("kustomize.toolkit.fluxcd.io/name"), None);
+
+    let running = stage.cast("train").into_iter().find(|pod| pod["status"]["phase"] == "Running").unwrap();
+    api::expect(
+        "PATCH",
+        &stage.path("v1", "Pod", &format!("{}/status", name(&running))),
+        Some(&json!({"status": status("succeeded")})),
+    );
+    fix("2m").exits(0);
+    stage.kubectl(&format!("delete job {} --cascade=foreground", name(&jobs[1])));
+    fix("2m").exits(0);
+    stage.nbv("diagnose").run().exits(0).says("since rerun with success");
+    assert_eq!(stage.lives("train"), 2);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_cron_jobs_latest_failed_run_is_rerun() {
+    let stage = Stage::new();
+    let template = json!({"spec": job("", scripted("nightly", "evicted succeeded"))["spec"]});
+    stage.create(&json!({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "nightly"},
+        "spec": {"schedule": "@yearly", "suspend": true, "jobTemplate": template}}));
+    stage.kubectl("create job nightly-1 --from cronjob/nightly");
+    stage.wait_for("batch/v1", "Job", "nightly-1", |job| has_condition(job, "Failed"));
+
+    let outcome = stage.retry("cronjob/nightly -o junit").run().exits(0);
+
+    assert!(!outcome.stdout.contains("<failure"), "{outcome}");
+    stage.nbv("diagnose cronjob/nightly").run().exits(0);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn fix_follows_a_wait_that_ends_in_a_failure() {
+    let stage = Stage::new();
+    stage.create(&job("train", scripted("train", "evicted succeeded")));
+    stage.nbv(&format!("diagnose job/train --wait --fix {QUICKLY}")).run().exits(0).says("recovered");
+}
