@@ -37,6 +37,9 @@ pub fn review(snapshot: &Snapshot, diagnosis: &mut Diagnosis, wishes: &Wishes, p
         let histories = lineage(snapshot, finding).filter_map(|(_, meta)| History::of(meta).ok());
         let history = histories.fold(History::default(), History::longer);
         finding.should_retry = should_retry(snapshot, finding, &history, wishes, policy);
+        if let Some(raise) = Raise::within(snapshot, finding, wishes.max_memory) {
+            finding.retry_advice = format!("will not help unchanged; --max-memory allows {}", raise.limit());
+        }
         finding.notes.extend(retell(snapshot, &history));
     }
 }

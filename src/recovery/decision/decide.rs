@@ -123,6 +123,9 @@ fn leave_to_others(situation: &Situation, finding: &Finding) -> Option<Step> {
     let name = scene.current.subject().local();
     match &situation.case.shape {
         Shape::Unsupported { why } => Some(Step::Stop(Stop::refused(why))),
+        Shape::Run { .. } | Shape::Replicas { .. } if scene.current.meta.deletion_timestamp.is_some() => {
+            Some(Step::Stop(Stop::refused("someone else is deleting it")))
+        }
         Shape::Run { .. } if !successor::has_failed(&scene.current.view::<Object>()) => {
             // A container that cannot start never uses up the run's own retries.
             let is_stuck = finding.exit.is_none() && scene.failing_pods().iter().all(|pod| !pod.is_finished());
@@ -139,6 +142,9 @@ fn leave_to_others(situation: &Situation, finding: &Finding) -> Option<Step> {
         }),
         _ if finding.is_transient && (!finding.should_retry || scene.failing_pods().is_empty()) => {
             Some(Step::Follow(format!("{} can pass by itself, and a new pod would only queue again", finding.cause)))
+        }
+        _ if finding.is_transient && scene.is_restarted(finding) => {
+            Some(Step::Follow("the kubelet has started the failed container again".to_owned()))
         }
         _ => None,
     }
@@ -184,18 +190,14 @@ fn retry(situation: &Situation, finding: &Finding, why: String, raise: Option<Ra
 }
 
 fn lasting(situation: &Situation, finding: &Finding) -> Stop {
-    let stop = Stop::refused(format!("a retry is not expected to cure {}: {}", finding.cause, reason_of(finding)));
-    match (Raise::doubling(&situation.scene.snapshot, finding), situation.wishes.max_memory) {
-        (Some(raise), None) => {
-            stop.suggest("to retry with more memory", situation.retry_command(&["--max-memory", &raise.limit()]))
-        }
-        (Some(raise), Some(_)) => Stop::refused(format!(
-            "it ran out of memory at {}, and --max-memory allows no more",
-            raise.from.text("memory")
-        ))
-        .suggest("to allow more", situation.retry_command(&["--max-memory", &raise.limit()])),
-        (None, _) => stop.suggest("to run it again all the same", situation.retry_command(&["--strategy", "same"])),
-    }
+    let futile = Stop::refused(format!("a retry is not expected to cure {}: {}", finding.cause, reason_of(finding)));
+    let Some(raise) = Raise::doubling(&situation.scene.snapshot, finding) else {
+        return futile.suggest("to run it again all the same", situation.retry_command(&["--strategy", "same"]));
+    };
+    // The finding itself suggests the flag.
+    let lack =
+        if situation.wishes.max_memory.is_some() { "--max-memory allows no more" } else { "more takes --max-memory" };
+    Stop::refused(format!("it ran out of memory at {}, and {lack}", raise.from.text("memory")))
 }
 
 fn spent(situation: &Situation, finding: &Finding, used: usize, scope: &str) -> Stop {

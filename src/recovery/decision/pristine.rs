@@ -89,6 +89,12 @@ fn keep_submitted(metadata: &mut Value, spec: &mut Value, submitted: &Value) {
             let submitted = item(field(submitted, list), "name", container);
             keep_submitted_items(container, submitted, "env", "name");
             keep_submitted_items(container, submitted, "volumeMounts", "mountPath");
+            for part in ["limits", "requests"] {
+                let submitted = field(field(submitted, "resources"), part);
+                if let Some(amounts) = container.pointer_mut(&format!("/resources/{part}")) {
+                    retain_fields(amounts, |resource| field(submitted, resource).is_object());
+                }
+            }
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::case::pods_under;
 use super::successor::SUPERSEDED_BY;
-use super::{Case, Shape};
+use super::{Case, Shape, Victim};
 use crate::diagnose::causes::{UNKNOWN, node};
 use crate::diagnose::{Analyzer, Assessment, Finding, Standing};
 use crate::model::{Kind, Manifest, Object, Pod, Subject};
@@ -46,6 +46,12 @@ impl Scene {
         subjects.dedup();
         let pods = subjects.into_iter().filter(|subject| subject.kind == Kind::POD.name);
         pods.filter_map(|subject| self.snapshot.pod(&subject.namespace, &subject.name)).collect()
+    }
+
+    /// Whether the container that `finding` is about is running again, and may get through this time.
+    pub fn is_restarted(&self, finding: &Finding) -> bool {
+        let pods = self.failing_pods().into_iter().filter(|pod| finding.subjects.contains(&pod.subject()));
+        pods.flat_map(|pod| Victim::of(pod).running).any(|name| finding.failed_container == Some(name))
     }
 
     /// The run that a failed Job's CronJob has going now.

@@ -1,1 +1,220 @@
+use std::time::Duration;
 
+use jiff::Timestamp;
+use proptest::prelude::{any, prop, prop_assert, proptest};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use super::*;
+use crate::backoff::Backoff;
+use crate::backoff::tests::{DEFAULTS, any_policy, on_paused_clock};
+use crate::diagnose::causes::{git, node, runtime};
+use crate::diagnose::{Cause, Finding, Standing};
+use crate::model::{Kind, Manifest, Pod, Quantity};
+use crate::recovery::history::History;
+use crate::recovery::{Attempt, Strategy};
+use crate::snapshot::{Evidence, Snapshot};
+
+fn pod() -> Value {
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p", "namespace": "ml", "uid": "p-uid"},
+        "spec": {"containers": [{"name": "main", "image": "i", "resources": {"limits": {"memory": "1Gi"}}}]},
+        "status": {"phase": "Pending"}})
+}
+
+/// `pod` failing with `cause` at `now`, under `owner` if it has one.
+fn scene(mut pod: Value, owner: Option<Value>, cause: Cause, now: Timestamp) -> (Case, Scene) {
+    let owner = owner.map(|owner| Manifest::try_from(owner).unwrap());
+    if let Some(Manifest { kind, meta, .. }) = &owner {
+        pod["metadata"]["ownerReferences"] =
+            json!([{"apiVersion": kind.api_version, "kind": kind.api_kind, "name": meta.name, "controller": true}]);
+    }
+    let pod = Manifest::try_from(pod).unwrap();
+    let (pods, objects) = (vec![pod.view()], owner.iter().map(Manifest::view).collect());
+    let snapshot = Snapshot::new(Evidence { taken_at: Some(now), pods, objects, ..Evidence::default() });
+    let case = Case::of(&snapshot, &pod.subject()).unwrap();
+    let finding =
+        Finding { subjects: vec![pod.subject()], failed_container: Some("main".into()), ..Finding::new(cause, "") };
+    let anchor = owner.unwrap_or(pod);
+    let (current, standing) = (anchor.clone(), Standing::Retrying);
+    (case, Scene { snapshot, anchor, current, standing, findings: vec![finding], superseded: None })
+}
+
+fn step((case, scene): &(Case, Scene), history: &History, wishes: &Wishes, policy: &Backoff) -> Step {
+    let (is_engaged, steady_for, has_acted) = (true, Duration::ZERO, !history.is_empty());
+    decide(&Situation {
+        case,
+        scene,
+        history,
+        wishes,
+        policy,
+        is_engaged,
+        steady_for,
+        has_acted,
+        failed_build: None,
+        offer: None,
+    })
+}
+
+fn first_step(pod: Value, owner: Option<Value>, cause: Cause) -> Step {
+    let wishes = Wishes { max_memory: Some(Quantity::whole(3 << 30)), ..Wishes::default() };
+    step(&scene(pod, owner, cause, Timestamp::UNIX_EPOCH), &History::default(), &wishes, &DEFAULTS)
+}
+
+fn refusal(step: Step) -> Option<String> {
+    match step {
+        Step::Stop(stop) => Some(stop.why),
+        Step::Act(_) => None,
+        other => panic!("{other:?}"),
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::seeded(256))]
+
+    #[test]
+    fn every_sequence_of_failures_ends_within_the_budget(
+        policy in any_policy(),
+        causes in prop::collection::vec(prop::sample::select(Cause::all().collect::<Vec<_>>()), 1..12),
+        only_transient: bool,
+        insists: bool,
+        may_fall_back: bool,
+        max_memory in prop::option::of(any::<i64>()),
+    ) {
+        let strategy = insists.then_some(Strategy::Same);
+        let wishes = Wishes { strategy, may_fall_back, max_memory: max_memory.map(Quantity::whole), ..Wishes::default() };
+        let is_drawn = |cause: &Cause| !only_transient || Finding::new(*cause, "").is_transient;
+        let mut failures = causes.into_iter().filter(is_drawn).chain([git::NETWORK]).cycle();
+        let (mut history, mut cause) = (History::default(), failures.next().unwrap());
+        // Each attempt waits one delay, and the kubelet gets one more at the end.
+        let longest = (policy.max + policy.jitter) * (policy.max_retries + 1) + Duration::from_secs(2);
+        on_paused_clock(async {
+            let started = Instant::now();
+            loop {
+                let now = Timestamp::UNIX_EPOCH + started.elapsed();
+                prop_assert!(started.elapsed() <= longest);
+                let plan = match step(&scene(pod(), None, cause, now), &history, &wishes, &policy) {
+                    Step::Stop(_) => return Ok(()),
+                    Step::Act(plan) => plan,
+                    _ => {
+                        tokio::time::sleep(Duration::from_secs(1)).await;
+                        continue;
+                    }
+                };
+                prop_assert!(insists || Finding::new(cause, "").is_transient || plan.change.is_some());
+                policy.pause(policy.delay(history.escalation(now), None)).await;
+                history.attempts.push(attempt(&plan, Timestamp::UNIX_EPOCH + started.elapsed()));
+                prop_assert!(history.used(plan.strategy) <= policy.max_retries as usize);
+                prop_assert!(history.attempts.len() <= policy.max_total_retries as usize);
+                cause = failures.next().unwrap();
+            }
+        })?;
+    }
+}
+
+fn attempt(plan: &Plan, at: Timestamp) -> Attempt {
+    let (action, object) = plan.action.entry();
+    let entry = json!({"at": at, "strategy": plan.strategy, "cause": plan.cause, "why": plan.why, "delayMs": 0,
+        "action": action, "object": object});
+    serde_json::from_value(entry).unwrap()
+}
+
+#[test]
+fn refuses_a_static_pod_and_one_whose_node_is_lost() {
+    let mut mirror = pod();
+    mirror["metadata"]["annotations"] = json!({"kubernetes.io/config.mirror": "1"});
+    assert!(refusal(first_step(mirror, None, git::NETWORK)).unwrap().contains("static pod"));
+
+    let mut pod = pod();
+    assert!(refusal(first_step(pod.clone(), None, node::LOST)).unwrap().contains("forced delete"));
+    pod["status"]["phase"] = json!("Failed");
+    assert_eq!(refusal(first_step(pod, None, node::LOST)), None);
+}
+
+#[test]
+fn leaves_a_container_that_the_kubelet_has_restarted_to_run() {
+    let mut pod = pod();
+    pod["status"]["containerStatuses"] = json!([{"name": "main", "state": {"running": {}}}]);
+    assert!(matches!(first_step(pod, None, git::NETWORK), Step::Follow(_)));
+}
+
+#[test]
+fn deletes_a_volcano_member_only_if_that_restarts_no_other() {
+    let on = |event: &str, action: &str| json!([{"event": event, "action": action}]);
+    for (of_job, of_task, is_refused) in [
+        (json!(null), json!(null), false),
+        (on("PodFailed", "RestartJob"), json!(null), false),
+        (on("PodEvicted", "RestartJob"), json!(null), true),
+        (json!([{"events": ["PodFailed", "PodEvicted"], "action": "AbortJob"}]), json!(null), true),
+        (json!(null), on("*", "RestartTask"), true),
+        (on("PodEvicted", "RestartJob"), on("PodEvicted", "RestartPod"), false),
+    ] {
+        let job = json!({"apiVersion": "batch.volcano.sh/v1alpha1", "kind": "Job", "metadata": {"name": "j", "namespace": "ml"},
+            "spec": {"policies": of_job, "tasks": [{"name": "worker", "policies": of_task}]}});
+        let mut pod = pod();
+        pod["metadata"]["annotations"] = json!({"volcano.sh/task-spec": "worker"});
+        assert_eq!(refusal(first_step(pod, Some(job.clone()), git::NETWORK)).is_some(), is_refused, "{job}");
+    }
+}
+
+#[test]
+fn prints_a_new_limit_that_flux_would_revert() {
+    let mut pod = pod();
+    pod["metadata"]["labels"] = json!({"kustomize.toolkit.fluxcd.io/name": "apps"});
+    let Step::Stop(stop) = first_step(pod.clone(), None, runtime::OOM_KILLED) else { panic!() };
+    assert!(stop.why.contains("Flux") && stop.actions[0].summary.contains("from 1Gi to 2Gi"));
+    assert_eq!(refusal(first_step(pod, None, git::NETWORK)), None);
+}
+
+#[test]
+fn refuses_a_job_that_a_new_name_would_break() {
+    let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "j", "namespace": "ml"},
+        "spec": {"completionMode": "Indexed", "template": {"spec": {"subdomain": "ranks"}}},
+        "status": {"conditions": [{"type": "Failed", "status": "True"}]}});
+    assert!(refusal(first_step(pod(), Some(job), git::NETWORK)).unwrap().contains("host names"));
+}
+
+#[test]
+fn a_successors_name_fits_a_label_however_long_its_line() {
+    let name = format!("{}.{}", "a".repeat(40), "b".repeat(22));
+    let mut run = Manifest::new(Kind::JOB, json!({"name": name, "uid": "0123456789"}), json!({}));
+    for place in 1..=12 {
+        run = successor::manifest(&run, run.kind, json!({}));
+        assert!(run.meta.name.len() <= 54 && run.meta.name.ends_with(&format!("a-retry{place}-01234")));
+    }
+}
+
+#[test]
+fn drops_what_a_webhook_injected_but_nothing_that_confines_the_pod() {
+    let mut live = pod();
+    live["metadata"]["annotations"] = json!({"sidecar.istio.io/status": "injected"});
+    live["spec"] = json!({"nodeName": "n1", "securityContext": {"runAsUser": 1000}, "volumes": [{"name": "mesh"}],
+        "containers": [{"name": "proxy"}, {"name": "main", "image": "i", "args": ["wrapped"], "env": [{"name": "MESH"}]}]});
+    let owned = json!({"f:spec": {"f:containers": {r#"k:{"name":"main"}"#: {".": {}, "f:image": {}}}}});
+    live["metadata"]["managedFields"] = json!([{"fieldsV1": owned}]);
+    let pristine = |live: &Value| pristine::pod(&Manifest::try_from(live.clone()).unwrap());
+
+    let main = json!({"name": "main", "image": "i", "args": ["wrapped"]});
+    assert_eq!(pristine(&live).json["spec"], json!({"securityContext": {"runAsUser": 1000}, "containers": [main]}));
+    assert!(pristine(&live).meta.annotations.is_empty());
+
+    live["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"]["f:nodeName"] = json!({});
+    assert_eq!(pristine(&live).json["spec"]["nodeName"], "n1");
+
+    // A record that begins after the pod's creation says nothing about what was submitted.
+    live["metadata"]["managedFields"] = json!([{"fieldsV1": {"f:metadata": {"f:labels": {}}}}]);
+    assert_eq!(pristine(&live).json["spec"]["containers"], live["spec"]["containers"]);
+}
+
+#[test]
+fn a_quota_has_room_if_the_old_pod_holds_the_shortfall() {
+    let refusal = |requested: &str| {
+        format!(
+            "exceeded quota: q, requested: limits.memory={requested}, used: limits.memory=3Gi, limited: limits.memory=3584Mi"
+        )
+    };
+    let mut old: Pod = serde_json::from_value(pod()).unwrap();
+    assert!(quota::is_covered_by(&refusal("1536Mi"), &old));
+    assert!(!quota::is_covered_by(&refusal("2Gi"), &old) && !quota::is_covered_by("exceeded quota: q", &old));
+    old.status.phase = "Failed".to_owned();
+    assert!(!quota::is_covered_by(&refusal("1Gi"), &old));
+}

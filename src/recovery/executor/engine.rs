@@ -58,7 +58,7 @@ pub(super) struct Seen {
     /// Since when it has been Ready, and with how many restarts.
     steady: Option<(Instant, i64)>,
     absent_since: Option<Instant>,
-    last_said: String,
+    pub last_said: String,
 }
 
 /// How the loop ends when nothing halts it.

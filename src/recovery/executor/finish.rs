@@ -21,14 +21,10 @@ const TIME_TO_SIGN_OFF: Duration = Duration::from_secs(15);
 impl Engine<'_> {
     pub async fn run(mut self) -> Ending {
         let (deadline, interrupts) = (self.session.deadline, &self.session.interrupts);
-        let resumable = |why: &str| {
-            let stop = Stop { outcome: Outcome::TimedOut, ..Stop::refused(why) };
-            Err(stop.advise("run the same command again to go on").into())
-        };
         let end = tokio::select! {
             biased;
-            () = interrupts.after(0) => resumable("nbv was interrupted"),
-            () = tokio::time::sleep_until(deadline) => resumable("the deadline passed"),
+            () = interrupts.after(0) => Err(self.cut_short("nbv was interrupted")),
+            () = tokio::time::sleep_until(deadline) => Err(self.cut_short("the deadline passed")),
             end = self.drive() => end,
         };
         let may_write = !self.session.settings.dry_run;
@@ -41,6 +37,14 @@ impl Engine<'_> {
             self.sign_off(&mut ending).await;
         }
         ending
+    }
+
+    fn cut_short(&self, why: &str) -> Halt {
+        let why = match self.seen.last_said.as_str() {
+            "" => why.to_owned(),
+            state => format!("{why} (last seen: {state})"),
+        };
+        Stop { outcome: Outcome::TimedOut, ..Stop::refused(why) }.advise("run the same command again to go on").into()
     }
 
     async fn wind_up(&mut self) {
@@ -104,16 +108,13 @@ impl Engine<'_> {
             // The report's findings are from before, and do not advise on a failure that came later.
             stop.actions.splice(..0, self.seen.failure.iter().flat_map(|failure| failure.actions.clone()));
         }
+        let answered = self.history.attempts.last().map(|last| last.cause);
         let recovery = Recovery {
             subject,
             covers: Vec::new(),
             outcome: stop.outcome,
             why: stop.why,
-            cause: self.seen.failure.as_ref().map(|failure| failure.cause).or(self
-                .history
-                .attempts
-                .last()
-                .map(|last| last.cause)),
+            cause: self.seen.failure.as_ref().map(|failure| failure.cause).or(answered),
             attempts: self.attempts.clone(),
             retries_used: self.history.attempts.len(),
             plan,

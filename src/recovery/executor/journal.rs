@@ -178,3 +178,46 @@ fn make_folder_of(path: &Path) -> io::Result<()> {
 fn sync_folder_of(path: &Path) -> io::Result<()> {
     path.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SAMPLE: &str = include_str!("../../../tests/cases/recovery/journal-v1.json");
+
+    fn store_holding(text: &str) -> (Store, Record, tempfile::TempDir) {
+        let (folder, record) =
+            (tempfile::TempDir::new().unwrap(), read_versioned::<Record>(SAMPLE.as_bytes(), 1).unwrap());
+        // The name is part of the format: a later release must look for the journal where this one put it.
+        fs::write(folder.path().join("churn-5b595d5c7c12eec5.json"), text).unwrap();
+        (Store { folder: Some(folder.path().into()), server: record.server.clone() }, record, folder)
+    }
+
+    #[test]
+    fn resumes_from_version_1_in_one_run_at_a_time() {
+        let (store, sample, _folder) = store_holding(SAMPLE);
+
+        let journal = store.lock(&sample.case, &sample.selection).unwrap().unwrap();
+
+        let Pending { action, history } = journal.record.pending.as_ref().unwrap();
+        assert!(matches!(action, Action::Replace { manifest, .. } if manifest.meta.name == "churn"));
+        assert_eq!((history.attempts.len(), journal.record.saved[0].logs.len()), (1, 1));
+        assert!(store.lock(&sample.case, &sample.selection).unwrap().is_none());
+    }
+
+    #[test]
+    fn never_resumes_on_another_cluster() {
+        let (store, sample, _folder) = store_holding(SAMPLE);
+        assert_eq!(store.unfinished().len(), 1);
+        let other = Store { server: "https://other.example.com".to_owned(), ..store };
+        assert!(other.unfinished().is_empty() && !other.has(&sample.case));
+    }
+
+    #[test]
+    fn never_overwrites_a_journal_that_it_cannot_read() {
+        for (text, why) in [(&SAMPLE[..200], "damaged"), (r#"{"version": 2}"#, "a later nbv")] {
+            let (store, sample, _folder) = store_holding(text);
+            assert!(store.lock(&sample.case, &sample.selection).err().unwrap().why.contains(why));
+        }
+    }
+}

@@ -19,6 +19,10 @@ impl Engine<'_> {
     /// `None` if the workload is gone.
     pub(super) async fn observe(&mut self) -> Result<Option<Scene>, Halt> {
         let Some((anchor, current)) = self.read_line().await? else { return Ok(None) };
+        // Whoever deletes the successor that this run made does not want another.
+        if self.attempts.last().is_some_and(|last| last.action == "rerun" && last.object != current.subject()) {
+            return Ok(None);
+        }
         let Some(selection) = Selection::of(&current.subject()) else { return Ok(None) };
         let snapshot = match gather(self.cluster, &selection).await {
             Ok(snapshot) => snapshot,

@@ -112,17 +112,17 @@ fn fail_each_request_with(fault: &Fault) {
         stage.fail(&pod(&name, scripted(&name, if recovers { "evicted succeeded" } else { "evicted" })));
         let (seen, fault) = (Arc::new(AtomicUsize::new(0)), fault.clone());
         let counter = seen.clone();
-        let proxy = Proxy::start(move |_| match counter.fetch_add(1, Ordering::SeqCst) == turn / 2 {
+        let proxy = Proxy::start(move |_| match counter.fetch_add(1, Ordering::SeqCst) == turn {
             true => fault.clone(),
             false => Fault::Pass,
         });
         let run = || stage.retry_through(&proxy, &format!("pod/{name} --max-retries 1 -o json")).run();
 
         let first = run().exits(if recovers { 0 } else { 1 });
-        let is_reached = seen.load(Ordering::SeqCst) > turn / 2;
+        let is_reached = seen.load(Ordering::SeqCst) > turn;
         assert_eq!(recovery(&first)["attempts"].as_array().unwrap().len(), 1, "{first}");
         let deletes = proxy.writes().iter().filter(|write| write.method == "DELETE").count();
-        assert!(deletes == 1 || proxy.requests()[turn / 2].method == "DELETE", "{first}");
+        assert!(deletes == 1 || proxy.requests()[turn].method == "DELETE", "{first}");
 
         run().exits(first.code);
         let pod = stage.get("v1", "Pod", &name).expect(&name);
@@ -130,7 +130,7 @@ fn fail_each_request_with(fault: &Fault) {
         is_reached
     });
     println!("failed {faults} requests");
-    assert!(faults >= 2 * 25);
+    assert!(faults >= 25);
 }
 
 #[test]

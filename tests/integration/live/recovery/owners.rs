@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{annotation, attempts_on, recovery};
 use crate::support::namespace::{job, pod, replicated};
+use crate::support::nbv::Outcome;
 use crate::support::proxy::{Fault, Proxy};
 use crate::support::stage::{QUICKLY, Stage, has_condition, scripted, status};
 use crate::support::{api, eventually};
@@ -24,6 +25,8 @@ fn a_bare_pod_is_created_again_as_it_was_submitted() {
     submitted["spec"]["containers"][0]["volumeMounts"] = json!([{"name": "scratch", "mountPath": "/a&b"}]);
     submitted["spec"]["tolerations"] = json!([{"key": "gpu", "operator": "Exists"}]);
     stage.kubectl(r#"patch serviceaccount default -p '{"imagePullSecrets": [{"name": "added"}]}'"#);
+    stage.create(&json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "defaults"},
+        "spec": {"limits": [{"type": "Container", "default": {"cpu": "1"}}]}}));
     let old = stage.fail(&submitted);
     let proxy = Proxy::passing();
 
@@ -40,7 +43,13 @@ fn a_bare_pod_is_created_again_as_it_was_submitted() {
     for kept in ["/metadata/labels", "/spec/volumes", "/spec/tolerations", "/spec/containers/0/volumeMounts"] {
         assert_eq!(new.pointer(kept), submitted.pointer(kept), "{kept}");
     }
-    for added in ["/status", "/metadata/uid", "/spec/priority", "/spec/imagePullSecrets"] {
+    for added in [
+        "/status",
+        "/metadata/uid",
+        "/spec/priority",
+        "/spec/imagePullSecrets",
+        "/spec/containers/0/resources/limits/cpu",
+    ] {
         assert_eq!(new.pointer(added), None, "{added}");
     }
     assert_eq!(annotation(&new, "openshift.io/required-scc"), Some("restricted-v2"));
@@ -176,4 +185,18 @@ fn fix_follows_a_wait_that_ends_in_a_failure() {
     let stage = Stage::new();
     stage.create(&job("train", scripted("train", "evicted succeeded")));
     stage.nbv(&format!("diagnose job/train --wait --fix {QUICKLY}")).run().exits(0).says("recovered");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn deleting_the_successor_ends_the_recovery() {
+    let stage = Stage::new();
+    stage.fail(&job("train", scripted("train", "evicted ready")));
+    let run = stage.retry("job/train").spawn();
+    eventually("a successor", || Some(()).filter(|()| stage.lives("train") == 2).ok_or_else(String::new));
+
+    stage.kubectl("delete jobs -l recovery.nbv/origin-uid");
+
+    Outcome::of(run).exits(1).says("someone else deleted it");
+    assert_eq!(stage.list("batch/v1", "Job").len(), 1);
 }

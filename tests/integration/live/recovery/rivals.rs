@@ -3,7 +3,7 @@
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{CLAIM, Trap, recovery};
+use super::{CLAIM, Trap, annotation, recovery};
 use crate::support::namespace::{job, pod};
 use crate::support::nbv::Outcome;
 use crate::support::proxy::Proxy;
@@ -74,4 +74,19 @@ fn another_machines_claim_holds_until_it_expires() {
 
     claim(88);
     stage.retry("pod/churn").run().exits(0);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_parked_run_keeps_renewing_its_claim() {
+    let stage = Stage::new();
+    stage.fail(&pod("churn", scripted("churn", "evicted")));
+    let mut parked = stage.nbv("retry pod/churn --initial-backoff 1h --max-backoff 1h --timeout 4m").spawn();
+
+    let first = stage.wait_for("v1", "Pod", "churn", |pod| annotation(pod, CLAIM).is_some());
+    let is_renewed = |pod: &_| annotation(pod, CLAIM).is_some_and(|claim| Some(claim) != annotation(&first, CLAIM));
+    stage.wait_for("v1", "Pod", "churn", is_renewed);
+
+    parked.kill().unwrap();
+    Outcome::of(parked).says("parked");
 }
