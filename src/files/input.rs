@@ -52,10 +52,10 @@ impl<'a> Input<'a> {
         taken
     }
 
-    /// Skips white space, and returns the byte after it without taking it.
+    /// Skips JSON's white space, and returns the byte after it without taking it.
     pub fn next_visible(&mut self) -> Result<Option<u8>, ReadError> {
         loop {
-            self.take(self.unread().iter().take_while(|byte| byte.is_ascii_whitespace()).count());
+            self.take(self.unread().iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n')).count());
             if !self.unread().is_empty() || !self.extend()? {
                 return Ok(self.unread().first().copied());
             }

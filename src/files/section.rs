@@ -55,7 +55,9 @@ impl Section {
         match syntax {
             Syntax::Yaml { .. } if names_kind() => yaml::read(text, line, collection)?,
             Syntax::Yaml { .. } => {}
-            Syntax::Describe { .. } => describe::read(&text).into_iter().for_each(|it| collection.add_description(it)),
+            Syntax::Describe { .. } => {
+                describe::read(&text, line).into_iter().for_each(|it| collection.add_description(it))
+            }
             Syntax::Log(log) => collection.add_pasted_log(log),
         }
         Ok(())

@@ -61,7 +61,10 @@ fn is_distinctive(secret: &str) -> bool {
 fn without_recurrences(text: &str, learned: &AhoCorasick) -> Option<String> {
     let text = controls::strip(text);
     // A variable such as `DB_SECRET` may only hold the name of a Secret.
-    let names_object = |start: usize| text[..start].ends_with("secret \"");
+    let names_object = |start: usize| {
+        let before = &text[..start];
+        before.ends_with("secret \"") || (before.ends_with('/') && before.rsplit(' ').nth(1) == Some("Secret"))
+    };
     let recurrences = learned.find_iter(&*text).map(|found| found.range());
     mask(&text, recurrences.filter(|found| !names_object(found.start)).collect())
 }

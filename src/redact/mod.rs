@@ -30,14 +30,15 @@ pub const MARK: &str = "REDACTED";
 /// `text` without secrets, control characters or commands to a CI runner. Lines keep their numbers.
 pub fn text(text: &str) -> Cow<'_, str> {
     let mut text = controls::strip(text);
-    // Masking one secret can change where its neighbour seems to start or end.
+    // One change can move where a neighbouring secret seems to start or end.
     for _ in 0..MOST_PASSES {
+        text = workflow::disarm(text);
         match mask(&text, secrets_in(&text)) {
             Some(masked) => text = masked.into(),
             None => break,
         }
     }
-    workflow::disarm(text)
+    text
 }
 
 const MOST_PASSES: usize = 8;

@@ -44,8 +44,8 @@ pub fn starts_at(line: &str) -> bool {
     }
 }
 
-/// `None` for a kind that nbv has no use for.
-pub fn read(text: &str) -> Option<Description> {
+/// `None` for a kind that nbv has no use for. `line` is where the text starts in its file.
+pub fn read(text: &str, line: usize) -> Option<Description> {
     let (body, table) = events::split_off(text);
     let outline = Outline::of(body);
     let page = outline.root();
@@ -57,7 +57,7 @@ pub fn read(text: &str) -> Option<Description> {
         Some(kind) => workload::read(kind, page, rows.as_deref().unwrap_or_default()),
         None if has("Taints") || has("Allocatable") => node::read(page),
         None if has("Node") || has("Containers") || has("Init Containers") || is_headless => {
-            pod::read(page, rows.as_deref())?
+            pod::read(page, rows.as_deref(), line)?
         }
         None => return None,
     };

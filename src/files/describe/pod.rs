@@ -13,7 +13,7 @@ use crate::snapshot::Gap;
 const UNKNOWN_EXIT: i64 = -1;
 
 /// `rows` is `None` if the text ends before its events.
-pub fn read(page: Block, rows: Option<&[Row]>) -> Option<Description> {
+pub fn read(page: Block, rows: Option<&[Row]>, line: usize) -> Option<Description> {
     let mut pod = Pod { metadata: meta_of(page), spec: spec::read(page), status: status(page) };
     let events = rows.unwrap_or_default();
     let is_headless = pod.metadata.name.is_empty();
@@ -25,6 +25,10 @@ pub fn read(page: Block, rows: Option<&[Row]>) -> Option<Description> {
     if let Some(lasts) = page.text("Status").strip_prefix("Terminating") {
         let age = fields::age(lasts.trim_start_matches(" (lasts ").trim_end_matches(')')).unwrap_or_default();
         pod.metadata.deletion_timestamp = Timestamp::UNIX_EPOCH.checked_sub(age).ok();
+    }
+    if is_headless {
+        pod.metadata.name = format!("unnamed-at-line-{line}");
+        pod_events::name_and_place(&mut pod, events);
     }
     pod_events::fill_in(&mut pod, events);
     infer_restart_policies(&mut pod);

@@ -12,11 +12,8 @@ pub fn are_of_pod(rows: &[Row]) -> bool {
     rows.iter().any(|row| row.from == "kubelet") || latest(rows, &OF_SCHEDULER).is_some()
 }
 
-/// Fills in what the description leaves out or was cut off above.
+/// Fills in what the description leaves out.
 pub fn fill_in(pod: &mut Pod, rows: &[Row]) {
-    if pod.metadata.name.is_empty() {
-        name_and_place(pod, rows);
-    }
     let is_volcanos = pod.metadata.annotation("scheduling.k8s.io/group-name").is_some();
     let scheduler = latest(rows, &OF_SCHEDULER).map(|row| row.from.as_str()).filter(|from| !from.is_empty());
     scheduler.unwrap_or(if is_volcanos { "volcano" } else { "" }).clone_into(&mut pod.spec.scheduler_name);
@@ -32,14 +29,14 @@ pub fn fill_in(pod: &mut Pod, rows: &[Row]) {
 }
 
 /// From `Successfully assigned NAMESPACE/NAME to NODE`.
-fn name_and_place(pod: &mut Pod, rows: &[Row]) {
-    let assigned =
-        latest(rows, &["Scheduled"]).and_then(|row| row.event.message.strip_prefix("Successfully assigned "));
-    let has_node = rows.iter().any(|row| row.from == "kubelet") || pod.status.all_containers().next().is_some();
-    let (name, node) =
-        assigned.and_then(|rest| rest.split_once(" to ")).unwrap_or((UNNAMED, if has_node { UNNAMED } else { "" }));
-    let (namespace, name) = name.split_once('/').unwrap_or(("", name));
-    (pod.metadata.namespace, pod.metadata.name, pod.spec.node_name) = (namespace.into(), name.into(), node.into());
+pub fn name_and_place(pod: &mut Pod, rows: &[Row]) {
+    let assigned = latest(rows, &["Scheduled"]).and_then(|it| it.event.message.strip_prefix("Successfully assigned "));
+    if let Some((name, node)) = assigned.and_then(|rest| rest.split_once(" to ")) {
+        let (namespace, name) = name.split_once('/').unwrap_or(("", name));
+        (pod.metadata.namespace, pod.metadata.name, pod.spec.node_name) = (namespace.into(), name.into(), node.into());
+    } else if rows.iter().any(|row| row.from == "kubelet") || pod.status.all_containers().next().is_some() {
+        UNNAMED.clone_into(&mut pod.spec.node_name);
+    }
 }
 
 /// Tickets often hold the events alone. The state is only inferred if the last word is a complaint.

@@ -81,6 +81,16 @@ fn the_events_alone_are_often_enough() {
 }
 
 #[test]
+fn fragments_without_names_stay_apart() {
+    let from = |name: &str, start: &str| {
+        let text = description(name);
+        format!("```\n...\n{}```\n", &text[text.find(start).unwrap()..].replace("Successfully assigned", ""))
+    };
+    let outcome = diagnose(from("probed", "Containers:") + &from("huge", "Events:")).says("pod unnamed-at-line-3");
+    assert_eq!(outcome.causes().len(), 2, "{outcome}");
+}
+
+#[test]
 fn an_owner_alone_shows_refusals_and_is_otherwise_a_gap() {
     assert_eq!(verdicts(&diagnose(description("orphan"))), ["orphan config.missing-service-account"]);
     diagnose(description("web")).exits(3).says("has none of its pods");
