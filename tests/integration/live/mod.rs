@@ -1,6 +1,6 @@
 //! Tests that run on any cluster that can pull a busybox image.
+
 mod hostile;
 mod recovery;
-mod workloads;
-
 mod saved;
+mod workloads;

@@ -64,8 +64,9 @@ fn a_planted_token_is_in_no_report_and_no_snapshot() {
     let mut in_log = pod_spec(&format!("echo ValueError: refused {TOKEN} at login; exit 1"));
     in_log["containers"][0]["env"] = env.clone();
     let mut in_event = pod_spec("sleep 600");
+    in_event["restartPolicy"] = json!("Always");
     in_event["containers"][0]["env"] = env;
-    in_event["containers"][0]["livenessProbe"] = json!({"exec": {"command": ["sh", "-c", "echo probe sent $API_TOKEN; false"]}, "periodSeconds": 1, "failureThreshold": 2});
+    in_event["containers"][0]["livenessProbe"] = json!({"exec": {"command": ["sh", "-c", "echo probe sent $API_TOKEN; false"]}, "periodSeconds": 2, "failureThreshold": 2});
     namespace.create(&job("in-log", in_log));
     namespace.create(&pod("in-event", in_event));
     namespace.wait_for_cause("job/in-log", "runtime.app-error");

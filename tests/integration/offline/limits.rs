@@ -95,6 +95,13 @@ fn yaml_aliases_work_but_cannot_explode() {
 }
 
 #[test]
+fn a_file_of_broken_documents_is_refused() {
+    let with_broken = |count| format!("{}\n{}", failed_pod("a", ERROR), "{\"kind\" 1}\n".repeat(count));
+    on_input(64, with_broken(20)).exits(1);
+    on_input(64, with_broken(21)).exits(3).says("is not valid JSON at line 2");
+}
+
+#[test]
 fn a_folder_that_is_too_deep_or_circular_ends() {
     let folder = Folder::new();
     folder.write("dump/pod.json", failed_pod("a", ERROR).to_string());

@@ -102,6 +102,14 @@ fn under_github_actions_only_nbv_gives_commands() {
 }
 
 #[test]
+fn markdown_and_annotations_stay_short_for_many_failures() {
+    let pods: String = (0..60).map(|number| failed_pod(&format!("a{number}"), "boom").to_string()).collect();
+    let outcome =
+        nbv("diagnose -f - -o markdown").env("GITHUB_ACTIONS", "true").run_with_input(pods).says("and 10 more");
+    assert_eq!((outcome.stdout.matches("\n### `").count(), outcome.stderr.matches("::error ").count()), (50, 10));
+}
+
+#[test]
 fn the_step_summary_is_appended_to_and_can_be_turned_off() {
     let folder = Folder::new();
     let summary = folder.write("summary.md", "earlier\n");

@@ -80,6 +80,26 @@ fn every_way_of_asking_reaches_the_blocker_and_who_holds_the_room() {
 
 #[test]
 #[ignore = "needs a cluster"]
+fn described_text_and_a_namespaces_snapshot_name_the_same_blocker() {
+    let (pool, _queue, _neighbour) = short_of_room();
+    // Described pods have no condition messages, but Volcano repeats each in an event.
+    for worker in pool.namespace.list("v1", "Pod") {
+        let message = worker["status"]["conditions"][0]["message"].as_str().unwrap();
+        pool.namespace.create(&event(&worker, "Warning", "FailedScheduling", message));
+    }
+    let described = pool.namespace.kubectl("describe jobs.batch.volcano.sh,podgroups.scheduling.volcano.sh,pods")
+        + &api::kubectl(&format!("describe nodes -l {POOL}={}", pool.namespace.name));
+    let live = pool.explain("train");
+    for input in [described, pool.namespace.nbv("snapshot").run().exits(0).stdout] {
+        let saved = nbv("podgroup explain -f - -o json").run_with_input(&input).exits(1).json();
+        for field in ["/minMember", "/workload", "/causes", "/blockers", "/histogram", "/room/nodes/0/free"] {
+            assert_eq!(saved["groups"][0].pointer(field), live.pointer(field), "{field} of {saved:#} from {input}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a cluster"]
 fn the_view_role_gets_the_schedulers_verdict_and_gaps() {
     let (pool, _queue, _neighbour) = short_of_room();
     pool.namespace.kubectl("create rolebinding viewer --clusterrole view --user viewer");

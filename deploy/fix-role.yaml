@@ -1,0 +1,53 @@
+# What `nbv retry` and `--fix` need in a namespace, on top of nbv-diagnose. Drop the rules for kinds that you do not use.
+# Whoever can create a pod can mount the namespace's Secrets, so grant this as you would the `edit` role.
+#
+#   kubectl apply -n NAMESPACE -f diagnose-role.yaml -f fix-role.yaml
+#   kubectl create rolebinding nbv-fix -n NAMESPACE --role nbv-fix --serviceaccount NAMESPACE:ACCOUNT
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: nbv-fix
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/eviction, events]
+    verbs: [create]
+  # To check that deleting a pod would not take away something that it owns. nbv asks for metadata only.
+  - apiGroups: [""]
+    resources: [configmaps, services]
+    verbs: [list]
+  # The record of attempts is an annotation on the workload.
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, daemonsets]
+    verbs: [patch]
+  - apiGroups: [batch.volcano.sh]
+    resources: [jobs]
+    verbs: [patch]
+  # A finished run gets a successor.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [create, patch]
+  - apiGroups: [mlops.mlops.dev]
+    resources: [notebookvalidationjobs]
+    verbs: [create, patch]
+  - apiGroups: [tekton.dev]
+    resources: [taskruns]
+    verbs: [create, patch]
+  # The build fallbacks.
+  - apiGroups: [tekton.dev]
+    resources: [pipelineruns]
+    verbs: [create, patch, delete]
+  - apiGroups: [build.openshift.io]
+    resources: [builds]
+    verbs: [create, patch, delete]
+  - apiGroups: [build.openshift.io]
+    resources: [builds/source, builds/docker]
+    verbs: [create]
+  - apiGroups: [image.openshift.io]
+    resources: [imagestreams, imagestreamtags, imagestreamimages]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get]
