@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::error::{ReadError, without_position};
 use super::item::Header;
 use crate::model::{Kind, Meta};
-use crate::snapshot::{Coverage, Evidence, Gap, Selection};
+use crate::snapshot::{Builders, Coverage, Evidence, Gap, Selection};
 
 const GROUP: &str = "nbv/";
 const API_VERSION: &str = "nbv/v1";
@@ -23,6 +23,8 @@ pub struct Circumstances {
     pub selection: Selection,
     pub context: Option<String>,
     pub coverage: Coverage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub builders: Option<Builders>,
     pub gaps: Vec<Gap>,
 }
 
@@ -37,12 +39,13 @@ struct Typed<T> {
 
 /// JSON with one item a line. `evidence` must already be redacted.
 pub fn write(evidence: &Evidence) -> String {
-    let Evidence { taken_at, selection, context, coverage, gaps, .. } = evidence;
+    let Evidence { taken_at, selection, context, coverage, builders, gaps, .. } = evidence;
     let circumstances = Circumstances {
         taken_at: *taken_at,
         selection: selection.clone(),
         context: context.clone(),
         coverage: coverage.clone(),
+        builders: builders.clone(),
         gaps: gaps.clone(),
     };
     let items: Vec<String> = (evidence.objects.iter().map(json))
@@ -93,7 +96,7 @@ impl Circumstances {
         });
         evidence.coverage.healthy_unread.extend(unread);
         if is_whole_input {
-            evidence.context = self.context;
+            (evidence.context, evidence.builders) = (self.context, self.builders);
             (evidence.coverage.from_cluster, evidence.coverage.complete) =
                 (self.coverage.from_cluster, self.coverage.complete);
             if !is_reselected {

@@ -106,7 +106,11 @@ impl Candidate {
         let output = output.filter(|_| matches!(self.workload, Workload::Pod(_)) && choice.strategy.builds());
         let flags = [("--output-image", output), ("--prebuilt-image", options.prebuilt_image.as_deref())];
         let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten();
-        let arguments: Vec<&str> = [target.as_str()].into_iter().chain(flags).collect();
+        let arguments: Vec<&str> = [target.as_str()]
+            .into_iter()
+            .chain(flags)
+            .chain(options.insecure_registry.then_some("--insecure-registry"))
+            .collect();
         let lead = if finding.is_transient {
             "or let nbv retry it, and failing that change to"
         } else {

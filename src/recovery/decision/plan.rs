@@ -97,9 +97,12 @@ impl Action {
             Self::Replace { manifest, .. } => PlanLine::new("create", format!("pod {} again", manifest.meta.name)),
             Self::Recycle { owner, .. } => PlanLine::new("follow", format!("what {} starts instead", owner.local())),
             Self::Build(plan) => {
-                let text =
-                    format!("pod {} on that image by digest; the old one stays until then", plan.manifest.meta.name);
-                PlanLine::new("create", text)
+                let text = format!(
+                    "pod {}, only once the build has succeeded; its manifest and logs are saved first",
+                    plan.old.subject.name
+                );
+                let how = if plan.old.running.is_empty() { "" } else { ", and it is evicted, since a container runs" };
+                return vec![PlanLine::new("replace", text + how)];
             }
             Self::Rerun { manifest } => {
                 PlanLine::new("create", format!("{}; the failed run stays as it is", manifest.subject().local()))

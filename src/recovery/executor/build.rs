@@ -85,7 +85,7 @@ impl Engine<'_> {
                 Some(Err(finding)) => return self.fail(plan, history, Some(&look), BuildFailure::of(&finding)).await,
                 None => {}
             }
-            if let Some(finding) = look.findings.first() {
+            if let Some(finding) = look.findings.first().filter(|finding| finding.exit.is_none()) {
                 self.say_once(&format!("{name} is held up by {}: {}", finding.cause, finding.summary));
             }
             let _ = tokio::time::timeout(LONGEST_WAIT, changes.next()).await;
@@ -180,7 +180,8 @@ impl Engine<'_> {
 
     /// From here on the attempt is an ordinary replacement, checked afresh because the build took a while.
     async fn roll_out(&mut self, plan: &Build, history: &History, build: &Object, image: String) -> Result<(), Halt> {
-        self.say(&format!("pushed {image}"));
+        let digest = image.split_once('@').map(|(_, digest)| format!(" ({digest:.19})")).unwrap_or_default();
+        self.say(&format!("pushed {}{digest}", plan.switch.now.image));
         let (mut manifest, mut switch, mut history) = (plan.manifest.clone(), plan.switch.clone(), history.clone());
         pod::pin(&mut manifest.json, &switch.now.image, &image);
         switch.now.image = image;

@@ -244,7 +244,8 @@ impl<'a> Engine<'a> {
     }
 
     pub(super) fn say(&self, text: &str) {
-        self.session.console.step(&self.case.subject, self.history.strategy(), text);
+        let history = self.pending().map_or(&self.history, |pending| &pending.history);
+        self.session.console.step(&self.case.subject, history.strategy(), text);
     }
 
     pub(super) fn say_once(&mut self, text: &str) {

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::shell;
+use crate::redact;
 use crate::strategy::manifest::{items, text};
 use crate::strategy::source::{GitSecret, split_userinfo};
 
@@ -63,5 +64,10 @@ pub fn are_inline(container: &Value, url: &str) -> bool {
     let is_literal = |entry: &Value| names_a_credential(text(&entry["name"])) && !text(&entry["value"]).is_empty();
     // A user without a password is how tokens are often written.
     let in_url = split_userinfo(url).0.and_then(|userinfo| userinfo.rsplit(':').next()).is_some_and(shell::is_known);
-    in_url || items(&container["env"]).any(is_literal)
+    // A script can also put one in a header or a file.
+    let values = items(&container["env"]).map(|entry| &entry["value"]);
+    let mut words = items(&container["command"]).chain(items(&container["args"])).chain(values);
+    in_url
+        || items(&container["env"]).any(is_literal)
+        || words.any(|word| redact::text(text(word)).contains(redact::MARK))
 }

@@ -82,6 +82,17 @@ fn reads_a_script_with_a_token_in_its_url() {
 }
 
 #[test]
+fn notices_a_token_in_a_header() {
+    assert!(
+        script(r#"git -c http.extraHeader="Authorization: Bearer a1b2c3d4e5f6" clone URL /w"#).has_inline_credentials
+    );
+    assert!(
+        !script("git clone URL /w && git -C /w checkout 4f2c9e1d8b7a6c5f4e3d2c1b0a9f8e7d6c5b4a39")
+            .has_inline_credentials
+    );
+}
+
+#[test]
 fn reads_git_sync() {
     let image = "registry.k8s.io/git-sync/git-sync:v4.4.0";
     let args = json!([format!("--repo={URL}"), "--ref", "v1", "--root=/git", "--link=current", "--one-time"]);

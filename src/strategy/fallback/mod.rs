@@ -47,7 +47,7 @@ pub struct DeadEnd {
 
 impl DeadEnd {
     fn add(&mut self, strategy: Strategy, obstacle: Obstacle) {
-        self.reasons.push(format!("not {}, because {}", strategy.title(), obstacle.why));
+        self.reasons.push(format!("{} is skipped, because {}", strategy.title(), obstacle.why));
         self.advice.extend(obstacle.advice.filter(|advice| !self.advice.contains(advice)));
     }
 }

@@ -62,7 +62,10 @@ impl PlainPod {
         // A registry that asks for credentials to push usually asks for them to pull.
         let pull_secret = options.push_secret.as_ref().map(|name| json!({"name": name}));
         self.edit_list("imagePullSecrets", |secrets| secrets.extend(pull_secret.filter(|new| !secrets.contains(new))));
-        set(&mut self.manifest, &["metadata", "annotations", ANNOTATION], json!(undo).to_string());
+        let annotations = field(&mut self.manifest, &["metadata", "annotations"]);
+        // It is a copy of the old spec, with any credential that the clone held.
+        remove(annotations, "kubectl.kubernetes.io/last-applied-configuration");
+        set(annotations, &[ANNOTATION], json!(undo).to_string());
         Ok((self.manifest, destination))
     }
 

@@ -75,6 +75,8 @@ fn reads_the_record_that_version_1_wrote() {
 fn inline_credentials_are_never_carried_over() {
     let mut original = pod();
     original["spec"]["initContainers"][0]["command"][4] = json!("https://bot:s3cr3t@example.com/r");
+    original["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] =
+        original.to_string().into();
     let refusal = rebuild(&original, Strategy::Tekton, &BuildOptions::default()).err().unwrap();
     assert!(refusal.advice.unwrap().contains("--git-secret"));
 

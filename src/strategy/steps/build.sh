@@ -38,4 +38,5 @@ if [ -z "$dockerfile" ] && [ -f "$context/requirements.txt" ]; then
         echo "error: the base image has no pip to install requirements.txt with" >&2
         exit 1' sh "$NBV_DESTINATION"
 fi
-buildah commit --quiet --rm -- "$container" localhost/built
+# A Dockerfile on a base image without history leaves a partial one, which a commit would refuse.
+buildah commit --quiet --rm ${dockerfile:+--omit-history} -- "$container" localhost/built

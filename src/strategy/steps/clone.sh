@@ -46,7 +46,7 @@ else
         { echo "fatal: couldn't find remote ref $NBV_GIT_REF" >&2; exit 128; }
 fi
 git "$@" checkout -q --detach "$commit"
-if [ -n "${NBV_SUBMODULES:-}" ]; then git "$@" submodule update --init --recursive; fi
+if [ -n "${NBV_SUBMODULES:-}" ] && [ -f .gitmodules ]; then git "$@" submodule update --init --recursive; fi
 
 commit=$(git "$@" rev-parse HEAD)
 echo "checked out $commit"

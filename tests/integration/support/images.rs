@@ -1,5 +1,6 @@
 //! The images that builds start from and run in, made of this machine's own programs.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::os::unix::fs::PermissionsExt;
 use std::sync::LazyLock;
 
@@ -11,6 +12,8 @@ const S2I_LABEL: &str = "--label io.openshift.s2i.scripts-url=image:///usr/libex
 
 /// Pushes busybox with `options`, and with executable files of the given content.
 fn push(name: &str, options: &str, files: &[(&str, &str)]) -> String {
+    // A tag that follows the content spares the kubelet a pull for every container, and is never stale.
+    let tag = BuildHasherDefault::<DefaultHasher>::default().hash_one((options, files)) % 1_000_000;
     let folder = TempDir::new().unwrap();
     let options = files.iter().enumerate().fold(options.to_owned(), |options, (number, (path, content))| {
         let file = folder.path().join(number.to_string());
@@ -18,8 +21,7 @@ fn push(name: &str, options: &str, files: &[(&str, &str)]) -> String {
         std::fs::set_permissions(&file, PermissionsExt::from_mode(0o755)).unwrap();
         format!("{options} --file {}:{path}", file.display())
     });
-    // A tag other than `latest` spares the kubelet a pull for every container.
-    lab::push(&format!("{name}:1"), &options)
+    lab::push(&format!("{name}:{tag}"), &options)
 }
 
 /// git and buildah, as root.
@@ -30,7 +32,11 @@ pub fn tools() -> &'static str {
         push(
             "build-tools",
             programs,
-            &[("/etc/passwd", "root:x:0:0::/tmp:/bin/sh\n"), ("/etc/containers/policy.json", policy)],
+            &[
+                ("/etc/passwd", "root:x:0:0::/tmp:/bin/sh\n"),
+                ("/etc/containers/policy.json", policy),
+                ("/var/tmp/.keep", ""),
+            ],
         )
     });
     &IMAGE
@@ -52,7 +58,7 @@ pub fn with_greet() -> &'static str {
 /// An S2I builder whose `assemble` installs the sources, and the commands in their `bin` folder.
 pub fn s2i_builder() -> &'static str {
     const ASSEMBLE: &str = "#!/bin/sh -e\nmkdir -p /opt/app-root/src\ncp -R /tmp/src/. /opt/app-root/src\n\
-        if [ -d /tmp/src/bin ]; then install /tmp/src/bin/* /bin; fi\n";
+        if [ -d /tmp/src/bin ]; then cp /tmp/src/bin/* /bin; chmod +x /bin/*; fi\n";
     static IMAGE: LazyLock<String> =
         LazyLock::new(|| push("s2i-builder", S2I_LABEL, &[("/usr/libexec/s2i/assemble", ASSEMBLE)]));
     &IMAGE
