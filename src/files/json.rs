@@ -119,10 +119,10 @@ fn value<'a>(input: &'a mut Input) -> Result<Cow<'a, str>, ReadError> {
     let length = loop {
         let mut values = serde_json::Deserializer::from_slice(input.unread()).into_iter::<IgnoredAny>();
         // A number that reaches the end of the window, even as `-` or `1e`, may go on past it.
-        let ends_in_number = input.unread().last().is_some_and(|last| b"-+.eE".contains(last));
+        let is_undecided = may_continue && input.unread().last().is_some_and(|last| b"-+.eE".contains(last));
         match values.next() {
             Some(Ok(_)) if values.byte_offset() < input.unread().len() || !may_continue => break values.byte_offset(),
-            Some(Err(error)) if !error.is_eof() && !(ends_in_number && may_continue) => {
+            Some(Err(error)) if !error.is_eof() && !is_undecided => {
                 return Err(malformed(input.line + error.line().saturating_sub(1), without_position(&error)));
             }
             _ if may_continue => {}

@@ -10,8 +10,8 @@ const BINARY_SUFFIXES: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const DECIMAL_SUFFIXES: [&str; 6] = ["k", "M", "G", "T", "P", "E"];
 /// Kubernetes caps a quantity at 2^63 - 1 units.
 const MAX_MILLI: i128 = i64::MAX as i128 * 1000;
-/// With the largest binary suffix, this many digits still fit the arithmetic.
-const MAX_DIGITS: usize = 20;
+/// This many digits fit the arithmetic, less those that a binary suffix adds.
+const MAX_DIGITS: usize = 38;
 
 /// Thousandths of a unit, rounded up as the scheduler rounds them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -77,7 +77,7 @@ fn parse_milli(text: &str) -> Option<i128> {
     let (factor, exponent) = parse_suffix(suffix)?;
     let all_digits = format!("{whole}{fraction}");
     let digits = all_digits.trim_start_matches('0');
-    let (kept, dropped) = digits.split_at(digits.len().min(MAX_DIGITS));
+    let (kept, dropped) = digits.split_at(digits.len().min(MAX_DIGITS - factor.ilog10() as usize));
     let rounding = i128::from(dropped.bytes().any(|digit| digit != b'0'));
     let mantissa = (kept.parse::<i128>().unwrap_or(0) + rounding) * factor;
     let exponent = exponent + 3 + dropped.len() as i64 - fraction.len() as i64;
