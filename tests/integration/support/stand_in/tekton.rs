@@ -98,8 +98,10 @@ fn pod(task_run: &Value) -> Value {
             (merged("env").into(), [merged("volumeMounts"), mounts.to_vec()].concat().into());
         container
     };
+    let mut labels = task_run["metadata"]["labels"].clone();
+    labels["tekton.dev/taskRun"] = name(task_run).into();
     let own_volumes = mounts.iter().map(|mount| json!({"name": mount["name"], "emptyDir": {}}));
-    json!({"apiVersion": "v1", "kind": "Pod", "metadata": child_of(task_run, "pod", json!({"tekton.dev/taskRun": name(task_run)})), "spec": {
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": child_of(task_run, "pod", labels), "spec": {
         "restartPolicy": "Never",
         "terminationGracePeriodSeconds": 1,
         "serviceAccountName": task_run["spec"]["serviceAccountName"],
