@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{parts, settled};
-use crate::diagnose::causes::{Retry, build, explain_refused_creation, image, node, runtime};
+use crate::diagnose::causes::{Retry, build, explain_refused_creation, image, node};
 use crate::diagnose::container::explain_refusal;
 use crate::diagnose::wording::{capture, gist, is_outage, pattern, says};
 use crate::diagnose::{Analyzer, Assessment, Case, Finding, Proof, Standing};

@@ -21,7 +21,7 @@ pub fn insisted(situation: &Situation, finding: &Finding) -> Option<Strategy> {
     let Situation { history, wishes, policy, .. } = *situation;
     let wanted = wishes.strategy.filter(|&wanted| wanted != Strategy::Same && history.has_room(wanted, policy))?;
     // Asking again, in a new run, says that something has been put right since.
-    let is_asked_again = !situation.has_acted && !(wanted == history.strategy() && finding.is_transient);
+    let is_asked_again = !situation.has_acted && (wanted != history.strategy() || !finding.is_transient);
     (history.used(wanted) == 0 || is_asked_again).then_some(wanted)
 }
 
