@@ -151,14 +151,14 @@ fn leave_to_others(situation: &Situation, finding: &Finding) -> Option<Step> {
 }
 
 /// A rate limit often outlasts a few quick retries. The kubelet goes on pulling at no cost to the budget, so
-/// the last pod gets one longest delay.
+/// the last pod gets twice the longest delay, which by default covers three of its pulls.
 fn kubelets_last_try(situation: &Situation, finding: &Finding) -> Option<Step> {
     let scene = situation.scene;
     let waited = scene.snapshot.age(situation.history.attempts.last().map(|attempt| attempt.at))?;
     let is_pulling = finding.is_transient
         && finding.cause.family() == "image"
         && scene.failing_pods().iter().any(|pod| !pod.is_finished());
-    (is_pulling && waited.unsigned_abs() < situation.policy.max)
+    (is_pulling && waited.unsigned_abs() < situation.policy.max.saturating_mul(2))
         .then(|| Step::Follow("no retry is left; waiting a little for the kubelet's own pulls".to_owned()))
 }
 

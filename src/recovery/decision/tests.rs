@@ -85,8 +85,8 @@ proptest! {
         let is_drawn = |cause: &Cause| !only_transient || Finding::new(*cause, "").is_transient;
         let mut failures = causes.into_iter().filter(is_drawn).chain([git::NETWORK]).cycle();
         let (mut history, mut cause) = (History::default(), failures.next().unwrap());
-        // Each attempt waits one delay, and the kubelet gets one more at the end.
-        let longest = (policy.max + policy.jitter) * (policy.max_retries + 1) + Duration::from_secs(2);
+        // Each attempt waits one delay, and the kubelet gets two more at the end.
+        let longest = (policy.max + policy.jitter) * (policy.max_retries + 2) + Duration::from_secs(2);
         on_paused_clock(async {
             let started = Instant::now();
             loop {

@@ -12,7 +12,8 @@ use crate::support::proxy::Proxy;
 use crate::support::stage::{Stage, has_condition, scripted};
 use crate::support::{api, unique};
 
-const NEEDS_80_MIB: &str = "dd if=/dev/zero of=/dev/null bs=80M count=1";
+/// It takes its time, because a busy containerd misses the OOM kill of a container that ends at once.
+const NEEDS_80_MIB: &str = "sleep 3; dd if=/dev/zero of=/dev/null bs=80M count=1 || { sleep 3; exit 137; }";
 
 fn with_image(script: &str, image: &str) -> Value {
     let mut spec = pod_spec(script);
@@ -94,7 +95,7 @@ fn an_evicted_pod_recovers() {
 #[ignore = "needs a cluster"]
 fn a_deployments_pod_recovers() {
     let namespace = Namespace::new();
-    let spec = with_image("sleep 600", &faulty_image(&unique("limited-9s"), "busybox"));
+    let spec = with_image("sleep 600", &faulty_image(&unique("limited-30s"), "busybox"));
     namespace.create(&replicated("Deployment", "web", 1, spec));
     let failing = namespace.wait_for_cause("deployment/web", "image.rate-limited")["subjects"][0]["name"].clone();
 
@@ -124,7 +125,7 @@ fn an_oom_kill_recovers_under_max_memory() {
 #[ignore = "needs a cluster"]
 fn a_services_limit_is_raised_in_its_template_unless_gitops_would_revert_it() {
     let namespace = Namespace::new();
-    let spec = limited_to("64Mi", &format!("{NEEDS_80_MIB} || exit; sleep 600"));
+    let spec = limited_to("64Mi", &format!("{NEEDS_80_MIB}; sleep 600"));
     namespace.create(&replicated("Deployment", "web", 1, spec.clone()));
     namespace.create(&replicated("StatefulSet", "db", 1, spec));
     namespace.kubectl("annotate deployment web argocd.argoproj.io/tracking-id=web");

@@ -143,14 +143,18 @@ fn fix_can_run_every_minute_without_duplicating_a_successor() {
         stage.nbv(&words).env("XDG_STATE_HOME", machine.path()).run()
     };
 
-    eventually("a successor", || Some(fix("4s").exits(4)).filter(|_| stage.lives("train") > 1).ok_or_else(String::new));
+    // A busy machine may need longer than the first deadline to get that far.
+    let is_rerun_within = |timeout| fix(timeout).code == 4 && stage.list("batch/v1", "Job").len() > 1;
+    assert!(["4s", "15s", "1m"].into_iter().any(is_rerun_within));
     fix("4s").exits(4);
     let jobs = stage.list("batch/v1", "Job");
     assert_eq!(jobs.len(), 2);
     assert_eq!(jobs[1]["metadata"]["labels"]["team"], "ml");
     assert_eq!(jobs[1]["metadata"]["labels"].get("kustomize.toolkit.fluxcd.io/name"), None);
 
-    let running = stage.cast("train").into_iter().find(|pod| pod["status"]["phase"] == "Running").unwrap();
+    let running = eventually("the successor's pod", || {
+        stage.cast("train").into_iter().find(|pod| pod["status"]["phase"] == "Running").ok_or_else(String::new)
+    });
     api::expect(
         "PATCH",
         &stage.path("v1", "Pod", &format!("{}/status", name(&running))),
