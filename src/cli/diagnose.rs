@@ -1,6 +1,6 @@
 //! `nbv diagnose`.
 
-use super::flags::{DeadlineFlag, FailOn, OutputFlags, RecoveryFlags, SourceFlags, parse_targets};
+use super::flags::{DeadlineFlag, OutputFlags, RecoveryFlags, SourceFlags, parse_targets};
 use super::{Verdict, builders, retry};
 use crate::diagnose::diagnose;
 use crate::failure::Failure;
@@ -80,16 +80,5 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
     report.interruption = ending.as_ref().and_then(Ending::interruption);
     report.recoveries = args.fix.then(Vec::new);
     output.write(&report)?;
-    Ok(verdict(&report, ending.as_ref(), output.fail_on))
-}
-
-fn verdict(report: &DiagnosisReport, ending: Option<&Ending>, fail_on: FailOn) -> Verdict {
-    let is_blind = report.gaps.iter().any(|gap| gap.blinding);
-    match ending {
-        Some(Ending::TimedOut(_)) => Verdict::TimedOut,
-        Some(Ending::Deleted(_)) if fail_on.counts(false) => Verdict::Failing,
-        _ if report.findings.iter().any(|finding| fail_on.counts(finding.is_transient)) => Verdict::Failing,
-        _ if is_blind && report.findings.is_empty() => Verdict::Unchecked,
-        _ => Verdict::Fine,
-    }
+    Ok(Verdict::of(&report.findings, &report.gaps, ending.as_ref(), output.fail_on))
 }

@@ -12,10 +12,13 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
 use super::{Cli, completions};
-use crate::diagnose::Cause;
+use crate::diagnose::{Cause, diagnose};
+use crate::files;
 use crate::gang::report::GangReport;
-use crate::report::DiagnosisReport;
 use crate::report::catalogue::Catalogue;
+use crate::report::layout::Screen;
+use crate::report::{DiagnosisReport, Report};
+use crate::snapshot::{Selection, Snapshot};
 
 /// The folder must hold exactly these files.
 fn assert_current(folder: &str, wanted: impl IntoIterator<Item = (String, String)>) {
@@ -57,6 +60,19 @@ fn the_page_of_causes_is_current() {
         fs::write(&path, &wanted).unwrap();
     }
     assert!(fs::read_to_string(path).unwrap() == wanted, "run `NBV_REGENERATE=1 cargo test --lib generated`");
+}
+
+#[test]
+fn the_readme_shows_real_output() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let evidence = files::load(&[root.join("examples/notebook-job.json")], &[], Selection::default()).unwrap();
+    let report = DiagnosisReport::from(diagnose(&Snapshot::new(evidence)));
+    let text = |color| report.text(Screen { width: 80, color });
+    assert!(fs::read_to_string(root.join("README.md")).unwrap().contains(&text(false)), "{}", text(false));
+    let picture = anstyle_svg::Term::new()
+        .min_width_px(700)
+        .render_svg(&format!("$ nbv diagnose job churn\n{}", text(true).trim_end()));
+    assert_current("docs/images", [("diagnose.svg".to_owned(), picture)]);
 }
 
 #[test]

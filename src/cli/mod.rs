@@ -18,7 +18,11 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use self::flags::FailOn;
+use crate::diagnose::Finding;
 use crate::failure::{Failure, FailureKind};
+use crate::snapshot::Gap;
+use crate::wait::Ending;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -60,6 +64,23 @@ enum Verdict {
     /// Too little evidence to call it fine.
     Unchecked,
     TimedOut,
+}
+
+impl Verdict {
+    fn of<'a>(
+        findings: impl IntoIterator<Item = &'a Finding>,
+        gaps: &[Gap],
+        ending: Option<&Ending>,
+        fail_on: FailOn,
+    ) -> Self {
+        match ending {
+            Some(Ending::TimedOut(_)) => Self::TimedOut,
+            Some(Ending::Deleted(_)) if fail_on.counts(false) => Self::Failing,
+            _ if findings.into_iter().any(|finding| fail_on.counts(finding.is_transient)) => Self::Failing,
+            _ if gaps.iter().any(|gap| gap.blinding) => Self::Unchecked,
+            _ => Self::Fine,
+        }
+    }
 }
 
 /// Runs nbv on a command line, whose first word is the program's name.

@@ -1,8 +1,7 @@
 //! `nbv podgroup explain`.
 
 use super::Verdict;
-use super::flags::{DeadlineFlag, FailOn, OutputFlags, Source, SourceFlags};
-
+use super::flags::{DeadlineFlag, OutputFlags, Source, SourceFlags};
 use crate::failure::Failure;
 use crate::gang;
 use crate::gang::report::GangReport;
@@ -66,7 +65,8 @@ pub async fn run(Args { command: Command::Explain(args) }: Args) -> Result<Verdi
     };
     let report = GangReport { interruption: ending.as_ref().and_then(Ending::interruption), ..examine(&snapshot)? };
     output.write(&report)?;
-    Ok(verdict(&report, ending.as_ref(), output.fail_on))
+    let findings = report.groups.iter().flat_map(|group| group.obstacles.iter().chain(&group.failures));
+    Ok(Verdict::of(findings, &report.gaps, ending.as_ref(), output.fail_on))
 }
 
 fn examine(snapshot: &Snapshot) -> Result<GangReport, Failure> {
@@ -86,16 +86,5 @@ pub async fn read(source: &Source, selection: Selection) -> Result<Snapshot, Fai
             progress.show_during(gather_groups(cluster, &selection, &progress)).await
         }
         Source::Files { .. } => source.read(selection).await,
-    }
-}
-
-fn verdict(report: &GangReport, ending: Option<&Ending>, fail_on: FailOn) -> Verdict {
-    let mut findings = report.groups.iter().flat_map(|group| group.obstacles.iter().chain(&group.failures));
-    match ending {
-        Some(Ending::TimedOut(_)) => Verdict::TimedOut,
-        Some(Ending::Deleted(_)) if fail_on.counts(false) => Verdict::Failing,
-        _ if findings.any(|finding| fail_on.counts(finding.is_transient)) => Verdict::Failing,
-        _ if report.gaps.iter().any(|gap| gap.blinding) => Verdict::Unchecked,
-        _ => Verdict::Fine,
     }
 }
