@@ -86,6 +86,7 @@ impl Verdict {
 /// Runs nbv on a command line, whose first word is the program's name.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     // kube and the registry client must agree on one TLS provider. An earlier choice is as good.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without CMake")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let outcome = match Cli::try_parse_from(as_typed(arguments)) {
         Ok(cli) => block_on(cli.command),

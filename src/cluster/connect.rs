@@ -28,8 +28,6 @@ impl Cluster {
     /// Sends no request.
     pub async fn connect(options: ConnectOptions) -> Result<Self, Failure> {
         let (mut config, context) = load_config(&options).await?;
-        // kube would otherwise retry 15 times by itself and obey Retry-After uncapped.
-        config.default_retry = false;
         if options.as_user.is_some() {
             config.auth_info.impersonate = options.as_user;
             config.auth_info.impersonate_groups = Some(options.as_groups);
@@ -57,7 +55,7 @@ async fn build_client(config: Config, patience: Duration) -> Result<kube::Client
     const LOGIN_TIME: Duration = Duration::from_secs(120);
     let is_attended = std::io::IsTerminal::is_terminal(&std::io::stdin());
     let patience = if is_attended { patience.max(LOGIN_TIME) } else { patience };
-    let building = tokio::task::spawn_blocking(|| kube::Client::try_from(config));
+    let building = tokio::task::spawn_blocking(|| super::client::build(config));
     let why = match tokio::time::timeout(patience, building).await {
         Ok(Ok(Ok(client))) => return Ok(client),
         Ok(Ok(Err(error))) => root_cause(&error),

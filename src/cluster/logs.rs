@@ -3,7 +3,7 @@
 use super::transport::next_chunk;
 use super::{ApiError, Cluster, Request};
 use crate::model::Kind;
-use crate::snapshot::{LogSource, LogTail};
+use crate::snapshot::{LogSource, LogTail, is_json_line};
 
 /// The server counts its byte limit from the start of the tail, so a tail of huge lines is cut short there.
 const READ_BYTES: usize = 16 << 20;
@@ -15,7 +15,11 @@ const DISCARDED: [&str; 3] =
 impl Cluster {
     /// Enough to diagnose.
     pub async fn log_tail(&self, source: &LogSource) -> Result<LogTail, ApiError> {
-        self.log_end(source, 400, 256 << 10).await
+        const LINES: usize = 400;
+        let tail = self.log_end(source, LINES, 256 << 10).await?;
+        // The notebook validator prints its results last, several lines for every cell.
+        let is_buried = tail.truncated && tail.text.lines().filter(|line| is_json_line(line)).count() > LINES / 2;
+        Ok(if is_buried { self.log_end(source, 6000, 512 << 10).await.unwrap_or(tail) } else { tail })
     }
 
     /// What is worth keeping of a log that is about to be deleted.

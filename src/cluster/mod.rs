@@ -1,5 +1,6 @@
 //! Reads, watches and writes, under one retry policy. Nothing here judges what it reads.
 
+mod client;
 mod connect;
 mod error;
 mod logs;

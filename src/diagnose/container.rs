@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::causes::{self, config, image, node, probe, runtime, security, start, volume};
+use super::causes::{self, config, image, node, notebook, probe, runtime, security, start, volume};
 use super::log::Log;
 use super::pod::unknown;
 use super::wording::says;
@@ -39,7 +39,7 @@ impl Attempt<'_> {
     }
 
     /// A container that never started has a start time of zero.
-    fn run_time(&self) -> Option<SignedDuration> {
+    pub fn run_time(&self) -> Option<SignedDuration> {
         let started = self.ended.started_at.filter(|started| started.as_second() > 0)?;
         Some(self.ended.finished_at?.duration_since(started))
     }
@@ -89,6 +89,9 @@ fn is_routine(waiting_reason: &str) -> bool {
 
 fn explain_waiting(case: &Case, waiting: &Waiting) -> Option<Finding> {
     let reason = waiting.reason.as_str();
+    if reason == "ContainerCreating" {
+        return image::explain_latest_pull(case);
+    }
     if is_routine(reason) || reason == "CrashLoopBackOff" || reason == "ContainerStatusUnknown" {
         return None;
     }
@@ -156,7 +159,8 @@ fn failed_attempt<'a>(case: &Case, pod: &Pod, status: &'a ContainerStatus) -> Op
     let is_failure = match (&status.state.waiting, &status.state.running) {
         (Some(waiting), _) => waiting.reason == "CrashLoopBackOff",
         (_, Some(running)) => {
-            let is_recent = case.snapshot.age(attempt.ended.finished_at).is_some_and(|age| age <= RECENT);
+            let is_recent =
+                case.snapshot.age(attempt.ended.finished_at.or(running.started_at)).is_none_or(|age| age <= RECENT);
             let was_killed = attempt.ended.reason == "OOMKilled" || probe::kill_event(case, attempt).is_some();
             is_recent && (was_killed || is_between_crashes(case, status, attempt, running.started_at))
         }
@@ -176,12 +180,12 @@ fn is_between_crashes(case: &Case, status: &ContainerStatus, attempt: Attempt, s
     let has_passed_probe = status.ready && case.spec().is_some_and(|spec| spec.readiness_probe.is_some());
     let is_backing_off = case.events_with(&["BackOff"]).any(|event| {
         says(&event.message, &["restarting failed container"])
-            && case.snapshot.age(event.last_seen()).is_some_and(|age| age <= RECENT)
+            && case.snapshot.age(event.last_seen()).is_none_or(|age| age <= RECENT)
     });
     let on_probation = case
         .snapshot
         .age(since)
-        .is_some_and(|up| up <= attempt.run_time().unwrap_or_default().saturating_add(PROBATION));
+        .is_none_or(|up| up <= attempt.run_time().unwrap_or_default().saturating_add(PROBATION));
     let crashes_again = status.restart_count >= 2 && (is_backing_off || !status.ready);
     attempt.ended.exit_code != 0 && crashes_again && on_probation && !has_passed_probe
 }
@@ -230,7 +234,8 @@ fn explain_from_log(case: &Case, pod: &Pod, container: &str, attempt: Attempt) -
     let finding = logs
         .iter()
         .find_map(|log| causes::explain_log(case, log, code))
-        .or_else(|| start::explain_exit_code(case, attempt));
+        .or_else(|| start::explain_exit_code(case, attempt))
+        .or_else(|| notebook::explain_exit_code(case, attempt));
     let finding = finding.unwrap_or_else(|| {
         let log = logs.iter().find(|log| !log.lines().is_empty());
         let finding = runtime::app_error(case, log, attempt);

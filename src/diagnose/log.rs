@@ -5,7 +5,8 @@
 
 use super::Proof;
 use super::causes::distributed::PEER_SIGNS;
-use super::wording::{Phrases, lower_line_says, pattern};
+use super::wording::{NETWORK_FAULT, Phrases, lower_line_says, pattern};
+use crate::snapshot::is_json_line;
 
 /// In lines that are not stack frames. Launchers and scripts print summaries after the real error.
 const ENDING_LINES: usize = 60;
@@ -38,7 +39,12 @@ const WRAPPERS: Phrases = &[
     "] aborting",
     "a complete log of this run",
     "make: *",
+    ".py failed",
+    "error category:",
 ];
+
+/// A program that says one of these has got past the errors before it.
+const SIGNS_OF_LIFE: Phrases = &["succeeded", "successfully", "done", "falling back", "continuing"];
 
 const WARNINGS: Phrases = &["warning:", "[warn", " warn ", " warning ", "=warn", "\":\"warn", ": w tensorflow", "[w "];
 
@@ -65,8 +71,9 @@ impl Line {
         lower_line_says(&self.lower, phrases)
     }
 
-    /// Stack frames, and the source code that tracebacks echo.
+    /// Stack frames, the source code that tracebacks echo, and indented JSON such as a summary of results.
     fn is_frame(&self) -> bool {
+        is_json_line(&self.text) ||
         pattern!(
             r#"^(\[rank[0-9]+\]: )?(\t|  +(File "|at |from |raise |print\(|[\^~]+$)|-*> *[0-9]+ | +[0-9]+ |frame #)"#
         )
@@ -87,11 +94,15 @@ impl Line {
 
     /// The type and message of a line such as `KeyError: 'id'`.
     pub fn exception(&self) -> Option<(&str, &str)> {
-        let found = pattern!(
-            r"^(?:\[rank[0-9]+\]: |\([A-Za-z0-9_ =]+\) )?(?:[A-Za-z0-9_]+\.)*([A-Z][A-Za-z0-9_]*(?:Error|Exception|Exit|Interrupt)|Exception)(?:: *(.*))?$"
-        );
+        let found = pattern!(concat!(
+            r"^(?:\[rank[0-9]+\]: |\([A-Za-z0-9_ =]+\) )?",
+            r"(?:(?:[a-z0-9_]+\.)+([A-Z][A-Za-z0-9_]+)|(?:[A-Za-z0-9_]+\.)*([A-Za-z0-9_]*(?:Error|Exception|Exit|Interrupt)))",
+            r"(?:: *(.*))?$"
+        ));
         let parts = found.captures(&self.text)?;
-        Some((parts.get(1)?.as_str(), parts.get(2).map_or("", |message| message.as_str())))
+        let name = parts.get(1).or(parts.get(2))?.as_str();
+        (name != "Error" || self.text.contains(".Error"))
+            .then(|| (name, parts.get(3).map_or("", |message| message.as_str())))
     }
 
     fn looks_fatal(&self) -> bool {
@@ -107,7 +118,7 @@ impl Line {
             "invalid ",
             "[emerg]",
         ];
-        self.says(SIGNS) && !self.says(WRAPPERS) && !self.is_warning() && !self.is_frame()
+        (self.says(SIGNS) || self.says(NETWORK_FAULT)) && !self.says(WRAPPERS) && !self.is_warning() && !self.is_frame()
     }
 }
 
@@ -131,6 +142,12 @@ impl Log {
             log.final_error =
                 log.lines[log.ending..].iter().rev().find(|line| line.looks_fatal()).map(|line| line.index);
             let end = log.final_error.unwrap_or(log.lines.len());
+            let before_error = &log.lines[log.ending..log.final_error.unwrap_or(log.ending)];
+            let revived = before_error
+                .iter()
+                .rev()
+                .find(|line| line.says(SIGNS_OF_LIFE) && !line.looks_fatal() && !line.is_frame());
+            log.ending = revived.map_or(log.ending, |line| line.index);
             // One error can set off a run of others.
             let run = log.lines[..end].iter().rev().take(LONGEST_RUN).take_while(|line| line.looks_fatal()).count();
             log.last_words = log.step_back(end, GIVING_UP_LINES).min(end - run);
@@ -200,6 +217,13 @@ impl Log {
             .skip(self.last_words)
             .filter(|line| line.says(&["file \""]));
         frames.rev().take(INNERMOST_FRAMES).any(|frame| frame.says(paths))
+    }
+
+    /// Whether a traceback after `line` has the final error, and does not come from handling an earlier one.
+    pub fn raised_anew_after(&self, line: &Line) -> bool {
+        let chain = self.lines.get(self.last_words..self.final_error.unwrap_or(0)).unwrap_or_default();
+        let first_header = chain.iter().find(|line| line.says(&["traceback (most recent call last)"]));
+        first_header.is_some_and(|header| header.index > line.index && header.text.starts_with("Traceback"))
     }
 
     /// The line that best stands for the failure when no rule knows it.

@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::causes::{UNKNOWN, network, node, probe, runtime, volume};
 use super::container::{self, Examined};
 use super::{Analyzer, Assessment, Case, Finding, Proof, Standing};
-use crate::model::{ContainerStatus, Event, Pod};
+use crate::model::{Condition, ContainerStatus, Event, Pod};
 use crate::snapshot::Gap;
 use crate::words::{some_of, span};
 
@@ -22,12 +22,16 @@ pub fn is_plainly_healthy(pod: &Pod) -> bool {
     has_succeeded(pod) || (pod.is_ready() && is_undisturbed && pod.status.all_containers().all(is_settled))
 }
 
-/// A service that is killed can exit with 0, and its pod is then `Succeeded` too.
+/// A program that is stopped can exit with 0, and its pod is then `Succeeded` too.
 fn has_succeeded(pod: &Pod) -> bool {
-    let was_oom_killed =
-        |status: &ContainerStatus| status.state.terminated.as_ref().is_some_and(|ended| ended.reason == "OOMKilled");
-    let was_killed = !pod.status.reason.is_empty() || pod.status.container_statuses.iter().any(was_oom_killed);
-    pod.status.phase == "Succeeded" && !(pod.spec.restart_policy == "Always" && was_killed)
+    let exits = || pod.status.container_statuses.iter().filter_map(|status| status.state.terminated.as_ref());
+    let is_killed_service = pod.spec.restart_policy == "Always" && exits().any(|ended| ended.reason == "OOMKilled");
+    let last_exit = exits().filter_map(|ended| ended.finished_at).max();
+    let came_first =
+        |mark: &Condition| mark.is_true() && (last_exit.is_none() || mark.last_transition_time <= last_exit);
+    let was_disrupted =
+        !pod.status.reason.is_empty() || pod.status.condition("DisruptionTarget").is_some_and(came_first);
+    pod.status.phase == "Succeeded" && !was_disrupted && !is_killed_service
 }
 
 pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
@@ -41,7 +45,7 @@ pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
         assessment.gaps.push(Gap::new(format!("{subject} has no status"), "whether it is failing").blinding());
         return assessment;
     }
-    if has_succeeded(pod) {
+    if has_succeeded(pod) && case.events_with(&["Evicted"]).next().is_none() {
         return assessment;
     }
     assessment.findings = explain(analyzer, &case, pod, &mut assessment);
@@ -50,8 +54,8 @@ pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
         false if pod.is_finished() => Standing::Failed,
         false => Standing::Retrying,
     };
-    let is_coming_up = !pod.is_ready() && pod.metadata.deletion_timestamp.is_none();
-    if is_coming_up && let Standing::Underway(doing) = &assessment.standing {
+    let is_in_flux = !pod.is_ready() || pod.metadata.deletion_timestamp.is_some();
+    if is_in_flux && let Standing::Underway(doing) = &assessment.standing {
         assessment.starting.push((subject.clone(), doing.clone()));
     }
     let is_unexplained =
@@ -69,7 +73,7 @@ fn explain(analyzer: &Analyzer, case: &Case, pod: &Pod, assessment: &mut Assessm
         return vec![finding];
     }
     if pod.metadata.deletion_timestamp.is_some() {
-        return stuck_terminating(case, pod).into_iter().collect();
+        return earlier_failures(case, pod).into_iter().chain(stuck_terminating(case, pod)).collect();
     }
     let mut findings = if pod.is_unscheduled() { analyzer.scheduling.findings(pod) } else { setup_failures(case, pod) };
     for status in containers_at_fault(pod) {
@@ -162,6 +166,14 @@ fn sound_standing(case: &Case, pod: &Pod) -> Standing {
 
 fn is_pulling(case: &Case) -> bool {
     case.events_with(PROGRESS_EVENTS).next().is_some_and(|event| event.reason == "Pulling")
+}
+
+/// A pod that is being deleted no longer matters, unless it is named. Being stopped explains any vaguer exit.
+fn earlier_failures(case: &Case, pod: &Pod) -> Vec<Finding> {
+    let statuses = containers_at_fault(pod).filter(|_| case.snapshot.selection.names(case.subject));
+    let findings =
+        statuses.filter_map(|status| Some(container::examine(&case.in_container(&status.name), pod, status)?.finding));
+    findings.filter(|finding| finding.cause == runtime::OOM_KILLED || finding.reason == "CrashLoopBackOff").collect()
 }
 
 fn stuck_terminating(case: &Case, pod: &Pod) -> Option<Finding> {

@@ -40,7 +40,11 @@ impl<'a> Successors<'a> {
             _ => self.of_object(owner),
         });
         by_owner.or_else(|| {
-            let replacement = self.newest_in_lineage(pod).filter(|_| is_over)?.sound?;
+            // Without an index, a Job's later pod may have done other work, and a failed Job shows that it did.
+            let has_failed =
+                |job: &Object| job.condition("Failed").is_some() && job.text("/spec/completionMode") != "Indexed";
+            let is_replaceable = is_over && !self.snapshot.owner(&pod.metadata).is_some_and(has_failed);
+            let replacement = self.newest_in_lineage(pod).filter(|_| is_replaceable)?.sound?;
             follows(replacement.metadata.creation_timestamp, pod)
                 .then(|| format!("{} has replaced it", replacement.subject()))
         })

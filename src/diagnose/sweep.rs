@@ -19,8 +19,6 @@ pub struct Diagnosis {
     pub roots: Vec<(Subject, Standing)>,
     pub findings: Vec<Finding>,
     pub passed: Vec<Subject>,
-    /// Those of `passed` that are not up yet, and what they are doing.
-    pub starting: Vec<(Subject, String)>,
     pub wanted_logs: Vec<LogSource>,
     pub notes: Vec<String>,
     pub gaps: Vec<Gap>,
@@ -51,7 +49,6 @@ pub fn diagnose(snapshot: &Snapshot) -> Diagnosis {
         notes: notes(&whole.starting, &whole.history),
         gaps: gaps.collect(),
         passed: whole.passed,
-        starting: whole.starting,
         wanted_logs: whole.wanted_logs,
     }
 }
@@ -168,7 +165,9 @@ fn notes(starting: &[(Subject, String)], history: &[Subject]) -> Vec<String> {
     let starting = match starting {
         [] => None,
         [(subject, doing)] => Some(format!("{subject} is {doing}")),
-        many => Some(format!("not up yet: {}", some_of(many.iter().map(|(subject, _)| subject), NAMES_SHOWN))),
+        many => {
+            Some(format!("starting or stopping: {}", some_of(many.iter().map(|(subject, _)| subject), NAMES_SHOWN)))
+        }
     };
     let history = (!history.is_empty())
         .then(|| format!("failed earlier, and since superseded: {}", some_of(history, NAMES_SHOWN)));

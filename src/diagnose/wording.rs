@@ -59,7 +59,8 @@ pub const NETWORK_FAULT: Phrases = &[
     "econnreset",
     "etimedout",
     "eai_again",
-    "unexpected eof",
+    "max retries exceeded with url",
+    "connect timeout=",
     "\": eof",
 ];
 

@@ -27,10 +27,17 @@ pub struct Suspects {
 impl Suspects {
     pub fn among(evidence: &Evidence) -> Self {
         let pods = || evidence.pods.iter().filter(|pod| !is_plainly_healthy(pod));
+        // Only an event tells a pod that finished from one that exited with 0 when it was evicted.
+        let named = evidence
+            .pods
+            .iter()
+            .filter(|pod| pod.is_finished())
+            .map(Pod::subject)
+            .filter(|pod| evidence.selection.names(pod));
         let objects = || evidence.objects.iter().filter(|object| !has_outlived_failures(object));
         let failed_jobs = objects().filter(|job| job.is(Kind::JOB) && job.condition("Failed").is_some());
         Self {
-            subjects: pods().map(Pod::subject).chain(objects().map(Object::subject)).collect(),
+            subjects: pods().map(Pod::subject).chain(named).chain(objects().map(Object::subject)).collect(),
             failed_jobs: failed_jobs.map(|job| job.metadata.name.clone()).collect(),
             may_fail_unseen: objects().next().is_some() || pods().any(|pod| !pod.is_ready()),
         }

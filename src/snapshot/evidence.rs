@@ -111,3 +111,9 @@ impl Evidence {
         of_pods.chain(of_objects).chain(of_nodes).chain(self.events.iter().map(Event::last_seen)).flatten().max()
     }
 }
+
+/// Whether a line of a log belongs to an indented JSON document.
+pub fn is_json_line(line: &str) -> bool {
+    let content = line.trim();
+    (line.starts_with("  ") && content.starts_with('"')) || matches!(content, "{" | "}" | "}," | "[" | "]" | "],")
+}

@@ -10,7 +10,7 @@ use std::ops::Deref;
 use jiff::{SignedDuration, Timestamp};
 
 pub use builders::{BaseImage, Builders};
-pub use evidence::{Coverage, Evidence, Gap, LogSource, LogTail};
+pub use evidence::{Coverage, Evidence, Gap, LogSource, LogTail, is_json_line};
 pub use selection::{Selection, Target};
 
 use crate::model::{Event, Kind, Meta, Object, OwnerReference, Pod, Subject, same_uid};

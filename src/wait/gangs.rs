@@ -1,12 +1,12 @@
 //! Whether there is any point in waiting longer for gangs to run.
 
-use super::outlook::{Outlook, is_in_grace, is_lasting};
+use super::outlook::{Outlook, is_in_grace, may_clear};
 use crate::gang::report::{GangReport, GroupState};
 use crate::snapshot::Snapshot;
 
 pub fn outlook(snapshot: &Snapshot, report: &GangReport) -> Outlook {
     let findings = || report.groups.iter().flat_map(|group| group.obstacles.iter().chain(&group.failures));
-    let lasting = || findings().filter(|finding| is_lasting(finding));
+    let lasting = || findings().filter(|finding| !may_clear(snapshot, finding));
     let has_failed = report.groups.iter().any(|group| group.state == GroupState::Completed && group.is_failing());
     if has_failed || lasting().any(|finding| !is_in_grace(snapshot, finding)) {
         return Outlook::Hopeless;

@@ -10,13 +10,13 @@ use tokio::time::{Instant, timeout, timeout_at};
 use self::outlook::Outlook;
 use crate::cluster::{Changes, Cluster, Request};
 use crate::failure::{Failure, FailureKind};
-use crate::model::Kind;
+use crate::model::{Event, Kind};
 use crate::progress::StatusLine;
-use crate::snapshot::{Selection, Snapshot};
+use crate::snapshot::{Selection, Snapshot, Target};
 
 const SETTLING_INTERVAL: Duration = Duration::from_secs(1);
 /// A controller needs a moment to create the pods that a selector is meant to find.
-const FIRST_MATCH_GRACE: Duration = Duration::from_secs(10);
+const MATCH_GRACE: Duration = Duration::from_secs(10);
 
 pub enum Ending {
     Reached,
@@ -49,7 +49,7 @@ pub async fn wait(
     let look = async || gather().await.and_then(|snapshot| Ok((judge(&snapshot)?, snapshot)));
     let mut changes = Changes::start(cluster, watched_lists(selection)).await;
     let mut status = StatusLine::new();
-    let first_match_by = deadline.min(Instant::now() + FIRST_MATCH_GRACE);
+    let first_match_by = deadline.min(Instant::now() + MATCH_GRACE);
     let (mut outlook, mut snapshot) = loop {
         match look().await {
             Err(failure)
@@ -63,6 +63,7 @@ pub async fn wait(
             first => break first?,
         }
     };
+    let mut last_match = Instant::now();
     loop {
         let (state, patience) = match (outlook, outlook::departing(&snapshot)) {
             (Outlook::Hopeless, _) => return Ok((Ending::Hopeless, snapshot)),
@@ -82,16 +83,34 @@ pub async fn wait(
                 return Ok((Ending::Deleted(format!("{subject} was deleted, and another now has its name")), snapshot));
             }
             Ok(Ok((next_outlook, next))) => {
-                snapshot = next;
+                (snapshot, last_match) = (next, Instant::now());
                 next_outlook
             }
-            Ok(Err(failure)) if failure.kind == FailureKind::NoMatch && selection.names_objects() => {
-                return Ok((Ending::Deleted(format!("it was deleted: {}", failure.message)), snapshot));
+            Ok(Err(failure)) if failure.kind == FailureKind::NoMatch => {
+                if has_completed(cluster, &snapshot).await {
+                    return Ok((Ending::Reached, snapshot));
+                }
+                if selection.names_objects() || last_match.elapsed() > MATCH_GRACE {
+                    return Ok((Ending::Deleted(format!("it was deleted: {}", failure.message)), snapshot));
+                }
+                Outlook::Settling(failure.message)
             }
             // The server was there a moment ago, so it is worth waiting for.
             Ok(Err(failure)) => Outlook::Open(failure.message),
         };
     }
+}
+
+/// A Job with `ttlSecondsAfterFinished: 0` is gone before it can be seen to succeed, but its event stays.
+async fn has_completed(cluster: &Cluster, last_seen: &Snapshot) -> bool {
+    let [Target { kind: Kind::JOB, .. }] = last_seen.selection.targets.as_slice() else { return false };
+    let completions = last_seen.objects_of(Kind::JOB).map(async |job| {
+        let selector = format!("involvedObject.uid={},reason=Completed", job.metadata.uid);
+        let list = Request::list(Kind::EVENT, Some(&job.metadata.namespace)).param("fieldSelector", selector);
+        cluster.list::<Event>(&list).await.is_ok_and(|events| !events.items.is_empty())
+    });
+    let completions = futures::future::join_all(completions).await;
+    !completions.is_empty() && !completions.contains(&false)
 }
 
 /// Some failures show only in events. The kinds between a workload and its pods change along with those.

@@ -1,10 +1,11 @@
 //! Whether there is any point in waiting longer. Nothing here touches a client or a clock.
 
 use jiff::SignedDuration;
+use serde_json::Value;
 
-use crate::diagnose::causes::{UNKNOWN, probe, volume};
+use crate::diagnose::causes::{UNKNOWN, probe, runtime, volume};
 use crate::diagnose::{Diagnosis, Finding, Standing};
-use crate::model::{Kind, Meta, Pod, Subject};
+use crate::model::{Container, Kind, Meta, Object, Pod, Subject};
 use crate::snapshot::Snapshot;
 use crate::words::some_of;
 
@@ -25,7 +26,7 @@ pub enum Outlook {
 }
 
 pub fn of_diagnosis(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
-    let lasting = || diagnosis.findings.iter().filter(|finding| is_lasting(finding));
+    let lasting = || diagnosis.findings.iter().filter(|finding| !may_clear(snapshot, finding));
     let has_failed = diagnosis.roots.iter().any(|(_, standing)| *standing == Standing::Failed);
     if has_failed || lasting().any(|finding| !is_in_grace(snapshot, finding)) {
         return Outlook::Hopeless;
@@ -52,8 +53,48 @@ pub fn of_diagnosis(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
     }
 }
 
-pub fn is_lasting(finding: &Finding) -> bool {
-    !finding.is_transient && finding.cause != probe::NOT_READY && finding.cause != UNKNOWN
+pub fn may_clear(snapshot: &Snapshot, finding: &Finding) -> bool {
+    let is_retried = |subject: &Subject| {
+        let pod = snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD.name);
+        let job = pod.map_or_else(|| snapshot.object(subject), |pod| snapshot.owner(&pod.metadata));
+        // One unexplained exit proves little while the kubelet is about to start the container again.
+        let is_first_crash =
+            finding.cause == runtime::APP_ERROR && finding.exit.as_ref().is_some_and(|exit| exit.restarts == 0);
+        let will_restart = pod
+            .is_some_and(|pod| !pod.is_finished() && (pod.spec.restart_policy != "Never" || is_sidecar(pod, finding)));
+        (is_first_crash && will_restart)
+            || job.is_some_and(|job| ignores_exit(job, finding) || has_later_run(snapshot, job))
+    };
+    finding.is_transient
+        || finding.cause == probe::NOT_READY
+        || finding.cause == UNKNOWN
+        || (!finding.subjects.is_empty() && finding.subjects.iter().all(is_retried))
+}
+
+fn is_sidecar(pod: &Pod, finding: &Finding) -> bool {
+    finding.failed_container.as_ref().and_then(|name| pod.spec.container(name)).is_some_and(Container::is_sidecar)
+}
+
+/// The Job's author has declared this exit code to be worth another try.
+fn ignores_exit(job: &Object, finding: &Finding) -> bool {
+    let Some(code) = finding.exit.as_ref().map(|exit| exit.code) else { return false };
+    let rules = job.at("/spec/podFailurePolicy/rules").and_then(Value::as_array).into_iter().flatten();
+    let mut applying = rules.filter(|rule| {
+        let codes = &rule["onExitCodes"];
+        codes["values"].as_array().is_some_and(|values| values.contains(&code.into()) == (codes["operator"] == "In"))
+    });
+    applying.next().is_some_and(|rule| rule["action"] == "Ignore")
+}
+
+/// A wait for a CronJob is a wait for its latest run.
+fn has_later_run(snapshot: &Snapshot, job: &Object) -> bool {
+    let schedule = snapshot
+        .owner(&job.metadata)
+        .filter(|owner| owner.is(Kind::CRON_JOB) && !snapshot.selection.names(&job.subject()));
+    schedule
+        .into_iter()
+        .flat_map(|schedule| snapshot.child_objects(schedule))
+        .any(|run| run.metadata.creation_timestamp > job.metadata.creation_timestamp)
 }
 
 /// Whether something outside the pod may be about to make room for it.
@@ -86,7 +127,10 @@ fn named(snapshot: &Snapshot) -> impl Iterator<Item = (Subject, &Meta)> {
 
 /// A named object that is on its way out. A pod that is stopped can exit with 0, which is no success.
 pub fn departing(snapshot: &Snapshot) -> Option<Subject> {
-    named(snapshot).find(|(_, meta)| meta.deletion_timestamp.is_some()).map(|(subject, _)| subject)
+    let is_done = |subject: &Subject| snapshot.object(subject).is_some_and(|job| job.condition("Complete").is_some());
+    named(snapshot)
+        .find(|(subject, meta)| meta.deletion_timestamp.is_some() && !is_done(subject))
+        .map(|(subject, _)| subject)
 }
 
 /// A named object that was deleted and created again between two looks.

@@ -39,10 +39,10 @@ pub struct BuildFlags {
     #[arg(long, env = "NBV_BUILD_TIMEOUT", value_name = "DURATION", default_value = "20m", value_parser = super::parse_duration)]
     build_timeout: std::time::Duration,
     /// The image of the clone step; it needs sh and git
-    #[arg(long, env = "NBV_GIT_IMAGE", value_name = "IMAGE", default_value = "docker.io/alpine/git:v2.49.1", value_parser = parse_image)]
+    #[arg(long, env = "NBV_GIT_IMAGE", value_name = "IMAGE", default_value = "docker.io/alpine/git:v2.49.1", value_parser = parse_word)]
     git_image: String,
     /// The image of the build and push steps; it needs sh and buildah
-    #[arg(long, env = "NBV_BUILDAH_IMAGE", value_name = "IMAGE", default_value = "quay.io/buildah/stable:v1.43.4", value_parser = parse_image)]
+    #[arg(long, env = "NBV_BUILDAH_IMAGE", value_name = "IMAGE", default_value = "quay.io/buildah/stable:v1.43.4", value_parser = parse_word)]
     buildah_image: String,
     /// Accept plain HTTP and unverified certificates from the registries of a build
     #[arg(long)]

@@ -125,7 +125,7 @@ fn s2i_incompatible(log: &Log) -> Option<Finding> {
 fn push_failed(log: &Log) -> Option<Finding> {
     let line = log.in_ending(PUSH_SIGNS).filter(|line| !line.says(&["failed to push some refs"]))?;
     let finding = Finding::new(PUSH_FAILED, "the image could not be pushed").quoting(log.proof(line));
-    Some(match is_outage(&line.text) {
+    Some(match is_outage(&line.text) || line.says(&["unexpected eof"]) {
         true => finding
             .retry(Retry::Helps("the registry may come back"))
             .advise("check that the registry is up and reachable from pods"),

@@ -135,3 +135,17 @@ pub fn explain_lost_peer(case: &Case, log: &Log) -> Option<Finding> {
     let target = workload.map_or("pods".to_owned(), |owner| format!("{}/{}", owner.noun(), owner.name));
     Some(finding.suggest("find the rank that failed first:", case.kubectl().nbv("diagnose", &[&target])))
 }
+
+/// torchrun exits with 1 whatever happened, and only its summary shows that a worker died by a signal.
+pub fn explain_killed_worker(case: &Case, log: &Log) -> Option<Finding> {
+    let line = log.in_ending(&["signal 9 (sigkill) received", "signal 7 (sigbus) received"])?;
+    let finding = match line.says(&["sigbus"]) {
+        true => {
+            Finding::new(SHM_EXHAUSTED, format!("a worker of {} died of SIGBUS, as when /dev/shm is full", case.who()))
+                .advise("mount an emptyDir with `medium: Memory` at /dev/shm")
+        }
+        false => Finding::new(super::runtime::APP_ERROR, format!("a worker of {} was ended by SIGKILL", case.who()))
+            .suggest("the sender is most often the OOM killer, so try more memory; for the log:", case.logs_command()),
+    };
+    log.final_error().is_none_or(|error| error.exception().is_none()).then(|| finding.likely().quoting(log.proof(line)))
+}

@@ -125,7 +125,7 @@ const TRANSPORT_WORDINGS: &[(Cause, Phrases)] = &[
             "no user exists for uid",
         ],
     ),
-    (REPO_NOT_FOUND, &["repository not found", "returned error: 404"]),
+    (REPO_NOT_FOUND, &["repository not found", "returned error: 404", "url rejected", "bad/illegal format"]),
     (REF_NOT_FOUND, &["reference not found"]),
     (NETWORK, CERTIFICATE_FAULT),
     (NETWORK, NETWORK_FAULT),
@@ -141,7 +141,9 @@ const TRANSPORT_WORDINGS: &[(Cause, Phrases)] = &[
             "gnutls",
             "ssl_",
             "empty reply",
-            "fatal: unable to ",
+            "fatal: unable to connect",
+            "fatal: read error",
+            "unexpected eof",
         ],
     ),
 ];
@@ -156,6 +158,10 @@ pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
     };
     let (cause, line) =
         first_of(WORDINGS).or_else(|| log.in_ending(TRANSPORT_FAILED).and_then(|_| first_of(TRANSPORT_WORDINGS)))?;
+    // A transfer also breaks off when the disk fills.
+    if cause == NETWORK && log.in_ending(&["no space left on device", "disk quota exceeded"]).is_some() {
+        return None;
+    }
     Some(advise(case, log, cause, line).quoting(log.proof(line)))
 }
 

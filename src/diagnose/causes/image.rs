@@ -181,6 +181,7 @@ const WORDINGS: &[(Cause, Phrases)] = &[
             "registry is unavailable",
             "registryunavailable",
             "short read",
+            "unexpected eof",
             "request canceled",
         ],
     ),
@@ -215,7 +216,7 @@ const INCONCLUSIVE: Phrases = &["pull qps exceeded", "context canceled"];
 pub fn explain_waiting(case: &Case, waiting: &Waiting) -> Finding {
     let in_status = Proof::field("state.waiting.message", &waiting.message);
     // An event about another image belongs to another container, or to a spec that has since changed.
-    let is_about_image = |message: &str| case.image().is_none_or(|image| message.contains(&format!("\"{image}\"")));
+    let is_about_image = |message: &str| case.image().is_none_or(|image| message.contains(&format!("{image}\"")));
     let events = case.events_with(&["Failed", "InspectFailed", "ErrImageNeverPull"]);
     let in_events = events.filter(|event| is_about_image(&event.message)).map(Proof::event);
     let mut proofs: Vec<Proof> = std::iter::once(in_status.clone()).chain(in_events).collect();
@@ -227,6 +228,14 @@ pub fn explain_waiting(case: &Case, waiting: &Waiting) -> Finding {
             format!("image {} cannot be pulled, for a reason that nbv cannot tell", case.image().unwrap_or_default());
         unknown(case, summary).quoting(detailed.unwrap_or(in_status))
     })
+}
+
+/// The kubelet tells of a failed pull in an event a moment before the status shows it.
+pub fn explain_latest_pull(case: &Case) -> Option<Finding> {
+    let latest =
+        case.events_with(&["Failed", "Pulling", "Pulled"]).find(|event| !event.message.starts_with("Error: "))?;
+    let is_its_own = case.image().is_some_and(|image| latest.message.contains(&format!("{image}\"")));
+    (latest.reason == "Failed" && is_its_own).then(|| explain_pull(case, case.image(), &Proof::event(latest)))?
 }
 
 /// Explains a pull error from any runtime. Without `image`, it is taken from the message.

@@ -87,6 +87,7 @@ pub fn explain_log(case: &Case, log: &Log, exit_code: i64) -> Option<Finding> {
         .or_else(|| image::explain_log(case, log))
         .or_else(|| start::explain_log(case, log, exit_code))
         .or_else(|| distributed::explain_lost_peer(case, log))
+        .or_else(|| distributed::explain_killed_worker(case, log))
         .or_else(|| security::explain_log(case, log))
         .or_else(|| build::explain_other_failure(case, log))
 }

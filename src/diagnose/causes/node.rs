@@ -43,7 +43,15 @@ pub const DISK_FULL: Cause = Cause {
 pub fn explain_disruption(case: &Case, pod: &Pod) -> Option<Finding> {
     let status = &pod.status;
     let by_kubelet = explain_reason(case, &status.reason, Proof::field("status.message", &status.message));
-    by_kubelet.or_else(|| marked_for_disruption(case, pod)).or_else(|| silent_node(case, pod))
+    // A pod that exits with 0 when it is evicted over storage has only the event to show for it.
+    let by_event = || {
+        explain_reason(
+            case,
+            "Evicted",
+            Proof::event(case.events_with(&["Evicted"]).next().filter(|_| pod.is_finished())?),
+        )
+    };
+    by_kubelet.or_else(|| marked_for_disruption(case, pod)).or_else(by_event).or_else(|| silent_node(case, pod))
 }
 
 fn explain_reason(case: &Case, reason: &str, proof: Proof) -> Option<Finding> {

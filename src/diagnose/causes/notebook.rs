@@ -1,8 +1,9 @@
 //! Notebooks run by papermill, nbconvert or nbclient.
 
 use super::{Cause, Retry, distributed, runtime};
+use crate::diagnose::container::Attempt;
 use crate::diagnose::log::{Line, Log};
-use crate::diagnose::wording::{Phrases, capture, gist, is_outage, pattern};
+use crate::diagnose::wording::{Phrases, capture, gist, is_outage, pattern, says};
 use crate::diagnose::{Case, Finding};
 
 pub const ALL: &[Cause] = &[CELL_ERROR, KERNEL_MISSING, KERNEL_DIED, NOT_FOUND, GOLDEN_MISMATCH];
@@ -76,7 +77,7 @@ fn notebook_path(text: &str) -> Option<&str> {
 fn cell_error(case: &Case, log: &Log) -> Option<Finding> {
     // A results summary may repeat the marker inside JSON strings, so the runner's own line is sought.
     let is_marker = |line: &&Line| line.says(CELL_FAILURE) && !line.text.trim_start().starts_with('"');
-    let marker = log.lines().iter().rev().find(is_marker)?;
+    let marker = log.lines().iter().rev().find(is_marker).filter(|marker| !log.raised_anew_after(marker))?;
     let after = &log.lines()[marker.index + 1..];
     let raised = raised_in_cell(after);
     let number = capture(pattern!(r"In \[([0-9]+)\]"), &marker.text).or_else(|| {
@@ -158,12 +159,25 @@ fn kernel_died(case: &Case, log: &Log) -> Option<Finding> {
         Finding::new(KERNEL_DIED, "the notebook's kernel did not start")
             .suggest("the kernel's own error is higher up in the log:", case.logs_command())
     } else {
-        let limit =
-            case.memory_limit().map(|limit| format!(" (the limit is {})", limit.text("memory"))).unwrap_or_default();
-        let advice = format!("give it more memory{limit}, or look for a crash in native code:");
-        Finding::new(KERNEL_DIED, "the notebook's kernel died in mid-run").suggest(advice, case.logs_command())
+        died_in_mid_run(case)
     };
     Some(finding.quoting(log.proof(line)))
+}
+
+/// papermill's own exit code for a dead kernel, for when there is no log to say so.
+pub fn explain_exit_code(case: &Case, attempt: Attempt) -> Option<Finding> {
+    const DEAD_KERNEL: i64 = 138;
+    let spec = case.spec().filter(|_| attempt.ended.exit_code == DEAD_KERNEL)?;
+    let runs_notebook = spec.name == "validator"
+        || spec.command.iter().chain(&spec.args).any(|word| says(word, &["papermill", ".ipynb"]));
+    runs_notebook.then(|| died_in_mid_run(case).likely().quoting(attempt.proof()))
+}
+
+fn died_in_mid_run(case: &Case) -> Finding {
+    let limit =
+        case.memory_limit().map(|limit| format!(" (the limit is {})", limit.text("memory"))).unwrap_or_default();
+    let advice = format!("give it more memory{limit}, or look for a crash in native code:");
+    Finding::new(KERNEL_DIED, "the notebook's kernel died in mid-run").suggest(advice, case.logs_command())
 }
 
 fn not_found(log: &Log) -> Option<Finding> {
@@ -172,7 +186,9 @@ fn not_found(log: &Log) -> Option<Finding> {
     // nbconvert says so in a warning, and then prints its whole help text.
     let announced =
         log.lines().iter().rev().find(|line| line.says(&["notebook not found", ".ipynb* matched no files"]));
-    let line = announced.or_else(|| log.in_last_words(MISSING_FILE))?;
+    let output = log.anywhere(&["output notebook:"]).and_then(|line| notebook_path(&line.text));
+    let is_input = |line: &&Line| notebook_path(&line.text) != output && !line.text.starts_with("FAILED ");
+    let line = announced.or_else(|| log.in_last_words(MISSING_FILE).filter(is_input))?;
     let path = notebook_path(&line.text).map_or_else(|| gist(&line.text), str::to_owned);
     let finding = Finding::new(NOT_FOUND, format!("the notebook {path} does not exist")).quoting(log.proof(line));
     Some(

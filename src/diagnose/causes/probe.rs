@@ -55,8 +55,10 @@ pub fn kill_event<'a>(case: &Case<'a>, attempt: Attempt) -> Option<&'a Event> {
     let (Some(killed), Some(started)) = (event.last_seen(), attempt.ended.started_at) else { return Some(event) };
     // An earlier attempt's event stands for this one only if it ended the way that a kill ends it.
     let was_signalled = matches!(attempt.ended.exit_code, SIGKILL_EXIT | SIGTERM_EXIT | 0);
-    let slack = if case.snapshot.coverage.from_cluster { SignedDuration::ZERO } else { CLOCK_SLACK };
-    let lag = if was_signalled && event.times() > 1 { THROTTLED_EVENT_LAG } else { slack };
+    let kind = if says(&event.message, &["startup probe"]) { "startup" } else { "liveness" };
+    let ran = attempt.run_time().map(|time| time.as_secs());
+    let had_time = probe_of(case, kind).zip(ran).is_none_or(|(probe, ran)| ran >= allowance_seconds(probe) / 2);
+    let lag = if was_signalled && had_time && event.times() > 1 { THROTTLED_EVENT_LAG } else { slack(case) };
     (started.duration_since(killed) <= lag).then_some(event)
 }
 
@@ -72,14 +74,35 @@ pub fn explain_kill(case: &Case, attempt: Attempt) -> Option<Finding> {
     Some(probe_killed(case, kind, Proof::event(kill)))
 }
 
-/// The `Killing` event may be lost while the probe's failures during this attempt are still on record.
+/// Under `restartPolicy: Never` the kubelet only says that it is stopping the container, and that event can be lost.
 fn killed_unannounced(case: &Case, attempt: Attempt) -> Option<Finding> {
-    let was_signalled = matches!(attempt.ended.exit_code, SIGKILL_EXIT | SIGTERM_EXIT);
-    let failed_during_attempt = |kind: &&str| {
-        failure_of(case, kind).is_some_and(|event| event.times() >= 3 && event.last_seen() >= attempt.ended.started_at)
+    let is_of_attempt = |event: &Event| {
+        event
+            .last_seen()
+            .zip(attempt.ended.started_at)
+            .is_none_or(|(seen, started)| started.duration_since(seen) <= slack(case))
     };
-    let kind = ["startup", "liveness"].into_iter().find(failed_during_attempt).filter(|_| was_signalled)?;
-    Some(probe_killed(case, kind, attempt.proof()).likely())
+    let reached_threshold = |kind: &&str| {
+        let threshold = probe_of(case, kind).and_then(|probe| probe.failure_threshold).unwrap_or(3);
+        failure_of(case, kind).is_some_and(|event| event.times() >= threshold && is_of_attempt(event))
+    };
+    let kind = ["startup", "liveness"].into_iter().find(reached_threshold)?;
+    let stop =
+        case.events_with(&["Killing"]).find(|event| event.message.starts_with("Stopping") && is_of_attempt(event));
+    match stop {
+        Some(stop) => Some(probe_killed(case, kind, Proof::event(stop))),
+        None => matches!(attempt.ended.exit_code, SIGKILL_EXIT | SIGTERM_EXIT)
+            .then(|| probe_killed(case, kind, attempt.proof()).likely()),
+    }
+}
+
+fn slack(case: &Case) -> SignedDuration {
+    if case.snapshot.coverage.from_cluster { SignedDuration::ZERO } else { CLOCK_SLACK }
+}
+
+fn probe_of<'a>(case: &Case<'a>, kind: &str) -> Option<&'a Probe> {
+    let spec = case.spec()?;
+    if kind == "startup" { spec.startup_probe.as_deref() } else { spec.liveness_probe.as_deref() }
 }
 
 fn failure_of<'a>(case: &Case<'a>, kind: &str) -> Option<&'a Event> {
@@ -92,9 +115,7 @@ fn probe_killed(case: &Case, kind: &str, kill: Proof) -> Finding {
     if let Some(failure) = failure_of(case, kind) {
         finding = finding.quoting(Proof::event(failure));
     }
-    let probe = case.spec().and_then(|spec| {
-        if kind == "startup" { spec.startup_probe.as_deref() } else { spec.liveness_probe.as_deref() }
-    });
+    let probe = probe_of(case, kind);
     let allowance =
         probe.map(|probe| format!(" than the {} that it allows", span(allowance_seconds(probe)))).unwrap_or_default();
     let advice =
@@ -126,7 +147,10 @@ pub fn explain_not_ready(case: &Case, pod: &Pod, status: &ContainerStatus) -> Op
         return None;
     }
     let delay = SignedDuration::from_secs(probe.map_or(0, |probe| probe.initial_delay_seconds));
-    let since_first_probe = case.snapshot.age(running.started_at)?.saturating_sub(delay);
+    let period = probe.and_then(|probe| probe.period_seconds).unwrap_or(10);
+    let by_count = || failure.map(|event| SignedDuration::from_secs(event.times().saturating_mul(period)));
+    let since_first_probe =
+        case.snapshot.age(running.started_at).map(|up| up.saturating_sub(delay)).or_else(by_count)?;
     let since_last_ready =
         pod.status.condition("Ready").and_then(|ready| case.snapshot.age(ready.last_transition_time));
     let failing_for = since_last_ready.map_or(since_first_probe, |unready| unready.min(since_first_probe));

@@ -146,6 +146,10 @@ const MISSING_DEPENDENCY_SIGNS: Phrases = &[
 
 pub fn explain_missing_dependency(case: &Case, log: &Log) -> Option<Finding> {
     let line = log.in_last_words(&["no module named"]).or_else(|| log.in_last_words(MISSING_DEPENDENCY_SIGNS))?;
+    // Python programs mention the optional imports that they can do without.
+    if line.says(&["no module named"]) && line.exception().is_none() && !log.ends_with(line) {
+        return None;
+    }
     let finding = missing_dependency(case, &case.who(), log.proof(line))?;
     Some(if log.ends_with(line) { finding } else { finding.likely() })
 }

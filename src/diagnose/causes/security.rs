@@ -96,6 +96,8 @@ const FILE_REFUSALS: Phrases = &[
     "dubious ownership",
     "is not writable",
 ];
+const ABOUT_A_FILE: Phrases =
+    &["errno", "eacces", "os error", "file", "director", "open", "mkdir", "creat", "writ", "chown", "chmod"];
 /// The same words, about something other than a file.
 const OTHER_REFUSALS: Phrases = &[
     "publickey",
@@ -107,6 +109,8 @@ const OTHER_REFUSALS: Phrases = &[
     "socket",
     "connect:",
     "rpc error",
+    "permissiondenied",
+    "permission_denied",
     "permission denied for",
     "403",
     "iptables",
@@ -124,7 +128,12 @@ const OTHER_REFUSALS: Phrases = &[
 ];
 
 pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
-    let line = log.in_last_words(FILE_REFUSALS).filter(|line| !line.says(OTHER_REFUSALS))?;
+    let line = log.in_last_words(FILE_REFUSALS)?;
+    let has_path = paths_in(&line.text).next().is_some();
+    let without_paths = line.text.split(' ').filter(|word| !word.contains('/')).collect::<Vec<_>>().join(" ");
+    if says(&without_paths, OTHER_REFUSALS) || !(has_path || says(&without_paths, ABOUT_A_FILE)) {
+        return None;
+    }
     let finding = file_refusal(case, log.proof(line));
     Some(if log.ends_with(line) { finding } else { finding.likely() })
 }
@@ -133,11 +142,15 @@ pub fn explain_working_directory(case: &Case, proof: &Proof) -> Option<Finding> 
     says(&proof.text, &["chdir*permission denied"]).then(|| file_refusal(case, proof.clone()))
 }
 
+fn paths_in(message: &str) -> impl Iterator<Item = &str> {
+    pattern!(r#"(?:^|[ '"‘(=])(\.?/[^ '"’:,)\\]+)"#)
+        .captures_iter(message)
+        .filter_map(|found| Some(found.get(1)?.as_str()))
+}
+
 fn file_refusal(case: &Case, proof: Proof) -> Finding {
-    let paths = pattern!(r#"(?:^|[ '"‘(=])(/[^ '"’:,)\\]+)"#).captures_iter(&proof.text);
     let quoted = || capture(pattern!(r"'([^']+)'"), &proof.text);
-    let path =
-        paths.last().and_then(|found| found.get(1)).map(|path| path.as_str()).or_else(quoted).unwrap_or("a path");
+    let path = paths_in(&proof.text).last().or_else(quoted).unwrap_or("a path");
     let finding = match says(&proof.text, &["read-only file system"]) {
         true => Finding::new(FILESYSTEM_PERMISSION, format!("{} cannot write to {path}, which is read-only", case.who()))
             .advise(format!("mount a writable volume, such as an emptyDir, over the folder of {path}")),

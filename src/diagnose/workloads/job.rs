@@ -1,7 +1,8 @@
 //! A Job.
 
 use super::{creation, parts};
-use crate::diagnose::causes::runtime;
+use crate::diagnose::causes::{image, runtime};
+use crate::diagnose::container::explain_refusal;
 use crate::diagnose::pod::unknown;
 use crate::diagnose::wording::{capture, pattern};
 use crate::diagnose::{Analyzer, Assessment, Case, Finding, Proof, Standing};
@@ -63,7 +64,17 @@ fn explain_failure(case: &Case, job: &Object, failure: &Condition, assessment: &
         };
         assessment.findings.retain(|finding| !was_stopped(finding));
         let finding = runtime::deadline_exceeded(case, job.number("/spec/activeDeadlineSeconds"), proof);
-        assessment.findings.push(last_warning_of_deleted_pod(case).into_iter().fold(finding, Finding::supported_by));
+        let warning = last_warning_of_deleted_pod(case);
+        let never_started = warning.as_ref().filter(|_| assessment.findings.is_empty()).and_then(|proof| {
+            match proof.text.starts_with("Failed to pull") {
+                true => image::explain_pull(case, None, proof),
+                false => explain_refusal(case, proof),
+            }
+        });
+        match never_started {
+            Some(cause) => assessment.findings.extend([cause, finding]),
+            None => assessment.findings.push(warning.into_iter().fold(finding, Finding::supported_by)),
+        }
     } else if assessment.findings.is_empty() {
         let mut finding = unknown(case, "the job failed, and its failed pods are not there to say why").quoting(proof);
         if job.text("/spec/template/spec/restartPolicy") == "OnFailure" {
@@ -79,6 +90,11 @@ fn explain_failure(case: &Case, job: &Object, failure: &Condition, assessment: &
 fn last_warning_of_deleted_pod(case: &Case) -> Option<Proof> {
     let name = capture(pattern!("Created pod: ([^ ]+)"), &case.events_with(&["SuccessfulCreate"]).next()?.message)?;
     let events = case.snapshot.events_of(&Subject::new("Pod", &case.subject.namespace, name), "");
-    let most_telling = events.into_iter().filter(|event| event.is_warning()).max_by_key(|event| event.message.len())?;
+    // A complaint from before the last pull is about something that the pod got past.
+    let pulled = events.iter().filter(|event| event.reason == "Pulled").filter_map(|event| event.last_seen()).max();
+    let most_telling = events
+        .into_iter()
+        .filter(|event| event.is_warning() && event.last_seen() >= pulled)
+        .max_by_key(|event| event.message.len())?;
     Some(Proof { source: format!("event {} of pod {name}", most_telling.reason), ..Proof::event(most_telling) })
 }

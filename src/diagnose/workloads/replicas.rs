@@ -35,6 +35,9 @@ impl Replicas {
             },
             _ => return None,
         };
+        if object.number("/spec/minReadySeconds") > Some(0) {
+            replicas.ready = count("availableReplicas").max(count("numberAvailable"));
+        }
         if keeps_old_pods {
             replicas.updated = replicas.existing;
         }

@@ -52,8 +52,9 @@ fn word(characters: &mut Peekable<Chars>) -> String {
 
 /// Fills in `$A`, `${A}`, `${A:-default}` and Kubernetes' `$(A)`. An unknown variable stays as it is.
 pub fn expand(word: &str, variables: &Variables) -> String {
-    static VARIABLE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\$(?:(\w+)|\((\w+)\)|\{(\w+)(?::?-([^}]*))?\})").expect("a valid pattern"));
+    static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\$(?:([[:word:]]+)|\(([[:word:]]+)\)|\{([[:word:]]+)(?::?-([^}]*))?\})").expect("a valid pattern")
+    });
     let value = |found: &Captures| {
         let name = (1..=3).find_map(|group| found.get(group)).map_or("", |name| name.as_str());
         let default = found.get(4).map(|default| default.as_str());

@@ -96,6 +96,10 @@ failures! {
         spec(EAT_MEMORY, json!({"restartPolicy": "Always"}), json!({"resources": {"limits": {"memory": "24Mi"}}}));
     liveness_kill: "runtime.probe-killed", "liveness", spec("sleep 600", json!({"restartPolicy": "Always"}),
         json!({"livenessProbe": {"tcpSocket": {"port": 81}, "periodSeconds": 3, "failureThreshold": 1}}));
+    liveness_kill_without_a_restart: "runtime.probe-killed", "liveness", spec("trap 'exit 1' TERM; sleep 600 & wait", json!({}),
+        json!({"livenessProbe": {"tcpSocket": {"port": 81}, "periodSeconds": 3, "failureThreshold": 2}}));
+    dead_kernel_before_a_long_summary: "notebook.kernel-died", "kernel", pod_spec(
+        "echo 'DeadKernelError: Kernel died'; echo {; seq 900 | sed 's/.*/    \"failed_cells\": &,/'; echo }; exit 1");
     never_ready: "runtime.not-ready", "readiness", container(json!({"readinessProbe": {"tcpSocket": {"port": 81}, "periodSeconds": 5}}));
     deadline: "runtime.deadline-exceeded", "3s", spec("sleep 600", json!({"activeDeadlineSeconds": 3}), json!({}));
     plain_exit: "runtime.app-error", "code 3", pod_spec("echo 'error: the input is empty'; exit 3");

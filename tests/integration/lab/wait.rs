@@ -98,3 +98,24 @@ fn broken_and_expired_watches_are_opened_again() {
     namespace.nbv("diagnose pod it --wait --timeout 3m").env("KUBECONFIG", proxy.kubeconfig()).run().exits(0);
     assert!(proxy.requests().iter().filter(|seen| seen.is_watch()).count() > 4);
 }
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_job_that_is_removed_on_success_has_succeeded() {
+    let namespace = Namespace::new();
+    let mut tidy = job("it", pod_spec("sleep 10"));
+    tidy["spec"]["ttlSecondsAfterFinished"] = json!(0);
+    namespace.create(&tidy);
+    namespace.nbv("diagnose job it --wait --timeout 3m").run().exits(0);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn one_crash_that_a_restart_heals_is_waited_out() {
+    let namespace = Namespace::new();
+    let mut spec = pod_spec("test -e /data/ran || { touch /data/ran; exit 1; }");
+    (spec["restartPolicy"], spec["volumes"]) = (json!("OnFailure"), json!([{"name": "data", "emptyDir": {}}]));
+    spec["containers"][0]["volumeMounts"] = json!([{"name": "data", "mountPath": "/data"}]);
+    namespace.create(&pod("it", spec));
+    namespace.nbv("diagnose pod it --wait --timeout 3m").run().exits(0);
+}

@@ -11,7 +11,6 @@ use tokio::runtime::Runtime;
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
 pub static CLIENT: LazyLock<kube::Client> = LazyLock::new(|| {
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let connect = || {
         RUNTIME.block_on(async {
             let file = Kubeconfig::read_from(kubeconfig()).unwrap();
