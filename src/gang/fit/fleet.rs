@@ -36,7 +36,8 @@ pub struct Site<'a> {
     pub free: Resources,
     /// What the movable residents hold.
     pub reclaimable: Resources,
-    pub residents: Vec<Resident<'a>>,
+    /// Shared, because seating a task copies its site and leaves these as they are.
+    pub residents: Rc<Vec<Resident<'a>>>,
     /// Pods that only the fit has put here.
     pub guests: Vec<Rc<Shape>>,
     /// Some pod here has anti-affinity. Few do, and this spares looking at the others.
@@ -64,7 +65,7 @@ impl<'a> Fleet<'a> {
         }
         sites.iter_mut().for_each(Site::house_unseen);
         let namespaces = snapshot.objects_of(Kind::NAMESPACE).map(|namespace| &namespace.metadata);
-        let repelling = sites.iter().filter(|site| site.repels).flat_map(|site| &site.residents);
+        let repelling = sites.iter().filter(|site| site.repels).flat_map(|site| site.residents.iter());
         let index = Index {
             sites_by_name,
             namespace_labels: namespaces.map(|meta| (meta.name.as_str(), &meta.labels)).collect(),
@@ -127,7 +128,9 @@ impl<'a> Fleet<'a> {
     pub fn pin(&mut self, pod: &Pod) {
         let Some(position) = self.position_of(&pod.spec.node_name) else { return };
         let site = self.site_mut(position);
-        if let Some(resident) = site.residents.iter_mut().find(|it| it.is_movable && std::ptr::eq(it.pod, pod)) {
+        if let Some(resident) =
+            Rc::make_mut(&mut site.residents).iter_mut().find(|it| it.is_movable && std::ptr::eq(it.pod, pod))
+        {
             resident.is_movable = false;
             site.reclaimable.subtract(&resident.requests);
         }
@@ -154,7 +157,7 @@ impl<'a> Site<'a> {
     fn empty(node: Cow<'a, Node>) -> Self {
         let mut capacity = node.status.allocatable.clone();
         capacity.try_insert(POD_SLOTS.to_owned(), USUAL_POD_SLOTS);
-        let (residents, guests) = (Vec::new(), Vec::new());
+        let (residents, guests) = (Rc::default(), Vec::new());
         Self { node, free: capacity.clone(), capacity, reclaimable: Resources::new(), residents, guests, repels: false }
     }
 
@@ -168,7 +171,7 @@ impl<'a> Site<'a> {
             self.capacity.subtract(&requests);
         }
         self.repels |= !anti_affinity_terms(&pod.spec).is_empty();
-        self.residents.push(Resident { pod, requests, is_movable });
+        Rc::make_mut(&mut self.residents).push(Resident { pod, requests, is_movable });
     }
 
     /// A described node gives its pods' total requests, but not the pods.
@@ -199,7 +202,7 @@ impl<'a> Site<'a> {
 
     pub fn evict(&mut self, pod: &Pod) {
         if let Some(position) = self.residents.iter().position(|resident| std::ptr::eq(resident.pod, pod)) {
-            let resident = self.residents.remove(position);
+            let resident = Rc::make_mut(&mut self.residents).remove(position);
             self.free.add(&resident.requests);
             self.reclaimable.subtract(&resident.requests);
         }

@@ -28,6 +28,8 @@ struct Tried<'a> {
     is_on_target: bool,
     /// It seats the whole batch.
     clears: bool,
+    /// With the earlier steps, it seats the whole gang. If not, it cannot do so alone either.
+    completes: bool,
 }
 
 pub fn search(start: &Scenario, snapshot: &Snapshot) -> Plan {
@@ -65,7 +67,12 @@ fn options<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Tried<'a>>
             let scenario = changed(problem.scenario, [&proposal]);
             let placement = scenario.place();
             let clears = placement.missing[problem.index] == 0;
-            makes_headway(problem, &scenario, &placement).then_some(Tried { proposal, is_on_target, clears })
+            makes_headway(problem, &scenario, &placement).then_some(Tried {
+                proposal,
+                is_on_target,
+                clears,
+                completes: placement.is_complete(),
+            })
         });
         options.extend(variants.min_by_key(|tried| !tried.clears));
     }
@@ -92,7 +99,7 @@ fn confirmed<'a>(start: &Scenario<'a>, steps: &[Vec<Tried<'a>>], step: usize, is
             .enumerate()
             .filter_map(|(other, options)| options.get(if other == step { position } else { 0 }));
         let with_others = || changed(start, choices.map(|choice| &choice.proposal)).place().is_complete();
-        let effect = if changed(start, [&tried.proposal]).place().is_complete() {
+        let effect = if tried.completes && (step == 0 || changed(start, [&tried.proposal]).place().is_complete()) {
             Effect::Unblocks
         } else if position == 0 || if is_complete { with_others() } else { tried.clears } {
             Effect::Partial
