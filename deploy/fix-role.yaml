@@ -14,9 +14,9 @@ rules:
   - apiGroups: [""]
     resources: [pods/eviction, events]
     verbs: [create]
-  # To check that deleting a pod would not take away something that it owns. nbv asks for metadata only.
+  # To check that deleting a pod takes away nothing that it owns (metadata only), and that its replacement fits.
   - apiGroups: [""]
-    resources: [configmaps, services]
+    resources: [configmaps, services, resourcequotas]
     verbs: [list]
   # The record of attempts is an annotation on the workload.
   - apiGroups: [apps]

@@ -22,6 +22,7 @@ impl Kind {
     pub const NODE: Self = Self::new("v1", "Node", "nodes", "node").cluster_wide();
     pub const NAMESPACE: Self = Self::new("v1", "Namespace", "namespaces", "namespace").cluster_wide();
     pub const CLAIM: Self = Self::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims", "pvc");
+    pub const QUOTA: Self = Self::new("v1", "ResourceQuota", "resourcequotas", "resourcequota");
     pub const JOB: Self = Self::new("batch/v1", "Job", "jobs", "job");
     pub const CRON_JOB: Self = Self::new("batch/v1", "CronJob", "cronjobs", "cronjob").short(&["cj"]);
     pub const DEPLOYMENT: Self = Self::new("apps/v1", "Deployment", "deployments", "deployment").short(&["deploy"]);

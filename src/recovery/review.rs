@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::decision::memory::Raise;
-use super::decision::successor::{self, ORIGIN_UID, SUPERSEDED_BY};
+use super::decision::successor::{self, ORIGIN_UID};
 use super::decision::{Wishes, case};
 use super::history::History;
 use super::recommend::has_fallback;
@@ -65,7 +65,7 @@ fn lineage<'a>(snapshot: &'a Snapshot, finding: &Finding) -> impl Iterator<Item 
 
 fn superseded_runs(snapshot: &Snapshot) -> Superseded {
     let successes: HashMap<&str, String> = (snapshot.objects.iter())
-        .filter_map(|run| match run.metadata.annotation(SUPERSEDED_BY) {
+        .filter_map(|run| match successor::superseded_by(&run.metadata) {
             Some(rerun) => Some((run.metadata.uid.as_str(), rerun.to_owned())),
             None => {
                 Some((run.metadata.label(ORIGIN_UID).filter(|_| successor::has_succeeded(run))?, run.subject().local()))

@@ -19,7 +19,7 @@ const READ_ANNOTATIONS: [&str; 9] = [
     "openshift.io/build",
     "recovery.nbv/history",
     "recovery.nbv/origin",
-    "recovery.nbv/superseded-by",
+    "recovery.nbv/superseded-",
 ];
 /// Fields of templates, tasks and builds that say what runs, and with which settings.
 const UNREAD_FIELDS: [&str; 9] =

@@ -98,8 +98,7 @@ fn source(spec: &Value, options: &BuildOptions) -> Result<GitSource, Obstacle> {
 fn refuse_extras(build: &Object) -> Result<(), Obstacle> {
     let (spec, strategy) = (&build.spec, strategy_of(build));
     let has_entries = |list: &Value| items(list).next().is_some();
-    let is_secret =
-        |entry: &Value| entry.get("valueFrom").is_some() || super::checkout::names_a_credential(text(&entry["name"]));
+    let is_secret = |entry: &Value| entry.get("valueFrom").is_some() || super::checkout::holds_a_credential(entry);
     let extras = [
         (strategy.is_null(), "a custom strategy"),
         (["images", "secrets", "configMaps"].iter().any(|key| has_entries(&spec["source"][key])), "inputs besides git"),

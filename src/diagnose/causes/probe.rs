@@ -57,7 +57,8 @@ pub fn kill_event<'a>(case: &Case<'a>, attempt: Attempt) -> Option<&'a Event> {
     let was_signalled = matches!(attempt.ended.exit_code, SIGKILL_EXIT | SIGTERM_EXIT | 0);
     let kind = if says(&event.message, &["startup probe"]) { "startup" } else { "liveness" };
     let ran = attempt.run_time().map(|time| time.as_secs());
-    let had_time = probe_of(case, kind).zip(ran).is_none_or(|(probe, ran)| ran >= allowance_seconds(probe) / 2);
+    let had_time =
+        ran.is_none_or(|ran| ran >= allowance_seconds(probe_of(case, kind).unwrap_or(&Probe::default())) / 2);
     let lag = if was_signalled && had_time && event.times() > 1 { THROTTLED_EVENT_LAG } else { slack(case) };
     (started.duration_since(killed) <= lag).then_some(event)
 }

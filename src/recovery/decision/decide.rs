@@ -70,6 +70,9 @@ pub fn decide(situation: &Situation) -> Step {
     match (situation.deciding_finding(), &scene.standing) {
         (Some(finding), _) => respond(situation, finding),
         (None, Standing::Succeeded) => Step::Done(format!("{name} succeeded")),
+        (None, Standing::Ready) if is_engaged && scene.current.json["spec"]["replicas"] == 0 => {
+            Step::Stop(Stop::refused(format!("{name} was scaled to zero, so nothing shows that it works")))
+        }
         (None, Standing::Ready) if is_engaged && steady_for < STEADY => {
             Step::Verify(format!("Ready; checking that it stays so for {}s", STEADY.as_secs()))
         }

@@ -1,6 +1,6 @@
 //! Whether a quota that refuses the new pod will have room for it once the old one is gone.
 
-use crate::model::{Container, Pod, Quantity, Requirements, Resources};
+use crate::model::{Container, Object, Pod, Quantity, Requirements, Resources};
 
 pub fn is_refusal(message: &str) -> bool {
     message.contains("exceeded quota")
@@ -21,6 +21,16 @@ pub fn is_covered_by(refusal: &str, old: &Pod) -> bool {
     limited.iter().all(|(resource, limit)| {
         let amount = |amounts: &Resources| amounts.get(resource).copied().unwrap_or(Quantity::ZERO);
         amount(&used) + amount(&requested) - share(old, resource) <= *limit
+    })
+}
+
+/// Whether a ResourceQuota admits `new` in place of `old`. One with scopes is taken to cover both.
+pub fn has_room(quota: &Object, new: &Pod, old: &Pod) -> bool {
+    let [hard, used] = ["/status/hard", "/status/used"].map(|field| quota.read::<Resources>(field).unwrap_or_default());
+    hard.iter().all(|(resource, limit)| {
+        let needed = share(new, resource);
+        needed == Quantity::ZERO
+            || used.get(resource).copied().unwrap_or_default() + needed - share(old, resource) <= *limit
     })
 }
 

@@ -1,7 +1,7 @@
 //! One look at a workload: how it stands, and the raw objects that a write would start from.
 
 use super::case::pods_under;
-use super::successor::SUPERSEDED_BY;
+use super::successor;
 use super::{Case, Shape, Victim};
 use crate::diagnose::causes::{UNKNOWN, node};
 use crate::diagnose::{Analyzer, Assessment, Finding, Standing};
@@ -26,7 +26,7 @@ impl Scene {
     /// `None` if the snapshot is not of `current`, which was replaced between the two reads.
     pub fn new(case: &Case, snapshot: Snapshot, anchor: Manifest, current: Manifest) -> Option<Self> {
         let Assessment { standing, findings, superseded_by, .. } = assess(case, &snapshot, &current)?;
-        let rerun = anchor.meta.annotation(SUPERSEDED_BY).map(|rerun| format!("{rerun} succeeded"));
+        let rerun = successor::superseded_by(&anchor.meta).map(|rerun| format!("{rerun} succeeded"));
         Some(Self { snapshot, anchor, current, standing, findings, superseded: rerun.or(superseded_by) })
     }
 

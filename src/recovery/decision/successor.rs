@@ -14,6 +14,8 @@ const ORIGIN: &str = "recovery.nbv/origin";
 const RETRY: &str = "recovery.nbv/retry";
 /// Set on the origin once a successor has succeeded, so that deleting the successor does not cause another.
 pub const SUPERSEDED_BY: &str = "recovery.nbv/superseded-by";
+/// Which run that mark was put on, because a resubmitted manifest carries its annotations along.
+pub const SUPERSEDED_UID: &str = "recovery.nbv/superseded-uid";
 
 /// Controllers add suffixes to the name and use the result as a label, which ends at 63.
 const LONGEST_NAME: usize = 54;
@@ -28,6 +30,12 @@ const NOT_INHERITED: [&str; 5] = [
     "helm.sh/hook",
     "meta.helm.sh/",
 ];
+
+/// The rerun that has succeeded in this run's place.
+pub fn superseded_by(run: &Meta) -> Option<&str> {
+    run.annotation(SUPERSEDED_BY)
+        .filter(|_| run.annotation(SUPERSEDED_UID).is_none_or(|uid| crate::model::same_uid(uid, &run.uid)))
+}
 
 pub fn can_rerun(kind: Kind) -> bool {
     kind == Kind::JOB || run::KINDS.contains(&kind)

@@ -109,7 +109,12 @@ impl Planner<'_> {
             other => other,
         };
         let change = format!("an image built from {}, without its clone", recipe.source);
-        Ok(self.replacement(manifest, &change).map(|action| self.plan(with_build(action), lines, None)))
+        let dropped = pod.removable_clone().filter(|clone| !clone.also_runs.is_empty());
+        let dropped = dropped
+            .map(|clone| format!("init container {} no longer runs {}", clone.container, clone.also_runs.join(", ")));
+        Ok(self
+            .replacement(manifest, &change)
+            .map(|action| Plan { change: dropped, ..self.plan(with_build(action), lines, None) }))
     }
 
     fn notebook_job(&self, spec: &Value) -> Result<Plan, Obstacle> {

@@ -60,7 +60,7 @@ impl Engine<'_> {
         [why].into_iter().chain(plan.lines.clone()).chain([PlanLine::new("budget", budget)]).collect()
     }
 
-    async fn get_consent(&self, lines: &[PlanLine]) -> Result<(), Stop> {
+    pub(super) async fn get_consent(&self, lines: &[PlanLine]) -> Result<(), Stop> {
         let left = self.session.deadline.saturating_duration_since(tokio::time::Instant::now());
         let context = self.cluster.context.as_ref().map(|context| format!("context {context}, ")).unwrap_or_default();
         let heading = format!(

@@ -189,8 +189,12 @@ impl Engine<'_> {
         if let Some(last) = history.attempts.last_mut() {
             last.switch = Some(switch);
         }
-        let scene = self.observe().await?.filter(|scene| plan.old.is_intact(&scene.current)).ok_or(Halt::Overtaken)?;
+        let scene = self.observe().await?.filter(|scene| plan.old.is_intact(&scene.current));
+        let scene = scene
+            .filter(|scene| !scene.findings.is_empty() && scene.current.meta.finalizers.is_empty())
+            .ok_or(Halt::Overtaken)?;
         self.check_replace(&scene, Vec::new(), &plan.old, &manifest).await?;
+        self.save_victims(&scene, std::slice::from_ref(&plan.old)).await?;
         let action = Action::Replace { old: plan.old.clone(), manifest: manifest.clone() };
         self.set_pending(Some(Pending { action, history: history.clone() }))?;
         self.replace(&plan.old, &manifest, &history).await

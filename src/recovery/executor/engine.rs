@@ -221,6 +221,7 @@ impl<'a> Engine<'a> {
         let counted: Vec<&Manifest> = scene.history_holders().collect();
         self.seen.is_engaged |= !counted.is_empty();
         if !self.session.settings.dry_run && !counted.is_empty() {
+            self.get_consent(&[crate::recovery::PlanLine::new("reset", "clear its history of attempts")]).await?;
             for object in counted {
                 self.ledger.amend(object, &json!({HISTORY: null})).await?;
             }

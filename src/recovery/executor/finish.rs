@@ -8,7 +8,7 @@ use super::engine::{End, Engine};
 use super::halt::Halt;
 use super::session::Ending;
 use crate::cluster::ApiError;
-use crate::recovery::decision::successor::SUPERSEDED_BY;
+use crate::recovery::decision::successor::{SUPERSEDED_BY, SUPERSEDED_UID};
 use crate::recovery::decision::{Action, Shape, Stop};
 use crate::recovery::history::HISTORY;
 use crate::recovery::{Outcome, Recovery};
@@ -164,7 +164,9 @@ impl Engine<'_> {
             let is_recovered = recovery.outcome == Outcome::Recovered;
             if is_recovered && self.seen.rival.is_none() {
                 if matches!(self.case.shape, Shape::Run { .. }) && scene.anchor.meta.uid != scene.current.meta.uid {
-                    self.ledger.amend(&scene.anchor, &json!({SUPERSEDED_BY: scene.current.subject().local()})).await?;
+                    let marks =
+                        json!({SUPERSEDED_BY: scene.current.subject().local(), SUPERSEDED_UID: scene.anchor.meta.uid});
+                    self.ledger.amend(&scene.anchor, &marks).await?;
                 }
                 for object in scene.history_holders() {
                     self.ledger.amend(object, &json!({HISTORY: null})).await?;

@@ -6,7 +6,7 @@ use super::engine::Engine;
 use super::halt::Halt;
 use crate::cluster::{ApiError, Permission, Request};
 use crate::kubectl::Kubectl;
-use crate::model::{Kind, Manifest, Node, Pod};
+use crate::model::{Kind, Manifest, Node, Object, Pod};
 use crate::recovery::decision::{Scene, Stop, Victim, owner, quota};
 use crate::words::some_of;
 
@@ -38,8 +38,19 @@ impl Engine<'_> {
     /// The server's objection to creating `manifest` once `old` is gone, if it has one.
     pub(super) async fn objection(&self, manifest: &Manifest, old: Option<&Pod>) -> Result<Option<String>, ApiError> {
         let objection = self.objection_to(Request::create(manifest)).await?;
-        let is_moot = |why: &str| quota::is_refusal(why) && old.is_some_and(|old| quota::is_covered_by(why, old));
-        Ok(objection.filter(|why| !is_moot(why)))
+        let is_covered =
+            |old: &&Pod| objection.as_ref().is_some_and(|why| quota::is_refusal(why) && quota::is_covered_by(why, old));
+        let Some(old) = old.filter(is_covered) else { return Ok(objection) };
+        // The server names only the first quota that refuses, and another may too.
+        match self.cluster.list::<Object>(&Request::list(Kind::QUOTA, Some(&old.metadata.namespace))).await {
+            Ok(quotas) => {
+                let new: Pod = manifest.view();
+                let full = quotas.items.iter().find(|it| !quota::has_room(it, &new, old));
+                Ok(full.map(|it| format!("exceeded quota: {}, even without the old pod", it.metadata.name)))
+            }
+            Err(error) if error.is_forbidden() => Ok(objection),
+            Err(error) => Err(error),
+        }
     }
 
     pub(super) async fn objection_to(&self, write: Request) -> Result<Option<String>, ApiError> {

@@ -29,8 +29,11 @@ fn role(name: &str) -> Option<Role> {
     }
 }
 
-pub fn names_a_credential(variable: &str) -> bool {
-    matches!(role(variable), Some(Role::Password | Role::SshKey))
+/// Whether an entry of `env` has a credential as its literal value, by its name or by its look.
+pub fn holds_a_credential(entry: &Value) -> bool {
+    let (name, value) = (text(&entry["name"]), text(&entry["value"]));
+    let is_named_so = matches!(role(name), Some(Role::Password | Role::SshKey));
+    !value.is_empty() && (is_named_so || redact::text(&format!("{name}={value}")).contains(redact::MARK))
 }
 
 /// The Secret that the container takes its credentials from: by a variable, a mount or `envFrom`.
@@ -38,7 +41,12 @@ pub fn secret(pod: &Value, container: &Value, url: &str) -> Option<GitSecret> {
     let variable = |wanted: Role| items(&container["env"]).find(|entry| role(text(&entry["name"])) == Some(wanted));
     let reference = |wanted: Role| variable(wanted)?.pointer("/valueFrom/secretKeyRef");
     let key = |wanted: Role| Some(text(&reference(wanted)?["key"]).to_owned());
-    let literal_user = split_userinfo(url).0.and_then(|userinfo| Some(userinfo.split_once(':')?.0));
+    // Beside a literal password, such as `x-oauth-basic`, the user may be the token.
+    let literal_user = split_userinfo(url)
+        .0
+        .and_then(|userinfo| userinfo.split_once(':'))
+        .filter(|(_, password)| !shell::is_known(password))
+        .map(|(user, _)| user);
     let username =
         literal_user.filter(|user| shell::is_known(user)).or_else(|| variable(Role::Username)?["value"].as_str());
     let by_variable = reference(Role::Password).or_else(|| reference(Role::SshKey)).map(|reference| &reference["name"]);
@@ -61,13 +69,12 @@ pub fn secret(pod: &Value, container: &Value, url: &str) -> Option<GitSecret> {
 
 /// Whether a credential is written out in the container's own spec.
 pub fn are_inline(container: &Value, url: &str) -> bool {
-    let is_literal = |entry: &Value| names_a_credential(text(&entry["name"])) && !text(&entry["value"]).is_empty();
     // A user without a password is how tokens are often written.
     let in_url = split_userinfo(url).0.and_then(|userinfo| userinfo.rsplit(':').next()).is_some_and(shell::is_known);
     // A script can also put one in a header or a file.
     let values = items(&container["env"]).map(|entry| &entry["value"]);
     let mut words = items(&container["command"]).chain(items(&container["args"])).chain(values);
     in_url
-        || items(&container["env"]).any(is_literal)
+        || items(&container["env"]).any(holds_a_credential)
         || words.any(|word| redact::text(text(word)).contains(redact::MARK))
 }

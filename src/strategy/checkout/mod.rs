@@ -14,7 +14,7 @@ use super::source::{GitSecret, split_userinfo};
 use super::steps;
 use crate::model::Pod;
 
-pub use credentials::names_a_credential;
+pub use credentials::holds_a_credential;
 
 /// A value that the container sets, but that only the running container knows.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -68,9 +68,9 @@ impl Crossroads<'_> {
             _ => true,
         };
         match cause.family() {
-            "security" | "git" | "image" => Cure::Build,
+            "security" | "git" | "image" if cause != security::FILESYSTEM_PERMISSION => Cure::Build,
             // The failure may be that of a check in the same script, which a build would silently drop.
-            "start" | "runtime" if only_clones => Cure::Build,
+            "security" | "start" | "runtime" if only_clones => Cure::Build,
             _ => Cure::None,
         }
     }

@@ -70,7 +70,8 @@ macro_rules! failures {
     )*};
 }
 
-const EAT_MEMORY: &str = "head -c 200m /dev/zero | tail";
+/// containerd can miss the OOM kill of a container that exits at once.
+const EAT_MEMORY: &str = "sleep 3; head -c 200m /dev/zero | tail; code=$?; sleep 3; exit $code";
 
 failures! {
     mistyped_tag: "image.not-found", "busybox:lates", container(json!({"image": lab::image("busybox:lates")}));
