@@ -104,7 +104,7 @@ impl Collection {
     fn add(&mut self, item: Item) {
         self.seen += 1;
         match item {
-            Item::Pod(pod) => self.evidence.pods.push(*pod),
+            Item::Pod(pod) => self.evidence.pods.push(super::lean::pod(*pod)),
             Item::Node(node) => self.evidence.nodes.push(*node),
             Item::Event(event) => self.evidence.events.push(*event),
             Item::Object(object) => self.evidence.objects.push(*object),

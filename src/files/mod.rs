@@ -10,6 +10,7 @@ pub mod fuzzing;
 mod input;
 mod item;
 mod json;
+mod lean;
 mod limits;
 mod log_flag;
 mod noise;

@@ -44,6 +44,13 @@ pub fn evidence(evidence: &mut Evidence) {
     });
 }
 
+/// Whether [`evidence`] would learn anything from this variable.
+pub fn teaches_a_secret(name: &str, value: &str) -> bool {
+    let mut learned = BTreeSet::new();
+    learn(name, value, &mut learned);
+    !learned.is_empty()
+}
+
 fn learn(name: &str, value: &str, learned: &mut BTreeSet<String>) {
     let value = controls::strip(value);
     let whole = holds_secret(name, &value).then_some(0..value.len());

@@ -21,7 +21,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use controls::strip as without_controls;
-pub use evidence::evidence;
+pub use evidence::{evidence, teaches_a_secret};
 pub use sharing::keep_only_what_replays;
 
 /// A plain word, so that it means the same in a shell, a URL, Markdown and XML.
