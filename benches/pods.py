@@ -1,4 +1,4 @@
-"""The benchmark's pods: typical services of about 12 kB, of which one in twenty fails in one of five ways."""
+"""The benchmark's pods: typical services of about 10 kB, of which one in twenty fails in one of five ways."""
 
 from datetime import UTC, datetime
 from typing import Any
