@@ -47,11 +47,11 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
     if let Some(flag) = args.recovery.one_that_needs_a_recovery().filter(|_| !args.fix) {
         return Err(Failure::usage(format!("{flag} is about a recovery"), "add --fix, or use `nbv retry`"));
     }
-    let (wishes, policy) = (args.recovery.wishes(), args.source.backoff.policy());
+    let (options, policy) = (args.recovery.options(), args.source.backoff.policy());
     let examine = |snapshot: &Snapshot| {
         let mut diagnosis = diagnose(snapshot);
         diagnosis.check_selection(snapshot)?;
-        recovery::review(snapshot, &mut diagnosis, &wishes, &policy);
+        recovery::review(snapshot, &mut diagnosis, &options, &policy);
         Ok::<_, Failure>(diagnosis)
     };
     let (source, selection) = args.source.resolve(parse_targets(&args.targets)?).await?;
@@ -74,9 +74,9 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
         return fix().await;
     }
     let diagnosis = examine(&snapshot)?;
-    let (snapshot, has_changed) = builders::add(&source, snapshot, &diagnosis.findings, &wishes.build).await;
+    let (snapshot, has_changed) = builders::add(&source, snapshot, &diagnosis.findings, &options.build).await;
     let mut report = DiagnosisReport::from(if has_changed { examine(&snapshot)? } else { diagnosis });
-    report.findings.iter_mut().for_each(|finding| recovery::recommend(&snapshot, finding, &wishes.build));
+    report.findings.iter_mut().for_each(|finding| recovery::recommend(&snapshot, finding, &options.build));
     report.interruption = ending.as_ref().and_then(Ending::interruption);
     report.recoveries = args.fix.then(Vec::new);
     output.write(&report)?;

@@ -59,7 +59,7 @@ pub async fn recover(
     if intake.is_empty() {
         diagnosis.check_selection(&snapshot)?;
     }
-    recovery::review(&snapshot, &mut diagnosis, &settings.wishes, &cluster.backoff);
+    recovery::review(&snapshot, &mut diagnosis, &settings.options, &cluster.backoff);
     let cases = recovery::pick(&snapshot, &diagnosis, &intake.own, &intake.adopted, flags.all)?;
     let covered = recovery::attribute(&snapshot, &diagnosis.findings, &cases);
     let mut report = DiagnosisReport::from(diagnosis);

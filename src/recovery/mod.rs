@@ -9,7 +9,7 @@ mod recommend;
 mod review;
 mod switch;
 
-pub use decision::{Wishes, attribute, pick};
+pub use decision::{RecoveryOptions, attribute, pick};
 pub use executor::{Console, Ending, Intake, Session, Settings};
 pub use history::{Attempt, Strategy};
 pub use outcome::{Outcome, PlanLine, Recovery};

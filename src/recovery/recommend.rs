@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::decision::{Wishes, fallback};
+use super::decision::{RecoveryOptions, fallback};
 use super::history::History;
 use crate::diagnose::causes::git;
 use crate::diagnose::{Action, Finding};
@@ -36,9 +36,9 @@ pub fn images_to_survey(
     images.collect()
 }
 
-pub(super) fn has_fallback(snapshot: &Snapshot, finding: &Finding, wishes: &Wishes) -> bool {
-    let candidate = Candidate::of(snapshot, finding).filter(|_| wishes.may_fall_back);
-    candidate.is_some_and(|candidate| candidate.next(snapshot, finding, &wishes.build).is_ok())
+pub(super) fn has_fallback(snapshot: &Snapshot, finding: &Finding, options: &RecoveryOptions) -> bool {
+    let candidate = Candidate::of(snapshot, finding).filter(|_| options.may_fall_back);
+    candidate.is_some_and(|candidate| candidate.next(snapshot, finding, &options.build).is_ok())
 }
 
 pub fn recommend(snapshot: &Snapshot, finding: &mut Finding, options: &BuildOptions) {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::decision::memory::Raise;
 use super::decision::successor::{self, ORIGIN_UID};
-use super::decision::{Wishes, case};
+use super::decision::{RecoveryOptions, target};
 use super::history::History;
 use super::recommend::has_fallback;
 use crate::backoff::Backoff;
@@ -16,7 +16,7 @@ use crate::words::{count, some_of, span};
 /// The runs that a rerun has made history, each with that rerun.
 type Superseded = HashMap<Subject, String>;
 
-pub fn review(snapshot: &Snapshot, diagnosis: &mut Diagnosis, wishes: &Wishes, policy: &Backoff) {
+pub fn review(snapshot: &Snapshot, diagnosis: &mut Diagnosis, options: &RecoveryOptions, policy: &Backoff) {
     let superseded = superseded_runs(snapshot);
     let rerun_of = |finding: &Finding| lineage(snapshot, finding).find_map(|(subject, _)| superseded.get(&subject));
     // Whoever names a failed run wants to know why it failed, even if that no longer matters.
@@ -36,20 +36,26 @@ pub fn review(snapshot: &Snapshot, diagnosis: &mut Diagnosis, wishes: &Wishes, p
         }
         let histories = lineage(snapshot, finding).filter_map(|(_, meta)| History::of(meta).ok());
         let history = histories.fold(History::default(), History::longer);
-        finding.should_retry = should_retry(snapshot, finding, &history, wishes, policy);
-        if let Some(raise) = Raise::within(snapshot, finding, wishes.max_memory) {
+        finding.should_retry = should_retry(snapshot, finding, &history, options, policy);
+        if let Some(raise) = Raise::within(snapshot, finding, options.max_memory) {
             finding.retry_advice = format!("will not help unchanged; --max-memory allows {}", raise.limit());
         }
         finding.notes.extend(retell(snapshot, &history));
     }
 }
 
-fn should_retry(snapshot: &Snapshot, finding: &Finding, history: &History, wishes: &Wishes, policy: &Backoff) -> bool {
-    let can_help = finding.should_retry || Raise::within(snapshot, finding, wishes.max_memory).is_some();
+fn should_retry(
+    snapshot: &Snapshot,
+    finding: &Finding,
+    history: &History,
+    options: &RecoveryOptions,
+    policy: &Backoff,
+) -> bool {
+    let can_help = finding.should_retry || Raise::within(snapshot, finding, options.max_memory).is_some();
     let has_total_room = history.attempts.len() < policy.max_total_retries as usize;
     (can_help && history.has_room(history.strategy(), policy)
-        || has_total_room && has_fallback(snapshot, finding, wishes))
-        && finding.subjects.iter().any(|subject| !case::is_unsupported(snapshot, subject))
+        || has_total_room && has_fallback(snapshot, finding, options))
+        && finding.subjects.iter().any(|subject| !target::is_unsupported(snapshot, subject))
 }
 
 /// What failed and its owners, as far as they were read. A Deployment's ReplicaSet only has a stale copy of its marks.

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use super::build::BuildFlags;
 use crate::model::Quantity;
-use crate::recovery::{Settings, Strategy, Wishes};
+use crate::recovery::{RecoveryOptions, Settings, Strategy};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Recovery")]
@@ -58,7 +58,7 @@ impl RecoveryFlags {
         flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
     }
 
-    pub fn wishes(&self) -> Wishes {
+    pub fn options(&self) -> RecoveryOptions {
         let strategy = self.strategy.and_then(|choice| match choice {
             StrategyChoice::Auto => None,
             StrategyChoice::Same => Some(Strategy::Same),
@@ -66,12 +66,17 @@ impl RecoveryFlags {
             StrategyChoice::Tekton => Some(Strategy::Tekton),
             StrategyChoice::Prebuilt => Some(Strategy::Prebuilt),
         });
-        Wishes { strategy, may_fall_back: !self.no_fallback, max_memory: self.max_memory, build: self.build.options() }
+        RecoveryOptions {
+            strategy,
+            may_fall_back: !self.no_fallback,
+            max_memory: self.max_memory,
+            build: self.build.options(),
+        }
     }
 
     pub fn settings(&self) -> Settings {
         Settings {
-            wishes: self.wishes(),
+            options: self.options(),
             dry_run: self.dry_run,
             reset: self.reset,
             concurrency: self.concurrency.get(),

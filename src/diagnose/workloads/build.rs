@@ -13,6 +13,7 @@ use crate::snapshot::{Gap, Snapshot};
 
 /// A new namespace's accounts and push secrets appear within moments.
 const SETTLING: SignedDuration = SignedDuration::from_secs(30);
+const TIME_TO_EXIT: SignedDuration = SignedDuration::from_secs(60);
 const NEGLECTED_AFTER: SignedDuration = SignedDuration::from_mins(10);
 
 const LASTING: Retry = Retry::Futile("the same spec meets the same obstacle");
@@ -47,6 +48,17 @@ const REASONS: &[(&str, Cause, Retry, &str, &str)] = &[
 
 fn is_complete(build: &Object) -> bool {
     build.text("/status/phase") == "Complete"
+}
+
+/// OpenShift's builder marks its Build `Failed` before it prints its last error and exits. Until it has, for a
+/// bounded time, the cause is not known.
+pub fn has_exiting_build(snapshot: &Snapshot) -> bool {
+    snapshot.objects_of(Kind::BUILD).any(|build| is_exiting(snapshot, build))
+}
+
+fn is_exiting(snapshot: &Snapshot, build: &Object) -> bool {
+    let is_recent = snapshot.age(build.read("/status/completionTimestamp")).is_none_or(|age| age < TIME_TO_EXIT);
+    build.text("/status/phase") == "Failed" && is_recent && snapshot.child_pods(build).any(|pod| !pod.is_finished())
 }
 
 pub fn assess(analyzer: &Analyzer, build: &Object) -> Assessment {

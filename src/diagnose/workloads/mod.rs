@@ -9,7 +9,7 @@ mod replicas;
 mod tekton;
 mod volcano_job;
 
-pub use build::{later_success, latest_build};
+pub use build::{has_exiting_build, later_success, latest_build};
 pub use job::is_complete;
 pub use replicas::{has_all_replicas, is_old_revision};
 pub use tekton::drop_skipped_steps;

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use super::fallback::{self, Offer};
+use super::fallback::{self, BuildCapabilities};
 use super::memory::Raise;
-use super::{Case, Plan, Scene, Shape, Stop, owner, successor};
+use super::{Class, Observation, Plan, RecoveryTarget, Stop, owner, successor};
 use crate::backoff::Backoff;
-use crate::diagnose::{Finding, Standing};
+use crate::diagnose::{Finding, Standing, has_exiting_build};
 use crate::kubectl::Kubectl;
 use crate::model::{Object, Quantity};
 use crate::recovery::history::History;
@@ -19,7 +19,7 @@ const STEADY: Duration = Duration::from_secs(10);
 
 /// What the user asked for.
 #[derive(Clone, Debug, Default)]
-pub struct Wishes {
+pub struct RecoveryOptions {
     /// `None` leaves the choice to nbv.
     pub strategy: Option<Strategy>,
     pub may_fall_back: bool,
@@ -27,11 +27,11 @@ pub struct Wishes {
     pub build: BuildOptions,
 }
 
-pub struct Situation<'a> {
-    pub case: &'a Case,
-    pub scene: &'a Scene,
+pub struct DecisionInput<'a> {
+    pub target: &'a RecoveryTarget,
+    pub observation: &'a Observation,
     pub history: &'a History,
-    pub wishes: &'a Wishes,
+    pub options: &'a RecoveryOptions,
     pub policy: &'a Backoff,
     /// It has failed, or a recovery has begun. Otherwise there is nothing to see through.
     pub is_engaged: bool,
@@ -42,7 +42,7 @@ pub struct Situation<'a> {
     /// How the last attempt's build failed.
     pub failed_build: Option<Finding>,
     /// Read only once a build is in question.
-    pub offer: Option<&'a Offer>,
+    pub capabilities: Option<&'a BuildCapabilities>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,31 +54,29 @@ pub enum Step {
     /// It is failing, and something else is dealing with that.
     Follow(String),
     /// Find out what the cluster can build with, and ask again.
-    Survey {
+    DiscoverBuilders {
         base_image: Option<String>,
     },
     Act(Box<Plan>),
     Stop(Stop),
 }
 
-pub fn decide(situation: &Situation) -> Step {
-    let Situation { scene, is_engaged, steady_for, .. } = *situation;
-    if let Some(why) = &scene.superseded {
+pub fn decide(input: &DecisionInput) -> Step {
+    let DecisionInput { observation, is_engaged, steady_for, .. } = *input;
+    if let Some(why) = &observation.superseded {
         return Step::Done(why.clone());
     }
-    let name = scene.current.subject().local();
-    match (situation.deciding_finding(), &scene.standing) {
-        (Some(finding), _) => respond(situation, finding),
+    let name = observation.current.subject().local();
+    match (input.deciding_finding(), &observation.standing) {
+        (Some(finding), _) => respond(input, finding),
         (None, Standing::Succeeded) => Step::Done(format!("{name} succeeded")),
-        (None, Standing::Ready) if is_engaged && scene.current.json["spec"]["replicas"] == 0 => {
+        (None, Standing::Ready) if is_engaged && observation.current.json["spec"]["replicas"] == 0 => {
             Step::Stop(Stop::refused(format!("{name} was scaled to zero, so nothing shows that it works")))
         }
         (None, Standing::Ready) if is_engaged && steady_for < STEADY => {
             Step::Verify(format!("Ready; checking that it stays so for {}s", STEADY.as_secs()))
         }
-        (None, Standing::Ready) if situation.case.shape.has_bystanders() => {
-            Step::Done(format!("{name}'s pod is Ready"))
-        }
+        (None, Standing::Ready) if input.target.class.has_bystanders() => Step::Done(format!("{name}'s pod is Ready")),
         (None, Standing::Ready) => Step::Done(format!("{name} is Ready")),
         (None, Standing::Underway(doing)) if is_engaged => Step::Verify(format!("{name} is {doing}")),
         (None, Standing::Underway(doing)) => Step::Done(format!("{name} is {doing}")),
@@ -87,52 +85,55 @@ pub fn decide(situation: &Situation) -> Step {
     }
 }
 
-fn respond(situation: &Situation, finding: &Finding) -> Step {
-    if let Some(step) = leave_to_others(situation, finding) {
+fn respond(input: &DecisionInput, finding: &Finding) -> Step {
+    if let Some(step) = leave_to_others(input, finding) {
         return step;
     }
-    let Situation { history, wishes, policy, .. } = *situation;
+    let DecisionInput { history, options, policy, .. } = *input;
     let strategy = history.strategy();
     if history.attempts.len() >= policy.max_total_retries as usize {
-        let stop = spent(situation, finding, history.attempts.len(), "in all");
-        return kubelets_last_try(situation, finding).unwrap_or(Step::Stop(stop));
+        let stop = spent(input, finding, history.attempts.len(), "in all");
+        return kubelets_last_try(input, finding).unwrap_or(Step::Stop(stop));
     }
-    if let Some(wanted) = fallback::insisted(situation, finding) {
-        return fallback::take(situation, finding, wanted, "you asked for it");
+    if let Some(wanted) = fallback::insisted(input, finding) {
+        return fallback::take(input, finding, wanted, "you asked for it");
     }
-    let raise = situation.raise(finding);
-    let dead_end = match why_retry(situation, finding, raise.as_ref()) {
-        None if situation.failed_build.is_some() => fallback::lasting_build(situation, finding),
-        None => lasting(situation, finding),
-        Some(why) if history.has_room(strategy, policy) && situation.failed_build.is_some() => {
-            return fallback::take(situation, finding, strategy, &why);
+    let raise = input.raise(finding);
+    let dead_end = match why_retry(input, finding, raise.as_ref()) {
+        None if input.failed_build.is_some() => fallback::lasting_build(input, finding),
+        None => lasting(input, finding),
+        Some(why) if history.has_room(strategy, policy) && input.failed_build.is_some() => {
+            return fallback::take(input, finding, strategy, &why);
         }
         Some(why) if history.has_room(strategy, policy) => {
-            return retry(situation, finding, why, raise).map_or_else(Step::Stop, |plan| Step::Act(plan.into()));
+            return retry(input, finding, why, raise).map_or_else(Step::Stop, |plan| Step::Act(plan.into()));
         }
-        Some(_) if let Some(step) = kubelets_last_try(situation, finding) => return step,
-        Some(_) => spent(situation, finding, history.used(strategy), &format!("of strategy {strategy}")),
+        Some(_) if let Some(step) = kubelets_last_try(input, finding) => return step,
+        Some(_) => spent(input, finding, history.used(strategy), &format!("of strategy {strategy}")),
     };
-    if wishes.may_fall_back && wishes.strategy != Some(Strategy::Same) {
-        fallback::change_strategy(situation, finding, dead_end)
+    if options.may_fall_back && options.strategy != Some(Strategy::Same) {
+        fallback::change_strategy(input, finding, dead_end)
     } else {
         Step::Stop(dead_end)
     }
 }
 
 /// The step for a failure that is not nbv's to act on.
-fn leave_to_others(situation: &Situation, finding: &Finding) -> Option<Step> {
-    let scene = situation.scene;
-    let name = scene.current.subject().local();
-    match &situation.case.shape {
-        Shape::Unsupported { why } => Some(Step::Stop(Stop::refused(why))),
-        Shape::Run { .. } | Shape::Replicas { .. } if scene.current.meta.deletion_timestamp.is_some() => {
+fn leave_to_others(input: &DecisionInput, finding: &Finding) -> Option<Step> {
+    let observation = input.observation;
+    let name = observation.current.subject().local();
+    match &input.target.class {
+        Class::Unsupported { why } => Some(Step::Stop(Stop::refused(why))),
+        Class::Run { .. } if has_exiting_build(&observation.snapshot) => {
+            Some(Step::Follow("waiting for the build's last error".to_owned()))
+        }
+        Class::Run { .. } | Class::Replicas { .. } if observation.current.meta.deletion_timestamp.is_some() => {
             Some(Step::Stop(Stop::refused("someone else is deleting it")))
         }
-        Shape::Run { .. } if !successor::has_failed(&scene.current.view::<Object>()) => {
+        Class::Run { .. } if !successor::has_failed(&observation.current.view::<Object>()) => {
             // A container that cannot start never uses up the run's own retries.
-            let is_stuck = finding.exit.is_none() && scene.failing_pods().iter().all(|pod| !pod.is_finished());
-            Some(match is_stuck && !finding.is_transient && !scene.is_ending(finding) {
+            let is_stuck = finding.exit.is_none() && observation.failing_pods().iter().all(|pod| !pod.is_finished());
+            Some(match is_stuck && !finding.is_transient && !observation.is_ending(finding) {
                 true => Step::Stop(
                     Stop::refused(format!("{name} is still active, and {} does not pass by itself", finding.cause))
                         .advise("remove the cause; if that takes a new spec, delete the run and submit it again"),
@@ -140,13 +141,13 @@ fn leave_to_others(situation: &Situation, finding: &Finding) -> Option<Step> {
                 false => Step::Follow(format!("waiting for {name} to retry by itself, or to end")),
             })
         }
-        Shape::Run { .. } => scene.later_active_run().map(|later| {
+        Class::Run { .. } => observation.later_active_run().map(|later| {
             Step::Stop(Stop::refused(format!("its schedule has since started job {later}, which has not ended")))
         }),
-        _ if finding.is_transient && (!finding.should_retry || scene.failing_pods().is_empty()) => {
+        _ if finding.is_transient && (!finding.should_retry || observation.failing_pods().is_empty()) => {
             Some(Step::Follow(format!("{} can pass by itself, and a new pod would only queue again", finding.cause)))
         }
-        _ if finding.is_transient && scene.is_restarted(finding) => {
+        _ if finding.is_transient && observation.is_restarted(finding) => {
             Some(Step::Follow("the kubelet has started the failed container again".to_owned()))
         }
         _ => None,
@@ -155,21 +156,21 @@ fn leave_to_others(situation: &Situation, finding: &Finding) -> Option<Step> {
 
 /// A rate limit often outlasts a few quick retries. The kubelet goes on pulling at no cost to the budget, so
 /// the last pod gets twice the longest delay, which by default covers three of its pulls.
-fn kubelets_last_try(situation: &Situation, finding: &Finding) -> Option<Step> {
-    let scene = situation.scene;
-    let waited = scene.snapshot.age(situation.history.attempts.last().map(|attempt| attempt.at))?;
+fn kubelets_last_try(input: &DecisionInput, finding: &Finding) -> Option<Step> {
+    let observation = input.observation;
+    let waited = observation.snapshot.age(input.history.attempts.last().map(|attempt| attempt.at))?;
     let is_pulling = finding.is_transient
         && finding.cause.family() == "image"
-        && scene.failing_pods().iter().any(|pod| !pod.is_finished());
-    (is_pulling && waited.unsigned_abs() < situation.policy.max.saturating_mul(2))
+        && observation.failing_pods().iter().any(|pod| !pod.is_finished());
+    (is_pulling && waited.unsigned_abs() < input.policy.max.saturating_mul(2))
         .then(|| Step::Follow("no retry is left; waiting a little for the kubelet's own pulls".to_owned()))
 }
 
-fn why_retry(situation: &Situation, finding: &Finding, raise: Option<&Raise>) -> Option<String> {
+fn why_retry(input: &DecisionInput, finding: &Finding, raise: Option<&Raise>) -> Option<String> {
     match raise {
         Some(raise) => Some(format!("it may fit in {}", raise.limit())),
         None if finding.is_transient => Some(reason_of(finding).to_owned()),
-        None => (situation.wishes.strategy == Some(Strategy::Same)).then(|| "--strategy same asks for it".to_owned()),
+        None => (input.options.strategy == Some(Strategy::Same)).then(|| "--strategy same asks for it".to_owned()),
     }
 }
 
@@ -178,11 +179,11 @@ fn reason_of(finding: &Finding) -> &str {
     finding.retry_advice.split_once("; ").map_or(&finding.retry_advice, |(_, reason)| reason)
 }
 
-fn retry(situation: &Situation, finding: &Finding, why: String, raise: Option<Raise>) -> Result<Plan, Stop> {
-    let action = owner::repeat(situation, raise.as_ref())?;
+fn retry(input: &DecisionInput, finding: &Finding, why: String, raise: Option<Raise>) -> Result<Plan, Stop> {
+    let action = owner::repeat(input, raise.as_ref())?;
     let raising = raise.iter().map(|raise| PlanLine::new("raise", raise.to_string()));
     Ok(Plan {
-        strategy: situation.history.strategy(),
+        strategy: input.history.strategy(),
         cause: finding.cause,
         why,
         lines: raising.chain(action.lines()).collect(),
@@ -192,43 +193,43 @@ fn retry(situation: &Situation, finding: &Finding, why: String, raise: Option<Ra
     })
 }
 
-fn lasting(situation: &Situation, finding: &Finding) -> Stop {
+fn lasting(input: &DecisionInput, finding: &Finding) -> Stop {
     let futile = Stop::refused(format!("a retry is not expected to cure {}: {}", finding.cause, reason_of(finding)));
-    let Some(raise) = Raise::doubling(&situation.scene.snapshot, finding) else {
-        return futile.suggest("to run it again all the same", situation.retry_command(&["--strategy", "same"]));
+    let Some(raise) = Raise::doubling(&input.observation.snapshot, finding) else {
+        return futile.suggest("to run it again all the same", input.retry_command(&["--strategy", "same"]));
     };
     // The finding itself suggests the flag.
     let lack =
-        if situation.wishes.max_memory.is_some() { "--max-memory allows no more" } else { "more takes --max-memory" };
+        if input.options.max_memory.is_some() { "--max-memory allows no more" } else { "more takes --max-memory" };
     Stop::refused(format!("it ran out of memory at {}, and {lack}", raise.from.text("memory")))
 }
 
-fn spent(situation: &Situation, finding: &Finding, used: usize, scope: &str) -> Stop {
+fn spent(input: &DecisionInput, finding: &Finding, used: usize, scope: &str) -> Stop {
     let attempts = count(used, "attempt");
     Stop::gave_up(format!("it still fails with {}, and the budget of {attempts} {scope} is spent", finding.cause))
-        .suggest("once the cause is gone, start a new count", situation.retry_command(&["--reset"]))
+        .suggest("once the cause is gone, start a new count", input.retry_command(&["--reset"]))
 }
 
-impl Situation<'_> {
+impl DecisionInput<'_> {
     /// The failure that is hardest to recover from, since a retry has to get past them all.
     pub fn deciding_finding(&self) -> Option<&Finding> {
-        let findings = self.scene.findings.iter();
+        let findings = self.observation.findings.iter();
         let own = findings.min_by_key(|finding| (finding.is_transient, self.raise(finding).is_some()))?;
         Some(self.failed_build.as_ref().unwrap_or(own))
     }
 
     pub fn kubectl(&self) -> Kubectl<'_> {
-        Kubectl::new(&self.scene.snapshot, &self.case.workload.namespace)
+        Kubectl::new(&self.observation.snapshot, &self.target.workload.namespace)
     }
 
     pub fn retry_command(&self, flags: &[&str]) -> String {
         // A replica's name is gone with the replica.
-        let is_there = self.scene.failing_pods().iter().any(|pod| pod.subject() == self.case.subject);
-        let subject = if is_there { self.case.subject.clone() } else { self.scene.anchor.subject() };
+        let is_there = self.observation.failing_pods().iter().any(|pod| pod.subject() == self.target.subject);
+        let subject = if is_there { self.target.subject.clone() } else { self.observation.anchor.subject() };
         self.kubectl().nbv("retry", &[&[format!("{}/{}", subject.noun(), subject.name).as_str()], flags].concat())
     }
 
     fn raise(&self, finding: &Finding) -> Option<Raise> {
-        Raise::within(&self.scene.snapshot, finding, self.wishes.max_memory)
+        Raise::within(&self.observation.snapshot, finding, self.options.max_memory)
     }
 }

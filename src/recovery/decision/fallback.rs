@@ -1,6 +1,6 @@
-//! Puts a recovery's situation to the fallback tree, and turns its answer into a step.
+//! Puts a recovery's input to the fallback tree, and turns its answer into a step.
 
-use super::{Plan, Shape, Situation, Step, Stop, pristine, switching};
+use super::{Class, DecisionInput, Plan, Step, Stop, as_submitted, switching};
 use crate::diagnose::{Cause, Finding};
 use crate::model::{Kind, Object};
 use crate::recovery::history::History;
@@ -10,30 +10,30 @@ use crate::strategy::fallback::{Crossroads, DeadEnd, Past, Setback};
 use crate::strategy::{Obstacle, Strategy, Workload};
 
 /// What the cluster has for building this workload.
-pub struct Offer {
+pub struct BuildCapabilities {
     pub builders: Builders,
     /// Those of OpenShift's accounts for builds that the namespace has.
     pub accounts: Vec<&'static str>,
 }
 
 /// The strategy that the user asked for, if it is to be taken now.
-pub fn insisted(situation: &Situation, finding: &Finding) -> Option<Strategy> {
-    let Situation { history, wishes, policy, .. } = *situation;
-    let wanted = wishes.strategy.filter(|&wanted| wanted != Strategy::Same && history.has_room(wanted, policy))?;
+pub fn insisted(input: &DecisionInput, finding: &Finding) -> Option<Strategy> {
+    let DecisionInput { history, options, policy, .. } = *input;
+    let wanted = options.strategy.filter(|&wanted| wanted != Strategy::Same && history.has_room(wanted, policy))?;
     // Asking again, in a new run, says that something has been put right since.
-    let is_asked_again = !situation.has_acted && (wanted != history.strategy() || !finding.is_transient);
+    let is_asked_again = !input.has_acted && (wanted != history.strategy() || !finding.is_transient);
     (history.used(wanted) == 0 || is_asked_again).then_some(wanted)
 }
 
 /// Takes `strategy` without asking the tree: the user chose it, or its build is worth repeating.
-pub fn take(situation: &Situation, finding: &Finding, strategy: Strategy, why: &str) -> Step {
-    let workload = workload(situation);
-    if situation.offer.is_none() && strategy.builds() {
-        return survey(situation, workload.as_ref());
+pub fn take(input: &DecisionInput, finding: &Finding, strategy: Strategy, why: &str) -> Step {
+    let workload = workload(input);
+    if input.capabilities.is_none() && strategy.builds() {
+        return discover_builders(input, workload.as_ref());
     }
-    let builders = situation.offer.map(|offer| &offer.builders);
-    let planned = require_asked(strategy, builders)
-        .and_then(|()| switching::plan(situation, workload.as_ref(), finding, strategy));
+    let builders = input.capabilities.map(|capabilities| &capabilities.builders);
+    let planned =
+        require_asked(strategy, builders).and_then(|()| switching::plan(input, workload.as_ref(), finding, strategy));
     match planned {
         Ok(Ok(plan)) => Step::Act(Plan { why: format!("{}, because {why}", strategy.title()), ..plan }.into()),
         Ok(Err(stop)) => Step::Stop(stop),
@@ -44,18 +44,18 @@ pub fn take(situation: &Situation, finding: &Finding, strategy: Strategy, why: &
 }
 
 /// `dead_end` is why the workload cannot go on as it is.
-pub fn change_strategy(situation: &Situation, finding: &Finding, dead_end: Stop) -> Step {
-    let Some(workload) = workload(situation) else { return Step::Stop(dead_end) };
-    if situation.offer.is_none()
-        && crossroads(situation, &workload, finding).first_choice().is_ok_and(|choice| choice.strategy.builds())
+pub fn change_strategy(input: &DecisionInput, finding: &Finding, dead_end: Stop) -> Step {
+    let Some(workload) = workload(input) else { return Step::Stop(dead_end) };
+    if input.capabilities.is_none()
+        && crossroads(input, &workload, finding).first_choice().is_ok_and(|choice| choice.strategy.builds())
     {
-        return survey(situation, Some(&workload));
+        return discover_builders(input, Some(&workload));
     }
-    let prepare = |strategy| match situation.history.has_room(strategy, situation.policy) {
-        true => switching::plan(situation, Some(&workload), finding, strategy),
+    let prepare = |strategy| match input.history.has_room(strategy, input.policy) {
+        true => switching::plan(input, Some(&workload), finding, strategy),
         false => Err(Obstacle::new("its budget is spent")),
     };
-    match crossroads(situation, &workload, finding).next(prepare) {
+    match crossroads(input, &workload, finding).next(prepare) {
         Ok((choice, Ok(plan))) => Step::Act(Plan { why: choice.to_string(), ..plan }.into()),
         Ok((_, Err(stop))) => Step::Stop(stop),
         Err(DeadEnd { reasons, advice }) => {
@@ -68,39 +68,42 @@ pub fn change_strategy(situation: &Situation, finding: &Finding, dead_end: Stop)
 }
 
 /// The stop after a build that nbv ran, and that would fail again.
-pub fn lasting_build(situation: &Situation, finding: &Finding) -> Stop {
-    let strategy = situation.history.strategy();
+pub fn lasting_build(input: &DecisionInput, finding: &Finding) -> Stop {
+    let strategy = input.history.strategy();
     Stop::refused(format!("the {} build failed with {}: {}", strategy.title(), finding.cause, finding.summary))
-        .suggest("once that is put right, build again", situation.retry_command(&["--strategy", &strategy.to_string()]))
+        .suggest("once that is put right, build again", input.retry_command(&["--strategy", &strategy.to_string()]))
 }
 
-fn survey(situation: &Situation, workload: Option<&Workload>) -> Step {
-    Step::Survey { base_image: workload.and_then(|workload| workload.base_image(&situation.wishes.build)) }
+fn discover_builders(input: &DecisionInput, workload: Option<&Workload>) -> Step {
+    Step::DiscoverBuilders { base_image: workload.and_then(|workload| workload.base_image(&input.options.build)) }
 }
 
-fn workload(situation: &Situation) -> Option<Workload> {
-    let scene = situation.scene;
-    match situation.case.shape {
-        Shape::BarePod => {
-            let failed = scene.findings.iter().find_map(|finding| finding.failed_container.as_deref());
-            Some(Workload::of_pod(&pristine::pod(&scene.current).json, failed))
+fn workload(input: &DecisionInput) -> Option<Workload> {
+    let observation = input.observation;
+    match input.target.class {
+        Class::BarePod => {
+            let failed = observation.findings.iter().find_map(|finding| finding.failed_container.as_deref());
+            Some(Workload::of_pod(&as_submitted::pod(&observation.current).json, failed))
         }
-        _ => Workload::of_object(&scene.current.view()),
+        _ => Workload::of_object(&observation.current.view()),
     }
 }
 
-fn crossroads<'a>(situation: &'a Situation, workload: &'a Workload, finding: &'a Finding) -> Crossroads<'a> {
-    let (scene, history) = (situation.scene, situation.history);
-    let submitted = Some(&scene.anchor)
+fn crossroads<'a>(input: &'a DecisionInput, workload: &'a Workload, finding: &'a Finding) -> Crossroads<'a> {
+    let (observation, history) = (input.observation, input.history);
+    let submitted = Some(&observation.anchor)
         .filter(|anchor| anchor.kind != Kind::POD)
         .and_then(|anchor| Workload::of_object(&anchor.view()));
-    let failed_build = situation.failed_build.as_ref().map(|_| history.strategy());
+    let failed_build = input.failed_build.as_ref().map(|_| history.strategy());
     Crossroads {
         workload,
-        setback: Setback::of(finding, failed_build.or_else(|| Workload::failed_build(&scene.current.view::<Object>()))),
+        setback: Setback::of(
+            finding,
+            failed_build.or_else(|| Workload::failed_build(&observation.current.view::<Object>())),
+        ),
         past: past(history, workload, submitted.as_ref()),
-        builders: situation.offer.map(|offer| &offer.builders),
-        options: &situation.wishes.build,
+        builders: input.capabilities.map(|capabilities| &capabilities.builders),
+        options: &input.options.build,
     }
 }
 

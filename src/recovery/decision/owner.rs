@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::memory::Raise;
-use super::{Action, Shape, Situation, Stop, Victim, gitops, pristine, successor};
+use super::{Action, Class, DecisionInput, PodToDelete, Stop, as_submitted, build_rerun, gitops, successor};
 use crate::diagnose::Finding;
 use crate::diagnose::causes::node;
 use crate::kubectl::Kubectl;
@@ -11,49 +11,50 @@ use crate::model::{Kind, Manifest, Object, Pod};
 use crate::words::some_of;
 
 /// The action that runs the workload again as it is, but for `raise`.
-pub fn repeat(situation: &Situation, raise: Option<&Raise>) -> Result<Action, Stop> {
-    let current = &situation.scene.current;
-    match &situation.case.shape {
-        Shape::BarePod => {
-            let mut manifest = pristine::pod(current);
+pub fn repeat(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Stop> {
+    let current = &input.observation.current;
+    match &input.target.class {
+        Class::BarePod => {
+            let mut manifest = as_submitted::pod(current);
             if let Some(raise) = raise {
                 refuse_if_reverted(current, raise)?;
                 resize(&mut manifest.json, "/spec", raise)?;
             }
-            replace(situation, manifest)
+            replace(input, manifest)
         }
-        Shape::Replicas { .. } => recycle(situation, raise),
-        Shape::Run { .. } => {
+        Class::Replicas { .. } => recycle(input, raise),
+        Class::Run { .. } if current.kind == Kind::BUILD => build_rerun::action(input),
+        Class::Run { .. } => {
             let mut spec = successor::unchanged_spec(current);
-            if situation.wishes.strategy.is_none() && successor::depends_on_its_name(&spec) {
+            if input.options.strategy.is_none() && successor::depends_on_its_name(&spec) {
                 let why = "its pods find each other by host names made from the Job's name, which a rerun changes";
                 return Err(Stop::refused(why)
                     .advise("delete the Job and submit it again")
-                    .suggest("if they do not use those names", situation.retry_command(&["--strategy", "same"])));
+                    .suggest("if they do not use those names", input.retry_command(&["--strategy", "same"])));
             }
             if let Some(raise) = raise {
                 resize(&mut spec, "/template/spec", raise)?;
             }
             Ok(Action::Rerun { manifest: successor::manifest(current, current.kind, spec) })
         }
-        Shape::Unsupported { why } => Err(Stop::refused(why)),
+        Class::Unsupported { why } => Err(Stop::refused(why)),
     }
 }
 
-/// Replaces the scene's bare pod with `manifest`.
-pub fn replace(situation: &Situation, manifest: Manifest) -> Result<Action, Stop> {
-    let pod: Pod = situation.scene.current.view();
+/// Replaces the observation's bare pod with `manifest`.
+pub fn replace(input: &DecisionInput, manifest: Manifest) -> Result<Action, Stop> {
+    let pod: Pod = input.observation.current.view();
     if !pod.metadata.finalizers.is_empty() {
         let finalizers = some_of(&pod.metadata.finalizers, 3);
         return Err(Stop::refused(format!("it has finalizers ({finalizers}), so its name may never come free"))
             .advise("let the controller that set them handle it, or submit it again under another name"));
     }
-    Ok(Action::Replace { old: victim(situation, &pod)?, manifest })
+    Ok(Action::Replace { old: pod_to_delete(input, &pod)?, manifest })
 }
 
-fn recycle(situation: &Situation, raise: Option<&Raise>) -> Result<Action, Stop> {
-    let owner = &situation.scene.current;
-    let mut failing = situation.scene.failing_pods();
+fn recycle(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Stop> {
+    let owner = &input.observation.current;
+    let mut failing = input.observation.failing_pods();
     if let Some(raise) = raise {
         refuse_if_reverted(owner, raise)?;
         resize(&mut owner.json.clone(), "/spec/template/spec", raise)?;
@@ -70,27 +71,27 @@ fn recycle(situation: &Situation, raise: Option<&Raise>) -> Result<Action, Stop>
     if owner.kind == Kind::VOLCANO_JOB {
         failing.iter().try_for_each(|pod| refuse_if_job_restarts(&owner.view(), pod))?;
     }
-    let pods = failing.into_iter().map(|pod| victim(situation, pod)).collect::<Result<_, _>>()?;
+    let pods = failing.into_iter().map(|pod| pod_to_delete(input, pod)).collect::<Result<_, _>>()?;
     Ok(Action::Recycle { owner: owner.subject(), pods, raise: raise.cloned() })
 }
 
-fn victim(situation: &Situation, pod: &Pod) -> Result<Victim, Stop> {
-    let is_failing_of = |family| situation.scene.findings.iter().any(|finding| finding.cause.family() == family);
+fn pod_to_delete(input: &DecisionInput, pod: &Pod) -> Result<PodToDelete, Stop> {
+    let is_failing_of = |family| input.observation.findings.iter().any(|finding| finding.cause.family() == family);
     let is_on_lost_node = |finding: &Finding| {
         finding.cause == node::LOST && finding.subjects.contains(&pod.subject()) && !pod.is_finished()
     };
-    if situation.scene.findings.iter().any(is_on_lost_node) {
-        return Err(lost_node(situation.kubectl(), pod));
+    if input.observation.findings.iter().any(is_on_lost_node) {
+        return Err(lost_node(input.kubectl(), pod));
     }
     if pod.metadata.deletion_timestamp.is_some() && !is_failing_of(node::EVICTED.family()) {
         return Err(Stop::refused("someone else is deleting it"));
     }
-    let victim = Victim::of(pod);
-    if victim.running.is_empty() || situation.case.is_pod_named {
-        return Ok(victim);
+    let pod_to_delete = PodToDelete::of(pod);
+    if pod_to_delete.running.is_empty() || input.target.is_pod_named {
+        return Ok(pod_to_delete);
     }
-    let why = format!("container {} of pod {} is running", some_of(&victim.running, 3), pod.metadata.name);
-    let command = situation.kubectl().nbv("retry", &[&format!("pod/{}", pod.metadata.name)]);
+    let why = format!("container {} of pod {} is running", some_of(&pod_to_delete.running, 3), pod.metadata.name);
+    let command = input.kubectl().nbv("retry", &[&format!("pod/{}", pod.metadata.name)]);
     Err(Stop::refused(why).suggest("to evict it all the same, name the pod", command))
 }
 

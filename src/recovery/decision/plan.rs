@@ -27,9 +27,9 @@ pub struct Plan {
 #[serde(tag = "do", rename_all = "camelCase")]
 pub enum Action {
     /// Delete a bare pod, and create `manifest` under its name.
-    Replace { old: Victim, manifest: Manifest },
+    Replace { old: PodToDelete, manifest: Manifest },
     /// Delete pods that `owner` replaces, after raising a limit in its template.
-    Recycle { owner: Subject, pods: Vec<Victim>, raise: Option<Raise> },
+    Recycle { owner: Subject, pods: Vec<PodToDelete>, raise: Option<Raise> },
     /// Create the successor of a finished run.
     Rerun { manifest: Manifest },
     /// Build an image, and only then replace a bare pod.
@@ -40,7 +40,7 @@ pub enum Action {
 pub struct Build {
     /// The Build or PipelineRun.
     pub build: Manifest,
-    pub old: Victim,
+    pub old: PodToDelete,
     /// The new pod, on the tag that the build pushes.
     pub manifest: Manifest,
     pub switch: Switch,
@@ -48,7 +48,7 @@ pub struct Build {
 
 /// A pod that is to be deleted, as it was when that was decided.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Victim {
+pub struct PodToDelete {
     pub subject: Subject,
     pub uid: String,
     /// The containers that were running. With any, it is evicted.
@@ -75,7 +75,7 @@ impl Action {
         }
     }
 
-    pub fn victims(&self) -> &[Victim] {
+    pub fn pods_to_delete(&self) -> &[PodToDelete] {
         match self {
             Self::Replace { old, .. } => std::slice::from_ref(old),
             Self::Recycle { pods, .. } => pods,
@@ -86,7 +86,7 @@ impl Action {
 
     /// What it does, in the order that it happens.
     pub fn lines(&self) -> Vec<PlanLine> {
-        let deletions = self.victims().iter().map(|pod| {
+        let deletions = self.pods_to_delete().iter().map(|pod| {
             let running = if pod.running.is_empty() { "" } else { ", which has a running container" };
             PlanLine::new(
                 pod.verb(),
@@ -112,7 +112,7 @@ impl Action {
     }
 }
 
-impl Victim {
+impl PodToDelete {
     pub fn of(pod: &Pod) -> Self {
         // A pod that ended with its node keeps the last container states that the node reported.
         let is_going_on = !pod.is_finished() && pod.metadata.deletion_timestamp.is_none();

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::plan::Build;
-use super::{Action, Plan, Situation, Stop, gitops, owner, successor};
+use super::{Action, DecisionInput, Plan, Stop, as_submitted, gitops, owner, successor};
 use crate::diagnose::Finding;
 use crate::model::{Kind, Manifest, Object, Pod};
 use crate::recovery::PlanLine;
@@ -26,19 +26,19 @@ const DEADLINE_MARGIN_SECONDS: u64 = 30;
 
 /// An obstacle rules out this strategy alone, and a stop all of them.
 pub fn plan(
-    situation: &Situation,
+    input: &DecisionInput,
     workload: Option<&Workload>,
     finding: &Finding,
     strategy: Strategy,
 ) -> Result<Result<Plan, Stop>, Obstacle> {
-    let planner = Planner { situation, finding, strategy, current: &situation.scene.current };
+    let planner = Planner { input, finding, strategy, current: &input.observation.current };
     match (workload, strategy, planner.current.kind) {
         (Some(Workload::Pod(pod)), Strategy::Prebuilt, _) => planner.onto_prebuilt_image(pod),
         (Some(Workload::Pod(pod)), ..) => planner.onto_built_image(pod),
         (Some(Workload::NotebookJob(spec)), ..) => planner.notebook_job(spec).map(Ok),
         (Some(Workload::Build(build)), Strategy::Tekton, _) => planner.as_tekton(build).map(Ok),
         (_, Strategy::S2i, Kind::BUILD) | (_, Strategy::Tekton, Kind::PIPELINE_RUN | Kind::TASK_RUN) => {
-            Ok(owner::repeat(situation, None).map(|action| planner.plan(action, Vec::new(), None)))
+            Ok(owner::repeat(input, None).map(|action| planner.plan(action, Vec::new(), None)))
         }
         _ => Err(Obstacle::new(format!("it does not apply to a {}", planner.current.subject().noun())).advise(
             "builds are for pods without an owner and for notebook jobs; for this one, change the image in its spec",
@@ -47,7 +47,7 @@ pub fn plan(
 }
 
 struct Planner<'a> {
-    situation: &'a Situation<'a>,
+    input: &'a DecisionInput<'a>,
     finding: &'a Finding,
     strategy: Strategy,
     current: &'a Manifest,
@@ -68,7 +68,7 @@ impl Planner<'_> {
     }
 
     fn onto_prebuilt_image(&self, pod: &PlainPod) -> Result<Result<Plan, Stop>, Obstacle> {
-        let options = &self.situation.wishes.build;
+        let options = &self.input.options.build;
         let manifest = pod.on_prebuilt_image(options)?;
         let image = options.prebuilt_image.as_deref().unwrap_or(pod.image());
         let source = pod.source(options).ok().map(|source| source.to_string());
@@ -80,7 +80,7 @@ impl Planner<'_> {
     }
 
     fn onto_built_image(&self, pod: &PlainPod) -> Result<Result<Plan, Stop>, Obstacle> {
-        let options = &self.situation.wishes.build;
+        let options = &self.input.options.build;
         let source = pod.source(options)?;
         let unique = self.unique();
         let Rebuild { recipe, pod: manifest } =
@@ -118,7 +118,7 @@ impl Planner<'_> {
     }
 
     fn notebook_job(&self, spec: &Value) -> Result<Plan, Obstacle> {
-        let successor = notebook_job::successor_spec(spec, self.strategy, &self.situation.wishes.build)?;
+        let successor = notebook_job::successor_spec(spec, self.strategy, &self.input.options.build)?;
         let footing =
             |spec| Footing::new(notebook_job::describe_image(spec), Some(notebook_job::source(spec).to_string()));
         let switch = Switch { was: footing(spec), now: footing(&successor) };
@@ -134,7 +134,7 @@ impl Planner<'_> {
     }
 
     fn as_tekton(&self, build: &Object) -> Result<Plan, Obstacle> {
-        let recipe = rerun::as_recipe(build, &self.situation.wishes.build)?;
+        let recipe = rerun::as_recipe(build, &self.input.options.build)?;
         let own_account = build.spec["serviceAccount"].as_str().unwrap_or("default");
         let (run, lines) = self.build(&recipe, Value::Null, own_account, "as the Build would have")?;
         let action = Action::Rerun { manifest: successor::manifest(self.current, run.kind, run.json["spec"].clone()) };
@@ -151,8 +151,10 @@ impl Planner<'_> {
         own_account: &str,
         tag: &str,
     ) -> Result<(Manifest, Vec<PlanLine>), Obstacle> {
-        let options = &self.situation.wishes.build;
-        let is_there = |account: &&str| self.situation.offer.is_some_and(|offer| offer.accounts.contains(account));
+        let options = &self.input.options.build;
+        let is_there = |account: &&str| {
+            self.input.capabilities.is_some_and(|capabilities| capabilities.accounts.contains(account))
+        };
         let usual =
             BUILD_ACCOUNTS.into_iter().find(|&(strategy, _)| strategy == self.strategy).map(|(_, account)| account);
         let service_account = options.service_account.as_deref().or(usual.filter(is_there)).unwrap_or(own_account);
@@ -179,21 +181,24 @@ impl Planner<'_> {
 
     fn output(&self) -> Result<String, Obstacle> {
         let meta = &self.current.meta;
-        let has_registry = self.situation.offer.is_some_and(|offer| offer.builders.internal_registry);
+        let has_registry = self.input.capabilities.is_some_and(|capabilities| capabilities.builders.internal_registry);
         let internal = has_registry.then(|| format!("{}/{}/{}", image::INTERNAL_REGISTRY, meta.namespace, meta.name));
         let unknown = || {
             Obstacle::new("nbv does not know where to push the image").advise("pass --output-image REGISTRY/REPOSITORY")
         };
-        self.situation.wishes.build.output_image.clone().or(internal).ok_or_else(unknown)
+        self.input.options.build.output_image.clone().or(internal).ok_or_else(unknown)
     }
 
     /// The same for every run of nbv until this build has an outcome, so that a run takes over another's build.
     fn unique(&self) -> String {
-        let attempts = self.situation.history.attempts.iter();
+        let attempts = self.input.history.attempts.iter();
         let concluded = attempts
             .filter(|attempt| attempt.action != BUILD || attempt.failure.is_some() || attempt.switch.is_some())
             .count();
-        let key = format!("{} {concluded} {} {:?}", self.current.meta.uid, self.strategy, self.situation.wishes.build);
+        // An image that was built for an earlier spec must not be taken over.
+        let spec = &as_submitted::pod(self.current).json["spec"];
+        let key =
+            format!("{} {spec} {concluded} {} {:?}", self.current.meta.uid, self.strategy, self.input.options.build);
         Sha256::digest(key).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
     }
 
@@ -209,6 +214,6 @@ impl Planner<'_> {
             ))
             .advise(format!("in its source, use {change}")));
         }
-        owner::replace(self.situation, Manifest::new(Kind::POD, pod["metadata"].clone(), pod["spec"].clone()))
+        owner::replace(self.input, Manifest::new(Kind::POD, pod["metadata"].clone(), pod["spec"].clone()))
     }
 }

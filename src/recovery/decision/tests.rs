@@ -22,7 +22,7 @@ fn pod() -> Value {
 }
 
 /// `pod` failing with `cause` at `now`, under `owner` if it has one.
-fn scene(mut pod: Value, owner: Option<Value>, cause: Cause, now: Timestamp) -> (Case, Scene) {
+fn observation(mut pod: Value, owner: Option<Value>, cause: Cause, now: Timestamp) -> (RecoveryTarget, Observation) {
     let owner = owner.map(|owner| Manifest::try_from(owner).unwrap());
     if let Some(Manifest { kind, meta, .. }) = &owner {
         pod["metadata"]["ownerReferences"] =
@@ -31,33 +31,38 @@ fn scene(mut pod: Value, owner: Option<Value>, cause: Cause, now: Timestamp) -> 
     let pod = Manifest::try_from(pod).unwrap();
     let (pods, objects) = (vec![pod.view()], owner.iter().map(Manifest::view).collect());
     let snapshot = Snapshot::new(Evidence { taken_at: Some(now), pods, objects, ..Evidence::default() });
-    let case = Case::of(&snapshot, &pod.subject()).unwrap();
+    let target = RecoveryTarget::of(&snapshot, &pod.subject()).unwrap();
     let finding =
         Finding { subjects: vec![pod.subject()], failed_container: Some("main".into()), ..Finding::new(cause, "") };
     let anchor = owner.unwrap_or(pod);
     let (current, standing) = (anchor.clone(), Standing::Retrying);
-    (case, Scene { snapshot, anchor, current, standing, findings: vec![finding], superseded: None })
+    (target, Observation { snapshot, anchor, current, standing, findings: vec![finding], superseded: None })
 }
 
-fn step((case, scene): &(Case, Scene), history: &History, wishes: &Wishes, policy: &Backoff) -> Step {
+fn step(
+    (target, observation): &(RecoveryTarget, Observation),
+    history: &History,
+    options: &RecoveryOptions,
+    policy: &Backoff,
+) -> Step {
     let (is_engaged, steady_for, has_acted) = (true, Duration::ZERO, !history.is_empty());
-    decide(&Situation {
-        case,
-        scene,
+    decide(&DecisionInput {
+        target,
+        observation,
         history,
-        wishes,
+        options,
         policy,
         is_engaged,
         steady_for,
         has_acted,
         failed_build: None,
-        offer: None,
+        capabilities: None,
     })
 }
 
 fn first_step(pod: Value, owner: Option<Value>, cause: Cause) -> Step {
-    let wishes = Wishes { max_memory: Some(Quantity::whole(3 << 30)), ..Wishes::default() };
-    step(&scene(pod, owner, cause, Timestamp::UNIX_EPOCH), &History::default(), &wishes, &DEFAULTS)
+    let options = RecoveryOptions { max_memory: Some(Quantity::whole(3 << 30)), ..RecoveryOptions::default() };
+    step(&observation(pod, owner, cause, Timestamp::UNIX_EPOCH), &History::default(), &options, &DEFAULTS)
 }
 
 fn refusal(step: Step) -> Option<String> {
@@ -81,7 +86,7 @@ proptest! {
         max_memory in prop::option::of(any::<i64>()),
     ) {
         let strategy = insists.then_some(Strategy::Same);
-        let wishes = Wishes { strategy, may_fall_back, max_memory: max_memory.map(Quantity::whole), ..Wishes::default() };
+        let options = RecoveryOptions { strategy, may_fall_back, max_memory: max_memory.map(Quantity::whole), ..RecoveryOptions::default() };
         let is_drawn = |cause: &Cause| !only_transient || Finding::new(*cause, "").is_transient;
         let mut failures = causes.into_iter().filter(is_drawn).chain([git::NETWORK]).cycle();
         let (mut history, mut cause) = (History::default(), failures.next().unwrap());
@@ -92,7 +97,7 @@ proptest! {
             loop {
                 let now = Timestamp::UNIX_EPOCH + started.elapsed();
                 prop_assert!(started.elapsed() <= longest);
-                let plan = match step(&scene(pod(), None, cause, now), &history, &wishes, &policy) {
+                let plan = match step(&observation(pod(), None, cause, now), &history, &options, &policy) {
                     Step::Stop(_) => return Ok(()),
                     Step::Act(plan) => plan,
                     _ => {
@@ -191,18 +196,18 @@ fn drops_what_a_webhook_injected_but_nothing_that_confines_the_pod() {
         "containers": [{"name": "proxy"}, {"name": "main", "image": "i", "args": ["wrapped"], "env": [{"name": "MESH"}]}]});
     let owned = json!({"f:spec": {"f:containers": {r#"k:{"name":"main"}"#: {".": {}, "f:image": {}}}}});
     live["metadata"]["managedFields"] = json!([{"fieldsV1": owned}]);
-    let pristine = |live: &Value| pristine::pod(&Manifest::try_from(live.clone()).unwrap());
+    let as_submitted = |live: &Value| as_submitted::pod(&Manifest::try_from(live.clone()).unwrap());
 
     let main = json!({"name": "main", "image": "i", "args": ["wrapped"]});
-    assert_eq!(pristine(&live).json["spec"], json!({"securityContext": {"runAsUser": 1000}, "containers": [main]}));
-    assert!(pristine(&live).meta.annotations.is_empty());
+    assert_eq!(as_submitted(&live).json["spec"], json!({"securityContext": {"runAsUser": 1000}, "containers": [main]}));
+    assert!(as_submitted(&live).meta.annotations.is_empty());
 
     live["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"]["f:nodeName"] = json!({});
-    assert_eq!(pristine(&live).json["spec"]["nodeName"], "n1");
+    assert_eq!(as_submitted(&live).json["spec"]["nodeName"], "n1");
 
     // A record that begins after the pod's creation says nothing about what was submitted.
     live["metadata"]["managedFields"] = json!([{"fieldsV1": {"f:metadata": {"f:labels": {}}}}]);
-    assert_eq!(pristine(&live).json["spec"]["containers"], live["spec"]["containers"]);
+    assert_eq!(as_submitted(&live).json["spec"]["containers"], live["spec"]["containers"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use super::engine::{End, Engine};
 use super::halt::Halt;
 use super::journal::Pending;
 use crate::cluster::Permission;
-use crate::recovery::decision::{Action, Plan, Scene, Stop};
+use crate::recovery::decision::{Action, Observation, Plan, Stop};
 use crate::recovery::history::History;
 use crate::recovery::{Attempt, PlanLine};
 use crate::words::span;
@@ -16,12 +16,12 @@ use crate::{redact, slots};
 
 impl Engine<'_> {
     /// A plan comes here twice: before the backoff, and after it if the workload still calls for it.
-    pub(super) async fn act(&mut self, scene: &Scene, plan: Plan) -> Result<Option<End>, Halt> {
+    pub(super) async fn act(&mut self, observation: &Observation, plan: Plan) -> Result<Option<End>, Halt> {
         let is_new = !self.agreed.contains(&plan.strategy);
         if is_new || self.waited.is_some() {
-            self.check(scene, &plan.action).await?;
+            self.check(observation, &plan.action).await?;
         }
-        let delay = self.waited.unwrap_or_else(|| self.next_delay(scene));
+        let delay = self.waited.unwrap_or_else(|| self.next_delay(observation));
         if is_new {
             if self.session.settings.dry_run {
                 self.attempts.push(attempt(&plan, delay, self.cluster.now()));
@@ -33,15 +33,15 @@ impl Engine<'_> {
             self.waited = None;
         }
         match self.waited.take() {
-            None => self.back_off(scene, &plan, delay).await?,
-            Some(_) => self.carry_out(scene, &plan, delay).await?,
+            None => self.back_off(observation, &plan, delay).await?,
+            Some(_) => self.carry_out(observation, &plan, delay).await?,
         }
         Ok(None)
     }
 
-    fn next_delay(&self, scene: &Scene) -> Duration {
+    fn next_delay(&self, observation: &Observation) -> Duration {
         // A pod that a drain or a preemption is taking away must be saved before it is gone.
-        if scene.current.meta.deletion_timestamp.is_some() {
+        if observation.current.meta.deletion_timestamp.is_some() {
             return Duration::ZERO;
         }
         self.cluster.backoff.delay(self.history.escalation(self.cluster.now()), None)
@@ -74,13 +74,13 @@ impl Engine<'_> {
         }
     }
 
-    async fn back_off(&mut self, scene: &Scene, plan: &Plan, delay: Duration) -> Result<(), Halt> {
+    async fn back_off(&mut self, observation: &Observation, plan: &Plan, delay: Duration) -> Result<(), Halt> {
         slots::take().await;
         if self.journal.is_none() && !self.take_journal()? {
             return Err(Halt::Overtaken);
         }
-        if !self.ledger.has_claimed(&scene.anchor.meta) {
-            self.ledger.claim(&scene.anchor.subject(), &scene.anchor.meta.uid).await?;
+        if !self.ledger.has_claimed(&observation.anchor.meta) {
+            self.ledger.claim(&observation.anchor.subject(), &observation.anchor.meta.uid).await?;
         }
         let (policy, console) = (&self.cluster.backoff, &self.session.console);
         let parked = if policy.parks(delay) { ", parked" } else { "" };
@@ -92,12 +92,12 @@ impl Engine<'_> {
         Ok(())
     }
 
-    async fn carry_out(&mut self, scene: &Scene, plan: &Plan, delay: Duration) -> Result<(), Halt> {
+    async fn carry_out(&mut self, observation: &Observation, plan: &Plan, delay: Duration) -> Result<(), Halt> {
         let mut pending = Pending { action: plan.action.clone(), history: self.history.clone() };
         pending.history.attempts.push(attempt(plan, delay, self.cluster.now()));
-        self.save_victims(scene, plan.action.victims()).await?;
+        self.save_victims(observation, plan.action.pods_to_delete()).await?;
         self.set_pending(Some(pending.clone()))?;
-        let outcome = match self.ledger.record(&scene.anchor, &pending.history).await {
+        let outcome = match self.ledger.record(&observation.anchor, &pending.history).await {
             Ok(()) => slots::urgently(self.perform(&pending)).await,
             Err(halt) => Err(halt),
         };
@@ -109,14 +109,17 @@ impl Engine<'_> {
     }
 
     /// Read-only: the permissions for the whole action, and the server's verdict on what it would write.
-    async fn check(&mut self, scene: &Scene, action: &Action) -> Result<(), Halt> {
-        let mut needed = vec![(Permission::to("patch", scene.anchor.kind), scene.anchor.meta.name.as_str())];
-        needed.extend(action.victims().iter().map(|pod| (super::remove::permission(pod), pod.subject.name.as_str())));
+    async fn check(&mut self, observation: &Observation, action: &Action) -> Result<(), Halt> {
+        let mut needed =
+            vec![(Permission::to("patch", observation.anchor.kind), observation.anchor.meta.name.as_str())];
+        needed.extend(
+            action.pods_to_delete().iter().map(|pod| (super::remove::permission(pod), pod.subject.name.as_str())),
+        );
         match action {
-            Action::Replace { old, manifest } => self.check_replace(scene, needed, old, manifest).await,
-            Action::Recycle { pods, raise, .. } => self.check_recycle(scene, needed, pods, raise.as_ref()).await,
+            Action::Replace { old, manifest } => self.check_replace(observation, needed, old, manifest).await,
+            Action::Recycle { pods, raise, .. } => self.check_recycle(observation, needed, pods, raise.as_ref()).await,
             Action::Rerun { manifest } => self.check_rerun(needed, manifest).await,
-            Action::Build(plan) => self.check_build(scene, needed, plan).await,
+            Action::Build(plan) => self.check_build(observation, needed, plan).await,
         }
     }
 

@@ -12,9 +12,9 @@ use crate::diagnose::{Analyzer, Case, Finding, Proof, Standing};
 use crate::failure::FailureKind;
 use crate::gather::{self, gather};
 use crate::model::{Kind, Manifest, Object};
-use crate::recovery::decision::fallback::Offer;
+use crate::recovery::decision::fallback::BuildCapabilities;
 use crate::recovery::decision::switching::{BUILD_ACCOUNTS, BUILD_FOR};
-use crate::recovery::decision::{Action, Build, Scene, Stop};
+use crate::recovery::decision::{Action, Build, Observation, Stop};
 use crate::recovery::history::{HISTORY, History};
 use crate::recovery::switch::BuildFailure;
 use crate::snapshot::{Selection, Snapshot};
@@ -35,9 +35,9 @@ struct Look {
 
 impl Engine<'_> {
     /// Finds out what the cluster can build with. The answer holds for the rest of the run.
-    pub(super) async fn survey(&mut self, base_image: Option<String>) -> Result<(), Halt> {
+    pub(super) async fn discover_builders(&mut self, base_image: Option<String>) -> Result<(), Halt> {
         let (namespace, is_insecure) =
-            (&self.case.workload.namespace, self.session.settings.wishes.build.insecure_registry);
+            (&self.case.workload.namespace, self.session.settings.options.build.insecure_registry);
         let builders = gather::builders(
             self.cluster,
             base_image.map(|image| (namespace.clone(), image)).into_iter().collect(),
@@ -52,18 +52,18 @@ impl Engine<'_> {
                 _ => accounts.push(account),
             }
         }
-        self.offer = Some(Offer { builders, accounts });
+        self.capabilities = Some(BuildCapabilities { builders, accounts });
         Ok(())
     }
 
     pub(super) async fn check_build(
         &mut self,
-        scene: &Scene,
+        observation: &Observation,
         mut needed: Needed<'_>,
         plan: &Build,
     ) -> Result<(), Halt> {
         needed.extend(["create", "get", "patch", "delete"].map(|verb| (Permission::to(verb, plan.build.kind), "")));
-        self.check_replace(scene, needed, &plan.old, &plan.manifest).await?;
+        self.check_replace(observation, needed, &plan.old, &plan.manifest).await?;
         match self.objection(&plan.build, None).await? {
             Some(objection) => Err(rejected(&plan.build.subject().local(), &objection)),
             None => Ok(()),
@@ -148,11 +148,14 @@ impl Engine<'_> {
 
     /// The image that it pushed or the failure that ends it, or `None` while it may still get through.
     fn verdict(&self, plan: &Build, look: &Look) -> Option<Result<String, Finding>> {
-        let timeout = self.session.settings.wishes.build.timeout;
+        let timeout = self.session.settings.options.build.timeout;
         let is_overdue = look
             .snapshot
             .age(look.object.metadata.creation_timestamp)
             .is_some_and(|age| age.unsigned_abs() > timeout && age.is_positive());
+        if crate::diagnose::has_exiting_build(&look.snapshot) && !is_overdue {
+            return None;
+        }
         let tagged = &plan.switch.now.image;
         match (&look.standing, look.findings.first()) {
             // The tag is new and nbv's own, so it will do where OpenShift reports no digest.
@@ -189,12 +192,12 @@ impl Engine<'_> {
         if let Some(last) = history.attempts.last_mut() {
             last.switch = Some(switch);
         }
-        let scene = self.observe().await?.filter(|scene| plan.old.is_intact(&scene.current));
-        let scene = scene
-            .filter(|scene| !scene.findings.is_empty() && scene.current.meta.finalizers.is_empty())
+        let observation = self.observe().await?.filter(|observation| plan.old.is_intact(&observation.current));
+        let observation = observation
+            .filter(|observation| !observation.findings.is_empty() && observation.current.meta.finalizers.is_empty())
             .ok_or(Halt::Overtaken)?;
-        self.check_replace(&scene, Vec::new(), &plan.old, &manifest).await?;
-        self.save_victims(&scene, std::slice::from_ref(&plan.old)).await?;
+        self.check_replace(&observation, Vec::new(), &plan.old, &manifest).await?;
+        self.save_victims(&observation, std::slice::from_ref(&plan.old)).await?;
         let action = Action::Replace { old: plan.old.clone(), manifest: manifest.clone() };
         self.set_pending(Some(Pending { action, history: history.clone() }))?;
         self.replace(&plan.old, &manifest, &history).await

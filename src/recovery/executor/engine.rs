@@ -13,8 +13,8 @@ use crate::cluster::{Changes, Cluster, Permission};
 use crate::diagnose::{Finding, Standing};
 use crate::model::Manifest;
 use crate::recovery::claim::Claim;
-use crate::recovery::decision::fallback::Offer;
-use crate::recovery::decision::{Case, Scene, Situation, Step, Stop, decide, quota};
+use crate::recovery::decision::fallback::BuildCapabilities;
+use crate::recovery::decision::{DecisionInput, Observation, RecoveryTarget, Step, Stop, decide, quota};
 use crate::recovery::history::{HISTORY, History};
 use crate::recovery::{Attempt, PlanLine, Strategy};
 use crate::slots;
@@ -27,7 +27,7 @@ pub struct Engine<'a> {
     pub(super) session: &'a Session<'a>,
     pub(super) cluster: &'a Cluster,
     pub(super) ledger: &'a Ledger<'a>,
-    pub(super) case: Case,
+    pub(super) case: RecoveryTarget,
     /// Held from the first write on.
     pub(super) journal: Option<Journal>,
     pub(super) changes: Option<Changes<'a>>,
@@ -41,7 +41,7 @@ pub struct Engine<'a> {
     pub(super) granted: Vec<Permission>,
     /// The backoff that has been waited out for the next attempt.
     pub(super) waited: Option<Duration>,
-    pub(super) offer: Option<Offer>,
+    pub(super) capabilities: Option<BuildCapabilities>,
     /// The run is ending, so nothing new is begun.
     pub(super) is_winding_up: bool,
     must_reset: bool,
@@ -50,7 +50,7 @@ pub struct Engine<'a> {
 /// What the looks so far have shown.
 #[derive(Default)]
 pub(super) struct Seen {
-    pub scene: Option<Scene>,
+    pub observation: Option<Observation>,
     pub failure: Option<Finding>,
     /// It has failed, or a recovery had begun.
     pub is_engaged: bool,
@@ -69,7 +69,7 @@ pub(super) enum End {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(session: &'a Session<'a>, ledger: &'a Ledger<'a>, case: Case) -> Self {
+    pub fn new(session: &'a Session<'a>, ledger: &'a Ledger<'a>, case: RecoveryTarget) -> Self {
         Self {
             session,
             cluster: session.cluster,
@@ -83,7 +83,7 @@ impl<'a> Engine<'a> {
             agreed: Vec::new(),
             granted: Vec::new(),
             waited: None,
-            offer: None,
+            capabilities: None,
             is_winding_up: false,
             must_reset: session.settings.reset,
         }
@@ -130,30 +130,30 @@ impl<'a> Engine<'a> {
         if let Some(end) = self.resume().await? {
             return Ok(Some(end));
         }
-        let Some(scene) = self.observe().await? else { return Ok(self.miss(is_held_here).await) };
-        self.seen.rival = self.ledger.rival(&scene.anchor.meta);
+        let Some(observation) = self.observe().await? else { return Ok(self.miss(is_held_here).await) };
+        self.seen.rival = self.ledger.rival(&observation.anchor.meta);
         let has_rival = is_held_here || self.seen.rival.is_some();
         if self.must_reset && !has_rival {
-            return self.reset(&scene).await.map(|()| None);
+            return self.reset(&observation).await.map(|()| None);
         }
-        let step = self.decide(&scene)?;
+        let step = self.decide(&observation)?;
         let outcome = match step {
             Step::Done(why) => Ok(Some(End::Done(why))),
             _ if has_rival => self.follow("another run of nbv is recovering it", true).await,
             Step::Verify(why) => self.follow(&why, false).await,
             Step::Follow(why) => self.follow(&why, true).await,
-            Step::Survey { base_image } => self.survey(base_image).await.map(|()| None),
-            Step::Act(plan) => self.act(&scene, *plan).await,
+            Step::DiscoverBuilders { base_image } => self.discover_builders(base_image).await.map(|()| None),
+            Step::Act(plan) => self.act(&observation, *plan).await,
             Step::Stop(stop) => Err(stop.into()),
         };
-        self.seen.scene = Some(scene);
+        self.seen.observation = Some(observation);
         outcome
     }
 
-    /// Takes in what the scene shows, and asks the decision.
-    fn decide(&mut self, scene: &Scene) -> Result<Step, Stop> {
+    /// Takes in what the observation shows, and asks the decision.
+    fn decide(&mut self, observation: &Observation) -> Result<Step, Stop> {
         let settings = &self.session.settings;
-        let stored = match scene.history() {
+        let stored = match observation.history() {
             stored if settings.reset && (settings.dry_run || stored.is_err()) => History::default(),
             stored => stored.map_err(|why| {
                 Stop::refused(format!("cannot read its {HISTORY} annotation: {why}"))
@@ -162,26 +162,26 @@ impl<'a> Engine<'a> {
         };
         self.history = stored.longer(std::mem::take(&mut self.history));
         // An owner's history may be about other pods than the ones that were picked.
-        let has_begun = !self.history.is_empty() && !self.case.shape.has_bystanders();
-        self.seen.take_in(scene, &self.case, has_begun);
-        let situation = Situation {
-            case: &self.case,
-            scene,
+        let has_begun = !self.history.is_empty() && !self.case.class.has_bystanders();
+        self.seen.take_in(observation, &self.case, has_begun);
+        let input = DecisionInput {
+            target: &self.case,
+            observation,
             history: &self.history,
-            wishes: &settings.wishes,
+            options: &settings.options,
             policy: &self.cluster.backoff,
             is_engaged: self.seen.is_engaged,
             steady_for: self.seen.steady.map(|(since, _)| since.elapsed()).unwrap_or_default(),
             has_acted: !self.attempts.is_empty(),
-            failed_build: self.history.failed_build().filter(|_| settings.wishes.strategy != Some(Strategy::Same)),
-            offer: self.offer.as_ref(),
+            failed_build: self.history.failed_build().filter(|_| settings.options.strategy != Some(Strategy::Same)),
+            capabilities: self.capabilities.as_ref(),
         };
-        let (step, failure) = (decide(&situation), situation.deciding_finding());
+        let (step, failure) = (decide(&input), input.deciding_finding());
         if let Some(failure) = failure {
             let is_news =
                 self.seen.failure.as_ref().map_or(!self.attempts.is_empty(), |last| last.cause != failure.cause);
             // A build's failure was told when it happened.
-            if is_news && situation.failed_build.is_none() {
+            if is_news && input.failed_build.is_none() {
                 self.say(&format!("failed[{}]: {}", failure.cause, failure.summary));
             }
             self.seen.failure = Some(failure.clone());
@@ -217,8 +217,8 @@ impl<'a> Engine<'a> {
         None
     }
 
-    async fn reset(&mut self, scene: &Scene) -> Result<(), Halt> {
-        let counted: Vec<&Manifest> = scene.history_holders().collect();
+    async fn reset(&mut self, observation: &Observation) -> Result<(), Halt> {
+        let counted: Vec<&Manifest> = observation.history_holders().collect();
         self.seen.is_engaged |= !counted.is_empty();
         if !self.session.settings.dry_run && !counted.is_empty() {
             self.get_consent(&[crate::recovery::PlanLine::new("reset", "clear its history of attempts")]).await?;
@@ -258,12 +258,12 @@ impl<'a> Engine<'a> {
 }
 
 impl Seen {
-    fn take_in(&mut self, scene: &Scene, case: &Case, has_begun: bool) {
+    fn take_in(&mut self, observation: &Observation, case: &RecoveryTarget, has_begun: bool) {
         self.absent_since = None;
-        self.is_engaged |= has_begun || !scene.findings.is_empty() && scene.superseded.is_none();
-        let restarts = scene.restarts(case);
+        self.is_engaged |= has_begun || !observation.findings.is_empty() && observation.superseded.is_none();
+        let restarts = observation.restarts(case);
         let unbroken = self.steady.filter(|(_, earlier)| *earlier == restarts);
-        self.steady = (scene.standing == Standing::Ready).then(|| unbroken.unwrap_or((Instant::now(), restarts)));
+        self.steady = (observation.standing == Standing::Ready).then(|| unbroken.unwrap_or((Instant::now(), restarts)));
     }
 
     /// After an attempt, whatever is seen next is news.

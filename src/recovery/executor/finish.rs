@@ -9,7 +9,7 @@ use super::halt::Halt;
 use super::session::Ending;
 use crate::cluster::ApiError;
 use crate::recovery::decision::successor::{SUPERSEDED_BY, SUPERSEDED_UID};
-use crate::recovery::decision::{Action, Shape, Stop};
+use crate::recovery::decision::{Action, Class, Stop};
 use crate::recovery::history::HISTORY;
 use crate::recovery::{Outcome, Recovery};
 use crate::snapshot::Gap;
@@ -89,7 +89,7 @@ impl Engine<'_> {
                 plan = lines;
                 Stop { outcome: Outcome::Planned, ..Stop::refused(why) }
             }
-            Ok(End::Gone) if is_idle && self.journal.is_some() && self.seen.scene.is_none() => {
+            Ok(End::Gone) if is_idle && self.journal.is_some() && self.seen.observation.is_none() => {
                 return Ending::Vanished(format!("{subject}, which an earlier run was recovering, is gone"));
             }
             Ok(End::Gone) => Stop::refused("someone else deleted it"),
@@ -159,25 +159,26 @@ impl Engine<'_> {
 
     /// Success clears the history. A run that only watched another leaves that to the other.
     async fn leave_marks(&self, recovery: Option<&Recovery>) -> Result<(), ApiError> {
-        let scene = self.seen.scene.as_ref();
-        if let Some((scene, recovery)) = scene.zip(recovery) {
+        let observation = self.seen.observation.as_ref();
+        if let Some((observation, recovery)) = observation.zip(recovery) {
             let is_recovered = recovery.outcome == Outcome::Recovered;
             if is_recovered && self.seen.rival.is_none() {
-                if matches!(self.case.shape, Shape::Run { .. }) && scene.anchor.meta.uid != scene.current.meta.uid {
-                    let marks =
-                        json!({SUPERSEDED_BY: scene.current.subject().local(), SUPERSEDED_UID: scene.anchor.meta.uid});
-                    self.ledger.amend(&scene.anchor, &marks).await?;
+                if matches!(self.case.class, Class::Run { .. })
+                    && observation.anchor.meta.uid != observation.current.meta.uid
+                {
+                    let marks = json!({SUPERSEDED_BY: observation.current.subject().local(), SUPERSEDED_UID: observation.anchor.meta.uid});
+                    self.ledger.amend(&observation.anchor, &marks).await?;
                 }
-                for object in scene.history_holders() {
+                for object in observation.history_holders() {
                     self.ledger.amend(object, &json!({HISTORY: null})).await?;
                 }
             }
             if !self.attempts.is_empty() && recovery.outcome != Outcome::TimedOut {
                 let (r#type, reason) =
                     if is_recovered { ("Normal", "Recovered") } else { ("Warning", "RecoveryGaveUp") };
-                self.ledger.announce(&scene.anchor, r#type, reason, &recovery.why).await;
+                self.ledger.announce(&observation.anchor, r#type, reason, &recovery.why).await;
             }
         }
-        self.ledger.release(scene.map(|scene| &scene.anchor)).await
+        self.ledger.release(observation.map(|observation| &observation.anchor)).await
     }
 }

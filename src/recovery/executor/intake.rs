@@ -5,16 +5,16 @@ use crate::cluster::Cluster;
 use crate::failure::{Failure, FailureKind};
 use crate::gather::gather;
 use crate::model::Kind;
-use crate::recovery::decision::Case;
+use crate::recovery::decision::RecoveryTarget;
 use crate::snapshot::{Evidence, Selection, Snapshot};
 
 /// The recoveries that earlier runs left unfinished, as far as a selection covers them.
 #[derive(Default)]
 pub struct Intake {
     /// Begun by the same command.
-    pub own: Vec<Case>,
+    pub own: Vec<RecoveryTarget>,
     /// Begun by another.
-    pub adopted: Vec<Case>,
+    pub adopted: Vec<RecoveryTarget>,
     /// About journals that cannot be read.
     pub warnings: Vec<String>,
 }
@@ -27,7 +27,7 @@ impl Intake {
                 Ok(record) if record.selection == *selection => intake.own.push(record.case),
                 Ok(record) if covers(selection, &record) => {
                     let is_pod_named = record.case.is_pod_named && selection.names(&record.case.subject);
-                    intake.adopted.push(Case { is_pod_named, ..record.case });
+                    intake.adopted.push(RecoveryTarget { is_pod_named, ..record.case });
                 }
                 Ok(_) => {}
                 Err(stop) => intake.warnings.push(stop.why),
@@ -58,8 +58,8 @@ impl Intake {
         };
         let mut rest = selection.clone();
         rest.targets.retain(|target| {
-            let is_journaled = |case: &Case| target.is(&case.subject) || target.is(&case.workload);
-            let was_among_replicas = |case: &Case| target.kind == Kind::POD && case.shape.has_bystanders();
+            let is_journaled = |case: &RecoveryTarget| target.is(&case.subject) || target.is(&case.workload);
+            let was_among_replicas = |case: &RecoveryTarget| target.kind == Kind::POD && case.class.has_bystanders();
             !self.own.iter().chain(&self.adopted).any(is_journaled) && !self.own.iter().any(was_among_replicas)
         });
         let snapshot = match rest.targets.is_empty() {

@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use crate::diagnose::Finding;
 use crate::model::Manifest;
-use crate::recovery::decision::{Action, Case, Stop};
+use crate::recovery::decision::{Action, RecoveryTarget, Stop};
 use crate::recovery::history::{History, read_versioned};
 use crate::snapshot::{Gap, LogTail, Selection};
 
@@ -25,7 +25,7 @@ pub struct Record {
     pub server: String,
     /// What the command asked for, by which the same command finds this again.
     pub selection: Selection,
-    pub case: Case,
+    pub case: RecoveryTarget,
     /// The runs that have held this journal. A claim by any of them passes to its holder.
     pub runs: Vec<String>,
     pub pending: Option<Pending>,
@@ -77,12 +77,12 @@ impl Store {
         records.filter(|record| record.as_ref().ok().is_none_or(|record| record.server == self.server)).collect()
     }
 
-    pub fn has(&self, case: &Case) -> bool {
+    pub fn has(&self, case: &RecoveryTarget) -> bool {
         self.path(case).is_some_and(|path| path.exists())
     }
 
     /// Locks the case's journal, or a new one that is not yet saved. `None` while a live run holds it.
-    pub fn lock(&self, case: &Case, selection: &Selection) -> Result<Option<Journal>, Stop> {
+    pub fn lock(&self, case: &RecoveryTarget, selection: &Selection) -> Result<Option<Journal>, Stop> {
         let no_folder = || Stop::refused("there is no folder for the journal").advise("set XDG_STATE_HOME");
         let path = self.path(case).ok_or_else(no_folder)?;
         let Some(lock) = try_lock(&path.with_extension("lock")).map_err(|error| unwritable(&path, &error))? else {
@@ -95,7 +95,7 @@ impl Store {
         Ok(Some(Journal { record, path, _lock: lock }))
     }
 
-    fn path(&self, case: &Case) -> Option<PathBuf> {
+    fn path(&self, case: &RecoveryTarget) -> Option<PathBuf> {
         let digest = Sha256::digest(format!("{} {} {}", self.server, case.workload, case.origin_uid()));
         let key: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
         let is_plain = |c: &char| c.is_ascii_alphanumeric() || *c == '-';

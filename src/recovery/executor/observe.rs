@@ -9,7 +9,7 @@ use crate::failure::{Failure, FailureKind};
 use crate::gather::gather;
 use crate::model::{Kind, Manifest, Object, Subject};
 use crate::recovery::decision::successor::{self, ORIGIN_UID};
-use crate::recovery::decision::{Scene, Shape};
+use crate::recovery::decision::{Class, Observation};
 use crate::snapshot::Selection;
 
 /// Some verdicts come with time alone, such as that a service has stayed Ready.
@@ -17,7 +17,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 
 impl Engine<'_> {
     /// `None` if the workload is gone.
-    pub(super) async fn observe(&mut self) -> Result<Option<Scene>, Halt> {
+    pub(super) async fn observe(&mut self) -> Result<Option<Observation>, Halt> {
         let Some((anchor, current)) = self.read_line().await? else { return Ok(None) };
         // Whoever deletes the successor that this run made does not want another.
         if self.attempts.last().is_some_and(|last| last.action == "rerun" && last.object != current.subject()) {
@@ -36,7 +36,7 @@ impl Engine<'_> {
             )));
         }
         self.case.note_bystanders(&snapshot);
-        Scene::new(&self.case, snapshot, anchor, current).map(Some).ok_or(Halt::Overtaken)
+        Observation::new(&self.case, snapshot, anchor, current).map(Some).ok_or(Halt::Overtaken)
     }
 
     pub(super) async fn read(&self, subject: &Subject) -> Result<Option<Manifest>, ApiError> {
@@ -49,7 +49,7 @@ impl Engine<'_> {
     /// What holds the history, and what runs now. Once an origin is deleted, its newest successor is both.
     pub(super) async fn read_line(&self) -> Result<Option<(Manifest, Manifest)>, ApiError> {
         let workload = self.read(&self.case.workload).await?;
-        let Shape::Run { origin_uid } = &self.case.shape else { return Ok(workload.clone().zip(workload)) };
+        let Class::Run { origin_uid } = &self.case.class else { return Ok(workload.clone().zip(workload)) };
         let origin = workload.filter(|origin| origin.meta.uid == *origin_uid);
         let successors = self.successors(origin_uid).await?;
         let newest = match successors.iter().max_by_key(|run| successor::place(&run.metadata)) {

@@ -7,7 +7,7 @@ use super::halt::Halt;
 use crate::cluster::{ApiError, Permission, Request};
 use crate::kubectl::Kubectl;
 use crate::model::{Kind, Manifest, Node, Object, Pod};
-use crate::recovery::decision::{Scene, Stop, Victim, owner, quota};
+use crate::recovery::decision::{Observation, PodToDelete, Stop, owner, quota};
 use crate::words::some_of;
 
 /// Permissions, each with the name of the object that it is needed on, or an empty one.
@@ -64,10 +64,15 @@ impl Engine<'_> {
     }
 
     /// Refuses a deletion that would hang, or that a disruption budget forbids.
-    pub(super) async fn check_removal(&self, scene: &Scene, victim: &Victim, live: &Manifest) -> Result<(), Halt> {
+    pub(super) async fn check_removal(
+        &self,
+        observation: &Observation,
+        victim: &PodToDelete,
+        live: &Manifest,
+    ) -> Result<(), Halt> {
         let pod: Pod = live.view();
         if !pod.is_finished() && self.is_lost(&pod.spec.node_name).await? {
-            return Err(owner::lost_node(Kubectl::new(&scene.snapshot, &pod.metadata.namespace), &pod).into());
+            return Err(owner::lost_node(Kubectl::new(&observation.snapshot, &pod.metadata.namespace), &pod).into());
         }
         if !victim.running.is_empty() {
             self.cluster
@@ -93,7 +98,7 @@ impl Engine<'_> {
     }
 }
 
-pub fn eviction_halt(victim: &Victim, error: ApiError) -> Halt {
+pub fn eviction_halt(victim: &PodToDelete, error: ApiError) -> Halt {
     if !error.is_disruption_budget() {
         return error.into();
     }

@@ -10,28 +10,28 @@ use super::preflight::{Needed, rejected};
 use crate::cluster::{Request, Written};
 use crate::model::{Manifest, Subject};
 use crate::recovery::decision::memory::Raise;
-use crate::recovery::decision::{Scene, Victim, pristine, quota};
+use crate::recovery::decision::{Observation, PodToDelete, as_submitted, quota};
 
 const POLL: Duration = Duration::from_millis(200);
 
 impl Engine<'_> {
     pub(super) async fn check_recycle(
         &mut self,
-        scene: &Scene,
+        observation: &Observation,
         needed: Needed<'_>,
-        pods: &[Victim],
+        pods: &[PodToDelete],
         raise: Option<&Raise>,
     ) -> Result<(), Halt> {
         self.require(needed).await?;
-        if let Some(patch) = raise.and_then(|raise| resizing(&scene.current, raise))
+        if let Some(patch) = raise.and_then(|raise| resizing(&observation.current, raise))
             && let Some(objection) = self.objection_to(patch).await?
         {
             return Err(rejected("the new limit", &objection));
         }
         for victim in pods {
             let live = self.read_victim(victim).await?;
-            self.check_removal(scene, victim, &live).await?;
-            let mut replacement = pristine::pod(&live);
+            self.check_removal(observation, victim, &live).await?;
+            let mut replacement = as_submitted::pod(&live);
             raise.inspect(|raise| _ = raise.apply(&mut replacement.json["spec"]));
             let objection = self.objection(&replacement, Some(&live.view())).await?;
             if let Some(objection) = objection.filter(|objection| stops_a_controller_too(objection)) {
@@ -41,7 +41,12 @@ impl Engine<'_> {
         Ok(())
     }
 
-    pub(super) async fn recycle(&self, owner: &Subject, pods: &[Victim], raise: Option<&Raise>) -> Result<(), Halt> {
+    pub(super) async fn recycle(
+        &self,
+        owner: &Subject,
+        pods: &[PodToDelete],
+        raise: Option<&Raise>,
+    ) -> Result<(), Halt> {
         let mut has_acted = false;
         if let Some(raise) = raise {
             has_acted = self.resize(owner, raise).await?;
@@ -61,7 +66,7 @@ impl Engine<'_> {
     pub(super) async fn settle_recycle(
         &self,
         owner: &Subject,
-        pods: &[Victim],
+        pods: &[PodToDelete],
         raise: Option<&Raise>,
     ) -> Result<bool, Halt> {
         for victim in pods {

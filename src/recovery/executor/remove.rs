@@ -9,11 +9,11 @@ use super::preflight::eviction_halt;
 use crate::cluster::{Cluster, Permission, Request, Written};
 use crate::diagnose::Finding;
 use crate::model::{Kind, Manifest, Pod, Subject};
-use crate::recovery::decision::{Scene, Victim};
+use crate::recovery::decision::{Observation, PodToDelete};
 use crate::redact;
 use crate::snapshot::{Gap, LogSource, LogTail};
 
-pub fn permission(victim: &Victim) -> Permission {
+pub fn permission(victim: &PodToDelete) -> Permission {
     match victim.running.is_empty() {
         true => Permission::to("delete", Kind::POD),
         false => Permission { subresource: "eviction", ..Permission::to("create", Kind::POD) },
@@ -22,11 +22,15 @@ pub fn permission(victim: &Victim) -> Permission {
 
 impl Engine<'_> {
     /// Adds the pods to the journal's record. They reach the disk with the pending attempt.
-    pub(super) async fn save_victims(&mut self, scene: &Scene, victims: &[Victim]) -> Result<(), Halt> {
-        for victim in victims {
+    pub(super) async fn save_victims(
+        &mut self,
+        observation: &Observation,
+        pods_to_delete: &[PodToDelete],
+    ) -> Result<(), Halt> {
+        for victim in pods_to_delete {
             let manifest = self.read_victim(victim).await?;
             let (logs, gaps) = read_logs(self.cluster, &manifest.view()).await;
-            let findings = scene.findings.iter().filter(|finding| finding.subjects.contains(&victim.subject));
+            let findings = observation.findings.iter().filter(|finding| finding.subjects.contains(&victim.subject));
             if let Some(journal) = &mut self.journal {
                 journal.record.saved.retain(|saved| saved.manifest.meta.uid != victim.uid);
                 journal.record.saved.push(Saved { manifest, findings: findings.cloned().collect(), logs, gaps });
@@ -52,12 +56,12 @@ impl Engine<'_> {
         Ok(())
     }
 
-    pub(super) async fn read_victim(&self, victim: &Victim) -> Result<Manifest, Halt> {
+    pub(super) async fn read_victim(&self, victim: &PodToDelete) -> Result<Manifest, Halt> {
         self.read(&victim.subject).await?.filter(|pod| pod.meta.uid == victim.uid).ok_or(Halt::Overtaken)
     }
 
     /// Starts the pod's deletion. It is overtaken if the pod has revived meanwhile.
-    pub(super) async fn remove(&self, victim: &Victim) -> Result<(), Halt> {
+    pub(super) async fn remove(&self, victim: &PodToDelete) -> Result<(), Halt> {
         let is_evicted = !victim.running.is_empty();
         let deletion = |found: Option<&Manifest>| {
             let pod = found.filter(|pod| victim.is_intact(pod) && !victim.has_revived(&pod.view()))?;

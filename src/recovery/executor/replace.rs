@@ -9,7 +9,7 @@ use super::halt::Halt;
 use super::preflight::{Needed, rejected};
 use crate::cluster::{ApiError, Permission, Request, Written};
 use crate::model::{Kind, Manifest, Object};
-use crate::recovery::decision::{Scene, Stop, Victim};
+use crate::recovery::decision::{Observation, PodToDelete, Stop};
 use crate::recovery::history::History;
 use crate::words::some_of;
 
@@ -25,22 +25,22 @@ const SLOWEST_POLL: Duration = Duration::from_secs(1);
 impl Engine<'_> {
     pub(super) async fn check_replace(
         &mut self,
-        scene: &Scene,
+        observation: &Observation,
         mut needed: Needed<'_>,
-        old: &Victim,
+        old: &PodToDelete,
         manifest: &Manifest,
     ) -> Result<(), Halt> {
         needed.push((Permission::to("create", Kind::POD), ""));
         self.require(needed).await?;
         self.check_dependents(old).await?;
-        self.check_removal(scene, old, &scene.current).await?;
-        match self.objection(manifest, Some(&scene.current.view())).await? {
+        self.check_removal(observation, old, &observation.current).await?;
+        match self.objection(manifest, Some(&observation.current.view())).await? {
             Some(objection) => Err(rejected("the new pod", &objection)),
             None => Ok(()),
         }
     }
 
-    async fn check_dependents(&self, pod: &Victim) -> Result<(), Halt> {
+    async fn check_dependents(&self, pod: &PodToDelete) -> Result<(), Halt> {
         let owned = async |kind: Kind| {
             let request = Request::list(kind, Some(&pod.subject.namespace)).metadata_only();
             let listing = self.cluster.list::<Object>(&request).await.map_err(|error| cannot_list(kind, error))?;
@@ -56,7 +56,7 @@ impl Engine<'_> {
         }
     }
 
-    pub(super) async fn replace(&self, old: &Victim, manifest: &Manifest, history: &History) -> Result<(), Halt> {
+    pub(super) async fn replace(&self, old: &PodToDelete, manifest: &Manifest, history: &History) -> Result<(), Halt> {
         self.remove(old).await?;
         self.recreate(old, manifest, history).await
     }
@@ -64,7 +64,7 @@ impl Engine<'_> {
     /// Says whether the old pod's deletion has begun. If so, this ends with the new pod created.
     pub(super) async fn settle_replace(
         &self,
-        old: &Victim,
+        old: &PodToDelete,
         manifest: &Manifest,
         history: &History,
     ) -> Result<bool, Halt> {
@@ -81,7 +81,7 @@ impl Engine<'_> {
         self.recreate(old, manifest, history).await.map(|()| true)
     }
 
-    async fn recreate(&self, old: &Victim, manifest: &Manifest, history: &History) -> Result<(), Halt> {
+    async fn recreate(&self, old: &PodToDelete, manifest: &Manifest, history: &History) -> Result<(), Halt> {
         let mut poll = FIRST_POLL;
         while self.read(&old.subject).await?.is_some_and(|pod| pod.meta.uid == old.uid) {
             tokio::time::sleep(poll).await;

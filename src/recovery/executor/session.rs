@@ -10,12 +10,12 @@ use super::journal::Store;
 use super::ledger::Ledger;
 use crate::cluster::Cluster;
 use crate::recovery::Recovery;
-use crate::recovery::decision::{Case, Wishes};
+use crate::recovery::decision::{RecoveryOptions, RecoveryTarget};
 use crate::slots::Slots;
 use crate::snapshot::{Gap, Selection};
 
 pub struct Settings {
-    pub wishes: Wishes,
+    pub options: RecoveryOptions,
     pub dry_run: bool,
     pub reset: bool,
     pub concurrency: usize,
@@ -53,7 +53,7 @@ impl<'a> Session<'a> {
         Self { cluster, settings, selection, deadline, console, store, interrupts }
     }
 
-    pub async fn recover(&self, cases: Vec<Case>) -> Vec<Ending> {
+    pub async fn recover(&self, cases: Vec<RecoveryTarget>) -> Vec<Ending> {
         let slots = Slots::new(self.settings.concurrency);
         let run = format!("{:012x}", fastrand::u64(..1 << 48));
         let recover = async |case| {

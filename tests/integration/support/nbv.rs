@@ -20,7 +20,8 @@ pub struct Outcome {
 
 /// `words` is split as a shell would split it. Relative paths start at the repository.
 pub fn nbv(words: &str) -> Nbv {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_nbv"));
+    let program = std::env::var_os("NBV_TEST_PROGRAM").unwrap_or_else(|| env!("CARGO_BIN_EXE_nbv").into());
+    let mut command = Command::new(program);
     command.env_clear().env("HOME", "/nonexistent").env("COLUMNS", "80").current_dir(repository(""));
     command.args(shlex::split(words).unwrap()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     Nbv(command)

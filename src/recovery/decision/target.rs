@@ -16,19 +16,20 @@ const REPLACING_OWNERS: [Kind; 5] =
 /// One workload to recover.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Case {
+pub struct RecoveryTarget {
     /// What the report calls it.
     pub subject: Subject,
     /// What holds its history.
     pub workload: Subject,
-    pub shape: Shape,
+    #[serde(rename = "shape")]
+    pub class: Class,
     /// The user named the pod itself, which allows stopping its running containers.
     pub is_pod_named: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "is", rename_all = "camelCase", rename_all_fields = "camelCase")]
-pub enum Shape {
+pub enum Class {
     /// Deleted and created again.
     BarePod,
     /// Pods that their owner replaces: all of them, or those in `focus`.
@@ -47,30 +48,30 @@ pub struct Focus {
     bystanders: Option<Vec<String>>,
 }
 
-impl Case {
-    /// One case for each workload behind `subjects`.
+impl RecoveryTarget {
+    /// One target for each workload behind `subjects`.
     pub fn all<'a>(snapshot: &Snapshot, subjects: impl IntoIterator<Item = &'a Subject>) -> Vec<Self> {
-        let mut cases: Vec<Self> = Vec::new();
-        for case in subjects.into_iter().filter_map(|subject| Self::of(snapshot, subject)) {
-            match cases.iter_mut().find(|known| known.is_same_workload(&case)) {
-                Some(known) => known.absorb(case),
-                None => cases.push(case),
+        let mut targets: Vec<Self> = Vec::new();
+        for target in subjects.into_iter().filter_map(|subject| Self::of(snapshot, subject)) {
+            match targets.iter_mut().find(|known| known.is_same_workload(&target)) {
+                Some(known) => known.absorb(target),
+                None => targets.push(target),
             }
         }
-        cases
+        targets
     }
 
     /// `None` if the snapshot lacks the subject.
     pub fn of(snapshot: &Snapshot, subject: &Subject) -> Option<Self> {
         let kind = subject.known_kind()?;
-        let (workload, shape) = match kind {
-            Kind::POD => shape_of_pod(snapshot, snapshot.pod(&subject.namespace, &subject.name)?),
-            _ => shape_of(snapshot, snapshot.object(subject)?),
+        let (workload, class) = match kind {
+            Kind::POD => classify_pod(snapshot, snapshot.pod(&subject.namespace, &subject.name)?),
+            _ => classify(snapshot, snapshot.object(subject)?),
         };
         let is_named = snapshot.selection.names(subject);
-        let is_pointed_at = is_named || shape.has_bystanders();
-        let is_pod_named = is_named && kind == Kind::POD && (shape == Shape::BarePod || shape.has_bystanders());
-        Some(Self { subject: if is_pointed_at { subject } else { &workload }.clone(), workload, shape, is_pod_named })
+        let is_pointed_at = is_named || class.has_bystanders();
+        let is_pod_named = is_named && kind == Kind::POD && (class == Class::BarePod || class.has_bystanders());
+        Some(Self { subject: if is_pointed_at { subject } else { &workload }.clone(), workload, class, is_pod_named })
     }
 
     pub fn is_same_workload(&self, other: &Self) -> bool {
@@ -79,27 +80,27 @@ impl Case {
 
     /// Tells a run's line of successors from that of an earlier run with its name. Empty for other shapes.
     pub fn origin_uid(&self) -> &str {
-        match &self.shape {
-            Shape::Run { origin_uid } => origin_uid,
+        match &self.class {
+            Class::Run { origin_uid } => origin_uid,
             _ => "",
         }
     }
 
     /// Fixes which pods are none of this recovery's business, from the first snapshot of the whole owner.
     pub fn note_bystanders(&mut self, snapshot: &Snapshot) {
-        if let Shape::Replicas { focus: Some(Focus { picked, bystanders }) } = &mut self.shape {
+        if let Class::Replicas { focus: Some(Focus { picked, bystanders }) } = &mut self.class {
             let uids = snapshot.pods.iter().map(|pod| pod.metadata.uid.clone());
             bystanders.get_or_insert_with(|| uids.filter(|uid| !picked.contains(uid)).collect());
         }
     }
 
     pub fn is_bystander(&self, pod: &Pod) -> bool {
-        let Shape::Replicas { focus: Some(focus) } = &self.shape else { return false };
+        let Class::Replicas { focus: Some(focus) } = &self.class else { return false };
         focus.bystanders.iter().flatten().any(|uid| *uid == pod.metadata.uid)
     }
 
     fn absorb(&mut self, other: Self) {
-        if let (Shape::Replicas { focus: ours }, Shape::Replicas { focus: theirs }) = (&mut self.shape, other.shape) {
+        if let (Class::Replicas { focus: ours }, Class::Replicas { focus: theirs }) = (&mut self.class, other.class) {
             let picked = ours.take().zip(theirs).map(|(ours, theirs)| [ours.picked, theirs.picked].concat());
             *ours = picked.map(|picked| Focus { picked, bystanders: None });
             self.is_pod_named &= other.is_pod_named;
@@ -108,7 +109,7 @@ impl Case {
     }
 }
 
-impl Shape {
+impl Class {
     pub fn has_bystanders(&self) -> bool {
         matches!(self, Self::Replicas { focus: Some(_) })
     }
@@ -119,7 +120,7 @@ pub fn is_unsupported(snapshot: &Snapshot, subject: &Subject) -> bool {
     let pod = snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD.name);
     let object = pod.map_or_else(|| snapshot.object(subject), |pod| snapshot.owner(&pod.metadata));
     pod.is_some_and(|pod| why_foreign(&pod.metadata).is_some())
-        || object.is_some_and(|object| matches!(shape_of(snapshot, object).1, Shape::Unsupported { .. }))
+        || object.is_some_and(|object| matches!(classify(snapshot, object).1, Class::Unsupported { .. }))
 }
 
 /// The pods that `owner` owns, directly or through a ReplicaSet.
@@ -128,17 +129,17 @@ pub fn pods_under<'a>(snapshot: &'a Snapshot, owner: &'a Object) -> impl Iterato
     owners.flat_map(|owner| snapshot.child_pods(owner))
 }
 
-fn shape_of_pod(snapshot: &Snapshot, pod: &Pod) -> (Subject, Shape) {
-    let unsupported = |why| (pod.subject(), Shape::Unsupported { why });
+fn classify_pod(snapshot: &Snapshot, pod: &Pod) -> (Subject, Class) {
+    let unsupported = |why| (pod.subject(), Class::Unsupported { why });
     if let Some(why) = why_foreign(&pod.metadata) {
         return unsupported(why);
     }
-    let Some(reference) = pod.metadata.owner() else { return (pod.subject(), Shape::BarePod) };
+    let Some(reference) = pod.metadata.owner() else { return (pod.subject(), Class::BarePod) };
     let Some(owner) = snapshot.owner(&pod.metadata) else {
         return unsupported(format!("its owner, {}, is gone or could not be read", reference.subject("")));
     };
-    match shape_of(snapshot, owner) {
-        (workload, Shape::Replicas { .. }) => {
+    match classify(snapshot, owner) {
+        (workload, Class::Replicas { .. }) => {
             let top = snapshot.object(&workload).unwrap_or(owner);
             let is_selected = top.known_kind().is_some_and(|kind| snapshot.selection.selects(kind, &top.metadata));
             // A ReplicaSet has long replaced its finished pod, so only the whole can still be failing.
@@ -146,7 +147,7 @@ fn shape_of_pod(snapshot: &Snapshot, pod: &Pod) -> (Subject, Shape) {
                 || !snapshot.selection.selects(Kind::POD, &pod.metadata)
                 || pod.is_finished() && !owner.is(Kind::VOLCANO_JOB);
             let focus = (!is_whole).then(|| Focus { picked: vec![pod.metadata.uid.clone()], bystanders: None });
-            (workload, Shape::Replicas { focus })
+            (workload, Class::Replicas { focus })
         }
         resolved => resolved,
     }
@@ -166,8 +167,8 @@ fn why_foreign(pod: &Meta) -> Option<String> {
     (!is_known || !owner.controller).then(why)
 }
 
-fn shape_of(snapshot: &Snapshot, object: &Object) -> (Subject, Shape) {
-    let unsupported = |why| (object.subject(), Shape::Unsupported { why });
+fn classify(snapshot: &Snapshot, object: &Object) -> (Subject, Class) {
+    let unsupported = |why| (object.subject(), Class::Unsupported { why });
     let owner = object.metadata.owner().filter(|owner| owner.controller);
     match object.known_kind() {
         Some(Kind::CRON_JOB) => match latest_failed_job(snapshot, object) {
@@ -185,16 +186,16 @@ fn shape_of(snapshot: &Snapshot, object: &Object) -> (Subject, Shape) {
             _ => run_of(object),
         },
         Some(Kind::BUILD_CONFIG) => match latest_build(snapshot, object) {
-            Some(latest) => shape_of(snapshot, latest),
+            Some(latest) => classify(snapshot, latest),
             None => unsupported("it has no build to rerun".to_owned()),
         },
         Some(Kind::TASK_RUN) if let Some(owner) = owner => match snapshot.owner(&object.metadata) {
-            Some(pipeline) if pipeline.is(Kind::PIPELINE_RUN) => shape_of(snapshot, pipeline),
+            Some(pipeline) if pipeline.is(Kind::PIPELINE_RUN) => classify(snapshot, pipeline),
             _ => unsupported(format!("it belongs to {}, which would not know of a rerun", owner.subject(""))),
         },
         // nbv's own build is one step of its pod's recovery.
         _ if let Some(pod) = object.metadata.annotation(BUILD_FOR_POD) => {
-            (Subject::new(Kind::POD.name, &object.metadata.namespace, pod), Shape::BarePod)
+            (Subject::new(Kind::POD.name, &object.metadata.namespace, pod), Class::BarePod)
         }
         Some(Kind::BUILD | Kind::PIPELINE_RUN) if let Some(job) = notebook_job_of(snapshot, object) => run_of(job),
         Some(kind) if successor::can_rerun(kind) => run_of(object),
@@ -202,15 +203,15 @@ fn shape_of(snapshot: &Snapshot, object: &Object) -> (Subject, Shape) {
             let deployment = owner.filter(|owner| kind_of(owner) == Some(Kind::DEPLOYMENT));
             let workload =
                 deployment.map_or_else(|| object.subject(), |owner| owner.subject(&object.metadata.namespace));
-            (workload, Shape::Replicas { focus: None })
+            (workload, Class::Replicas { focus: None })
         }
         _ => unsupported(format!("nbv has no way to rerun a {}", object.subject().noun())),
     }
 }
 
-fn run_of(object: &Object) -> (Subject, Shape) {
+fn run_of(object: &Object) -> (Subject, Class) {
     let (origin, origin_uid) = successor::origin(object.subject(), &object.metadata);
-    (origin, Shape::Run { origin_uid })
+    (origin, Class::Run { origin_uid })
 }
 
 fn notebook_job_of<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a Object> {

@@ -1,8 +1,8 @@
 //! One look at a workload: how it stands, and the raw objects that a write would start from.
 
-use super::case::pods_under;
 use super::successor;
-use super::{Case, Shape, Victim};
+use super::target::pods_under;
+use super::{Class, PodToDelete, RecoveryTarget};
 use crate::diagnose::causes::{UNKNOWN, node};
 use crate::diagnose::{Analyzer, Assessment, Finding, Standing};
 use crate::model::{Kind, Manifest, Object, Pod, Subject};
@@ -10,7 +10,7 @@ use crate::recovery::history::{HISTORY, History};
 use crate::snapshot::Snapshot;
 use crate::strategy::run;
 
-pub struct Scene {
+pub struct Observation {
     pub snapshot: Snapshot,
     /// What holds the history and the claim.
     pub anchor: Manifest,
@@ -22,10 +22,10 @@ pub struct Scene {
     pub superseded: Option<String>,
 }
 
-impl Scene {
+impl Observation {
     /// `None` if the snapshot is not of `current`, which was replaced between the two reads.
-    pub fn new(case: &Case, snapshot: Snapshot, anchor: Manifest, current: Manifest) -> Option<Self> {
-        let Assessment { standing, findings, superseded_by, .. } = assess(case, &snapshot, &current)?;
+    pub fn new(target: &RecoveryTarget, snapshot: Snapshot, anchor: Manifest, current: Manifest) -> Option<Self> {
+        let Assessment { standing, findings, superseded_by, .. } = assess(target, &snapshot, &current)?;
         let rerun = successor::superseded_by(&anchor.meta).map(|rerun| format!("{rerun} succeeded"));
         Some(Self { snapshot, anchor, current, standing, findings, superseded: rerun.or(superseded_by) })
     }
@@ -51,7 +51,7 @@ impl Scene {
     /// Whether the container that `finding` is about is running again, and may get through this time.
     pub fn is_restarted(&self, finding: &Finding) -> bool {
         let pods = self.failing_pods().into_iter().filter(|pod| finding.subjects.contains(&pod.subject()));
-        pods.flat_map(|pod| Victim::of(pod).running).any(|name| finding.failed_container == Some(name))
+        pods.flat_map(|pod| PodToDelete::of(pod).running).any(|name| finding.failed_container == Some(name))
     }
 
     /// The run that a failed Job's CronJob has going now.
@@ -68,31 +68,31 @@ impl Scene {
     }
 
     /// Changes whenever a container restarts.
-    pub fn restarts(&self, case: &Case) -> i64 {
-        let pods = self.snapshot.pods.iter().filter(|pod| !case.is_bystander(pod));
+    pub fn restarts(&self, target: &RecoveryTarget) -> i64 {
+        let pods = self.snapshot.pods.iter().filter(|pod| !target.is_bystander(pod));
         pods.flat_map(|pod| pod.status.all_containers()).map(|status| status.restart_count).fold(0, i64::saturating_add)
     }
 }
 
-fn assess(case: &Case, snapshot: &Snapshot, current: &Manifest) -> Option<Assessment> {
+fn assess(target: &RecoveryTarget, snapshot: &Snapshot, current: &Manifest) -> Option<Assessment> {
     let (analyzer, subject) = (Analyzer::new(snapshot), current.subject());
     snapshot.meta(&subject).filter(|meta| meta.uid == current.meta.uid)?;
-    Some(match case.shape {
+    Some(match target.class {
         _ if current.kind == Kind::POD => analyzer.pod(snapshot.pod(&subject.namespace, &subject.name)?),
-        Shape::Replicas { .. } => assess_replicas(case, &analyzer, snapshot.object(&subject)?),
+        Class::Replicas { .. } => assess_replicas(target, &analyzer, snapshot.object(&subject)?),
         _ => analyzer.object(snapshot.object(&subject)?),
     })
 }
 
 /// Judges by the pods that are meant to stay. The owner's status still speaks of those that they replace.
-fn assess_replicas(case: &Case, analyzer: &Analyzer, owner: &Object) -> Assessment {
+fn assess_replicas(target: &RecoveryTarget, analyzer: &Analyzer, owner: &Object) -> Assessment {
     let mut whole = analyzer.object(owner);
     if whole.standing == Standing::Succeeded {
         return Assessment::new(Standing::Succeeded);
     }
     let is_over =
         |pod: &Pod| pod.metadata.deletion_timestamp.is_some() || pod.is_finished() && !owner.is(Kind::VOLCANO_JOB);
-    let staying = pods_under(analyzer.snapshot, owner).filter(|pod| !case.is_bystander(pod) && !is_over(pod));
+    let staying = pods_under(analyzer.snapshot, owner).filter(|pod| !target.is_bystander(pod) && !is_over(pod));
     let pods: Vec<Assessment> =
         staying.map(|pod| analyzer.pod(pod)).filter(|pod| pod.superseded_by.is_none()).collect();
     let findings: Vec<Finding> = pods.iter().flat_map(|pod| pod.findings.clone()).collect();
@@ -104,10 +104,10 @@ fn assess_replicas(case: &Case, analyzer: &Analyzer, owner: &Object) -> Assessme
     {
         return Assessment::new(Standing::Underway(format!("waiting for a pod that is {doing}")));
     }
-    if let Some(pod) = pods.into_iter().next().filter(|_| case.shape.has_bystanders()) {
+    if let Some(pod) = pods.into_iter().next().filter(|_| target.class.has_bystanders()) {
         return pod;
     }
-    if whole.findings.is_empty() && !case.shape.has_bystanders() {
+    if whole.findings.is_empty() && !target.class.has_bystanders() {
         return whole;
     }
     // A stalled rollout stays marked so until its new pods are Ready.
@@ -115,7 +115,7 @@ fn assess_replicas(case: &Case, analyzer: &Analyzer, owner: &Object) -> Assessme
     whole.findings.retain(|finding| {
         let is_owners = finding.subjects.iter().all(|subject| subject.kind != Kind::POD.name);
         is_owners && !(is_recovering && finding.cause == UNKNOWN)
-            || finding.cause == node::LOST && !case.shape.has_bystanders()
+            || finding.cause == node::LOST && !target.class.has_bystanders()
     });
     Assessment { findings: whole.findings, ..Assessment::new(Standing::underway("replacing its pods")) }
 }
