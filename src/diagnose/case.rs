@@ -41,9 +41,11 @@ impl<'a> Case<'a> {
         self.pod.map(|pod| pod.spec.node_name.as_str()).filter(|node| !node.is_empty())
     }
 
+    /// The limit in force: the container's own, or else the pod's.
     pub fn memory_limit(&self) -> Option<Quantity> {
-        let of_container = self.spec().and_then(|spec| spec.resources.limits.get("memory"));
-        of_container.or(self.pod?.spec.resources.limits.get("memory")).copied()
+        let pod = self.pod?;
+        let of_container = self.container.and_then(|container| pod.enforced_memory_limit(container));
+        of_container.or(pod.spec.resources.limits.get("memory").copied())
     }
 
     /// `container main`, for a sentence.

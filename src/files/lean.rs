@@ -12,6 +12,9 @@ pub fn pod(mut pod: Pod) -> Pod {
             container.ports.retain(|port| port.host_port != 0 || pod.spec.host_network);
             (container.liveness_probe, container.readiness_probe, container.startup_probe) = (None, None, None);
         }
+        for status in pod.status.init_container_statuses.iter_mut().chain(&mut pod.status.container_statuses) {
+            status.resources = None;
+        }
     }
     // Parsing leaves spare capacity in every list, and a clone has none.
     pod.clone()

@@ -1,6 +1,6 @@
 //! A pod and its spec.
 
-use super::{Affinity, Kind, Labels, Meta, PodStatus, Resources, SpreadConstraint, Subject, Toleration};
+use super::{Affinity, Kind, Labels, Meta, PodStatus, Quantity, Resources, SpreadConstraint, Subject, Toleration};
 
 api_structs! {
     pub struct Pod {
@@ -100,6 +100,14 @@ impl Pod {
     /// Waiting for a scheduler to give it a node.
     pub fn is_unscheduled(&self) -> bool {
         self.spec.node_name.is_empty() && matches!(self.status.phase.as_str(), "Pending" | "")
+    }
+
+    /// The container's own memory limit as the kernel has it. After a resize that the node has refused or put off,
+    /// the spec holds only what was asked for.
+    pub fn enforced_memory_limit(&self, container: &str) -> Option<Quantity> {
+        let status = self.status.all_containers().find(|status| status.name == container);
+        let reported = status.and_then(|status| status.resources.as_deref()).filter(|it| !super::is_default(*it));
+        reported.or_else(|| Some(&self.spec.container(container)?.resources))?.limits.get("memory").copied()
     }
 }
 

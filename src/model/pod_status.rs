@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Condition, Resources};
+use super::{Condition, Requirements, Resources};
 
 api_structs! {
     pub struct PodStatus {
@@ -24,6 +24,8 @@ api_structs! {
         pub state: ContainerState,
         pub last_state: ContainerState,
         pub allocated_resources: Resources,
+        /// What the runtime enforces, which differs from the spec until a resize is carried out.
+        pub resources: Option<Box<Requirements>>,
     }
 
     pub struct ContainerState {

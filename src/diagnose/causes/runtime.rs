@@ -50,6 +50,19 @@ pub const EXITED: Cause = Cause {
 };
 
 pub fn oom_killed(case: &Case, proof: Proof) -> Finding {
+    let finding = killed_at_limit(case, proof);
+    let Some(pod) = case.pod else { return finding };
+    let asked = case.spec().and_then(|spec| spec.resources.limits.get("memory")).copied();
+    let Some(asked) = asked.filter(|&asked| Some(asked) != case.memory_limit()) else { return finding };
+    let resizes = ["PodResizePending", "PodResizeInProgress"].into_iter().filter_map(|it| pod.status.condition(it));
+    resizes
+        .filter(|resize| resize.is_true() && !resize.message.is_empty())
+        .map(|it| Proof::field(format!("condition {}", it.r#type), format!("{}: {}", it.reason, it.message)))
+        .fold(finding, Finding::supported_by)
+        .note(format!("its spec asks for {}, but the node has not carried out that resize", asked.text("memory")))
+}
+
+fn killed_at_limit(case: &Case, proof: Proof) -> Finding {
     let who = case.who();
     let Some(limit) = case.memory_limit() else {
         return Finding::new(OOM_KILLED, format!("{who} was killed for lack of memory; it has no limit of its own"))

@@ -9,6 +9,7 @@ mod gangs;
 mod limits;
 mod public_reports;
 mod reports;
+mod resizes;
 mod snapshots;
 mod usage;
 mod wordings;
