@@ -2,10 +2,12 @@
 //!
 //! The command line is the interface, so the library exposes only its entry point.
 
+mod app;
 mod backoff;
 mod cli;
 mod cluster;
 mod diagnose;
+mod execute;
 mod failure;
 mod files;
 #[cfg(any(test, fuzzing))]

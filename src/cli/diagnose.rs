@@ -5,7 +5,7 @@ use super::{Verdict, builders, retry};
 use crate::diagnose::diagnose;
 use crate::failure::Failure;
 use crate::gather::gather;
-use crate::recovery::{self, Intake};
+use crate::recovery;
 use crate::report::DiagnosisReport;
 use crate::snapshot::Snapshot;
 use crate::wait::{self, Ending};
@@ -55,10 +55,11 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
         Ok::<_, Failure>(diagnosis)
     };
     let (source, selection) = args.source.resolve(parse_targets(&args.targets)?).await?;
-    let fix =
-        async || retry::recover(source.cluster_for("--fix")?, &selection, &args.recovery, deadline, &output).await;
+    let request =
+        || Ok::<_, Failure>(retry::request(source.cluster_for("--fix")?, &selection, &args.recovery, deadline));
+    let fix = async || retry::recover(request()?, &args.recovery, &output).await;
     // An unfinished recovery may have deleted the very pod that a wait would look for.
-    if args.fix && !(args.wait && Intake::read(source.cluster_for("--fix")?, &selection).is_empty()) {
+    if args.fix && (!args.wait || request()?.has_unfinished().await?) {
         return fix().await;
     }
     let (ending, snapshot) = if args.wait {

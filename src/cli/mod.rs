@@ -10,7 +10,9 @@ mod generated;
 mod output;
 mod podgroup;
 mod retry;
+mod signals;
 mod snapshot;
+mod terminal;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;

@@ -40,12 +40,8 @@ impl Output {
         self.write_files(&report).and(printed)
     }
 
-    /// The same for a command that has already printed its text as it went along.
-    pub fn write_except_text(&self, report: &impl Report) -> Result<(), Failure> {
-        if self.format == Format::Text { self.write_files(&report.redacted()) } else { self.write(report) }
-    }
-
-    fn write_files(&self, report: &impl Report) -> Result<(), Failure> {
+    /// `report` must be redacted.
+    pub fn write_files(&self, report: &impl Report) -> Result<(), Failure> {
         if let Some(github) = &self.github {
             self.tell(github, report);
         }

@@ -1,16 +1,20 @@
 //! `nbv retry`, which is also what `nbv diagnose --fix` runs.
 
-use tokio::time::Instant;
+use std::path::PathBuf;
 
-use super::Verdict;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
 use super::flags::{DeadlineFlag, FailOn, OutputFlags, RecoveryFlags, SourceFlags, parse_targets};
 use super::output::{Output, print};
+use super::terminal::Terminal;
+use super::{Verdict, signals};
+use crate::app::recover::{Recovered, Request};
 use crate::cluster::Cluster;
-use crate::diagnose::diagnose;
+use crate::execute::{Ending, Environment};
 use crate::failure::Failure;
-use crate::model::Subject;
-use crate::recovery::{self, Console, Ending, Intake, Outcome, Recovery, Session};
-use crate::report::{DiagnosisReport, Format, Report, recovery_text};
+use crate::recovery::Outcome;
+use crate::report::{Format, Report, recovery_text};
 use crate::snapshot::Selection;
 
 const EXAMPLES: &str = "\
@@ -42,71 +46,47 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
     let deadline = args.deadline.start();
     let output = args.output.resolve()?;
     let (source, selection) = args.source.resolve(parse_targets(&args.targets)?).await?;
-    recover(source.cluster_for("nbv retry")?, &selection, &args.recovery, deadline, &output).await
+    recover(request(source.cluster_for("nbv retry")?, &selection, &args.recovery, deadline), &args.recovery, &output)
+        .await
 }
 
-pub async fn recover(
-    cluster: &Cluster,
-    selection: &Selection,
+pub fn request<'a>(
+    cluster: &'a Cluster,
+    selection: &'a Selection,
     flags: &RecoveryFlags,
     deadline: Instant,
-    output: &Output,
-) -> Result<Verdict, Failure> {
-    let settings = flags.settings();
-    let intake = Intake::read(cluster, selection);
-    let (snapshot, missing) = intake.gather(cluster, selection).await?;
-    let mut diagnosis = diagnose(&snapshot);
-    if intake.is_empty() {
-        diagnosis.check_selection(&snapshot)?;
-    }
-    recovery::review(&snapshot, &mut diagnosis, &settings.options, &cluster.backoff);
-    let cases = recovery::pick(&snapshot, &diagnosis, &intake.own, &intake.adopted, flags.all)?;
-    let covered = recovery::attribute(&snapshot, &diagnosis.findings, &cases);
-    let mut report = DiagnosisReport::from(diagnosis);
+) -> Request<'a> {
+    let state = std::env::var_os("XDG_STATE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let state_folder = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+    Request { cluster, selection, settings: flags.settings(), takes_all: flags.all, deadline, state_folder }
+}
 
+pub async fn recover(request: Request<'_>, flags: &RecoveryFlags, output: &Output) -> Result<Verdict, Failure> {
+    let diagnosed = request.diagnose().await?;
+    let was_blind = diagnosed.report.gaps.iter().any(|gap| gap.blinding);
     // Text streams: the cause comes before the plan, and the verdict after the steps.
-    let is_streamed = output.format == Format::Text && !cases.is_empty();
-    if is_streamed && !report.findings.is_empty() {
-        print(&report.redacted().text(output.screen))?;
+    let is_streamed = output.format == Format::Text && !diagnosed.targets.is_empty();
+    if is_streamed && !diagnosed.report.findings.is_empty() {
+        print(&diagnosed.report.redacted().text(output.screen))?;
     }
-    let console = Console::new(output.screen, flags.yes, cases.len());
-    let endings = Session::new(cluster, settings, selection.clone(), deadline, console).recover(cases).await;
-    if let Some(failure) = missing.filter(|_| endings.iter().all(|ending| matches!(ending, Ending::Vanished(_)))) {
-        return Err(failure);
+    let terminal = Terminal::new(output.screen, flags.yes, diagnosed.targets.len());
+    let (stop, abort) = (CancellationToken::new(), CancellationToken::new());
+    signals::listen(stop.clone(), abort.clone());
+    let environment = Environment { observer: &terminal, approver: &terminal, stop, abort };
+    let Recovered { report, new_notes, endings } = diagnosed.recover(&environment).await?;
+    let printed = match is_streamed {
+        true => print(&recovery_text::closing(&report.redacted(), new_notes, output.screen)),
+        false => print(&output.format.render(&report.redacted(), output.screen)),
+    };
+    output.write_files(&report.redacted())?;
+    // A hangup takes the terminal away, and the exit code must still say that the recovery was interrupted.
+    if !environment.stop.is_cancelled() {
+        printed?;
     }
-    let verdict = verdict(&report, &endings, output.fail_on);
-    let notes = add_endings(&mut report, endings.into_iter().zip(covered), intake.warnings);
-    if is_streamed {
-        print(&recovery_text::closing(&report.redacted(), notes, output.screen))?;
-        output.write_except_text(&report)?;
-    } else {
-        output.write(&report)?;
-    }
-    Ok(verdict)
+    Ok(verdict(was_blind, &endings, output.fail_on))
 }
 
-/// Returns how many notes it has added.
-fn add_endings(
-    report: &mut DiagnosisReport,
-    endings: impl Iterator<Item = (Ending, Vec<Subject>)>,
-    mut notes: Vec<String>,
-) -> usize {
-    let recoveries = report.recoveries.insert(Vec::new());
-    for (ending, covers) in endings {
-        match ending {
-            Ending::Recovery { recovery, gap, .. } => {
-                recoveries.push(Recovery { covers, ..*recovery });
-                report.gaps.extend(gap);
-            }
-            Ending::Untouched(note) | Ending::Vanished(note) => notes.push(note),
-        }
-    }
-    let added = notes.len();
-    report.notes.append(&mut notes);
-    added
-}
-
-fn verdict(before: &DiagnosisReport, endings: &[Ending], fail_on: FailOn) -> Verdict {
+fn verdict(was_blind: bool, endings: &[Ending], fail_on: FailOn) -> Verdict {
     let verdicts: Vec<Verdict> = (endings.iter())
         .filter_map(|ending| match ending {
             Ending::Recovery { gap: Some(_), .. } => Some(Verdict::Unchecked),
@@ -116,7 +96,7 @@ fn verdict(before: &DiagnosisReport, endings: &[Ending], fail_on: FailOn) -> Ver
             }
             Ending::Untouched(_) | Ending::Vanished(_) => None,
         })
-        .chain(before.gaps.iter().any(|gap| gap.blinding).then_some(Verdict::Unchecked))
+        .chain(was_blind.then_some(Verdict::Unchecked))
         .collect();
     let worst = [Verdict::TimedOut, Verdict::Failing, Verdict::Unchecked].into_iter().find(|it| verdicts.contains(it));
     worst.unwrap_or(Verdict::Fine)

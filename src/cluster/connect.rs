@@ -1,15 +1,13 @@
 //! Finds credentials as kubectl does: `--kubeconfig`, `KUBECONFIG`, the home folder, then the pod.
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::Duration;
 
 use kube::Config;
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use tokio::sync::Semaphore;
 
+use super::Cluster;
 use super::error::root_cause;
-use super::{Cluster, MAX_IN_FLIGHT};
 use crate::backoff::Backoff;
 use crate::failure::{Failure, closest};
 
@@ -33,19 +31,12 @@ impl Cluster {
             config.auth_info.impersonate_groups = Some(options.as_groups);
         }
         let server = config.cluster_url.to_string().trim_end_matches('/').to_owned();
-        let default_namespace = config.default_namespace.clone();
         let client = build_client(config, options.request_timeout).await?;
         Ok(Self {
-            client,
-            in_flight: Semaphore::new(MAX_IN_FLIGHT),
             request_timeout: options.request_timeout,
-            has_answered: AtomicBool::new(false),
-            clock_skew: AtomicI64::new(0),
-            backoff: options.backoff,
-            server,
             context,
             context_is_named: options.context.is_some(),
-            default_namespace,
+            ..Self::new(client, server, options.backoff, jiff::Timestamp::now())
         })
     }
 }

@@ -7,6 +7,7 @@ mod logs;
 mod read;
 pub mod registry;
 mod request;
+mod secrets;
 mod table;
 mod transport;
 mod watch;
@@ -15,15 +16,18 @@ mod write;
 use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tokio::sync::Semaphore;
+use tokio::time::Instant;
 
 pub use connect::ConnectOptions;
 pub use error::ApiError;
 pub use read::Listing;
 pub use request::Request;
+pub use secrets::SECRET;
 pub use table::PodRow;
 pub use watch::Changes;
-pub use write::{Permission, Written};
+pub use write::{Permission, Propagation, WriteOutcome};
 
 use crate::backoff::Backoff;
 
@@ -36,6 +40,8 @@ pub struct Cluster {
     request_timeout: Duration,
     /// Until the server has answered once, a refused connection means a wrong address, not an outage.
     has_answered: AtomicBool,
+    /// When the connection was made, by the calendar and by the clock that timers run on.
+    started: (Timestamp, Instant),
     /// How many seconds the server's clock is ahead of this machine's.
     clock_skew: AtomicI64,
     pub backoff: Backoff,
@@ -45,4 +51,23 @@ pub struct Cluster {
     /// Whether the user chose the context, so that suggested commands must repeat it.
     pub context_is_named: bool,
     pub default_namespace: String,
+}
+
+impl Cluster {
+    /// `started` is the time of day now.
+    pub fn new(client: kube::Client, server: String, backoff: Backoff, started: Timestamp) -> Self {
+        Self {
+            default_namespace: client.default_namespace().to_owned(),
+            client,
+            in_flight: Semaphore::new(MAX_IN_FLIGHT),
+            request_timeout: Duration::from_secs(30),
+            has_answered: AtomicBool::new(false),
+            started: (started, Instant::now()),
+            clock_skew: AtomicI64::new(0),
+            backoff,
+            server,
+            context: None,
+            context_is_named: false,
+        }
+    }
 }

@@ -7,7 +7,7 @@ use super::read::ListMeta;
 use super::transport::decode;
 use super::{ApiError, Cluster, Request};
 
-const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
+pub(super) const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 const ROWS_A_PAGE: usize = 5000;
 
 /// The columns of `kubectl get pods`.
@@ -24,12 +24,18 @@ pub struct PodRow {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Page {
-    metadata: ListMeta,
+pub(super) struct Page {
+    pub metadata: ListMeta,
     #[serde(deserialize_with = "crate::model::null_as_default")]
     column_definitions: Vec<crate::model::Named>,
     #[serde(deserialize_with = "crate::model::null_as_default")]
-    rows: Vec<Row>,
+    pub rows: Vec<Row>,
+}
+
+impl Page {
+    pub fn column(&self, name: &str) -> Option<usize> {
+        self.column_definitions.iter().position(|column| column.name == name)
+    }
 }
 
 crate::model::api_structs! {
@@ -52,8 +58,7 @@ impl Cluster {
         let page_size = if namespace.is_some() { ROWS_A_PAGE } else { ROWS_A_PAGE / 5 };
         self.paged(&request, page_size, |rows: &mut Vec<PodRow>, body| {
             let page: Page = decode(body)?;
-            let position = |name: &str| page.column_definitions.iter().position(|column| column.name == name);
-            let columns = ["Name", "Ready", "Status", "Restarts", "Readiness Gates"].map(position);
+            let columns = ["Name", "Ready", "Status", "Restarts", "Readiness Gates"].map(|name| page.column(name));
             for row in page.rows {
                 let [name, ready, status, restarts, readiness_gates] = columns
                     .map(|column| match row.cells.get(column?)? {

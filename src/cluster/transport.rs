@@ -46,14 +46,19 @@ impl Cluster {
     /// The time by the server's clock, which is the one that stamps objects and events.
     pub fn now(&self) -> Timestamp {
         let skew = SignedDuration::from_secs(self.clock_skew.load(Ordering::Relaxed));
-        Timestamp::now().saturating_add(skew).unwrap_or_else(|_| Timestamp::now())
+        self.local_time().saturating_add(skew).unwrap_or_else(|_| self.local_time())
+    }
+
+    fn local_time(&self) -> Timestamp {
+        let (time_of_day, instant) = self.started;
+        time_of_day.saturating_add(instant.elapsed()).unwrap_or(time_of_day)
     }
 
     fn note_server_time(&self, headers: &http::HeaderMap) {
         /// The header has whole seconds, and takes a moment to arrive.
         const NOISE_SECONDS: i64 = 2;
         let date = headers.get(http::header::DATE).and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
-        if let Some(skew) = date.map(|date| date.duration_since(Timestamp::now()).as_secs()) {
+        if let Some(skew) = date.map(|date| date.duration_since(self.local_time()).as_secs()) {
             self.clock_skew.store(if skew.abs() > NOISE_SECONDS { skew } else { 0 }, Ordering::Relaxed);
         }
     }

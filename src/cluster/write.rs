@@ -4,17 +4,24 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::{ApiError, Cluster, Request};
-use crate::model::{Kind, Manifest, Meta};
+use crate::model::{Kind, Manifest, Meta, Object};
 
 /// Losing a race is routine, since controllers write status all the time, so it has its own allowance.
 const MAX_LOST_RACES: u32 = 10;
 const JSON: &str = "application/json";
 
-pub enum Written {
-    /// The server accepted the write.
-    Sent,
-    /// The object, as found, called for no write. An earlier try may have landed unseen.
-    Needless(Option<Box<Manifest>>),
+pub enum WriteOutcome {
+    /// The server accepted the write. `uid` is that of the object in its reply, or empty.
+    Sent { uid: String },
+    /// The object, as `found`, called for no write. An earlier try `may_have_landed` if its reply never came.
+    Skipped { found: Option<Box<Manifest>>, may_have_landed: bool },
+}
+
+/// What the garbage collector does with the objects that a deleted one owns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub enum Propagation {
+    Background,
+    Orphan,
 }
 
 /// A verb on a kind of object, as RBAC grants it.
@@ -49,18 +56,23 @@ impl Request {
         Self::at(seen).with_body(Method::PATCH, "application/merge-patch+json", &patch)
     }
 
+    /// The same for the `status` subresource.
+    pub fn patch_status(seen: &Manifest, status: Value) -> Self {
+        Self::patch(seen, json!({"status": status})).child("status")
+    }
+
     /// Deletes `seen` only as it was read: not a namesake, and not after it changed.
-    pub fn delete(seen: &Manifest) -> Self {
-        Self::at(seen).with_body(Method::DELETE, JSON, &delete_options(&seen.meta))
+    pub fn delete(seen: &Manifest, propagation: Propagation) -> Self {
+        Self::at(seen).with_body(Method::DELETE, JSON, &delete_options(&seen.meta, propagation))
     }
 
     /// The same through the Eviction API, which holds to disruption budgets.
-    pub fn evict(pod: &Manifest) -> Self {
-        Self::eviction(pod, delete_options(&pod.meta))
+    pub fn evict(pod: &Manifest, propagation: Propagation) -> Self {
+        Self::eviction(pod, delete_options(&pod.meta, propagation))
     }
 
     /// Asks whether an eviction would be allowed.
-    pub fn rehearse_eviction(pod: &Manifest) -> Self {
+    pub fn dry_run_eviction(pod: &Manifest) -> Self {
         Self::eviction(pod, json!({"dryRun": ["All"]})).dry_run()
     }
 
@@ -81,9 +93,9 @@ impl Request {
     }
 }
 
-fn delete_options(meta: &Meta) -> Value {
+fn delete_options(meta: &Meta, propagation: Propagation) -> Value {
     json!({
-        "apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": "Background",
+        "apiVersion": "v1", "kind": "DeleteOptions", "propagationPolicy": propagation,
         "preconditions": {"uid": meta.uid, "resourceVersion": meta.resource_version},
     })
 }
@@ -99,7 +111,7 @@ impl ApiError {
     }
 
     /// Whether a write may yet succeed, or may have succeeded unseen.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_temporary(&self) -> bool {
         matches!(self, Self::Stalled(_)) || self.is_retryable() && !self.is_disruption_budget()
     }
 }
@@ -113,16 +125,25 @@ impl Cluster {
         namespace: &str,
         name: &str,
         derive: impl Fn(Option<&Manifest>) -> Option<Request>,
-    ) -> Result<Written, ApiError> {
-        let (mut retries, mut lost_races) = (0, 0);
+    ) -> Result<WriteOutcome, ApiError> {
+        let (mut retries, mut lost_races, mut may_have_landed) = (0, 0, false);
         loop {
             let found: Option<Manifest> = self.get(kind, namespace, name).await?;
-            let Some(request) = derive(found.as_ref()) else { return Ok(Written::Needless(found.map(Box::new))) };
-            let Err(error) = self.send_once(&request).await else { return Ok(Written::Sent) };
+            let Some(request) = derive(found.as_ref()) else {
+                return Ok(WriteOutcome::Skipped { found: found.map(Box::new), may_have_landed });
+            };
+            let error = match self.send_once(&request).await {
+                Ok(reply) => {
+                    let written: Object = serde_json::from_slice(&reply).unwrap_or_default();
+                    return Ok(WriteOutcome::Sent { uid: written.metadata.uid });
+                }
+                Err(error) => error,
+            };
+            may_have_landed |= !matches!(error.code(), Some(400..=407 | 409..=499));
             let lost_race = error.code() == Some(409) || error.is_not_found() && found.is_some();
             if lost_race && lost_races < MAX_LOST_RACES {
                 lost_races += 1;
-            } else if error.is_passing() && retries < self.backoff.max_retries {
+            } else if error.is_temporary() && retries < self.backoff.max_retries {
                 self.backoff.pause(self.backoff.delay(retries, error.retry_after())).await;
                 retries += 1;
             } else {
@@ -132,14 +153,14 @@ impl Cluster {
     }
 
     /// Creates an object unless one has its name. The caller checks whose that one is.
-    pub async fn create(&self, manifest: &Manifest) -> Result<Written, ApiError> {
+    pub async fn create(&self, manifest: &Manifest) -> Result<WriteOutcome, ApiError> {
         let Meta { namespace, name, .. } = &manifest.meta;
         self.write(manifest.kind, namespace, name, |found| found.is_none().then(|| Request::create(manifest))).await
     }
 
     /// Sends a dry run, which admission judges as it would the real write.
-    pub async fn rehearse(&self, dry_run: &Request) -> Result<(), ApiError> {
-        match self.retrying(ApiError::is_passing, || self.send_once(dry_run)).await {
+    pub async fn send_dry_run(&self, dry_run: &Request) -> Result<(), ApiError> {
+        match self.retrying(ApiError::is_temporary, || self.send_once(dry_run)).await {
             // The name is checked last, after admission has passed the object.
             Err(error) if !error.is_already_exists() => Err(error),
             _ => Ok(()),

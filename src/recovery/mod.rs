@@ -1,16 +1,14 @@
-//! Recovers failed workloads: a pure decision, and one executor that makes every write.
+//! What to do about a failed workload, and the record of what was done. [`crate::execute`] makes the writes.
 
-mod claim;
-mod decision;
-mod executor;
-mod history;
+pub mod claim;
+pub mod decision;
+pub mod history;
 mod outcome;
 mod recommend;
 mod review;
-mod switch;
+pub mod switch;
 
 pub use decision::{RecoveryOptions, attribute, pick};
-pub use executor::{Console, Ending, Intake, Session, Settings};
 pub use history::{Attempt, Strategy};
 pub use outcome::{Outcome, PlanLine, Recovery};
 pub use recommend::{images_to_survey, recommend};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::decision::memory::Raise;
 use super::decision::successor::{self, ORIGIN_UID};
-use super::decision::{RecoveryOptions, target};
+use super::decision::{RecoveryOptions, classify, job_rerun};
 use super::history::History;
 use super::recommend::has_fallback;
 use crate::backoff::Backoff;
@@ -55,7 +55,9 @@ fn should_retry(
     let has_total_room = history.attempts.len() < policy.max_total_retries as usize;
     (can_help && history.has_room(history.strategy(), policy)
         || has_total_room && has_fallback(snapshot, finding, options))
-        && finding.subjects.iter().any(|subject| !target::is_unsupported(snapshot, subject))
+        && finding.subjects.iter().any(|subject| !classify::is_unsupported(snapshot, subject))
+        && !lineage(snapshot, finding)
+            .any(|(subject, _)| snapshot.object(&subject).is_some_and(|job| job_rerun::is_held_back(snapshot, job)))
 }
 
 /// What failed and its owners, as far as they were read. A Deployment's ReplicaSet only has a stale copy of its marks.

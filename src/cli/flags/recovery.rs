@@ -3,8 +3,9 @@
 use std::num::NonZeroUsize;
 
 use super::build::BuildFlags;
+use crate::execute::Settings;
 use crate::model::Quantity;
-use crate::recovery::{RecoveryOptions, Settings, Strategy};
+use crate::recovery::{RecoveryOptions, Strategy};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Recovery")]
@@ -30,6 +31,9 @@ pub struct RecoveryFlags {
     /// Retry an OOM kill with a doubled memory limit, up to this much, such as 8Gi
     #[arg(long, env = "NBV_MAX_MEMORY", value_name = "QUANTITY", value_parser = parse_memory)]
     max_memory: Option<Quantity>,
+    /// On OpenShift, recreate a pod under this SCC [default: the one that it ran under]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    scc: Option<String>,
     /// How many workloads are recovered at a time
     #[arg(long, env = "NBV_CONCURRENCY", value_name = "N", default_value = "4")]
     concurrency: NonZeroUsize,
@@ -54,6 +58,7 @@ impl RecoveryFlags {
             ("--all", self.all),
             ("--dry-run", self.dry_run),
             ("--reset", self.reset),
+            ("--scc", self.scc.is_some()),
         ];
         flags.into_iter().find(|(_, is_given)| *is_given).map(|(flag, _)| flag)
     }
@@ -70,6 +75,7 @@ impl RecoveryFlags {
             strategy,
             may_fall_back: !self.no_fallback,
             max_memory: self.max_memory,
+            scc: self.scc.clone(),
             build: self.build.options(),
         }
     }

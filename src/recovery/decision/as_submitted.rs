@@ -1,11 +1,13 @@
-//! A pod as it was submitted: without what the server, the scheduler and admission added.
+//! A pod as it was submitted: without what the server, admission and controllers added.
 //!
 //! The server records in `managedFields` what a client sent, before admission runs. So whatever no client
-//! owns was injected, and will be injected again. Well-known additions also go by name, for pods without that record.
+//! owns was injected, and will be injected again. What a controller wrote later is under that controller's name.
+//! Well-known additions also go by name, for pods without that record.
 
 use serde_json::{Map, Value, json};
 
-use crate::model::{Kind, Manifest, set_at};
+use super::volcano;
+use crate::model::{Kind, LAST_APPLIED, Manifest, set_at};
 
 /// Admission computes these, and refuses a pod that brings other values or any at all.
 const COMPUTED: [&str; 5] = ["priority", "preemptionPolicy", "overhead", "ephemeralContainers", "serviceAccount"];
@@ -32,36 +34,66 @@ const SPENT_ANNOTATIONS: [&str; 11] = [
     "vpc.amazonaws.com/pod-eni",
     APPLIED_SCC,
 ];
-const APPLIED_SCC: &str = "openshift.io/scc";
-const REQUIRED_SCC: &str = "openshift.io/required-scc";
+pub const APPLIED_SCC: &str = "openshift.io/scc";
+pub const REQUIRED_SCC: &str = "openshift.io/required-scc";
+/// Prefixes of the field managers through which people edit a pod: kubectl, oc and the web consoles.
+const PEOPLES_TOOLS: [&str; 3] = ["kubectl", "oc-", "Mozilla"];
 const TOKEN_VOLUME: &str = "kube-api-access-";
 const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
 
 pub fn pod(live: &Manifest) -> Manifest {
     let (mut spec, mut metadata) = (live.json["spec"].clone(), live.json["metadata"].clone());
     retain_fields(&mut metadata, |field| matches!(field, "name" | "namespace" | "labels" | "annotations"));
-    match submitted_fields(live) {
-        Some(submitted) => keep_submitted(&mut metadata, &mut spec, &submitted),
+    let scc = live.meta.annotation(APPLIED_SCC);
+    match Ownership::of(live) {
+        Some(owned) => {
+            keep_sent_by_a_client(&mut spec, &owned.by_anyone["f:spec"], scc.is_some());
+            keep_written_by_author(&mut metadata, &mut spec, &owned, &last_applied(live).unwrap_or_default());
+        }
         None => retain_fields(&mut spec, |field| field != "nodeName"),
     }
-    drop_known_additions(&mut metadata, &mut spec);
+    drop_known_additions(live, &mut metadata, &mut spec);
     // SCC admission also considers the caller's SCCs, and the caller may be an administrator.
-    if let Some(scc) = live.meta.annotation(APPLIED_SCC) {
+    if let Some(scc) = scc {
         set_at(&mut metadata, &["annotations", REQUIRED_SCC], scc.into());
     }
     Manifest::new(Kind::POD, metadata, spec)
 }
 
-/// The fields that any client owns, in the `FieldsV1` form. `None` unless they go back to the pod's creation.
-fn submitted_fields(live: &Manifest) -> Option<Value> {
-    let mut submitted = json!({});
-    for entry in live.json["metadata"]["managedFields"].as_array()? {
-        if entry["subresource"] != "status" {
-            merge(&mut submitted, &entry["fieldsV1"]);
+/// The manifest that `kubectl apply` last sent.
+pub fn last_applied(object: &Manifest) -> Option<Value> {
+    serde_json::from_str(object.meta.annotation(LAST_APPLIED)?).ok()
+}
+
+/// Sets of fields, in the `FieldsV1` form.
+struct Ownership {
+    by_anyone: Value,
+    /// By the client that created the pod, or by a person since.
+    by_author: Value,
+}
+
+impl Ownership {
+    /// `None` unless the record goes back to the pod's creation.
+    fn of(live: &Manifest) -> Option<Self> {
+        let entries = live.json["metadata"]["managedFields"].as_array()?;
+        let entries = || entries.iter().filter(|entry| entry["subresource"] != "status");
+        // A later client can take a container's image, but not the container.
+        let has_a_container = |entry: &&Value| {
+            let mut containers = entry["fieldsV1"]["f:spec"]["f:containers"].as_object().into_iter().flatten();
+            containers.any(|(_, fields)| fields.get(".").or(fields.get("f:name")).is_some())
+        };
+        let creators: Vec<&Value> = entries().filter(has_a_container).map(|entry| &entry["manager"]).collect();
+        let (mut by_anyone, mut by_author) = (json!({}), json!({}));
+        for entry in entries() {
+            let manager = entry["manager"].as_str().unwrap_or_default();
+            let is_person = manager == "oc" || PEOPLES_TOOLS.iter().any(|tool| manager.starts_with(tool));
+            merge(&mut by_anyone, &entry["fieldsV1"]);
+            if is_person || creators.contains(&&entry["manager"]) {
+                merge(&mut by_author, &entry["fieldsV1"]);
+            }
         }
+        (!creators.is_empty()).then_some(Self { by_anyone, by_author })
     }
-    let containers = submitted["f:spec"]["f:containers"].as_object()?;
-    containers.values().any(|container| container.get("f:image").is_some()).then_some(submitted)
 }
 
 fn merge(whole: &mut Value, part: &Value) {
@@ -72,14 +104,38 @@ fn merge(whole: &mut Value, part: &Value) {
     }
 }
 
-fn keep_submitted(metadata: &mut Value, spec: &mut Value, submitted: &Value) {
+/// A controller that changes a field takes it over. Only `applied` can then tell what the author had there.
+fn keep_written_by_author(metadata: &mut Value, spec: &mut Value, owned: &Ownership, applied: &Value) {
     for map in ["labels", "annotations"] {
-        if let Some(entries) = metadata.get_mut(map) {
-            retain_fields(entries, |key| field(field(&submitted["f:metadata"], map), key).is_object());
-        }
+        let Some(Value::Object(entries)) = metadata.get_mut(map) else { continue };
+        let authors = field(&owned.by_author["f:metadata"], map);
+        entries.retain(|key, value| {
+            let is_authors = field(authors, key).is_object();
+            is_authors || applied["metadata"][map].get(key).map(|original| value.clone_from(original)).is_some()
+        });
     }
-    let submitted = &submitted["f:spec"];
+    let Value::Object(fields) = spec else { return };
+    let is_owned = |owned: &Value, name: &str| field(&owned["f:spec"], name).is_object();
+    fields.retain(|name, value| match applied["spec"].get(name) {
+        _ if is_owned(&owned.by_author, name) || !is_owned(&owned.by_anyone, name) => true,
+        Some(original) => {
+            value.clone_from(original);
+            true
+        }
+        // A list or a map is taken over whole, with the author's entries in it.
+        None => applied.is_null() && (value.is_array() || value.is_object()),
+    });
+}
+
+/// Under an SCC, admission fills in the security context again, by the SCC that the new pod requires.
+fn keep_sent_by_a_client(spec: &mut Value, submitted: &Value, is_under_scc: bool) {
+    let keep_own_context = |parent: &mut Value, submitted: &Value| {
+        if let Some(context) = parent.get_mut("securityContext").filter(|_| is_under_scc) {
+            retain_fields(context, |name| field(field(submitted, "securityContext"), name).is_object());
+        }
+    };
     retain_fields(spec, |name| field(submitted, name).is_object() || CONFINING.contains(&name));
+    keep_own_context(spec, submitted);
     for list in CONTAINER_LISTS.into_iter().chain(["volumes", "imagePullSecrets"]) {
         keep_submitted_items(spec, submitted, list, "name");
     }
@@ -87,6 +143,7 @@ fn keep_submitted(metadata: &mut Value, spec: &mut Value, submitted: &Value) {
     for list in CONTAINER_LISTS {
         for container in items(spec, list) {
             let submitted = item(field(submitted, list), "name", container);
+            keep_own_context(container, submitted);
             keep_submitted_items(container, submitted, "env", "name");
             keep_submitted_items(container, submitted, "volumeMounts", "mountPath");
             for part in ["limits", "requests"] {
@@ -121,9 +178,13 @@ fn item<'a>(submitted_list: &'a Value, key: &str, entry: &Value) -> &'a Value {
     candidates.find(|(name, _)| is_entry(name)).map_or(&Value::Null, |(_, fields)| fields)
 }
 
-fn drop_known_additions(metadata: &mut Value, spec: &mut Value) {
+fn drop_known_additions(live: &Manifest, metadata: &mut Value, spec: &mut Value) {
     if let Some(annotations) = metadata.get_mut("annotations") {
         retain_fields(annotations, |key| !SPENT_ANNOTATIONS.iter().any(|prefix| key.starts_with(prefix)));
+        // That group goes with the old pod, and Volcano makes none for a pod that names one.
+        if annotations[volcano::GROUP_NAME] == volcano::automatic_group(&live.meta) {
+            retain_fields(annotations, |key| key != volcano::GROUP_NAME);
+        }
     }
     retain_fields(spec, |field| !COMPUTED.contains(&field));
     retain_items(spec, "tolerations", |toleration| {

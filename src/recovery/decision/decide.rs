@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::fallback::{self, BuildCapabilities};
 use super::memory::Raise;
-use super::{Class, Observation, Plan, RecoveryTarget, Stop, owner, successor};
+use super::{Class, Observation, Plan, RecoveryTarget, Stop, as_submitted, job_rerun, owner, successor};
 use crate::backoff::Backoff;
 use crate::diagnose::{Finding, Standing, has_exiting_build};
 use crate::kubectl::Kubectl;
-use crate::model::{Object, Quantity};
+use crate::model::{Kind, Object, Quantity};
 use crate::recovery::history::History;
 use crate::recovery::{PlanLine, Strategy};
 use crate::strategy::BuildOptions;
@@ -24,6 +24,8 @@ pub struct RecoveryOptions {
     pub strategy: Option<Strategy>,
     pub may_fall_back: bool,
     pub max_memory: Option<Quantity>,
+    /// The SCC that a bare pod's replacement requires, in place of the one that the old pod ran under.
+    pub scc: Option<String>,
     pub build: BuildOptions,
 }
 
@@ -141,8 +143,8 @@ fn leave_to_others(input: &DecisionInput, finding: &Finding) -> Option<Step> {
                 false => Step::Follow(format!("waiting for {name} to retry by itself, or to end")),
             })
         }
-        Class::Run { .. } => observation.later_active_run().map(|later| {
-            Step::Stop(Stop::refused(format!("its schedule has since started job {later}, which has not ended")))
+        Class::Run { .. } => observation.other_active_run().map(|other| {
+            Step::Stop(Stop::refused(format!("its schedule has since started job {other}, which has not ended")))
         }),
         _ if finding.is_transient && (!finding.should_retry || observation.failing_pods().is_empty()) => {
             Some(Step::Follow(format!("{} can pass by itself, and a new pod would only queue again", finding.cause)))
@@ -170,6 +172,7 @@ fn why_retry(input: &DecisionInput, finding: &Finding, raise: Option<&Raise>) ->
     match raise {
         Some(raise) => Some(format!("it may fit in {}", raise.limit())),
         None if finding.is_transient => Some(reason_of(finding).to_owned()),
+        None if let Some(scc) = input.other_scc() => Some(format!("it may work under SCC {scc}")),
         None => (input.options.strategy == Some(Strategy::Same)).then(|| "--strategy same asks for it".to_owned()),
     }
 }
@@ -182,12 +185,13 @@ fn reason_of(finding: &Finding) -> &str {
 fn retry(input: &DecisionInput, finding: &Finding, why: String, raise: Option<Raise>) -> Result<Plan, Stop> {
     let action = owner::repeat(input, raise.as_ref())?;
     let raising = raise.iter().map(|raise| PlanLine::new("raise", raise.to_string()));
+    let about_job = (input.observation.current.kind == Kind::JOB).then(|| job_rerun::lines(input));
     Ok(Plan {
         strategy: input.history.strategy(),
         cause: finding.cause,
         why,
-        lines: raising.chain(action.lines()).collect(),
-        change: raise.map(|raise| format!("container {} has a memory limit of {}", raise.container, raise.limit())),
+        lines: raising.chain(action.lines()).chain(about_job.into_iter().flatten()).collect(),
+        change: raise.map(|raise| format!("{} has a memory limit of {}", raise.holder(), raise.limit())),
         switch: None,
         action,
     })
@@ -196,7 +200,14 @@ fn retry(input: &DecisionInput, finding: &Finding, why: String, raise: Option<Ra
 fn lasting(input: &DecisionInput, finding: &Finding) -> Stop {
     let futile = Stop::refused(format!("a retry is not expected to cure {}: {}", finding.cause, reason_of(finding)));
     let Some(raise) = Raise::doubling(&input.observation.snapshot, finding) else {
-        return futile.suggest("to run it again all the same", input.retry_command(&["--strategy", "same"]));
+        let stop = futile.suggest("to run it again all the same", input.retry_command(&["--strategy", "same"]));
+        return match input.applied_scc().filter(|_| finding.cause.family() == "security") {
+            Some(scc) => stop.suggest(
+                format!("that keeps it under SCC {scc}; once its service account may use another, name that one"),
+                input.retry_command(&["--scc", "NAME"]),
+            ),
+            None => stop,
+        };
     };
     // The finding itself suggests the flag.
     let lack =
@@ -227,6 +238,16 @@ impl DecisionInput<'_> {
         let is_there = self.observation.failing_pods().iter().any(|pod| pod.subject() == self.target.subject);
         let subject = if is_there { self.target.subject.clone() } else { self.observation.anchor.subject() };
         self.kubectl().nbv("retry", &[&[format!("{}/{}", subject.noun(), subject.name).as_str()], flags].concat())
+    }
+
+    /// The SCC that admitted a bare pod.
+    fn applied_scc(&self) -> Option<&str> {
+        let applied = self.observation.current.meta.annotation(as_submitted::APPLIED_SCC);
+        applied.filter(|_| self.target.class == Class::BarePod)
+    }
+
+    fn other_scc(&self) -> Option<&str> {
+        self.options.scc.as_deref().filter(|asked| self.applied_scc().is_some_and(|applied| applied != *asked))
     }
 
     fn raise(&self, finding: &Finding) -> Option<Raise> {

@@ -2,9 +2,15 @@
 
 pub mod as_submitted;
 mod build_rerun;
+pub mod classify;
+mod consent;
 mod decide;
+pub mod dependents;
 pub mod fallback;
+mod focus;
 pub mod gitops;
+pub mod job_rerun;
+pub mod kueue;
 pub mod memory;
 mod observation;
 pub mod owner;
@@ -16,7 +22,9 @@ pub mod switching;
 pub mod target;
 #[cfg(test)]
 mod tests;
+mod volcano;
 
+pub use consent::Consent;
 pub use decide::{DecisionInput, RecoveryOptions, Step, decide};
 pub use observation::Observation;
 pub use pick::{attribute, pick};

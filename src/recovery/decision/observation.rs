@@ -1,8 +1,8 @@
 //! One look at a workload: how it stands, and the raw objects that a write would start from.
 
-use super::successor;
+use super::focus::is_staying;
 use super::target::pods_under;
-use super::{Class, PodToDelete, RecoveryTarget};
+use super::{Class, PodToDelete, RecoveryTarget, job_rerun, successor};
 use crate::diagnose::causes::{UNKNOWN, node};
 use crate::diagnose::{Analyzer, Assessment, Finding, Standing};
 use crate::model::{Kind, Manifest, Object, Pod, Subject};
@@ -16,6 +16,8 @@ pub struct Observation {
     pub anchor: Manifest,
     /// What runs now: the anchor itself, or its newest successor.
     pub current: Manifest,
+    /// What else bears on a failed Job's rerun: its CronJob's other Jobs, and its Kueue Workload.
+    pub related: Vec<Object>,
     pub standing: Standing,
     pub findings: Vec<Finding>,
     /// What has made its failure history, such as a later run's success.
@@ -23,11 +25,12 @@ pub struct Observation {
 }
 
 impl Observation {
-    /// `None` if the snapshot is not of `current`, which was replaced between the two reads.
+    /// `None` if the snapshot is not of `current`, which changed or was replaced between the two reads.
     pub fn new(target: &RecoveryTarget, snapshot: Snapshot, anchor: Manifest, current: Manifest) -> Option<Self> {
         let Assessment { standing, findings, superseded_by, .. } = assess(target, &snapshot, &current)?;
         let rerun = successor::superseded_by(&anchor.meta).map(|rerun| format!("{rerun} succeeded"));
-        Some(Self { snapshot, anchor, current, standing, findings, superseded: rerun.or(superseded_by) })
+        let superseded = rerun.or(superseded_by);
+        Some(Self { snapshot, anchor, current, related: Vec::new(), standing, findings, superseded })
     }
 
     /// A successor carries a copy, which is all that is left once its origin is deleted.
@@ -54,10 +57,11 @@ impl Observation {
         pods.flat_map(|pod| PodToDelete::of(pod).running).any(|name| finding.failed_container == Some(name))
     }
 
-    /// The run that a failed Job's CronJob has going now.
-    pub fn later_active_run(&self) -> Option<&str> {
-        let active = self.snapshot.owner(&self.current.meta)?.at("/status/active")?.as_array()?;
-        active.iter().filter_map(|run| run["name"].as_str()).find(|name| *name != self.current.meta.name)
+    /// The run that a failed Job's CronJob has going now, be it scheduled or started by hand.
+    pub fn other_active_run(&self) -> Option<&str> {
+        let schedule = job_rerun::cron_job_of(&self.current.meta)?;
+        let others = self.related.iter().filter(|job| job.metadata.uid != self.current.meta.uid);
+        others.filter(|job| job_rerun::is_active_run(job, &schedule.uid)).map(|job| job.metadata.name.as_str()).next()
     }
 
     /// Whether the run is about to fail over `finding`. A Job says so only once its last pod is gone.
@@ -76,23 +80,25 @@ impl Observation {
 
 fn assess(target: &RecoveryTarget, snapshot: &Snapshot, current: &Manifest) -> Option<Assessment> {
     let (analyzer, subject) = (Analyzer::new(snapshot), current.subject());
-    snapshot.meta(&subject).filter(|meta| meta.uid == current.meta.uid)?;
+    let judged = snapshot.meta(&subject).filter(|meta| meta.uid == current.meta.uid)?;
+    // A pod is deleted as `current` shows it, so that must be the very version that is judged.
+    if current.kind == Kind::POD && judged.resource_version != current.meta.resource_version {
+        return None;
+    }
     Some(match target.class {
         _ if current.kind == Kind::POD => analyzer.pod(snapshot.pod(&subject.namespace, &subject.name)?),
-        Class::Replicas { .. } => assess_replicas(target, &analyzer, snapshot.object(&subject)?),
+        Class::Replicas { .. } => assess_replicas(target, &analyzer, current.kind, snapshot.object(&subject)?),
         _ => analyzer.object(snapshot.object(&subject)?),
     })
 }
 
 /// Judges by the pods that are meant to stay. The owner's status still speaks of those that they replace.
-fn assess_replicas(target: &RecoveryTarget, analyzer: &Analyzer, owner: &Object) -> Assessment {
+fn assess_replicas(target: &RecoveryTarget, analyzer: &Analyzer, kind: Kind, owner: &Object) -> Assessment {
     let mut whole = analyzer.object(owner);
     if whole.standing == Standing::Succeeded {
         return Assessment::new(Standing::Succeeded);
     }
-    let is_over =
-        |pod: &Pod| pod.metadata.deletion_timestamp.is_some() || pod.is_finished() && !owner.is(Kind::VOLCANO_JOB);
-    let staying = pods_under(analyzer.snapshot, owner).filter(|pod| !target.is_bystander(pod) && !is_over(pod));
+    let staying = pods_under(analyzer.snapshot, owner).filter(|pod| !target.is_bystander(pod) && is_staying(kind, pod));
     let pods: Vec<Assessment> =
         staying.map(|pod| analyzer.pod(pod)).filter(|pod| pod.superseded_by.is_none()).collect();
     let findings: Vec<Finding> = pods.iter().flat_map(|pod| pod.findings.clone()).collect();

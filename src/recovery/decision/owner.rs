@@ -3,11 +3,13 @@
 use serde_json::Value;
 
 use super::memory::Raise;
-use super::{Action, Class, DecisionInput, PodToDelete, Stop, as_submitted, build_rerun, gitops, successor};
+use super::{
+    Action, Class, DecisionInput, PodToDelete, Stop, as_submitted, build_rerun, gitops, job_rerun, successor, volcano,
+};
 use crate::diagnose::Finding;
 use crate::diagnose::causes::node;
 use crate::kubectl::Kubectl;
-use crate::model::{Kind, Manifest, Object, Pod};
+use crate::model::{Kind, Manifest, Pod};
 use crate::words::some_of;
 
 /// The action that runs the workload again as it is, but for `raise`.
@@ -18,6 +20,7 @@ pub fn repeat(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, St
             let mut manifest = as_submitted::pod(current);
             if let Some(raise) = raise {
                 refuse_if_reverted(current, raise)?;
+                raise.drop_pending_resize(&mut manifest.json["spec"]);
                 resize(&mut manifest.json, "/spec", raise)?;
             }
             replace(input, manifest)
@@ -25,13 +28,10 @@ pub fn repeat(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, St
         Class::Replicas { .. } => recycle(input, raise),
         Class::Run { .. } if current.kind == Kind::BUILD => build_rerun::action(input),
         Class::Run { .. } => {
-            let mut spec = successor::unchanged_spec(current);
-            if input.options.strategy.is_none() && successor::depends_on_its_name(&spec) {
-                let why = "its pods find each other by host names made from the Job's name, which a rerun changes";
-                return Err(Stop::refused(why)
-                    .advise("delete the Job and submit it again")
-                    .suggest("if they do not use those names", input.retry_command(&["--strategy", "same"])));
-            }
+            let mut spec = match current.kind {
+                Kind::JOB => job_rerun::spec(input)?,
+                _ => successor::unchanged_spec(current),
+            };
             if let Some(raise) = raise {
                 resize(&mut spec, "/template/spec", raise)?;
             }
@@ -42,12 +42,18 @@ pub fn repeat(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, St
 }
 
 /// Replaces the observation's bare pod with `manifest`.
-pub fn replace(input: &DecisionInput, manifest: Manifest) -> Result<Action, Stop> {
+pub fn replace(input: &DecisionInput, mut manifest: Manifest) -> Result<Action, Stop> {
     let pod: Pod = input.observation.current.view();
+    if let Some(owner) = pod.metadata.owner() {
+        return Err(Stop::refused(format!("it belongs to {}, which a new pod would not", owner.subject(""))));
+    }
     if !pod.metadata.finalizers.is_empty() {
         let finalizers = some_of(&pod.metadata.finalizers, 3);
         return Err(Stop::refused(format!("it has finalizers ({finalizers}), so its name may never come free"))
             .advise("let the controller that set them handle it, or submit it again under another name"));
+    }
+    if let Some(scc) = &input.options.scc {
+        manifest.annotate(as_submitted::REQUIRED_SCC, scc);
     }
     Ok(Action::Replace { old: pod_to_delete(input, &pod)?, manifest })
 }
@@ -69,7 +75,7 @@ fn recycle(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Stop>
         return Err(Stop::refused("it has no failing pod to replace, and its controller keeps trying by itself"));
     }
     if owner.kind == Kind::VOLCANO_JOB {
-        failing.iter().try_for_each(|pod| refuse_if_job_restarts(&owner.view(), pod))?;
+        volcano::check_deletions(&owner.view(), &failing)?;
     }
     let pods = failing.into_iter().map(|pod| pod_to_delete(input, pod)).collect::<Result<_, _>>()?;
     Ok(Action::Recycle { owner: owner.subject(), pods, raise: raise.cloned() })
@@ -87,7 +93,7 @@ fn pod_to_delete(input: &DecisionInput, pod: &Pod) -> Result<PodToDelete, Stop> 
         return Err(Stop::refused("someone else is deleting it"));
     }
     let pod_to_delete = PodToDelete::of(pod);
-    if pod_to_delete.running.is_empty() || input.target.is_pod_named {
+    if pod_to_delete.running.is_empty() || input.target.may_evict(pod) {
         return Ok(pod_to_delete);
     }
     let why = format!("container {} of pod {} is running", some_of(&pod_to_delete.running, 3), pod.metadata.name);
@@ -103,30 +109,6 @@ pub fn lost_node(kubectl: Kubectl, pod: &Pod) -> Stop {
             "once you know that the node is off, save the pod's manifest and force it",
             kubectl.command("delete pod", &[name, "--force"]),
         )
-}
-
-/// Volcano raises `PodEvicted` for any deletion, and takes the first policy that matches: the task's, then the job's.
-fn refuse_if_job_restarts(job: &Object, pod: &Pod) -> Result<(), Stop> {
-    let phase = job.text("/status/state/phase");
-    if !matches!(phase, "" | "Pending" | "Running") {
-        return Err(Stop::refused(format!("its Volcano job is {phase}, and would not replace the pod")));
-    }
-    let list = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let task_name = pod.metadata.annotation("volcano.sh/task-spec");
-    let tasks = list(&job.spec["tasks"]);
-    let tasks = tasks.iter().filter(|task| task_name.is_none_or(|name| task["name"] == name));
-    let mut policies = tasks.flat_map(|task| list(&task["policies"])).chain(list(&job.spec["policies"]));
-    let is_triggered = |policy: &Value| {
-        let mut events = list(&policy["events"]).into_iter().chain([policy["event"].clone()]);
-        events.any(|event| event == "PodEvicted" || event == "*")
-    };
-    match policies.find(is_triggered).as_ref().and_then(|policy| policy["action"].as_str()) {
-        None | Some("RestartPod") => Ok(()),
-        Some(action) => Err(Stop::refused(format!(
-            "deleting pod {} would trigger its Volcano job's {action} policy, which affects the other pods",
-            pod.metadata.name
-        ))),
-    }
 }
 
 fn resize(json: &mut Value, pod_spec: &str, raise: &Raise) -> Result<(), Stop> {

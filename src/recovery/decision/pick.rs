@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{RecoveryTarget, successor};
 use crate::diagnose::{Diagnosis, Finding};
 use crate::failure::Failure;
-use crate::model::{Kind, Subject};
+use crate::model::{Kind, Subject, same_uid};
 use crate::recovery::history::HISTORY;
 use crate::snapshot::Snapshot;
 use crate::words::some_of;
@@ -24,15 +24,27 @@ pub fn pick(
         true => RecoveryTarget::all(snapshot, &selection.named().collect::<Vec<_>>()),
         false => RecoveryTarget::all(snapshot, failing),
     };
+    let mut targets = Vec::new();
+    extend(&mut targets, &own.iter().map(|journaled| as_found_now(journaled, &fresh)).collect::<Vec<_>>());
     extend(&mut fresh, adopted);
     if fresh.len() > 1 && !(takes_all || selection.names_objects() || selection.labels.is_some()) {
         // The run that is being resumed had its one workload, whatever has failed since.
-        return if own.is_empty() { Err(ambiguous(&fresh)) } else { Ok(own.to_vec()) };
+        return if own.is_empty() { Err(ambiguous(&fresh)) } else { Ok(targets) };
     }
-    let mut targets = own.to_vec();
     extend(&mut targets, &fresh);
     extend(&mut targets, &mid_recovery(snapshot));
     Ok(targets)
+}
+
+/// A journal knows which replicas were picked. About anything else, the cluster's word is newer.
+fn as_found_now(journaled: &RecoveryTarget, fresh: &[RecoveryTarget]) -> RecoveryTarget {
+    match fresh.iter().find(|target| target.is_same_workload(journaled)) {
+        Some(found) if journaled.class.has_bystanders() && same_uid(&found.uid, &journaled.uid) => {
+            RecoveryTarget { is_from_journal: false, ..journaled.clone() }
+        }
+        Some(found) => found.clone(),
+        None => journaled.clone(),
+    }
 }
 
 fn extend(targets: &mut Vec<RecoveryTarget>, more: &[RecoveryTarget]) {

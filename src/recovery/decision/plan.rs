@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::as_submitted::REQUIRED_SCC;
 use super::memory::Raise;
 use crate::diagnose::{self, Cause};
 use crate::model::{Manifest, Pod, Subject};
@@ -62,6 +63,15 @@ pub struct Stop {
     pub actions: Vec<diagnose::Action>,
 }
 
+impl Plan {
+    /// Whether consent to it also holds for the pod or the run that it creates, should that fail in turn.
+    pub fn repeats(&self) -> bool {
+        matches!(self.action, Action::Replace { .. } | Action::Rerun { .. })
+            && self.change.is_none()
+            && self.switch.is_none()
+    }
+}
+
 impl Action {
     /// The `action` and `object` of its entry in the history.
     pub fn entry(&self) -> (&'static str, Subject) {
@@ -88,18 +98,18 @@ impl Action {
     pub fn lines(&self) -> Vec<PlanLine> {
         let deletions = self.pods_to_delete().iter().map(|pod| {
             let running = if pod.running.is_empty() { "" } else { ", which has a running container" };
-            PlanLine::new(
-                pod.verb(),
-                format!("pod {}{running}; its manifest and logs are saved first", pod.subject.name),
-            )
+            PlanLine::new(pod.verb(), format!("{pod}{running}; its manifest and logs are saved first"))
         });
         let creation = match self {
-            Self::Replace { manifest, .. } => PlanLine::new("create", format!("pod {} again", manifest.meta.name)),
+            Self::Replace { manifest, .. } => {
+                PlanLine::new("create", format!("pod {} again{}", manifest.meta.name, under_scc(manifest)))
+            }
             Self::Recycle { owner, .. } => PlanLine::new("follow", format!("what {} starts instead", owner.local())),
             Self::Build(plan) => {
                 let text = format!(
-                    "pod {}, only once the build has succeeded; its manifest and logs are saved first",
-                    plan.old.subject.name
+                    "{}{}, only once the build has succeeded; its manifest and logs are saved first",
+                    plan.old,
+                    under_scc(&plan.manifest)
                 );
                 let how = if plan.old.running.is_empty() { "" } else { ", and it is evicted, since a container runs" };
                 return vec![PlanLine::new("replace", text + how)];
@@ -109,6 +119,18 @@ impl Action {
             }
         };
         deletions.chain([creation]).collect()
+    }
+}
+
+fn under_scc(pod: &Manifest) -> String {
+    let scc = pod.meta.annotation(REQUIRED_SCC);
+    scc.map(|scc| format!(", under SCC {scc} (--scc names another)")).unwrap_or_default()
+}
+
+/// With the start of its UID, which tells it from a namesake.
+impl std::fmt::Display for PodToDelete {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "pod {} (uid {:.8})", self.subject.name, self.uid)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::gitops;
+use super::{gitops, job_rerun};
 use crate::model::{Kind, Labels, Manifest, Meta, Object, Subject};
 use crate::strategy::{rerun, run};
 
@@ -19,6 +19,8 @@ pub const SUPERSEDED_UID: &str = "recovery.nbv/superseded-uid";
 
 /// Controllers add suffixes to the name and use the result as a label, which ends at 63.
 const LONGEST_NAME: usize = 54;
+/// Long enough for a run of nbv, or the next one from a schedule, to see how a successor ended.
+pub const SHORTEST_TTL_SECONDS: i64 = 600;
 /// What the Job controller adds to tie pods to one Job.
 const JOB_LABELS: [&str; 4] =
     ["controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"];
@@ -81,11 +83,10 @@ pub fn unchanged_spec(run: &Manifest) -> Value {
     if let Some(Value::Object(labels)) = spec.pointer_mut("/template/metadata/labels") {
         labels.retain(|key, _| !JOB_LABELS.contains(&key.as_str()));
     }
+    if let Some(ttl) = spec.get_mut("ttlSecondsAfterFinished").filter(|ttl| ttl.is_number()) {
+        *ttl = ttl.as_i64().unwrap_or(0).max(SHORTEST_TTL_SECONDS).into();
+    }
     spec
-}
-
-pub fn depends_on_its_name(spec: &Value) -> bool {
-    spec["completionMode"] == "Indexed" && spec["template"]["spec"]["subdomain"].is_string()
 }
 
 /// The next run in `previous`'s line. Every run of nbv gives it the same name, so there can only be one.
@@ -96,10 +97,15 @@ pub fn manifest(previous: &Manifest, kind: Kind, spec: Value) -> Manifest {
     labels.insert(ORIGIN_UID.to_owned(), origin_uid.clone());
     annotations.insert(ORIGIN.to_owned(), format!("{}/{}", origin.kind, origin.name));
     annotations.insert(RETRY.to_owned(), place.to_string());
+    let mut owners = previous.meta.owner_references.clone();
+    // A CronJob notices the end of a Job only if it is that Job's controller.
+    if let Some(schedule) = job_rerun::cron_job_of(&previous.meta) {
+        owners.iter_mut().for_each(|owner| owner.controller = owner.uid == schedule.uid);
+    }
     // The lean references leave out `blockOwnerDeletion`, which would need a permission on the owner.
     let metadata = json!({
         "name": name(&origin.name, &origin_uid, place), "namespace": previous.meta.namespace,
-        "labels": labels, "annotations": annotations, "ownerReferences": previous.meta.owner_references,
+        "labels": labels, "annotations": annotations, "ownerReferences": owners,
     });
     Manifest::new(kind, metadata, spec)
 }

@@ -36,7 +36,10 @@ fn observation(mut pod: Value, owner: Option<Value>, cause: Cause, now: Timestam
         Finding { subjects: vec![pod.subject()], failed_container: Some("main".into()), ..Finding::new(cause, "") };
     let anchor = owner.unwrap_or(pod);
     let (current, standing) = (anchor.clone(), Standing::Retrying);
-    (target, Observation { snapshot, anchor, current, standing, findings: vec![finding], superseded: None })
+    (
+        target,
+        Observation { snapshot, anchor, current, related: vec![], standing, findings: vec![finding], superseded: None },
+    )
 }
 
 fn step(

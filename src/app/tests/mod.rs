@@ -1,0 +1,10 @@
+//! The real executor against an API server in this process, on a paused clock.
+
+mod api;
+mod audit;
+mod controllers;
+mod faults;
+mod interleavings;
+mod machine;
+mod reports;
+mod workloads;

@@ -1,0 +1,114 @@
+//! Finds the objects that pods own, which the garbage collector would delete with them.
+
+use futures::future::try_join_all;
+
+use super::context::Context;
+use super::error::StepError;
+use crate::cluster::{ApiError, Permission, Request, SECRET};
+use crate::model::{Kind, Manifest, Object};
+use crate::recovery::PlanLine;
+use crate::recovery::decision::Stop;
+use crate::recovery::decision::dependents::{self, Dependent};
+use crate::words::some_of;
+
+/// What a pod commonly owns, besides Secrets.
+const KINDS: [Kind; 7] = [
+    Kind::new("v1", "ConfigMap", "configmaps", "configmap"),
+    Kind::new("v1", "Service", "services", "service"),
+    Kind::CLAIM,
+    Kind::POD,
+    Kind::JOB,
+    Kind::VOLCANO_GROUP,
+    Kind::COSCHEDULING_GROUP,
+];
+/// Each pair of a Secret and a pod takes one request.
+const MOST_SECRET_QUESTIONS: usize = 100;
+
+/// The dependents of one kind, each with the UID of its pod.
+#[derive(Default)]
+struct Search {
+    found: Vec<(String, Dependent)>,
+    is_complete: bool,
+}
+
+/// Refuses if one of `pods` owns anything that must not go. Returns a line about the kinds that went unchecked.
+pub async fn check(cx: &Context<'_>, pods: &[Manifest]) -> Result<Vec<PlanLine>, StepError> {
+    if pods.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (mut searches, secrets) =
+        futures::try_join!(try_join_all(KINDS.map(|kind| search(cx, kind, pods))), search_secrets(cx, pods))?;
+    searches.push(secrets);
+    let kinds = KINDS.into_iter().chain([SECRET]).zip(&searches);
+    let unchecked: Vec<String> = kinds.filter(|(_, it)| !it.is_complete).map(|(kind, _)| kind.resource()).collect();
+    let mut found: Vec<(String, Dependent)> = searches.into_iter().flat_map(|search| search.found).collect();
+    for pod in pods {
+        let owned: Vec<Dependent> = found.extract_if(.., |(uid, _)| *uid == pod.meta.uid).map(|it| it.1).collect();
+        dependents::check(pod, &owned)?;
+    }
+    if unchecked.is_empty() {
+        return Ok(Vec::new());
+    }
+    let unknown = format!("nbv could not check all {} for the pod as their owner", some_of(unchecked, 8));
+    let fate = match pods.iter().find(|pod| dependents::has_generated_objects(pod)) {
+        None => "any that it owns stay, without an owner",
+        Some(pod) if pod.meta.owner().is_some() => "any that it owns go with it, as whenever its owner replaces it",
+        Some(_) => {
+            return Err(Stop::refused(format!("{unknown}, and any that it owns would be deleted with it"))
+                .advise("ask for the `edit` role in this namespace, or submit the pod again yourself")
+                .into());
+        }
+    };
+    Ok(vec![PlanLine::new("note", format!("{unknown}; {fate}"))])
+}
+
+async fn search(cx: &Context<'_>, kind: Kind, pods: &[Manifest]) -> Result<Search, ApiError> {
+    let is_pod = |uid: &&String| pods.iter().any(|pod| pod.meta.uid == **uid);
+    let owners = |object: &Object| -> Vec<String> {
+        object.metadata.owner_references.iter().map(|owner| &owner.uid).filter(is_pod).cloned().collect()
+    };
+    let request = Request::list(kind, Some(&cx.target.workload.namespace)).metadata_only();
+    let listing = match cx.cluster.list_where(&request, |object: &Object| !owners(object).is_empty()).await {
+        Ok(listing) => listing,
+        Err(error) if error.is_not_found() => Default::default(),
+        // RBAC refuses before the server looks whether it has the kind at all.
+        Err(error) if error.is_forbidden() => {
+            let is_complete = kind.group().contains('.') && !cx.cluster.serves(kind).await?;
+            return Ok(Search { found: Vec::new(), is_complete });
+        }
+        Err(error) => return Err(error),
+    };
+    let found = listing.items.iter().flat_map(|object| {
+        owners(object).into_iter().map(|uid| (uid, Dependent { kind, name: object.metadata.name.clone() }))
+    });
+    Ok(Search { found: found.collect(), is_complete: listing.undecodable.is_empty() })
+}
+
+/// Where there are too many to ask about, those that the pods use come first.
+async fn search_secrets(cx: &Context<'_>, pods: &[Manifest]) -> Result<Search, ApiError> {
+    let may = |verb| cx.permissions.has(Permission::to(verb, SECRET), "");
+    if futures::try_join!(may("list"), may("patch"))? != (true, true) {
+        return Ok(Search::default());
+    }
+    let namespace = &cx.target.workload.namespace;
+    let names = match cx.cluster.secret_names(namespace).await {
+        Err(ApiError::Refused { code: 403 | 406, .. }) => return Ok(Search::default()),
+        names => names?,
+    };
+    let mut questions: Vec<(bool, &Manifest, &String)> = Vec::new();
+    for pod in pods {
+        let used = dependents::referenced_secrets(pod);
+        questions.extend(names.iter().map(|name| (!used.contains(name), pod, name)));
+    }
+    questions.sort_by_key(|(is_unused, ..)| *is_unused);
+    let mut search = Search { found: Vec::new(), is_complete: questions.len() <= MOST_SECRET_QUESTIONS };
+    questions.truncate(MOST_SECRET_QUESTIONS);
+    let asked = questions.iter().map(|(_, pod, name)| cx.cluster.is_secret_owned_by(namespace, name, &pod.meta.uid));
+    for ((_, pod, name), answer) in questions.iter().zip(try_join_all(asked).await?) {
+        search.is_complete &= answer.is_some();
+        if answer == Some(true) {
+            search.found.push((pod.meta.uid.clone(), Dependent { kind: SECRET, name: (*name).clone() }));
+        }
+    }
+    Ok(search)
+}

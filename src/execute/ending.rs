@@ -1,0 +1,96 @@
+//! How a recovery ended, in the report's terms.
+
+use super::error::StepError;
+use super::executor::{End, Executor};
+use crate::cluster::ApiError;
+use crate::recovery::decision::Stop;
+use crate::recovery::{Outcome, Recovery};
+use crate::snapshot::Gap;
+
+pub enum Ending {
+    /// `gap` is set if the cluster could not be asked, and `is_transient` is that of the last failure.
+    Recovery { recovery: Box<Recovery>, gap: Option<Gap>, is_transient: bool },
+    /// It needed nothing, as this note says.
+    Untouched(String),
+    /// Only an old journal knew of it.
+    Vanished(String),
+}
+
+impl Ending {
+    pub(super) fn recovery_mut(&mut self) -> Option<&mut Recovery> {
+        match self {
+            Self::Recovery { recovery, .. } => Some(recovery),
+            _ => None,
+        }
+    }
+}
+
+impl Executor<'_> {
+    pub(super) fn describe(&self, end: Result<End, StepError>) -> Ending {
+        let (subject, mut plan, mut gap) = (self.cx.target.subject.clone(), Vec::new(), None);
+        let mut cannot_check = |why: String, next_step: String| {
+            gap = Some(Gap::new(format!("{subject}: {why}"), "whether it can be recovered").blinding());
+            Stop::gave_up(why).advise(next_step)
+        };
+        let is_idle = self.attempts.is_empty() && (!self.consent.is_given() || !self.cx.may_have_deleted_pod());
+        let mut stop = match end {
+            Ok(End::Done(why)) if !self.seen.is_engaged || self.cx.session.settings.dry_run => {
+                return Ending::Untouched(format!("{subject} needs no recovery: {why}"));
+            }
+            Ok(End::Done(why)) => Stop { outcome: Outcome::Recovered, ..Stop::refused(why) },
+            Ok(End::Planned { why, lines }) => {
+                plan = lines;
+                Stop { outcome: Outcome::Planned, ..Stop::refused(why) }
+            }
+            Ok(End::Gone(_)) if is_idle && self.cx.target.is_from_journal && self.seen.observation.is_none() => {
+                return Ending::Vanished(format!("{subject}, which an earlier run was recovering, is gone"));
+            }
+            Ok(End::Gone(why)) => Stop::refused(why),
+            Err(StepError::Stop(stop)) => stop,
+            Err(error @ StepError::Conflict) => Stop::refused(error.to_string()),
+            Err(StepError::Api(ApiError::Refused { code: 400 | 403 | 404 | 409 | 422, message, .. })) => {
+                Stop::refused(format!("the server refused: {message}"))
+            }
+            Err(StepError::Api(error)) => {
+                cannot_check(error.to_string(), self.cx.cluster.cannot_read(&subject.to_string(), &error).next_step)
+            }
+            Err(StepError::Unreadable(failure)) => cannot_check(failure.message, failure.next_step),
+        };
+        if !is_idle && stop.outcome == Outcome::Refused {
+            stop.outcome = Outcome::GaveUp;
+            // The report's findings are from before, and do not advise on a failure that came later.
+            stop.actions.splice(..0, self.seen.failure.iter().flat_map(|failure| failure.actions.clone()));
+        }
+        let answered = self.history.attempts.last().map(|last| last.cause);
+        let recovery = Recovery {
+            subject,
+            covers: Vec::new(),
+            outcome: stop.outcome,
+            why: stop.why,
+            cause: self.seen.failure.as_ref().map(|failure| failure.cause).or(answered),
+            attempts: self.attempts.clone(),
+            retries_used: self.history.attempts.len(),
+            plan,
+            warnings: self.warnings(stop.outcome),
+            actions: stop.actions,
+            journal: None,
+        };
+        Ending::Recovery {
+            recovery: recovery.into(),
+            gap,
+            is_transient: self.seen.failure.as_ref().is_some_and(|failure| failure.is_transient),
+        }
+    }
+
+    fn warnings(&self, outcome: Outcome) -> Vec<String> {
+        let change = self.history.attempts.iter().rev().find_map(|attempt| attempt.change.as_ref());
+        let changed =
+            change.map(|change| format!("{change} now, unlike in its source, which should be changed to match"));
+        let owed = (self.cx.may_have_deleted_pod() && !self.cx.session.settings.dry_run).then(|| {
+            "the pod may be deleted and not yet created again. The journal holds its manifest, and the same command \
+             with the same state folder creates it"
+                .to_owned()
+        });
+        self.history.differences(outcome == Outcome::Recovered).into_iter().chain(changed).chain(owed).collect()
+    }
+}

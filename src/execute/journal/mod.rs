@@ -1,0 +1,177 @@
+//! The journals: what a run is about to do, and everything about the pods that it deletes.
+//!
+//! A journal belongs to a namespace by UID, whatever address its cluster has.
+
+mod file;
+mod identity;
+mod record;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+pub use file::Journal;
+pub use identity::SERVICE_ACCOUNT;
+use jiff::SignedDuration;
+pub use record::{Pending, Record, Saved};
+use sha2::{Digest, Sha256};
+use tokio::sync::OnceCell;
+
+use self::identity::NamespaceIdentity;
+use super::error::StepError;
+use crate::cluster::{ApiError, Cluster};
+use crate::failure::Failure;
+use crate::recovery::decision::{RecoveryTarget, Stop};
+use crate::snapshot::Selection;
+
+/// Creation times have whole seconds, and so does the server's clock as nbv knows it.
+const CLOCK_NOISE: SignedDuration = SignedDuration::from_secs(3);
+
+/// The journals of one command.
+pub struct JournalStore<'a> {
+    cluster: &'a Cluster,
+    selection: &'a Selection,
+    folder: Option<PathBuf>,
+    namespaces: RefCell<HashMap<String, Rc<OnceCell<NamespaceIdentity>>>>,
+    /// Where the scan found journals that can be resumed. Other credentials may have named them differently.
+    resumable: Vec<(RecoveryTarget, PathBuf)>,
+    /// The journals that must be neither resumed nor overwritten, each with the reason.
+    kept: HashMap<PathBuf, Stop>,
+    /// The journals that cannot be read.
+    unreadable: Vec<PathBuf>,
+}
+
+impl<'a> JournalStore<'a> {
+    pub fn new(cluster: &'a Cluster, selection: &'a Selection, state_folder: Option<&Path>) -> Self {
+        Self {
+            cluster,
+            selection,
+            folder: state_folder.map(|state| state.join("nbv/journal")),
+            namespaces: RefCell::default(),
+            resumable: Vec::new(),
+            kept: HashMap::new(),
+            unreadable: Vec::new(),
+        }
+    }
+
+    /// The unfinished journals that the command covers and may resume, and a warning for each that it may not.
+    pub(super) async fn scan(&mut self) -> Result<(Vec<Record>, Vec<String>), Failure> {
+        let entries = self.folder.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        let mut paths: Vec<PathBuf> =
+            entries.filter(|path| path.extension().is_some_and(|end| end == "json")).collect();
+        paths.sort();
+        let (mut records, mut warnings) = (Vec::new(), Vec::new());
+        for path in paths {
+            let record = match file::read(&path) {
+                Ok(Some(record)) if self.selection.covers_namespace(&record.target.workload.namespace) => record,
+                Ok(_) => continue,
+                Err(stop) => {
+                    warnings.push(stop.why);
+                    self.unreadable.push(path);
+                    continue;
+                }
+            };
+            let name = &record.target.workload.namespace;
+            let namespace = self.namespace(name).await;
+            let namespace =
+                namespace.map_err(|error| self.cluster.cannot_read(&format!("namespace {name}"), &error))?;
+            match self.why_not_resume(&record, &namespace, &path) {
+                None => {
+                    // Should one workload have two, the one that may hold its only copy comes first.
+                    let place = if record.may_create_pod() { 0 } else { self.resumable.len() };
+                    self.resumable.insert(place, (record.target.clone(), path));
+                    records.extend(Some(record).filter(|record| self.covers(record)));
+                }
+                Some(why) => {
+                    let why = format!("the journal {} holds {}, {why}", path.display(), record.target.workload);
+                    if record.may_create_pod() && record.server == self.cluster.server && self.covers(&record) {
+                        warnings.push(why.clone());
+                    }
+                    self.kept.insert(path, Stop::refused(why).advise("to abandon that recovery, delete the journal"));
+                }
+            }
+        }
+        Ok((records, warnings))
+    }
+
+    pub(super) async fn has(&self, target: &RecoveryTarget) -> Result<bool, ApiError> {
+        if self.folder.as_ref().is_none_or(|folder| !folder.exists()) {
+            return Ok(false);
+        }
+        let namespace = self.namespace(&target.workload.namespace).await?;
+        Ok(self.path(target, &namespace).is_some_and(|path| path.exists() && !self.kept.contains_key(&path)))
+    }
+
+    /// Locks the target's journal, or a new one that is not yet saved. `None` while a live run holds it.
+    pub(super) async fn lock(&self, target: &RecoveryTarget) -> Result<Option<Journal>, StepError> {
+        let namespace = self.namespace(&target.workload.namespace).await?;
+        let no_folder = || Stop::refused("there is no folder for the journal").advise("set XDG_STATE_HOME");
+        let path = self.path(target, &namespace).ok_or_else(no_folder)?;
+        if let Some(stop) = self.kept.get(&path) {
+            return Err(stop.clone().into());
+        }
+        let record = Record {
+            version: record::VERSION,
+            server: self.cluster.server.clone(),
+            namespace,
+            selection: self.selection.clone(),
+            target: target.clone(),
+            runs: Vec::new(),
+            pending: None,
+            saved: Vec::new(),
+        };
+        Ok(Journal::lock(path, record)?)
+    }
+
+    /// Without UIDs to compare, only the address is left, and that may be another cluster's by now.
+    fn why_not_resume(&self, record: &Record, namespace: &NamespaceIdentity, path: &Path) -> Option<&'static str> {
+        const EARLIER: &str = "of an earlier namespace of that name, so nbv does not create it";
+        match record.namespace.is_same(namespace) {
+            Some(is_same) => (!is_same).then_some(EARLIER),
+            None if record.server != self.cluster.server => Some("of another cluster"),
+            None if !record.may_create_pod() => None,
+            None if self.is_older_than(path, namespace) => Some(EARLIER),
+            None if self.selection.names(&record.target.workload) => None,
+            None => Some("which may be deleted and not yet created again; to finish that here, name the pod"),
+        }
+    }
+
+    fn is_older_than(&self, path: &Path, namespace: &NamespaceIdentity) -> bool {
+        let age = fs::metadata(path).and_then(|file| file.modified()).ok().and_then(|written| written.elapsed().ok());
+        let written = age.and_then(|age| self.cluster.now().checked_sub(age).ok());
+        written.zip(namespace.created).is_some_and(|(written, created)| created.duration_since(written) > CLOCK_NOISE)
+    }
+
+    /// A deleted pod can still be selected by its name or, from its saved manifest, by its labels.
+    fn covers(&self, record: &Record) -> bool {
+        let (selection, mut saved) = (self.selection, record.saved.iter().map(|saved| &saved.manifest));
+        record.selection == *selection
+            || selection.names(&record.target.subject)
+            || selection.names(&record.target.workload)
+            || record.pending.is_some() && saved.any(|pod| selection.selects(pod.kind, &pod.meta))
+    }
+
+    async fn namespace(&self, name: &str) -> Result<NamespaceIdentity, ApiError> {
+        let cell = self.namespaces.borrow_mut().entry(name.to_owned()).or_default().clone();
+        cell.get_or_try_init(|| NamespaceIdentity::read(self.cluster, name)).await.cloned()
+    }
+
+    fn path(&self, target: &RecoveryTarget, namespace: &NamespaceIdentity) -> Option<PathBuf> {
+        let path_under = |key| Some(self.folder.as_ref()?.join(file_name(key, target)));
+        let found = self.resumable.iter().find(|(known, _)| known.is_same_workload(target)).map(|it| it.1.clone());
+        let by_address = path_under(&self.cluster.server);
+        (found.or_else(|| by_address.clone().filter(|path| self.unreadable.contains(path))))
+            .or_else(|| namespace.best_uid().map_or(by_address, path_under))
+    }
+}
+
+/// `key` is the namespace's UID, or the server's address where that is unknown.
+fn file_name(key: &str, target: &RecoveryTarget) -> String {
+    let digest = Sha256::digest(format!("{key} {} {}", target.workload, target.origin_uid()));
+    let digest: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    let is_plain = |c: &char| c.is_ascii_alphanumeric() || *c == '-';
+    let name: String = target.workload.name.chars().filter(is_plain).take(63).collect();
+    format!("{name}-{digest}.json")
+}

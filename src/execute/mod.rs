@@ -1,0 +1,31 @@
+//! Carries plans out. Every write that nbv makes is made here.
+//!
+//! An attempt is in the journal before its first write. Whatever cuts it short, be it an error, a signal, the
+//! deadline or SIGKILL, the same `settle` finishes it or takes it off the count.
+
+mod annotations;
+mod attempt;
+mod context;
+mod delete;
+mod dependents;
+mod ending;
+mod environment;
+mod error;
+mod executor;
+mod finish;
+mod journal;
+mod observe;
+mod operations;
+mod permissions;
+mod preflight;
+mod propose;
+mod save;
+mod seen;
+mod session;
+mod unfinished;
+
+pub use ending::Ending;
+pub use environment::{Approver, Environment, Observer};
+pub use journal::JournalStore;
+pub use session::{Session, Settings};
+pub use unfinished::Unfinished;

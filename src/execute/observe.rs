@@ -1,0 +1,104 @@
+//! Reads a target afresh, and checks that it is still the same object, of the same class.
+
+use super::context::Context;
+use super::error::StepError;
+use crate::cluster::{ApiError, Cluster, Request};
+use crate::failure::{Failure, FailureKind};
+use crate::gather::gather;
+use crate::model::{Kind, Manifest, Object};
+use crate::recovery::decision::successor::{self, ORIGIN_UID};
+use crate::recovery::decision::{Class, Observation, job_rerun, kueue};
+use crate::snapshot::Selection;
+
+pub enum Look {
+    Found(Box<Observation>),
+    Absent,
+    /// What has its name is not the target any more, for this reason.
+    Changed(String),
+}
+
+/// `has_rival` if another run was at work on it at the last look, so that a new pod may be that run's.
+pub async fn look(cx: &mut Context<'_>, has_rival: bool) -> Result<Look, StepError> {
+    let Some((anchor, current)) = read_line(cx).await? else { return Ok(Look::Absent) };
+    let is_rivals = cx.target.class == Class::BarePod && (has_rival || cx.annotations.rival(&anchor.meta).is_some());
+    if is_rivals || cx.target.uid.is_empty() {
+        cx.target.uid.clone_from(&anchor.meta.uid);
+    }
+    if anchor.meta.uid != cx.target.uid && !matches!(cx.target.class, Class::Run { .. }) {
+        let noun = anchor.kind.noun;
+        return Ok(Look::Changed(format!("someone else deleted it, and another {noun} has its name now")));
+    }
+    let Some(selection) = Selection::of(&current.subject()) else { return Ok(Look::Absent) };
+    let snapshot = match gather(cx.cluster, &selection).await {
+        Ok(snapshot) => snapshot,
+        Err(failure) if failure.kind == FailureKind::NoMatch => return Err(StepError::Conflict),
+        Err(failure) => return Err(StepError::Unreadable(failure)),
+    };
+    if let Some(gap) = snapshot.gaps.iter().find(|gap| gap.blinding) {
+        let next_step = "check the permissions and the API server, then rerun";
+        return Err(StepError::Unreadable(Failure::cannot_check(&gap.what, next_step)));
+    }
+    cx.target.update_focus(&snapshot);
+    let mut observation = Observation::new(&cx.target, snapshot, anchor, current).ok_or(StepError::Conflict)?;
+    if let Some(why) = cx.target.reclassify(&observation.snapshot, &observation.current.subject()) {
+        return Ok(Look::Changed(why));
+    }
+    observation.related = read_related(cx.cluster, &observation.current).await?;
+    Ok(Look::Found(observation.into()))
+}
+
+/// What holds the history, and what runs now. Once an origin is deleted, its newest successor is both.
+pub async fn read_line(cx: &Context<'_>) -> Result<Option<(Manifest, Manifest)>, ApiError> {
+    let workload = cx.read(&cx.target.workload).await?;
+    let Class::Run { origin_uid } = &cx.target.class else { return Ok(workload.clone().zip(workload)) };
+    let origin = workload.filter(|origin| origin.meta.uid == *origin_uid);
+    let successors = list_successors(cx, origin_uid).await?;
+    let newest = match successors.iter().max_by_key(|run| successor::place(&run.metadata)) {
+        Some(newest) => cx.read(&newest.subject()).await?,
+        None => None,
+    };
+    Ok(origin.clone().or(newest.clone()).zip(newest.or(origin)))
+}
+
+async fn list_successors(cx: &Context<'_>, origin_uid: &str) -> Result<Vec<Object>, ApiError> {
+    let origin = cx.target.workload.known_kind();
+    // A Build may have been redone as Tekton.
+    let other = origin.filter(|&kind| kind == Kind::BUILD).map(|_| Kind::PIPELINE_RUN);
+    let mut successors = Vec::new();
+    for kind in origin.into_iter().chain(other) {
+        let request = Request::list(kind, Some(&cx.target.workload.namespace)).metadata_only();
+        let request = request.param("labelSelector", format!("{ORIGIN_UID}={origin_uid}"));
+        match cx.cluster.list_objects(kind, &request).await {
+            Err(error) if Some(kind) == other && (error.is_not_found() || error.is_forbidden()) => {}
+            listing => successors.extend(listing?.items),
+        }
+    }
+    Ok(successors)
+}
+
+async fn read_related(cluster: &Cluster, run: &Manifest) -> Result<Vec<Object>, ApiError> {
+    let mut related = Vec::new();
+    if run.kind != Kind::JOB || !successor::has_failed(&run.view()) {
+        return Ok(related);
+    }
+    let namespace = &run.meta.namespace;
+    if let Some(schedule) = job_rerun::cron_job_of(&run.meta) {
+        related.extend(active_runs(cluster, namespace, &schedule.uid).await?);
+    }
+    for kind in kueue::WORKLOADS.into_iter().filter(|_| kueue::manages(run)) {
+        let request = Request::list(kind, Some(namespace));
+        let request = request.param("labelSelector", format!("{}={}", kueue::JOB_UID, run.meta.uid));
+        match cluster.list_objects(kind, &request).await {
+            Err(error) if error.is_not_found() || error.is_forbidden() => {}
+            listing => return Ok([related, listing?.items].concat()),
+        }
+    }
+    Ok(related)
+}
+
+/// A CronJob's `status.active` leaves out the runs that were started by hand, so its Jobs are listed.
+pub async fn active_runs(cluster: &Cluster, namespace: &str, schedule_uid: &str) -> Result<Vec<Object>, ApiError> {
+    let mut jobs = cluster.list_objects(Kind::JOB, &Request::list(Kind::JOB, Some(namespace))).await?.items;
+    jobs.retain(|job| job_rerun::is_active_run(job, schedule_uid));
+    Ok(jobs)
+}

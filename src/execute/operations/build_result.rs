@@ -1,0 +1,68 @@
+//! Reads one of nbv's own builds, and tells what has come of it.
+
+use std::time::Duration;
+
+use crate::cluster::Cluster;
+use crate::diagnose::causes::build;
+use crate::diagnose::{Analyzer, Case, Finding, Proof, Standing, has_exiting_build};
+use crate::execute::error::StepError;
+use crate::failure::FailureKind;
+use crate::gather::gather;
+use crate::model::Object;
+use crate::recovery::decision::Build;
+use crate::recovery::decision::switching::BUILD_FOR;
+use crate::snapshot::{Selection, Snapshot};
+use crate::strategy::{image, run};
+use crate::words::span;
+
+pub struct BuildStatus {
+    pub snapshot: Snapshot,
+    pub object: Object,
+    pub standing: Standing,
+    pub findings: Vec<Finding>,
+}
+
+impl BuildStatus {
+    /// `None` if the build is gone.
+    pub async fn read(cluster: &Cluster, plan: &Build) -> Result<Option<Self>, StepError> {
+        let subject = plan.build.subject();
+        let Some(selection) = Selection::of(&subject) else { return Ok(None) };
+        let snapshot = match gather(cluster, &selection).await {
+            Ok(snapshot) => snapshot,
+            Err(failure) if failure.kind == FailureKind::NoMatch => return Ok(None),
+            Err(failure) => return Err(StepError::Unreadable(failure)),
+        };
+        let object = snapshot.object(&subject).filter(|it| it.metadata.label(BUILD_FOR) == Some(&plan.old.uid));
+        let Some(object) = object.cloned() else { return Ok(None) };
+        let assessment = Analyzer::new(&snapshot).object(&object);
+        Ok(Some(Self { snapshot, object, standing: assessment.standing, findings: assessment.findings }))
+    }
+
+    /// The image that it pushed as `tagged`, or the failure that ends it, or `None` while it may still get through.
+    pub fn result(&self, tagged: &str, timeout: Duration) -> Option<Result<String, Finding>> {
+        let age = self.snapshot.age(self.object.metadata.creation_timestamp);
+        let is_overdue = age.is_some_and(|age| age.unsigned_abs() > timeout && age.is_positive());
+        if has_exiting_build(&self.snapshot) && !is_overdue {
+            return None;
+        }
+        match (&self.standing, self.findings.first()) {
+            // The tag is new and nbv's own, so it will do where OpenShift reports no digest.
+            (Standing::Succeeded, _) => {
+                let pinned = run::digest(&self.object).and_then(|digest| image::pinned(tagged, digest));
+                Some(Ok(pinned.unwrap_or_else(|| tagged.to_owned())))
+            }
+            (Standing::Failed, Some(finding)) => Some(Err(finding.clone())),
+            // A step that has exited is about to fail the build. One that cannot start never will.
+            (_, Some(finding)) if !finding.is_transient && finding.exit.is_none() || is_overdue => {
+                Some(Err(finding.clone()))
+            }
+            _ if is_overdue => {
+                let (subject, limit) = (self.object.subject(), span(timeout.as_secs().try_into().unwrap_or(i64::MAX)));
+                let proof = Proof::field("status", format!("not finished after {limit}"));
+                let case = Case::without_pod(&self.snapshot, &subject);
+                Some(Err(build::timed_out(&case, Some(&limit), "--build-timeout", proof)))
+            }
+            _ => None,
+        }
+    }
+}

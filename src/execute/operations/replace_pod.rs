@@ -1,0 +1,101 @@
+//! Deletes a bare pod and creates it again under its name.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use super::{Judged, Operation, Settling};
+use crate::cluster::{ApiError, Permission, WriteOutcome};
+use crate::execute::context::Context;
+use crate::execute::error::StepError;
+use crate::execute::journal::Pending;
+use crate::execute::{delete, dependents, preflight};
+use crate::model::{Kind, Manifest};
+use crate::recovery::PlanLine;
+use crate::recovery::decision::{Observation, PodToDelete, Stop};
+use crate::recovery::history::History;
+
+const FIRST_POLL: Duration = Duration::from_millis(50);
+const SLOWEST_POLL: Duration = Duration::from_secs(1);
+
+pub struct ReplacePod<'a> {
+    pub old: &'a PodToDelete,
+    pub manifest: &'a Manifest,
+}
+
+#[async_trait(?Send)]
+impl Operation for ReplacePod<'_> {
+    fn permissions(&self) -> Vec<Permission> {
+        vec![Permission::to("create", Kind::POD)]
+    }
+
+    async fn preflight(&self, cx: &Context<'_>, observation: &Observation) -> Result<Vec<PlanLine>, StepError> {
+        let live = &observation.current;
+        let caveats = dependents::check(cx, std::slice::from_ref(live)).await?;
+        preflight::check_deletion(cx.cluster, observation, self.old, live).await?;
+        preflight::refuse_on(
+            preflight::objection(cx.cluster, self.manifest, Some(&live.view())).await?,
+            "the new pod",
+        )?;
+        Ok(caveats)
+    }
+
+    async fn apply(&self, cx: &mut Context<'_>, judged: &Judged<'_>, history: &History) -> Result<(), StepError> {
+        let pod = judged.pods.first().ok_or(StepError::Conflict)?;
+        cx.set_delete_sent(true)?;
+        if !delete::pod(cx, self.old, pod).await? {
+            cx.set_delete_sent(false)?;
+            return Err(StepError::Conflict);
+        }
+        self.create_again(cx, history).await
+    }
+
+    async fn settle(&self, cx: &mut Context<'_>, pending: &Pending, _: Settling) -> Result<bool, StepError> {
+        if !pending.delete_sent {
+            return Ok(false);
+        }
+        if self.is_intact(cx).await? {
+            // A delete may still be on its way. Once the pod has another version, it can no longer land.
+            match cx.annotations.claim(&self.old.subject, &self.old.uid).await {
+                Ok(()) | Err(StepError::Conflict) if self.is_intact(cx).await? => return Ok(false),
+                Ok(()) | Err(StepError::Conflict) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        self.create_again(cx, &pending.history).await.map(|()| true)
+    }
+}
+
+impl ReplacePod<'_> {
+    async fn is_intact(&self, cx: &Context<'_>) -> Result<bool, ApiError> {
+        Ok(cx.read(&self.old.subject).await?.is_some_and(|pod| self.old.is_intact(&pod)))
+    }
+
+    async fn create_again(&self, cx: &mut Context<'_>, history: &History) -> Result<(), StepError> {
+        let mut poll = FIRST_POLL;
+        while cx.read(&self.old.subject).await?.is_some_and(|pod| pod.meta.uid == self.old.uid) {
+            tokio::time::sleep(poll).await;
+            poll = SLOWEST_POLL.min(poll * 2);
+        }
+        if let Some(journal) = &cx.journal
+            && journal.is_of_another_namespace(cx.cluster).await?
+        {
+            return Err(Stop::refused("its namespace has been deleted since, so nbv creates nothing").into());
+        }
+        let mut pod = self.manifest.clone();
+        cx.annotations.carry_over(&mut pod, history);
+        let name = &pod.meta.name;
+        cx.target.uid = match cx.cluster.create(&pod).await? {
+            WriteOutcome::Skipped { found: Some(other), .. } if History::of(&other.meta).as_ref() != Ok(history) => {
+                cx.say(&format!("someone else has created pod {name} again; following that one"));
+                (cx.target.uid, cx.target.is_pod_named) = (other.meta.uid, false);
+                return Ok(());
+            }
+            WriteOutcome::Skipped { found, .. } => found.map(|ours| ours.meta.uid).unwrap_or_default(),
+            WriteOutcome::Sent { uid } => uid,
+        };
+        cx.created.push(cx.target.uid.clone());
+        cx.say(&format!("created pod {name} again"));
+        Ok(())
+    }
+}

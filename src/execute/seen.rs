@@ -1,0 +1,52 @@
+//! What the looks at one workload have shown so far.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::diagnose::{Finding, Standing};
+use crate::recovery::claim::Claim;
+use crate::recovery::decision::{Observation, RecoveryTarget};
+
+#[derive(Default)]
+pub struct Seen {
+    pub observation: Option<std::rc::Rc<Observation>>,
+    pub failure: Option<Finding>,
+    /// It has failed, or a recovery had begun.
+    pub is_engaged: bool,
+    /// Another run's claim on the workload.
+    pub rival: Option<Claim>,
+    /// Another run on this machine holds the workload's journal.
+    pub is_journal_locked: bool,
+    /// Since when it has been Ready, and with how many restarts.
+    steady: Option<(Instant, i64)>,
+    absent_since: Option<Instant>,
+}
+
+impl Seen {
+    pub fn has_rival(&self) -> bool {
+        self.is_journal_locked || self.rival.is_some()
+    }
+
+    pub fn take_in(&mut self, observation: &Observation, target: &RecoveryTarget, has_begun: bool) {
+        self.absent_since = None;
+        self.is_engaged |= has_begun || !observation.findings.is_empty() && observation.superseded.is_none();
+        let restarts = observation.restarts(target);
+        let unbroken = self.steady.filter(|(_, earlier)| *earlier == restarts);
+        self.steady = (observation.standing == Standing::Ready).then(|| unbroken.unwrap_or((Instant::now(), restarts)));
+    }
+
+    /// Notes that the workload is not there, and says for how long that has been so.
+    pub fn take_in_absence(&mut self) -> Duration {
+        self.absent_since.get_or_insert_with(Instant::now).elapsed()
+    }
+
+    pub fn steady_for(&self) -> Duration {
+        self.steady.map(|(since, _)| since.elapsed()).unwrap_or_default()
+    }
+
+    /// After an attempt, whatever is seen next is news.
+    pub fn start_over(&mut self) {
+        (self.failure, self.steady) = (None, None);
+    }
+}

@@ -1,0 +1,69 @@
+//! Which of the objects that a pod owns may go with it.
+
+use serde_json::Value;
+
+use super::{Stop, volcano};
+use crate::model::{Kind, Manifest};
+use crate::words::some_of;
+
+/// An object that the garbage collector would delete with a pod.
+pub struct Dependent {
+    pub kind: Kind,
+    pub name: String,
+}
+
+/// Whether a controller made objects for this very pod, and makes others for the next. Those must not outlive it:
+/// they would hold a queue's share, a device, or the name of the next pod's volume.
+pub fn has_generated_objects(pod: &Manifest) -> bool {
+    let has_claim_template =
+        items(&pod.json["spec"]["resourceClaims"]).any(|it| it["resourceClaimTemplateName"].is_string());
+    pod.meta.annotation(volcano::GROUP_NAME) == Some(&volcano::automatic_group(&pod.meta))
+        || has_claim_template
+        || ephemeral_claims(pod).next().is_some()
+}
+
+/// Refuses to delete `pod` if it owns anything that would not be made again.
+pub fn check(pod: &Manifest, dependents: &[Dependent]) -> Result<(), Stop> {
+    let is_made_again = |Dependent { kind, name }: &&Dependent| match *kind {
+        Kind::VOLCANO_GROUP => *name == volcano::automatic_group(&pod.meta),
+        // An owner starts every replica on an empty one. A bare pod's may hold the only copy of its results.
+        Kind::CLAIM => pod.meta.owner().is_some() && ephemeral_claims(pod).any(|claim| claim == *name),
+        _ => false,
+    };
+    let lost = dependents.iter().filter(|dependent| !is_made_again(dependent));
+    let lost: Vec<String> = lost.map(|Dependent { kind, name }| format!("{} {name}", kind.noun)).collect();
+    if lost.is_empty() {
+        return Ok(());
+    }
+    let (who, advice) = match pod.meta.owner() {
+        None => ("it".to_owned(), "submit it again with the tool that created it"),
+        Some(_) => (format!("pod {}", pod.meta.name), "if they can go, delete the pod yourself"),
+    };
+    Err(Stop::refused(format!("{who} owns {}, which would be deleted with it", some_of(lost, 12))).advise(advice))
+}
+
+/// The Secrets that a pod mounts, reads or pulls with.
+pub fn referenced_secrets(pod: &Manifest) -> Vec<String> {
+    fn collect(field: &str, value: &Value, names: &mut Vec<String>) {
+        let name = match field {
+            "secretName" => value.as_str(),
+            "secret" | "secretRef" | "secretKeyRef" | "imagePullSecrets" => value["name"].as_str(),
+            _ => None,
+        };
+        names.extend(name.map(str::to_owned));
+        items(value).for_each(|item| collect(field, item, names));
+        value.as_object().into_iter().flatten().for_each(|(field, value)| collect(field, value, names));
+    }
+    let mut names = Vec::new();
+    collect("spec", &pod.json["spec"], &mut names);
+    names
+}
+
+fn ephemeral_claims(pod: &Manifest) -> impl Iterator<Item = String> {
+    let volumes = items(&pod.json["spec"]["volumes"]).filter(|volume| volume["ephemeral"].is_object());
+    volumes.filter_map(|volume| Some(format!("{}-{}", pod.meta.name, volume["name"].as_str()?)))
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}

@@ -1,0 +1,125 @@
+//! Runs a failed Job again, within what its author and its CronJob allow.
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::Value;
+
+use super::successor::{self, SHORTEST_TTL_SECONDS};
+use super::{DecisionInput, Stop, kueue};
+use crate::model::{Kind, Meta, Object, OwnerReference, Pod};
+use crate::recovery::{PlanLine, Strategy};
+use crate::snapshot::Snapshot;
+use crate::words::{count, span};
+
+/// Some clients leave the controller flag off the Jobs that they make from a CronJob.
+pub fn cron_job_of(job: &Meta) -> Option<&OwnerReference> {
+    job.owner().filter(|owner| Kind::of(&owner.api_version, &owner.kind) == Some(Kind::CRON_JOB))
+}
+
+/// The successor's spec, or why there must be none.
+pub fn spec(input: &DecisionInput) -> Result<Value, Stop> {
+    let observation = input.observation;
+    let job: Object = observation.current.view();
+    refuse_for_cron_job(input, &job)?;
+    let same = || input.retry_command(&["--strategy", "same"]);
+    if input.options.strategy != Some(Strategy::Same) {
+        if let Some(action) = action_against_retries(&observation.snapshot, &job) {
+            return Err(Stop::refused(format!(
+                "its podFailurePolicy says {action}, which is not to retry this failure"
+            ))
+            .suggest("to run it again all the same", same()));
+        }
+        if job.spec["completionMode"] == "Indexed" && job.spec["template"]["spec"]["subdomain"].is_string() {
+            let why = "its pods find each other by host names made from the Job's name, which a rerun changes";
+            return Err(Stop::refused(why)
+                .advise("delete the Job and submit it again")
+                .suggest("if they do not use those names", same()));
+        }
+    }
+    let mut spec = successor::unchanged_spec(&observation.current);
+    kueue::undo_admission(&mut spec, &observation.current, &observation.related);
+    Ok(spec)
+}
+
+/// What the plan must add about a rerun of the observed Job.
+pub fn lines(input: &DecisionInput) -> Vec<PlanLine> {
+    let observation = input.observation;
+    let job: Object = observation.current.view();
+    let repeated = match (job.text("/status/completedIndexes"), job.number("/status/succeeded").unwrap_or(0)) {
+        ("", ..=0) => None,
+        ("", done) => Some(format!("the {} that succeeded will run again", count(done as usize, "completion"))),
+        (indexes, _) => Some(format!("the indexes that succeeded ({indexes}) will run again")),
+    };
+    let warnings = repeated.into_iter().chain(kueue::warning(&observation.current, &observation.related));
+    let kept = job.number("/spec/ttlSecondsAfterFinished").filter(|ttl| *ttl < SHORTEST_TTL_SECONDS).map(|ttl| {
+        let (longer, shorter) = (span(SHORTEST_TTL_SECONDS), span(ttl));
+        PlanLine::new(
+            "keep",
+            format!("the new job for {longer} after it ends, not {shorter}, so that its result is seen"),
+        )
+    });
+    warnings.map(|warning| PlanLine::new("warning", warning)).chain(kept).collect()
+}
+
+/// When the TTL controller deletes a failed Job.
+pub fn expiry(job: &Object) -> Option<Timestamp> {
+    let ttl = SignedDuration::from_secs(job.number("/spec/ttlSecondsAfterFinished")?);
+    job.condition("Failed")?.last_transition_time?.checked_add(ttl).ok()
+}
+
+/// Whether `nbv retry` would leave this Job alone on its author's word, or its CronJob's.
+pub fn is_held_back(snapshot: &Snapshot, job: &Object) -> bool {
+    let is_suspended = snapshot.owner(&job.metadata).is_some_and(|schedule| schedule.spec["suspend"] == true);
+    job.is(Kind::JOB)
+        && (action_against_retries(snapshot, job).is_some() || is_suspended && !snapshot.selection.names_objects())
+}
+
+/// Whether a Job is one of `schedule`'s runs that has not ended.
+pub fn is_active_run(job: &Object, schedule_uid: &str) -> bool {
+    cron_job_of(&job.metadata).is_some_and(|owner| owner.uid == schedule_uid)
+        && !successor::has_failed(job)
+        && !successor::has_succeeded(job)
+}
+
+fn refuse_for_cron_job(input: &DecisionInput, job: &Object) -> Result<(), Stop> {
+    let Some(reference) = cron_job_of(&job.metadata) else { return Ok(()) };
+    let name = &reference.name;
+    let Some(schedule) = input.observation.snapshot.owner(&job.metadata) else {
+        return Err(Stop::refused(format!("its owner, cronjob {name}, is gone or could not be read")));
+    };
+    if schedule.spec["suspend"] == true && !input.target.is_named {
+        return Err(Stop::refused(format!("cronjob {name} is suspended"))
+            .suggest("to run this job again all the same, name it", input.retry_command(&[])));
+    }
+    Ok(())
+}
+
+/// `FailJob` or `FailIndex`, if a rule with that action is what failed the Job.
+fn action_against_retries(snapshot: &Snapshot, job: &Object) -> Option<&'static str> {
+    let rules = || job.spec["podFailurePolicy"]["rules"].as_array().into_iter().flatten();
+    let failed_its_index = |pod: &Pod| {
+        let first = rules().find(|rule| pod.status.phase == "Failed" && matches(rule, pod));
+        first.is_some_and(|rule| rule["action"] == "FailIndex")
+    };
+    match job.condition("Failed")?.reason.as_str() {
+        "PodFailurePolicy" => Some("FailJob"),
+        "FailedIndexes" | "MaxFailedIndexesExceeded" if snapshot.child_pods(job).any(failed_its_index) => {
+            Some("FailIndex")
+        }
+        _ => None,
+    }
+}
+
+fn matches(rule: &Value, pod: &Pod) -> bool {
+    let on_exit = &rule["onExitCodes"];
+    let is_listed = |code: i64| on_exit["values"].as_array().is_some_and(|codes| codes.contains(&code.into()));
+    let containers = pod.status.all_containers();
+    let mut codes = containers
+        .filter(|status| on_exit.is_object() && on_exit["containerName"].as_str().is_none_or(|it| it == status.name))
+        .filter_map(|status| Some(status.state.terminated.as_ref()?.exit_code));
+    let has_condition = |wanted: &Value| {
+        let condition = pod.status.condition(wanted["type"].as_str().unwrap_or_default());
+        condition.is_some_and(|condition| condition.status == wanted["status"].as_str().unwrap_or("True"))
+    };
+    codes.any(|code| code != 0 && is_listed(code) == (on_exit["operator"] == "In"))
+        || rule["onPodConditions"].as_array().into_iter().flatten().any(has_condition)
+}
