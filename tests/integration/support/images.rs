@@ -9,6 +9,7 @@ use tempfile::TempDir;
 use super::lab;
 
 const S2I_LABEL: &str = "--label io.openshift.s2i.scripts-url=image:///usr/libexec/s2i";
+const PASSWD: (&str, &str) = ("/etc/passwd", "root:x:0:0::/tmp:/bin/sh\n");
 
 /// Pushes busybox with `options`, and with executable files of the given content.
 fn push(name: &str, options: &str, files: &[(&str, &str)]) -> String {
@@ -29,15 +30,7 @@ pub fn tools() -> &'static str {
     static IMAGE: LazyLock<String> = LazyLock::new(|| {
         let programs = "--program /usr/bin/git --program /usr/lib/git-core/git-remote-http --program /usr/bin/buildah";
         let policy = r#"{"default": [{"type": "insecureAcceptAnything"}]}"#;
-        push(
-            "build-tools",
-            programs,
-            &[
-                ("/etc/passwd", "root:x:0:0::/tmp:/bin/sh\n"),
-                ("/etc/containers/policy.json", policy),
-                ("/var/tmp/.keep", ""),
-            ],
-        )
+        push("build-tools", programs, &[PASSWD, ("/etc/containers/policy.json", policy), ("/var/tmp/.keep", "")])
     });
     &IMAGE
 }
@@ -73,6 +66,21 @@ pub fn false_s2i_builder() -> &'static str {
 
 /// Debian's Python and pip.
 pub fn python() -> &'static str {
+    static IMAGE: LazyLock<String> = LazyLock::new(|| push("python-base", &python_options(), &[PASSWD]));
+    &IMAGE
+}
+
+/// The same as an S2I builder, whose `assemble` installs the requirements.
+pub fn python_s2i_builder() -> &'static str {
+    const ASSEMBLE: &str = "#!/bin/sh -e\npython3 -m pip install --target /tmp/packages -r /tmp/src/requirements.txt\n";
+    static IMAGE: LazyLock<String> = LazyLock::new(|| {
+        let options = format!("{} {S2I_LABEL}", python_options());
+        push("python-s2i-builder", &options, &[PASSWD, ("/usr/libexec/s2i/assemble", ASSEMBLE)])
+    });
+    &IMAGE
+}
+
+fn python_options() -> String {
     const LIST_PARTS: &str = r#"
 import glob, os, pip, sys, sysconfig
 lib = sysconfig.get_path("stdlib")
@@ -82,9 +90,6 @@ for path in [os.path.dirname(pip.__file__), *glob.glob(f"{lib}/*")]:
     if not os.path.basename(path).startswith(("config-", "lib-dynload", "test", "pydoc_data", "sitecustomize")):
         print("--file", f"{path}:{path}")
 "#;
-    static IMAGE: LazyLock<String> = LazyLock::new(|| {
-        let parts = lab::run(std::process::Command::new("/usr/bin/python3").args(["-c", LIST_PARTS]));
-        push("python-base", &format!("{parts} --user 1001"), &[("/etc/passwd", "root:x:0:0::/tmp:/bin/sh\n")])
-    });
-    &IMAGE
+    let parts = lab::run(std::process::Command::new("/usr/bin/python3").args(["-c", LIST_PARTS]));
+    format!("{parts} --user 1001")
 }

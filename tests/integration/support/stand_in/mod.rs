@@ -5,6 +5,7 @@
 
 mod notebook_operator;
 mod openshift;
+mod openshift_pod;
 mod schema;
 mod tekton;
 
@@ -22,6 +23,8 @@ pub const TEKTON: &str = "tekton.dev/v1";
 pub const OPENSHIFT: &str = "build.openshift.io/v1";
 pub const OPERATOR: &str = "mlops.mlops.dev/v1alpha1";
 pub const NOTEBOOK_JOB: &str = "NotebookValidationJob";
+/// In a namespace with this label, Tekton's pods run as on a node that defaults to the runtime's seccomp profile.
+pub const SECCOMP_DEFAULT: &str = "stand-in.test/seccomp-default";
 
 /// The controllers of one namespace. Dropping them fails the test if an object broke its upstream schema.
 pub struct Controllers {
@@ -34,6 +37,7 @@ struct Scope {
     namespace: String,
     /// The registry through which the operator's pods pull the images that it had built.
     pull_through: String,
+    has_seccomp_default: bool,
 }
 
 impl Controllers {
@@ -44,7 +48,9 @@ impl Controllers {
     pub fn pulling_through(namespace: &Namespace, registry: &str) -> Self {
         install();
         super::images::tools();
-        let scope = Scope { namespace: namespace.name.clone(), pull_through: registry.to_owned() };
+        let labels = &api::expect("GET", &format!("/api/v1/namespaces/{}", namespace.name), None)["metadata"]["labels"];
+        let has_seccomp_default = labels.get(SECCOMP_DEFAULT).is_some();
+        let scope = Scope { namespace: namespace.name.clone(), pull_through: registry.to_owned(), has_seccomp_default };
         let (seen, (stop, stopped)) = (Arc::<Mutex<Vec<Value>>>::default(), channel());
         let record = seen.clone();
         let thread = std::thread::spawn(move || {
@@ -112,8 +118,7 @@ pub fn install() {
 impl Scope {
     fn reconcile(&self, seen: &mut Vec<Value>) {
         for (api_version, kind) in [(TEKTON, "PipelineRun"), (OPENSHIFT, "Build"), (OPERATOR, NOTEBOOK_JOB)] {
-            let (_, list) = api::request("GET", &api::collection(api_version, kind, &self.namespace), None);
-            for object in entries(&list["items"]) {
+            for object in &self.list(api_version, kind) {
                 if !seen.iter().any(|earlier| earlier["metadata"]["uid"] == object["metadata"]["uid"]) {
                     seen.push(object.clone());
                 }
@@ -139,6 +144,26 @@ impl Scope {
             found => found,
         };
         if code < 300 { Ok(reply) } else { Err(text(&reply["message"]).to_owned()) }
+    }
+
+    fn list(&self, api_version: &str, kind: &str) -> Vec<Value> {
+        let (_, list) = api::request("GET", &api::collection(api_version, kind, &self.namespace), None);
+        entries(&list["items"]).cloned().collect()
+    }
+
+    fn get(&self, api_version: &str, kind: &str, name: &str) -> Option<Value> {
+        let path = format!("{}/{name}", api::collection(api_version, kind, &self.namespace));
+        let (code, object) = api::request("GET", &path, None);
+        (code == 200).then_some(object)
+    }
+
+    fn delete(&self, object: &Value) {
+        api::request("DELETE", &format!("{}/{}", self.path(object), name(object)), None);
+    }
+
+    fn log(&self, pod: &Value, container: &str) -> String {
+        let path = format!("{}/{}/log?container={container}", self.path(pod), name(pod));
+        text(&api::request("GET", &path, None).1).to_owned()
     }
 
     fn delete_pod(&self, name: &str) {

@@ -1,10 +1,13 @@
 //! Runs a PipelineRun that has one inline task. The steps become init containers, which also run in order.
 
+use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 
 use super::{Scope, TEKTON, child_of, entries, failed_container, last_words, name, now, statuses, text};
 use crate::support::lab;
 
+/// A task gets this without a timeout of its own, however long the pipeline's is.
+const DEFAULT_TIMEOUT: &str = "1h0m0s";
 const REPORT_RESULTS: &str =
     r#"cd /tekton/results; for f in *; do [ ! -f "$f" ] || echo "$f=$(cat "$f")"; done >/dev/termination-log"#;
 
@@ -14,7 +17,9 @@ pub fn reconcile(scope: &Scope, run: &Value) {
     }
     let task = &run["spec"]["pipelineSpec"]["tasks"][0];
     let metadata = child_of(run, text(&task["name"]), json!({"tekton.dev/pipelineRun": name(run)}));
-    let spec = json!({"taskSpec": task["taskSpec"], "serviceAccountName": run["spec"]["taskRunTemplate"]["serviceAccountName"]});
+    let template = &run["spec"]["taskRunTemplate"];
+    let spec = json!({"taskSpec": task["taskSpec"], "serviceAccountName": template["serviceAccountName"],
+        "podTemplate": template["podTemplate"], "timeout": task["timeout"].as_str().unwrap_or(DEFAULT_TIMEOUT)});
     let Ok(task_run) =
         scope.ensure(&json!({"apiVersion": TEKTON, "kind": "TaskRun", "metadata": metadata, "spec": spec}))
     else {
@@ -43,10 +48,17 @@ pub fn reconcile(scope: &Scope, run: &Value) {
 }
 
 fn run_task(scope: &Scope, task_run: &Value, is_cancelled: bool) -> Value {
-    let manifest = pod(task_run);
+    let manifest = pod(scope, task_run);
     if is_cancelled {
         scope.delete_pod(name(&manifest));
         return verdict("False", "TaskRunCancelled", &format!("TaskRun {:?} was cancelled.", name(task_run)));
+    }
+    let timeout = text(&task_run["spec"]["timeout"]);
+    let created: Timestamp = text(&task_run["metadata"]["creationTimestamp"]).parse().unwrap();
+    if Timestamp::now().duration_since(created) > timeout.parse::<SignedDuration>().unwrap() {
+        scope.delete_pod(name(&manifest));
+        let message = format!("TaskRun {:?} failed to finish within {timeout:?}", name(task_run));
+        return verdict("False", "TaskRunTimeout", &message);
     }
     let pod = match scope.ensure(&manifest) {
         Ok(pod) => pod,
@@ -80,7 +92,7 @@ fn verdict(status: &str, reason: &str, message: &str) -> Value {
     json!({"conditions": [condition], "completionTime": (status != "Unknown").then(now)})
 }
 
-fn pod(task_run: &Value) -> Value {
+fn pod(scope: &Scope, task_run: &Value) -> Value {
     let declared = &task_run["spec"]["taskSpec"];
     let substituted =
         entries(&declared["results"]).map(|result| text(&result["name"])).fold(declared.to_string(), |task, result| {
@@ -105,6 +117,8 @@ fn pod(task_run: &Value) -> Value {
         "restartPolicy": "Never",
         "terminationGracePeriodSeconds": 1,
         "serviceAccountName": task_run["spec"]["serviceAccountName"],
+        "nodeSelector": task_run["spec"]["podTemplate"]["nodeSelector"],
+        "securityContext": scope.has_seccomp_default.then(|| json!({"seccompProfile": {"type": "RuntimeDefault"}})),
         "initContainers": entries(&task["steps"]).map(container).collect::<Value>(),
         "containers": [{"name": "results", "image": lab::image("busybox"), "command": ["sh", "-c", REPORT_RESULTS], "volumeMounts": mounts}],
         "volumes": entries(&task["volumes"]).cloned().chain(own_volumes).collect::<Value>(),
