@@ -20,7 +20,10 @@ pub async fn add(
     }
     let mut evidence = snapshot.into_evidence();
     match gather::builders(cluster, images, options.insecure_registry).await {
-        Ok(builders) => evidence.builders = Some(redact::report(&builders)),
+        Ok(builders) => {
+            evidence.gaps.extend(builders.gaps.iter().map(redact::report));
+            evidence.builders = Some(redact::report(&builders));
+        }
         Err(error) => evidence
             .gaps
             .push(Gap::new(format!("cannot discover the cluster's APIs: {}", error.brief()), "which builds it offers")),

@@ -2,9 +2,11 @@
 //!
 //! Only the selected objects themselves are essential. Any other read that fails becomes a gap.
 
+mod builders;
 mod builds;
 mod events;
 mod groups;
+mod image_streams;
 mod logs;
 mod pods;
 mod relatives;
@@ -13,7 +15,7 @@ mod scheduling;
 
 use std::collections::HashSet;
 
-pub use builds::builders;
+pub use builders::builders;
 pub use groups::gather_groups;
 
 use crate::cluster::{ApiError, Cluster, Listing};
@@ -66,6 +68,7 @@ async fn read_selection<'a>(
     let suspects = events::Suspects::among(&gathering.evidence);
     let (events, ()) = futures::future::join(suspects.read_events(cluster), gathering.read_owners()).await;
     gathering.add_events(&suspects, events);
+    gathering.read_sibling_builds().await;
     gathering.read_replacements().await;
     gathering.read_scheduling_context().await;
     Ok(gathering)

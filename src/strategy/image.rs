@@ -3,9 +3,14 @@
 use oci_client::Reference;
 
 use super::Obstacle;
+use crate::snapshot::Builders;
 
 /// The registry of an OpenShift cluster, as its pods reach it.
 pub const INTERNAL_REGISTRY: &str = "image-registry.openshift-image-registry.svc:5000";
+/// Where OpenShift's nodes look for a short name by default, in order.
+pub const NODE_SEARCH: &[&str] = &["registry.access.redhat.com", "docker.io"];
+/// Where its builder does.
+pub const BUILDER_SEARCH: &[&str] = &["registry.redhat.io", "registry.access.redhat.com", "quay.io", "docker.io"];
 const LONGEST_TAG: usize = 128;
 
 /// The reference as written, up to its tag, and the tag. A digest is dropped.
@@ -17,7 +22,24 @@ pub fn split(image: &str) -> (&str, Option<&str>) {
     }
 }
 
-/// With its registry spelt out, because buildah does not assume Docker Hub as a kubelet does.
+/// Whether it names no registry, which leaves the choice of one to whoever pulls it.
+pub fn is_short(image: &str) -> bool {
+    image.split_once('/').is_none_or(|(first, _)| !first.contains(['.', ':']) && first != "localhost")
+}
+
+/// What follows the host, for an image in OpenShift's internal registry.
+pub fn internal_path<'a>(image: &'a str, builders: &Builders) -> Option<&'a str> {
+    let (host, path) = image.split_once('/')?;
+    (host == INTERNAL_REGISTRY || builders.registry_host.as_deref() == Some(host)).then_some(path)
+}
+
+/// The short name `image` in the registry of `pulled`, if that is the same repository.
+pub fn in_registry_of(image: &str, pulled: &str) -> Option<String> {
+    let place = split(pulled).0.strip_suffix(split(image).0)?.strip_suffix('/').filter(|_| !is_short(pulled))?;
+    (!place.contains('/') || place == "docker.io/library").then(|| format!("{place}/{image}"))
+}
+
+/// With Docker Hub spelt out for a short name, as containerd and Docker read it. buildah does not assume that.
 pub fn qualified(image: &str) -> Result<String, Obstacle> {
     let reference: Reference =
         image.parse().map_err(|_| Obstacle::new(format!("{image} is not a valid image reference")))?;
@@ -50,6 +72,20 @@ mod tests {
         assert_eq!(with_new_tag("host:5000/a", "7d41c0"), "host:5000/a:nbv-7d41c0");
         assert_eq!(with_new_tag("host:5000/a:latest", "7d41c0"), "host:5000/a:nbv-7d41c0");
         assert_eq!(with_new_tag("a:v1@sha256:00", "7d41c0"), "a:v1-nbv-7d41c0");
+    }
+
+    #[test]
+    fn a_short_name_takes_only_the_registry_of_its_own_repository() {
+        for (image, pulled, expected) in [
+            ("ubi9/python:1", "registry.example/ubi9/python@sha256:00", Some("registry.example/ubi9/python:1")),
+            ("python:3", "docker.io/library/python:3.13", Some("docker.io/library/python:3")),
+            ("python:3", "registry.example/acme/python:3", None),
+            ("python:3", "acme/python:3", None),
+            ("python:3", "python:3", None),
+            ("python:3", "sha256:00", None),
+        ] {
+            assert_eq!(in_registry_of(image, pulled).as_deref(), expected, "{pulled}");
+        }
     }
 
     #[test]

@@ -13,11 +13,13 @@ pub struct BuildOptions {
     pub output_image: Option<String>,
     pub prebuilt_image: Option<String>,
     pub push_secret: Option<String>,
+    pub pull_secret: Option<String>,
     pub service_account: Option<String>,
     pub timeout: std::time::Duration,
     pub git_image: String,
     pub buildah_image: String,
     pub insecure_registry: bool,
+    pub unconfined_build: bool,
 }
 
 impl BuildOptions {

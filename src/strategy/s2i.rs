@@ -6,6 +6,7 @@ use super::Obstacle;
 use super::manifest::without_nulls;
 use super::recipe::{Recipe, Run};
 use crate::model::{Kind, Manifest};
+use crate::words::some_of;
 
 pub fn build(recipe: &Recipe, run: Run) -> Result<Manifest, Obstacle> {
     if recipe.dockerfile.is_some() {
@@ -17,6 +18,11 @@ pub fn build(recipe: &Recipe, run: Run) -> Result<Manifest, Obstacle> {
             secret.name
         )));
     }
+    if recipe.pull_secrets.len() > 1 {
+        let names = some_of(&recipe.pull_secrets, 3);
+        let why = format!("it takes one pull secret, and nbv cannot tell which of {names} is for the base image");
+        return Err(Obstacle::missing(why, "--pull-secret"));
+    }
     let secret = |name: Option<&String>| name.map(|name| json!({"name": name}));
     let source = &recipe.source;
     let spec = json!({
@@ -25,12 +31,12 @@ pub fn build(recipe: &Recipe, run: Run) -> Result<Manifest, Obstacle> {
         "nodeSelector": recipe.node_selector(),
         "source": {
             "type": "Git",
-            "git": {"uri": source.url, "ref": source.git_ref},
+            "git": {"uri": source.url_with_username(), "ref": source.git_ref},
             "sourceSecret": secret(source.secret.as_ref().map(|secret| &secret.name)),
         },
         "strategy": {"type": "Source", "sourceStrategy": {
             "from": {"kind": "DockerImage", "name": recipe.base_image},
-            "pullSecret": secret(recipe.pull_secret.as_ref()),
+            "pullSecret": secret(recipe.pull_secrets.first()),
         }},
         "output": {
             "to": {"kind": "DockerImage", "name": recipe.output},

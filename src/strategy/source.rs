@@ -21,6 +21,8 @@ pub struct GitSecret {
     pub username_key: Option<String>,
     pub password_key: Option<String>,
     pub ssh_key: Option<String>,
+    /// The pod reads it as a `.git-credentials` file.
+    pub is_credential_store: bool,
 }
 
 impl GitSecret {
@@ -31,7 +33,8 @@ impl GitSecret {
     /// Whether OpenShift's builder would find the credentials, which it looks up under fixed keys.
     pub fn has_usual_keys(&self) -> bool {
         let is_usual = |key: &Option<String>, usual: &[&str]| key.as_deref().is_none_or(|key| usual.contains(&key));
-        is_usual(&self.username_key, &["username"])
+        !self.is_credential_store
+            && is_usual(&self.username_key, &["username"])
             && is_usual(&self.password_key, &["password", "token"])
             && is_usual(&self.ssh_key, &["ssh-privatekey"])
     }
@@ -40,6 +43,18 @@ impl GitSecret {
 impl GitSource {
     pub fn ref_name(&self) -> &str {
         self.git_ref.as_deref().unwrap_or("the default branch")
+    }
+
+    /// OpenShift's builder logs in with the Secret's user name, else with the URL's, else as `builder`.
+    pub fn url_with_username(&self) -> String {
+        let username = self.secret.as_ref().and_then(|secret| secret.username.as_deref());
+        match self.url.split_once("://").filter(|(scheme, _)| scheme.starts_with("http")).zip(username) {
+            Some(((scheme, rest), username)) if !username.is_empty() => {
+                let encoded: String = form_urlencoded::byte_serialize(username.as_bytes()).collect();
+                format!("{scheme}://{}@{rest}", encoded.replace('+', "%20"))
+            }
+            _ => self.url.clone(),
+        }
     }
 }
 

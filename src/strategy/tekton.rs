@@ -13,13 +13,16 @@ const SOURCES: &str = "/nbv/sources";
 
 pub fn pipeline_run(recipe: &Recipe, run: Run) -> Manifest {
     let results = [DIGEST, COMMIT].map(|name| json!({"name": name, "value": format!("$(tasks.build.results.{name})")}));
+    let timeout = format!("{}s", run.deadline_seconds);
+    // A task without a timeout of its own gets the cluster's default, whatever the pipeline's is.
+    let task = json!({"name": "build", "timeout": timeout, "taskSpec": task(recipe)});
     let spec = json!({
-        "pipelineSpec": {"tasks": [{"name": "build", "taskSpec": task(recipe)}], "results": results},
+        "pipelineSpec": {"tasks": [task], "results": results},
         "taskRunTemplate": {
             "serviceAccountName": run.service_account,
             "podTemplate": recipe.node_selector().map(|selector| json!({"nodeSelector": selector})),
         },
-        "timeouts": {"pipeline": format!("{}s", run.deadline_seconds)},
+        "timeouts": {"pipeline": timeout},
     });
     Manifest::new(Kind::PIPELINE_RUN, run.metadata, without_nulls(spec))
 }
@@ -28,15 +31,16 @@ pub fn pipeline_run(recipe: &Recipe, run: Run) -> Manifest {
 fn task(recipe: &Recipe) -> Value {
     let mut clone = steps::clone("clone", &recipe.git_image, &recipe.source, SOURCES);
     add(&mut clone, "env", json!({"name": "NBV_COMMIT_FILE", "value": result_file(COMMIT)}));
+    recipe.clone_env.iter().for_each(|(name, value)| add(&mut clone, "env", steps::variable(name, value)));
     let mut volumes = vec![json!({"name": "nbv", "emptyDir": {}})];
     volumes.extend(steps::secret_volume(&recipe.source));
-    let mut buildah = |mut step: Value, volume: &str, secret: &Option<String>| {
-        set(&mut step, &["securityContext", "capabilities", "add"], json!(["SETFCAP"]));
-        volumes.extend(secret.as_ref().map(|secret| give_registry_secret(&mut step, volume, secret)));
+    let mut buildah = |mut step: Value, purpose: &str, secrets: &[String]| {
+        set(&mut step, &["securityContext"], security_context(recipe));
+        volumes.extend(give_registry_secrets(&mut step, purpose, secrets));
         step
     };
-    let build = buildah(steps::build(recipe, SOURCES), "pull-secret", &recipe.pull_secret);
-    let push = buildah(steps::push(recipe, &result_file(DIGEST)), "push-secret", &recipe.push_secret);
+    let build = buildah(steps::build(recipe, SOURCES), "pull", &recipe.pull_secrets);
+    let push = buildah(steps::push(recipe, &result_file(DIGEST)), "push", recipe.push_secret.as_slice());
     json!({
         "stepTemplate": {
             // Tekton puts the service account's git and registry credentials in HOME.
@@ -49,13 +53,27 @@ fn task(recipe: &Recipe) -> Value {
     })
 }
 
-/// Mounts a Secret where buildah looks first, so that the service account's still serve other registries.
-fn give_registry_secret(step: &mut Value, volume: &str, secret: &str) -> Value {
-    add(step, "env", steps::variable("XDG_CONFIG_HOME", "/nbv-config"));
-    add(step, "volumeMounts", json!({"name": volume, "mountPath": "/nbv-config/containers", "readOnly": true}));
-    let items = json!([{"key": ".dockerconfigjson", "path": "auth.json"}]);
-    // A pod starts without a pull secret that is missing, and so does its build.
-    json!({"name": volume, "secret": {"secretName": secret, "items": items, "optional": volume == "pull-secret"}})
+/// buildah creates a user namespace even to push, which a default seccomp profile denies. It mounts inside that
+/// namespace, which a default AppArmor profile denies.
+fn security_context(recipe: &Recipe) -> Value {
+    let profile = recipe.is_unconfined.then(|| json!({"type": "Unconfined"}));
+    json!({"capabilities": {"add": ["SETFCAP"]}, "seccompProfile": profile, "appArmorProfile": profile})
+}
+
+/// Mounts each Secret as a configuration folder of its own, and gives their volumes. buildah looks in one such
+/// folder first, so the service account's credentials still serve other registries.
+fn give_registry_secrets(step: &mut Value, purpose: &str, secrets: &[String]) -> Vec<Value> {
+    if !secrets.is_empty() {
+        add(step, "env", steps::variable("XDG_CONFIG_HOME", "/nbv-config/0"));
+    }
+    let mount = |(position, secret): (usize, &String)| {
+        let (volume, path) = (format!("{purpose}-secret-{position}"), format!("/nbv-config/{position}/containers"));
+        add(step, "volumeMounts", json!({"name": volume, "mountPath": path, "readOnly": true}));
+        let items = json!([{"key": ".dockerconfigjson", "path": "auth.json"}]);
+        // A pod starts without a pull secret that is missing, and so does its build.
+        json!({"name": volume, "secret": {"secretName": secret, "items": items, "optional": purpose == "pull"}})
+    };
+    secrets.iter().enumerate().map(mount).collect()
 }
 
 fn add(step: &mut Value, list: &str, entry: Value) {

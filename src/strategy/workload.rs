@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::pod::PlainPod;
-use super::{BuildOptions, Strategy, notebook_job, rerun};
+use super::{BuildOptions, Strategy, notebook_job, redo};
 use crate::model::{Kind, Object};
 
 pub enum Workload {
@@ -48,7 +48,7 @@ impl Workload {
         options.base_image.clone().or_else(|| match self {
             Self::Pod(pod) => Some(pod.image().to_owned()),
             Self::NotebookJob(spec) => Some(notebook_job::base_image(spec).to_owned()),
-            Self::Build(build) => rerun::base_image(build),
+            Self::Build(build) => redo::base_image(build),
         })
     }
 

@@ -23,12 +23,15 @@ pub struct BuildFlags {
     /// Build with this Dockerfile of the repository
     #[arg(long, value_name = "PATH", value_parser = parse_word)]
     dockerfile: Option<String>,
-    /// The repository to push a pod's image to, under a new tag
+    /// The repository to push a built image to, under a new tag
     #[arg(long, env = "NBV_OUTPUT_IMAGE", value_name = "IMAGE", value_parser = parse_image)]
     output_image: Option<String>,
     /// The docker-registry Secret to push with [default: the service account's]
     #[arg(long, env = "NBV_PUSH_SECRET", value_name = "NAME", value_parser = parse_word)]
     push_secret: Option<String>,
+    /// The docker-registry Secret to pull the base image with [default: the workload's]
+    #[arg(long, value_name = "NAME", value_parser = parse_word)]
+    pull_secret: Option<String>,
     /// The image to fall back to when builds fail [default: the workload's own]
     #[arg(long, value_name = "IMAGE", value_parser = parse_image)]
     prebuilt_image: Option<String>,
@@ -47,6 +50,9 @@ pub struct BuildFlags {
     /// Accept plain HTTP and unverified certificates from the registries of a build
     #[arg(long)]
     insecure_registry: bool,
+    /// Run buildah without a seccomp or AppArmor profile, on nodes whose default profiles stop it
+    #[arg(long, env = "NBV_UNCONFINED_BUILD", value_parser = clap::builder::FalseyValueParser::new())]
+    unconfined_build: bool,
 }
 
 impl BuildFlags {
@@ -61,11 +67,13 @@ impl BuildFlags {
             output_image: self.output_image.clone(),
             prebuilt_image: self.prebuilt_image.clone(),
             push_secret: self.push_secret.clone(),
+            pull_secret: self.pull_secret.clone(),
             service_account: self.build_service_account.clone(),
             timeout: self.build_timeout,
             git_image: self.git_image.clone(),
             buildah_image: self.buildah_image.clone(),
             insecure_registry: self.insecure_registry,
+            unconfined_build: self.unconfined_build,
         }
     }
 }

@@ -1,8 +1,96 @@
-//! Runs an OpenShift Build again with the same spec.
+//! Runs an OpenShift Build again, unless that would hang or put an older image over a newer one.
+
+use serde_json::Value;
 
 use super::{Action, DecisionInput, Stop, successor};
+use crate::model::{Kind, Manifest, Meta, Object, set_at};
+use crate::recovery::history::History;
+use crate::snapshot::Snapshot;
+use crate::strategy::siblings::{self, CONFIG, CONFIG_SHORT, NUMBER, RUN_POLICY};
+use crate::strategy::{Obstacle, Strategy, rerun, run};
 
+/// Runs the Build, or the PipelineRun that redid it, with the same spec.
 pub fn action(input: &DecisionInput) -> Result<Action, Stop> {
-    let build = &input.observation.current;
-    Ok(Action::Rerun { manifest: successor::manifest(build, build.kind, successor::unchanged_spec(build)) })
+    let current = &input.observation.current;
+    if let Err(Obstacle { why, advice }) = rerun::require_repeatable(&current.json["spec"]) {
+        return Err(advice.into_iter().fold(Stop::refused(why), Stop::advise));
+    }
+    with_spec(input, current.kind, successor::unchanged_spec(current))
+}
+
+/// Runs a Build or a PipelineRun in the failed Build's place.
+pub fn with_spec(input: &DecisionInput, kind: Kind, spec: Value) -> Result<Action, Stop> {
+    let observation = input.observation;
+    let (snapshot, origin) = (&observation.snapshot, &observation.anchor.meta);
+    let mut manifest = successor::manifest(&observation.current, kind, spec);
+    if let Some(config) = siblings::config_name(origin) {
+        refuse_if_outdated(snapshot, origin, input.target.origin_uid(), config)?;
+        manifest = in_config(manifest, origin, config, snapshot.owner(origin));
+    }
+    Ok(Action::Rerun { manifest })
+}
+
+fn refuse_if_outdated(snapshot: &Snapshot, build: &Meta, origin_uid: &str, config: &str) -> Result<(), Stop> {
+    if !snapshot.coverage.complete.contains(&Kind::BUILD) {
+        return Err(Stop::refused(format!(
+            "nbv could not read the other builds of buildconfig {config}, and a later one may have pushed its image"
+        ))
+        .advise(format!("check that you may list {} in this namespace", Kind::BUILD.resource())));
+    }
+    let is_later = |other: &&Object| {
+        siblings::are_siblings(build, &other.metadata)
+            && successor::origin(other.subject(), &other.metadata).1 != origin_uid
+            && siblings::may_be_later(&other.metadata, build)
+    };
+    let later: Vec<&Object> = snapshot.objects_of(Kind::BUILD).filter(is_later).collect();
+    let present =
+        later.iter().find_map(|other| Some(format!("the later {} {}", other.subject().local(), push(other)?)));
+    let gone = || {
+        let number = missing_number(build, snapshot.owner(build)?, &later)?;
+        Some(format!("the later build number {number} is gone, and may have completed"))
+    };
+    match present.or_else(gone) {
+        Some(why) => Err(Stop::refused(format!("{why}, so this one could push an older commit over its image"))
+            .advise(format!("to build what buildconfig {config} names now, use `oc start-build`"))),
+        None => Ok(()),
+    }
+}
+
+/// How a Build has pushed its image or still may, if at all.
+fn push(build: &Object) -> Option<&'static str> {
+    let is_redone = || History::of(&build.metadata).is_ok_and(|history| history.used(Strategy::Tekton) > 0);
+    match run::outcome(build) {
+        None => Some("has not ended"),
+        Some(true) => Some("has completed"),
+        Some(false) if successor::superseded_by(&build.metadata).is_some() || is_redone() => Some("has been rerun"),
+        Some(false) => None,
+    }
+}
+
+/// The history limits delete completed Builds apart from failed ones, so a later success may leave only its number.
+fn missing_number(build: &Meta, config: &Object, later: &[&Object]) -> Option<i64> {
+    let mut numbers = siblings::number(build)?.checked_add(1)?..=config.number("/status/lastVersion")?;
+    numbers.find(|&number| later.iter().all(|other| siblings::number(&other.metadata) != Some(number)))
+}
+
+/// The successor keeps its origin's number, so that the run policy starts it before any later Build.
+fn in_config(successor: Manifest, origin: &Meta, name: &str, config: Option<&Object>) -> Manifest {
+    // A queued Build without a number stops the whole queue.
+    let Some(number) = siblings::number(origin) else { return successor };
+    let mut metadata = successor.json["metadata"].clone();
+    set_at(&mut metadata, &["annotations", NUMBER], number.to_string().into());
+    let is_build = successor.kind == Kind::BUILD;
+    // The policy never starts a Build that names a BuildConfig without that label, and a limit of 0 would delete
+    // the successor before nbv has seen it complete.
+    let may_queue = origin.label(CONFIG).is_some()
+        && config.and_then(|config| config.number("/spec/successfulBuildsHistoryLimit")) != Some(0);
+    if may_queue || !is_build {
+        set_at(&mut metadata, &["annotations", CONFIG], name.into());
+    }
+    for key in [CONFIG, CONFIG_SHORT, RUN_POLICY] {
+        if let Some(value) = origin.label(key).filter(|_| may_queue && is_build) {
+            set_at(&mut metadata, &["labels", key], value.into());
+        }
+    }
+    Manifest::new(successor.kind, metadata, successor.json["spec"].clone())
 }

@@ -4,14 +4,15 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::plan::Build;
-use super::{Action, DecisionInput, Plan, Stop, as_submitted, gitops, owner, successor};
+use super::{Action, DecisionInput, Plan, Stop, as_submitted, build_rerun, gitops, owner, successor};
 use crate::diagnose::Finding;
 use crate::model::{Kind, Manifest, Object, Pod};
 use crate::recovery::PlanLine;
 use crate::recovery::switch::{BUILD, Footing, Switch};
-use crate::strategy::pod::{PlainPod, Rebuild};
-use crate::strategy::recipe::{Dockerfile, Recipe, Run};
-use crate::strategy::{Obstacle, Strategy, Workload, image, notebook_job, rerun};
+use crate::snapshot::Builders;
+use crate::strategy::pod::{Observed, PlainPod, Rebuild};
+use crate::strategy::recipe::{Recipe, Run};
+use crate::strategy::{Obstacle, Strategy, Workload, image, notebook_job, redo};
 use crate::words::{some_of, span};
 
 /// The label of a build that nbv made, whose value is the UID of the pod that it is for.
@@ -21,7 +22,7 @@ pub const BUILD_FOR_POD: &str = "recovery.nbv/pod";
 /// OpenShift's accounts for builds, which alone may push to its registry and run buildah.
 pub const BUILD_ACCOUNTS: [(Strategy, &str); 2] = [(Strategy::S2i, "builder"), (Strategy::Tekton, "pipeline")];
 
-/// The cluster deletes an overdue build's pod, so its deadline comes after nbv's, which saves the logs first.
+/// The cluster stops an overdue build's pod, so its deadline comes after nbv's, which saves the logs first.
 const DEADLINE_MARGIN_SECONDS: u64 = 30;
 
 /// An obstacle rules out this strategy alone, and a stop all of them.
@@ -31,12 +32,17 @@ pub fn plan(
     finding: &Finding,
     strategy: Strategy,
 ) -> Result<Result<Plan, Stop>, Obstacle> {
-    let planner = Planner { input, finding, strategy, current: &input.observation.current };
+    let unseen = Builders::default();
+    let builders = input.capabilities.map_or(&unseen, |capabilities| &capabilities.builders);
+    let planner = Planner { input, finding, strategy, builders, current: &input.observation.current };
+    let origin = &input.observation.anchor;
     match (workload, strategy, planner.current.kind) {
         (Some(Workload::Pod(pod)), Strategy::Prebuilt, _) => planner.onto_prebuilt_image(pod),
         (Some(Workload::Pod(pod)), ..) => planner.onto_built_image(pod),
         (Some(Workload::NotebookJob(spec)), ..) => planner.notebook_job(spec).map(Ok),
-        (Some(Workload::Build(build)), Strategy::Tekton, _) => planner.as_tekton(build).map(Ok),
+        (Some(Workload::Build(build)), Strategy::Tekton, _) => planner.as_tekton(build),
+        // The flags may differ from those of the PipelineRun that redid it before.
+        (_, Strategy::Tekton, Kind::PIPELINE_RUN) if origin.kind == Kind::BUILD => planner.as_tekton(&origin.view()),
         (_, Strategy::S2i, Kind::BUILD) | (_, Strategy::Tekton, Kind::PIPELINE_RUN | Kind::TASK_RUN) => {
             Ok(owner::repeat(input, None).map(|action| planner.plan(action, Vec::new(), None)))
         }
@@ -50,6 +56,7 @@ struct Planner<'a> {
     input: &'a DecisionInput<'a>,
     finding: &'a Finding,
     strategy: Strategy,
+    builders: &'a Builders,
     current: &'a Manifest,
 }
 
@@ -82,9 +89,12 @@ impl Planner<'_> {
     fn onto_built_image(&self, pod: &PlainPod) -> Result<Result<Plan, Stop>, Obstacle> {
         let options = &self.input.options.build;
         let source = pod.source(options)?;
+        let new_command = self.new_command(pod)?;
         let unique = self.unique();
+        let events = self.input.observation.snapshot.events_of(&self.current.subject(), &self.current.meta.uid);
+        let observed = Observed { pod: &self.current.json, events, builders: self.builders };
         let Rebuild { recipe, pod: manifest } =
-            pod.rebuild(self.strategy, image::with_new_tag(&self.output()?, &unique), options)?;
+            pod.rebuild(self.strategy, image::with_new_tag(&self.output()?, &unique), &observed, options)?;
         let stem: String = self.current.meta.name.chars().take(36).collect();
         let metadata = json!({
             "name": format!("{}-nbv-{unique}", stem.trim_end_matches(['-', '.']).replace('.', "-")),
@@ -101,6 +111,7 @@ impl Planner<'_> {
                 format!("init container {}{}", clone.container, besides.unwrap_or_default()),
             ));
         }
+        lines.extend(new_command.iter().map(|change| PlanLine::new("warning", change)));
         // A pod that goes on cloning for itself does not run the image's copy of the sources.
         let source = pod.checkout.as_ref().is_none_or(|clone| clone.is_removable).then(|| source.to_string());
         let switch = Switch { was: self.footing_of(pod), now: Footing::new(&recipe.output, source) };
@@ -112,9 +123,26 @@ impl Planner<'_> {
         let dropped = pod.removable_clone().filter(|clone| !clone.also_runs.is_empty());
         let dropped = dropped
             .map(|clone| format!("init container {} no longer runs {}", clone.container, clone.also_runs.join(", ")));
+        let differences = dropped.into_iter().chain(new_command).reduce(|one, other| format!("{one}, and {other}"));
         Ok(self
             .replacement(manifest, &change)
-            .map(|action| Plan { change: dropped, ..self.plan(with_build(action), lines, None) }))
+            .map(|action| Plan { change: differences, ..self.plan(with_build(action), lines, None) }))
+    }
+
+    /// S2I makes its `run` script the image's `CMD`. A pass of that script says nothing about what failed.
+    fn new_command(&self, pod: &PlainPod) -> Result<Option<String>, Obstacle> {
+        if self.strategy != Strategy::S2i || !pod.runs_image_command() {
+            return Ok(None);
+        }
+        if self.is_asked_for() {
+            return Ok(Some(format!("container {} runs S2I's run script in place of its image's command", pod.main)));
+        }
+        Err(Obstacle::new(format!("container {} runs its image's command, which S2I replaces", pod.main))
+            .advise("give the container a command, or pass --strategy s2i to run the builder's run script"))
+    }
+
+    fn is_asked_for(&self) -> bool {
+        self.input.options.strategy == Some(self.strategy)
     }
 
     fn notebook_job(&self, spec: &Value) -> Result<Plan, Obstacle> {
@@ -133,14 +161,21 @@ impl Planner<'_> {
         Ok(Plan { change, ..self.plan(action, lines, Some(switch)) })
     }
 
-    fn as_tekton(&self, build: &Object) -> Result<Plan, Obstacle> {
-        let recipe = rerun::as_recipe(build, &self.input.options.build)?;
+    fn as_tekton(&self, build: &Object) -> Result<Result<Plan, Stop>, Obstacle> {
+        let mut recipe = redo::recipe(build, self.builders, &self.input.options.build)?;
+        let (mut tag, mut kept) = ("in place of what that tag holds".to_owned(), String::new());
+        // Nothing tests this image, and a push to the Build's own tag would roll it out.
+        if !self.is_asked_for() {
+            tag = format!("a new tag; --strategy tekton pushes to {} instead", recipe.output);
+            kept = format!("{} is unchanged, and ", recipe.output);
+            recipe.output = image::with_new_tag(&recipe.output, &self.unique());
+        }
         let own_account = build.spec["serviceAccount"].as_str().unwrap_or("default");
-        let (run, lines) = self.build(&recipe, Value::Null, own_account, "as the Build would have")?;
-        let action = Action::Rerun { manifest: successor::manifest(self.current, run.kind, run.json["spec"].clone()) };
+        let (run, lines) = self.build(&recipe, Value::Null, own_account, &tag)?;
         let how = if recipe.dockerfile.is_some() { "" } else { ", without an assemble script" };
-        let change = format!("Tekton built {} from {}{how}", recipe.output, recipe.source);
-        Ok(Plan { change: Some(change), ..self.plan(action, lines, None) })
+        let change = format!("{kept}Tekton built {} from {}{how}", recipe.output, recipe.source);
+        let action = build_rerun::with_spec(self.input, run.kind, run.json["spec"].clone());
+        Ok(action.map(|action| Plan { change: Some(change), ..self.plan(action, lines, None) }))
     }
 
     /// The object that runs `recipe`, and its rows of the plan.
@@ -161,30 +196,28 @@ impl Planner<'_> {
         let seconds = options.timeout.as_secs();
         let deadline_seconds = seconds.saturating_add(DEADLINE_MARGIN_SECONDS);
         let build = recipe.manifest(self.strategy, Run { metadata, service_account, deadline_seconds })?;
-        let how = match (&recipe.dockerfile, &recipe.base_image) {
-            (Some(Dockerfile::Path(path)), _) => format!("with its {path}"),
-            (None, Some(base_image)) => format!("on {base_image}"),
-            _ => "with the Build's own Dockerfile".to_owned(),
-        };
-        let secret =
-            recipe.source.secret.as_ref().map(|secret| format!(" (with Secret {})", secret.name)).unwrap_or_default();
-        let lines = vec![
-            PlanLine::new(
-                "build",
-                format!("{}{secret} {how}, within {}", recipe.source, span(seconds.try_into().unwrap_or(i64::MAX))),
-            ),
-            PlanLine::new("account", format!("service account {service_account}")),
+        let limit = span(seconds.try_into().unwrap_or(i64::MAX));
+        let unconfined = recipe.is_unconfined && self.strategy == Strategy::Tekton;
+        let confinement = if unconfined { "; buildah runs without a seccomp or AppArmor profile" } else { "" };
+        let mut lines = vec![
+            PlanLine::new("build", format!("{}, within {limit}", recipe.describe(self.strategy))),
+            PlanLine::new("account", format!("service account {service_account}{confinement}")),
             PlanLine::new("push", format!("{}, {tag}", recipe.output)),
         ];
+        let gaps = self.builders.gaps.iter();
+        lines.extend(gaps.map(|gap| PlanLine::new("unknown", format!("{}: {}", gap.hides, gap.what))));
         Ok((build, lines))
     }
 
     fn output(&self) -> Result<String, Obstacle> {
         let meta = &self.current.meta;
-        let has_registry = self.input.capabilities.is_some_and(|capabilities| capabilities.builders.internal_registry);
-        let internal = has_registry.then(|| format!("{}/{}/{}", image::INTERNAL_REGISTRY, meta.namespace, meta.name));
+        let internal =
+            self.builders.registry_host.as_ref().map(|host| format!("{host}/{}/{}", meta.namespace, meta.name));
         let unknown = || {
-            Obstacle::new("nbv does not know where to push the image").advise("pass --output-image REGISTRY/REPOSITORY")
+            let detail =
+                if self.builders.s2i { ": no ImageStream that it can read shows an internal registry" } else { "" };
+            Obstacle::new(format!("nbv does not know where to push the image{detail}"))
+                .advise("pass --output-image REGISTRY/REPOSITORY")
         };
         self.input.options.build.output_image.clone().or(internal).ok_or_else(unknown)
     }

@@ -125,6 +125,25 @@ fn finds_the_secret_by_reference() {
 }
 
 #[test]
+fn tells_the_keys_that_openshifts_builder_does_not_read() {
+    let secret = |command: &str, mount: Value| {
+        let command = json!(["sh", "-c", format!("{command} git clone git@example.com:ml/churn")]);
+        read(json!({"command": command, "volumeMounts": [mount]})).secret.unwrap()
+    };
+    let at = |path: &str| json!({"name": "keys", "mountPath": path});
+    assert!(secret("cp /keys/ssh-privatekey /keys/known_hosts /tmp;", at("/keys")).has_usual_keys());
+    assert_eq!(secret("cp /keys/id_rsa /tmp;", at("/keys")).ssh_key.as_deref(), Some("id_rsa"));
+    assert_eq!(secret("", at("/etc/git-secret")).ssh_key.as_deref(), Some("ssh"));
+    let store = json!({"name": "keys", "mountPath": "/root/.git-credentials", "subPath": ".git-credentials"});
+    assert!(!secret("", store).has_usual_keys());
+
+    let command = json!(["sh", "-c", "git clone https://${CI_LOGIN}:$CI_PAT@example.com/r"]);
+    let from = json!([{"prefix": "CI_", "secretRef": {"name": "forge"}}]);
+    let secret = read(json!({"command": command, "envFrom": from})).secret.unwrap();
+    assert_eq!((secret.username_key.as_deref(), secret.password_key.as_deref()), (Some("LOGIN"), Some("PAT")));
+}
+
+#[test]
 fn does_not_guess_values_from_a_config_map() {
     let env = json!([{"name": "REF", "valueFrom": {"configMapKeyRef": {"name": "c", "key": "k"}}}]);
     let checkout = read(json!({"command": ["sh", "-c", "git clone -b ${REF:-main} $REPO src"], "env": env}));

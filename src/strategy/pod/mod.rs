@@ -1,5 +1,6 @@
 //! A plain pod, moved onto a built image and back onto its pre-built one.
 
+mod base;
 mod built;
 mod mounts;
 #[cfg(test)]
@@ -13,12 +14,15 @@ use super::checkout::{Checkout, Unreadable};
 use super::manifest::{edit_list, field, items, named, named_mut, set, take_named, text, without_nulls};
 use super::recipe::{Destination, Recipe};
 use super::source::GitSource;
-use super::{BuildOptions, Obstacle, Strategy, image, path, steps};
+use super::{BuildOptions, Obstacle, Strategy, path, steps};
 
+pub use base::Observed;
 pub use built::pin;
 
 /// Where a container that fills a volume mounts it.
 const VOLUME_ROOT: &str = "/nbv-volume";
+/// ssh needs a user that the image knows, and nearly every image knows this one.
+const NOBODY: u32 = 65534;
 
 #[derive(Clone)]
 pub struct PlainPod {
@@ -63,22 +67,29 @@ impl PlainPod {
     }
 
     /// The build of `strategy` that pushes to `output`, and the pod on that image.
-    pub fn rebuild(&self, strategy: Strategy, output: String, options: &BuildOptions) -> Result<Rebuild, Obstacle> {
+    pub fn rebuild(
+        &self,
+        strategy: Strategy,
+        output: String,
+        observed: &Observed,
+        options: &BuildOptions,
+    ) -> Result<Rebuild, Obstacle> {
         let source = self.source(options)?;
-        let base_image = image::qualified(options.base_image.as_deref().unwrap_or(self.image()))
-            .map_err(|obstacle| obstacle.advise("pass --base-image"))?;
         let (pod, destination) = self.cloning(&source, options)?.on_built_image(strategy, &output, options)?;
-        let spec = &self.manifest["spec"];
-        // OpenShift gives every pod its account's secret for the internal registry, and a build its own.
-        let mut pull_secrets = items(&spec["imagePullSecrets"]).map(|secret| text(&secret["name"]));
         let recipe = Recipe {
-            base_image: options.dockerfile.is_none().then_some(base_image).or_else(|| options.base_image.clone()),
+            base_image: self.base_image(observed, options).map_err(|obstacle| obstacle.advise("pass --base-image"))?,
+            search_registries: observed.search_registries(),
             destination: Some(destination),
-            pull_secret: pull_secrets.find(|name| !name.contains("-dockercfg-")).map(str::to_owned),
-            architecture: spec["nodeSelector"]["kubernetes.io/arch"].as_str().map(str::to_owned),
+            pull_secrets: self.pull_secrets(strategy, observed, options),
+            architecture: self.manifest["spec"]["nodeSelector"]["kubernetes.io/arch"].as_str().map(str::to_owned),
             ..Recipe::new(source, output, options)
         };
         Ok(Rebuild { recipe, pod })
+    }
+
+    /// Whether the main container runs its image's `CMD`, having no `command` or `args` of its own.
+    pub fn runs_image_command(&self) -> bool {
+        ["command", "args"].iter().all(|list| items(&self.main_container()[list]).next().is_none())
     }
 
     /// The pod on the pre-built image, cloning its sources if it has any.
@@ -137,7 +148,7 @@ impl PlainPod {
         let spot = pod.make_room(options)?;
         let name = self.checkout.as_ref().map_or("git-clone", |own| &own.container);
         let clone = steps::clone(name, &options.git_image, source, &path::join(VOLUME_ROOT, &spot.inner));
-        let clone = pod.filling(&spot, clone);
+        let clone = pod.with_allowed_user(pod.filling(&spot, clone));
         pod.edit_list("initContainers", |containers| match containers.iter_mut().find(|own| own["name"] == name) {
             Some(own) => *own = clone,
             None => containers.insert(0, clone),
@@ -187,6 +198,18 @@ impl PlainPod {
             set(&mut container, &[shared], self.main_container()[shared].clone());
         }
         without_nulls(container)
+    }
+
+    /// The git image's user is root, which `runAsNonRoot` refuses. The main container's user is known only to its
+    /// image, so the clone takes another and leaves its files writable by any.
+    fn with_allowed_user(&self, mut clone: Value) -> Value {
+        let contexts = [&clone["securityContext"], &self.manifest["spec"]["securityContext"]];
+        let setting = |name: &str| contexts.iter().map(|context| &context[name]).find(|value| !value.is_null());
+        if setting("runAsNonRoot") == Some(&Value::Bool(true)) && setting("runAsUser").is_none() {
+            set(&mut clone, &["securityContext", "runAsUser"], NOBODY);
+            edit_list(&mut clone, "env", |env| env.push(steps::variable(steps::SHARED, "true")));
+        }
+        clone
     }
 
     fn main_container(&self) -> &Value {

@@ -1,4 +1,5 @@
 use super::*;
+use crate::snapshot::{BaseImage, Builders};
 
 const OUTPUT: &str = "example.com/built:nbv-1";
 
@@ -12,7 +13,13 @@ fn pod() -> Value {
 }
 
 fn rebuild(pod: &Value, strategy: Strategy, options: &BuildOptions) -> Result<Rebuild, Obstacle> {
-    PlainPod::read(pod, None).rebuild(strategy, OUTPUT.to_owned(), options)
+    let observed = Observed { pod, events: Vec::new(), builders: &Builders::default() };
+    PlainPod::read(pod, None).rebuild(strategy, OUTPUT.to_owned(), &observed, options)
+}
+
+fn recipe_on(builders: &Builders, pod: &Value, strategy: Strategy) -> Result<Recipe, Obstacle> {
+    let observed = Observed { pod, events: Vec::new(), builders };
+    Ok(PlainPod::read(pod, None).rebuild(strategy, OUTPUT.to_owned(), &observed, &BuildOptions::default())?.recipe)
 }
 
 fn init_names(pod: &Value) -> Vec<&str> {
@@ -111,4 +118,52 @@ fn a_pod_without_a_clone_gets_one_for_the_pre_built_image() {
     assert_eq!(init_names(&pod), ["git-clone"]);
     let mounts = json!([{"name": "nbv-sources", "mountPath": "/opt/app-root/src"}]);
     assert_eq!(pod["spec"]["containers"], json!([{"name": "main", "image": "base", "volumeMounts": mounts}]));
+}
+
+#[test]
+fn a_short_name_means_docker_hub_only_where_the_runtime_says_so() {
+    let openshift = Builders { s2i: true, ..Builders::default() };
+    let searched = recipe_on(&openshift, &pod(), Strategy::Tekton).unwrap();
+    assert_eq!(searched.base_image.as_deref(), Some("python:3"));
+    assert_eq!(searched.search_registries, ["registry.access.redhat.com", "docker.io"]);
+
+    let mut on_crio = pod();
+    on_crio["status"] = json!({"initContainerStatuses": [{"name": "git-clone", "containerID": "cri-o://4f2c"}]});
+    let refusal = recipe_on(&Builders::default(), &on_crio, Strategy::Tekton).unwrap_err();
+    assert_eq!(refusal.advice.as_deref(), Some("pass --base-image"));
+
+    on_crio["status"]["containerStatuses"] = json!([{"name": "main", "imageID": "mirror.example/python@sha256:00"}]);
+    let pulled = recipe_on(&Builders::default(), &on_crio, Strategy::Tekton).unwrap();
+    assert_eq!(pulled.base_image.as_deref(), Some("mirror.example/python:3"));
+}
+
+#[test]
+fn s2i_gets_a_pull_secret_only_for_an_image_that_may_need_it() {
+    let public = BaseImage { image: "example.com/public".into(), is_public: true, ..BaseImage::default() };
+    let builders = Builders { s2i: true, base_images: vec![public], ..Builders::default() };
+    let internal = format!("{}/ml/base", crate::strategy::image::INTERNAL_REGISTRY);
+    for (image, expected) in [("example.com/private", &["quay"][..]), ("example.com/public", &[]), (&internal, &[])] {
+        let mut original = pod();
+        original["spec"]["containers"][0]["image"] = image.into();
+        original["spec"]["imagePullSecrets"] = json!([{"name": "default-dockercfg-x7k2p"}, {"name": "quay"}]);
+        assert_eq!(recipe_on(&builders, &original, Strategy::S2i).unwrap().pull_secrets, expected, "{image}");
+    }
+}
+
+#[test]
+fn the_clone_gets_a_user_only_where_root_is_refused_and_none_is_given() {
+    let options = BuildOptions { git_ref: Some("next".into()), ..BuildOptions::default() };
+    for (of_pod, of_main, expected) in [
+        (json!({"runAsNonRoot": true}), json!({}), json!(NOBODY)),
+        (json!({}), json!({"runAsNonRoot": true}), json!(NOBODY)),
+        (json!({"runAsNonRoot": true}), json!({"runAsUser": 7}), json!(7)),
+        (json!({"runAsUser": 7}), json!({"runAsNonRoot": true}), Value::Null),
+        (json!({"runAsNonRoot": true}), json!({"runAsNonRoot": false}), Value::Null),
+    ] {
+        let mut original = pod();
+        original["spec"]["securityContext"] = of_pod;
+        original["spec"]["containers"][0]["securityContext"] = of_main;
+        let moved = PlainPod::read(&original, None).on_prebuilt_image(&options).unwrap();
+        assert_eq!(moved["spec"]["initContainers"][0]["securityContext"]["runAsUser"], expected, "{original}");
+    }
 }

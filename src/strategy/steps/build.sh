@@ -1,8 +1,21 @@
-# Builds the image localhost/built. Every input is a variable, or an argument NAME=VALUE; none is script text.
+# Builds the image localhost/built. Every input is a variable, or an option for buildah; none is script text.
 set -eu
 buildah() { command buildah --storage-driver=vfs --root=/nbv/storage --runroot=/nbv/run "$@"; }
 context=$NBV_SOURCES/${NBV_CONTEXT:-.}
 base=${NBV_BASE_IMAGE:-}
+
+if [ -n "${NBV_SEARCH_REGISTRIES:-}" ]; then
+    mkdir -p "$HOME/.config/containers/registries.conf.d"
+    printf 'unqualified-search-registries = %s\nshort-name-mode = "permissive"\n' "$NBV_SEARCH_REGISTRIES" \
+        >"$HOME/.config/containers/registries.conf.d/nbv.conf"
+fi
+# Like a kubelet, try each pull secret. If none will do, the pull below says why.
+if [ -n "$base" ] && [ -d /nbv-config/1 ]; then
+    for folder in /nbv-config/*; do
+        export XDG_CONFIG_HOME="$folder"
+        if buildah pull --quiet --tls-verify="$NBV_TLS_VERIFY" -- "$base" >/dev/null 2>&1; then break; fi
+    done
+fi
 
 if [ -n "${NBV_DOCKERFILE_TEXT:-}" ]; then
     dockerfile=/nbv/Dockerfile
@@ -11,7 +24,12 @@ else
     dockerfile=${NBV_DOCKERFILE:+$context/$NBV_DOCKERFILE}
 fi
 if [ -n "$dockerfile" ]; then
-    for assignment; do shift; set -- "$@" --build-arg="$assignment"; done
+    last=${NBV_LAST_STAGE:+$base}
+    if [ -n "$last${NBV_ENV_INSTRUCTION:-}" ]; then
+        edit_dockerfile "$last" "${NBV_ENV_INSTRUCTION:-}" <"$dockerfile" >/nbv/Dockerfile.edited
+        dockerfile=/nbv/Dockerfile.edited
+    fi
+    if [ -n "$last" ]; then base=; fi
     buildah bud --isolation=chroot --tls-verify="$NBV_TLS_VERIFY" ${base:+--from="$base"} "$@" \
         --file="$dockerfile" --tag=localhost/built "$context"
     base=localhost/built
@@ -21,7 +39,7 @@ if [ -z "${NBV_DESTINATION:-}" ]; then exit; fi
 
 # NBV_WRITABLE stands in for an emptyDir, which any user may write to.
 container=$(buildah from --tls-verify="$NBV_TLS_VERIFY" -- "$base")
-for assignment; do buildah config --env="$assignment" -- "$container"; done
+for option; do buildah config "$option" -- "$container"; done
 mkdir -p "/nbv/stage$NBV_DESTINATION"
 cp -a "$context/." "/nbv/stage$NBV_DESTINATION"
 chmod -R a+rwX "/nbv/stage$NBV_WRITABLE"

@@ -1,6 +1,7 @@
 # Checks out NBV_GIT_REF of NBV_GIT_URL into NBV_SOURCES. Every input is a variable, never script text.
 set -eu
 export GIT_TERMINAL_PROMPT=0
+if [ -n "${NBV_SHARED:-}" ]; then umask 0; fi
 
 # Prints the path of the first of these keys that the mounted Secret has.
 key() {

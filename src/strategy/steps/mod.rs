@@ -1,14 +1,20 @@
 //! The containers that clone, build and push. Their scripts are fixed; whatever varies is a variable.
 
+#[cfg(all(test, unix))]
+mod tests;
+
 use serde_json::{Value, json};
 
-use super::recipe::{Dockerfile, Recipe};
+use super::recipe::{Dockerfile, Pair, Recipe};
 use super::source::GitSource;
 
 pub const URL: &str = "NBV_GIT_URL";
 pub const REF: &str = "NBV_GIT_REF";
 pub const SOURCES: &str = "NBV_SOURCES";
 pub const SUBMODULES: &str = "NBV_SUBMODULES";
+/// Makes the clone's files writable by any user.
+pub const SHARED: &str = "NBV_SHARED";
+const BUILD_SCRIPT: &str = concat!(include_str!("dockerfile.sh"), include_str!("build.sh"));
 const GIT_SECRET: &str = "nbv-git-secret";
 
 /// Kubernetes expands `$(NAME)` in variables and arguments, and reads `$$` as `$`.
@@ -53,19 +59,36 @@ pub fn build(recipe: &Recipe, sources: &str) -> Value {
         None => (None, None),
     };
     let destination = recipe.destination.as_ref();
+    let has_dockerfile = recipe.dockerfile.is_some();
+    let instruction = (has_dockerfile && !recipe.env.is_empty()).then(|| env_instruction(&recipe.env));
+    let search = (!recipe.search_registries.is_empty()).then(|| json!(recipe.search_registries).to_string());
     let env = variables(&[
         (SOURCES, Some(sources)),
         ("NBV_CONTEXT", recipe.context_dir.as_deref()),
         ("NBV_BASE_IMAGE", recipe.base_image.as_deref()),
+        ("NBV_LAST_STAGE", recipe.is_base_of_last_stage.then_some("true")),
+        ("NBV_SEARCH_REGISTRIES", search.as_deref()),
+        ("NBV_ENV_INSTRUCTION", instruction.as_deref()),
         ("NBV_DOCKERFILE", path),
         ("NBV_DOCKERFILE_TEXT", text),
         ("NBV_DESTINATION", destination.map(|destination| destination.sources.as_str())),
         ("NBV_WRITABLE", destination.map(|destination| destination.writable.as_str())),
         ("NBV_TLS_VERIFY", Some(&(!recipe.is_insecure).to_string())),
     ]);
-    let command = json!(["sh", "-c", include_str!("build.sh"), "build"]);
-    let args: Vec<String> = recipe.variables.iter().map(|assignment| literal(assignment)).collect();
+    let command = json!(["sh", "-c", BUILD_SCRIPT, "build"]);
+    let settings = if has_dockerfile { ("--build-arg", &recipe.build_args) } else { ("--env", &recipe.env) };
+    let args: Vec<String> = [settings, ("--label", &recipe.labels)]
+        .into_iter()
+        .flat_map(|(flag, pairs)| pairs.iter().map(move |(name, value)| literal(&format!("{flag}={name}={value}"))))
+        .collect();
     json!({"name": "build", "image": recipe.buildah_image, "command": command, "args": args, "env": env})
+}
+
+/// Quoted, so that no value ends the line. As in an OpenShift Build, `$NAME` in a value is expanded.
+fn env_instruction(env: &[Pair]) -> String {
+    let assignments: Vec<String> =
+        env.iter().map(|(name, value)| format!("{}={}", json!(name), json!(value))).collect();
+    format!("ENV {}", assignments.join(" "))
 }
 
 pub fn push(recipe: &Recipe, digest_file: &str) -> Value {
