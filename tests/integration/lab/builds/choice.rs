@@ -3,19 +3,6 @@
 use serde_json::json;
 
 use super::*;
-use crate::support::proxy::{Fault, Proxy};
-
-fn answer(body: Value) -> Fault {
-    Fault::Answer { status: 200, headers: Vec::new(), body: body.to_string() }
-}
-
-/// A view of the cluster in which discovery lacks one API version.
-fn without(api_version: &'static str) -> Proxy {
-    Proxy::start(move |request| match request.path.starts_with(&format!("/apis/{api_version}")) {
-        true => Fault::status(404, "NotFound", "the server could not find the requested resource"),
-        false => Fault::Pass,
-    })
-}
 
 #[track_caller]
 fn assert_recommends(command: Nbv, strategy: &str, rule: &str) -> Outcome {
@@ -111,4 +98,76 @@ fn a_refusal_or_a_dry_run_writes_nothing() {
     run(bench.retry("pod/churn")).exits(1).says("Argo CD manages it");
 
     assert!(proxy.writes().is_empty(), "{:?}", proxy.writes());
+}
+
+/// A view of an OpenShift cluster that has the registry's operator. The ImageStreams of the namespace `openshift` have
+/// this status, and those of other namespaces are forbidden.
+fn openshift(status: Value) -> Proxy {
+    let groups = ["image.openshift.io", "imageregistry.operator.openshift.io", "build.openshift.io", "tekton.dev"];
+    let stream = json!({"metadata": {"name": "cli", "namespace": "openshift"}, "status": status});
+    Proxy::start(move |request| match request.path.split('?').next().unwrap() {
+        "/apis" => answer(json!({"groups": groups.map(|name| json!({"name": name}))})),
+        "/apis/image.openshift.io/v1/namespaces/openshift/imagestreams" => {
+            answer(json!({"metadata": {}, "items": [stream]}))
+        }
+        path if path.starts_with("/apis/image.openshift.io/") => Fault::status(403, "Forbidden", "forbidden"),
+        _ => Fault::Pass,
+    })
+}
+
+/// The lab's registry stands for the internal one.
+fn openshift_with_registry() -> Proxy {
+    openshift(json!({"dockerImageRepository": lab::image("openshift/cli")}))
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn the_internal_registry_is_used_only_if_image_streams_name_it() {
+    let bench = Bench::serving(&[NOTEBOOK, DATA]);
+    bench.fails(&bench.forbidden_pod(images::plain()), "security.run-as-non-root");
+    let mut build = evicted(bench.build(images::plain()));
+    build["spec"]["output"]["to"] = json!({"kind": "ImageStreamTag", "name": "app:latest"});
+    bench.namespace.create(&build);
+    let run = |proxy: &Proxy, words: &str| bench.nbv(words).env("KUBECONFIG", proxy.kubeconfig()).run();
+
+    let removed = openshift(json!({"dockerImageRepository": ""}));
+    run(&removed, "retry pod/churn --dry-run").exits(1).says("pass --output-image");
+    run(&removed, "retry build/churn --strategy tekton --dry-run").exits(1).says("pass --output-image");
+    run(&removed, "diagnose pod/churn").exits(1).says("--output-image REGISTRY/REPOSITORY");
+
+    run(&openshift_with_registry(), "retry pod/churn --build-service-account default").exits(0);
+    let image = bench.pod()["spec"]["containers"][0]["image"].as_str().unwrap().to_owned();
+    assert!(image.starts_with(&format!("{}@", bench.output())), "{image}");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn openshift_ais_image_is_known_by_its_path_and_a_denied_read_is_a_gap() {
+    let bench = Bench::serving(&[NOTEBOOK]);
+    bench.fails(&bench.forbidden_pod(images::plain()), "security.run-as-non-root");
+    let proxy = openshift_with_registry();
+    let diagnose =
+        |words: &str| bench.nbv(&format!("diagnose pod churn -o json {words}")).env("KUBECONFIG", proxy.kubeconfig());
+
+    let internal = lab::image("redhat-ods-applications/notebook:2024.2");
+    assert_recommends(diagnose(&format!("--base-image {internal}")), "s2i", "openshift-ai");
+
+    let denied = "cannot read imagestreams.image.openshift.io in namespace redhat-ods-applications: permission denied";
+    let gaps = assert_recommends(diagnose(""), "tekton", "s2i-labels").json()["gaps"].clone();
+    assert_eq!((&gaps[0]["what"], &gaps[0]["blinding"]), (&json!(denied), &json!(false)));
+    bench.retry("pod/churn --dry-run").env("KUBECONFIG", proxy.kubeconfig()).run().exits(0).says(denied);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn s2i_does_not_replace_the_command_of_an_image_unasked() {
+    let bench = Bench::serving(&[NOTEBOOK]);
+    let mut pod = bench.forbidden_pod(images::s2i_builder());
+    pod["spec"]["containers"][0]["command"] = Value::Null;
+    bench.fails(&pod, "security.run-as-non-root");
+
+    let outcome = bench.retry("pod/churn --dry-run").run().exits(0).says("which S2I replaces");
+    assert_attempts(&outcome, &["tekton build after security.run-as-non-root"]);
+
+    bench.retry("pod/churn --dry-run --strategy s2i").run().exits(0).says("run script in place of its image's command");
 }

@@ -1,10 +1,14 @@
 //! Build fallbacks, with real git, buildah, registry and kubelet. See `support::stand_in` for the controllers.
 
+mod base_images;
 mod choice;
 mod notebook_jobs;
 mod pods;
+mod redo;
 mod runs;
 mod safety;
+mod servers;
+mod siblings;
 mod sources;
 
 use serde_json::{Value, json};
@@ -12,7 +16,8 @@ use serde_json::{Value, json};
 use crate::support::lab::{self, GitServer};
 use crate::support::namespace::{Namespace, pod};
 use crate::support::nbv::{Nbv, Outcome};
-use crate::support::stand_in::Controllers;
+use crate::support::proxy::{Fault, Proxy};
+use crate::support::stand_in::{Controllers, OPENSHIFT};
 use crate::support::{images, unique};
 
 /// Passes if it runs beside its repository's other files, and may write to the folder above them.
@@ -37,7 +42,10 @@ impl Bench {
     }
 
     fn with(git: GitServer) -> Self {
-        let namespace = Namespace::new();
+        Self::in_namespace(Namespace::new(), git)
+    }
+
+    fn in_namespace(namespace: Namespace, git: GitServer) -> Self {
         Self { controllers: Controllers::start(&namespace), namespace, git }
     }
 
@@ -62,6 +70,27 @@ impl Bench {
         let mut pod = self.cloning_pod(image);
         pod["spec"]["securityContext"] = json!({"runAsNonRoot": true});
         pod
+    }
+
+    /// A Source-strategy Build of the repository, which pushes to the tag `v1`.
+    fn build(&self, base_image: &str) -> Value {
+        let strategy =
+            json!({"from": {"kind": "DockerImage", "name": base_image}, "env": [{"name": "STAGE", "value": "a b"}]});
+        json!({"apiVersion": OPENSHIFT, "kind": "Build", "metadata": {"name": "churn"}, "spec": {
+            "source": {"git": {"uri": self.git.url, "ref": "main"}},
+            "strategy": {"sourceStrategy": strategy},
+            "output": {"to": {"kind": "DockerImage", "name": format!("{}:v1", self.output())}},
+        }})
+    }
+
+    /// What a shell script prints on `image`.
+    #[track_caller]
+    fn run_on(&self, image: &str, script: &str) -> String {
+        let mut spec = crate::support::namespace::pod_spec(script);
+        spec["containers"][0]["image"] = image.into();
+        self.namespace.create(&pod("churn", spec));
+        self.namespace.wait_for_phase("churn", "Succeeded");
+        self.log()
     }
 
     /// Creates a workload, waits until it fails with `cause`, and returns it.
@@ -106,6 +135,32 @@ impl Bench {
     fn report_file(&self) -> String {
         self.namespace.folder.path().join(unique("report")).display().to_string()
     }
+}
+
+/// The Build as it is after its pod was evicted, which a rerun can cure.
+fn evicted(mut build: Value) -> Value {
+    build["status"] =
+        json!({"phase": "Failed", "reason": "BuildPodEvicted", "completionTimestamp": "2026-01-01T00:00:00Z"});
+    build
+}
+
+fn answer(body: Value) -> Fault {
+    Fault::Answer { status: 200, headers: Vec::new(), body: body.to_string() }
+}
+
+/// A view of the cluster in which discovery lacks one API version.
+fn without(api_version: &'static str) -> Proxy {
+    Proxy::start(move |request| match request.path.starts_with(&format!("/apis/{api_version}")) {
+        true => Fault::status(404, "NotFound", "the server could not find the requested resource"),
+        false => Fault::Pass,
+    })
+}
+
+/// What a dry run would have created of a kind.
+#[track_caller]
+fn planned(proxy: &Proxy, kind: &str) -> Value {
+    let bodies = proxy.requests().into_iter().filter_map(|request| serde_json::from_str::<Value>(&request.body).ok());
+    bodies.rev().find(|body| body["kind"] == kind).unwrap()
 }
 
 #[track_caller]

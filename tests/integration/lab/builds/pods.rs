@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::*;
 use crate::support::namespace::pod_spec;
-use crate::support::stand_in::{OPENSHIFT, TEKTON};
+use crate::support::stand_in::TEKTON;
 
 #[test]
 #[ignore = "needs a cluster"]
@@ -187,4 +187,34 @@ fn requirements_that_cannot_be_resolved_are_not_hidden_by_the_pre_built_image() 
     assert_eq!(recovery(&outcome)["cause"], "build.dependency-install");
     assert_eq!(bench.pod()["metadata"]["uid"], before["metadata"]["uid"]);
     outcome.says("--strategy prebuilt");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_build_that_is_failed_before_it_exits_is_judged_by_its_log() {
+    let bench = Bench::serving(&[
+        ("churn.ipynb", b"greet || python3 -c 'import churnlib'"),
+        ("requirements.txt", b"--no-index\nchurnlib==2.0\n"),
+    ]);
+    let before = bench.fails(&bench.cloning_pod(images::python_s2i_builder()), "runtime.missing-dependency");
+    let proxy = without(TEKTON);
+
+    let command = bench.retry(&format!("pod/churn --prebuilt-image {}", images::with_greet()));
+    let outcome = command.env("KUBECONFIG", proxy.kubeconfig()).run();
+
+    assert_attempts(&outcome, &["s2i build after runtime.missing-dependency"]);
+    assert_eq!(recovery(&outcome.exits(1))["cause"], "build.dependency-install");
+    assert_eq!(bench.pod()["metadata"]["uid"], before["metadata"]["uid"]);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn nbvs_own_clone_starts_where_root_is_refused() {
+    let bench =
+        Bench::serving(&[("churn.ipynb", b"cd /workspace/repo && echo more >>data.txt && touch new && id -u"), DATA]);
+    bench.fails(&bench.forbidden_pod(images::plain()), "security.run-as-non-root");
+
+    bench.retry("pod/churn --strategy prebuilt --git-ref main").run().exits(0);
+
+    assert_eq!(bench.log(), "1001\n");
 }

@@ -3,22 +3,15 @@
 use serde_json::json;
 
 use super::*;
-use crate::support::stand_in::{OPENSHIFT, TEKTON};
-
-fn build(bench: &Bench, base_image: &str) -> Value {
-    let metadata = json!({"name": "churn", "labels": {"buildconfig": "app", "team": "ml"}});
-    json!({"apiVersion": OPENSHIFT, "kind": "Build", "metadata": metadata, "spec": {
-        "source": {"git": {"uri": bench.git.url, "ref": "main"}},
-        "strategy": {"sourceStrategy": {"from": {"kind": "DockerImage", "name": base_image}, "env": [{"name": "STAGE", "value": "a b"}]}},
-        "output": {"to": {"kind": "DockerImage", "name": format!("{}:v1", bench.output())}},
-    }})
-}
+use crate::support::stand_in::TEKTON;
 
 #[test]
 #[ignore = "needs a cluster"]
 fn a_build_that_failed_in_passing_is_rerun() {
     let mut bench = Bench::with(GitServer::stopped(&[DATA]));
-    let original = bench.fails(&build(&bench, images::s2i_builder()), "git.network");
+    let mut build = bench.build(images::s2i_builder());
+    build["metadata"]["labels"] = json!({"buildconfig": "app", "team": "ml"});
+    let original = bench.fails(&build, "git.network");
     bench.git.start();
 
     let outcome = bench.nbv("retry build/churn -o json").run().exits(0);
@@ -34,19 +27,21 @@ fn a_build_that_failed_in_passing_is_rerun() {
 
 #[test]
 #[ignore = "needs a cluster"]
-fn a_build_is_redone_as_tekton_with_the_same_source_and_output() {
+fn a_build_whose_copy_would_wait_for_ever_is_not_rerun() {
     let bench = Bench::serving(&[DATA]);
-    bench.fails(&build(&bench, images::plain()), "build.s2i-incompatible");
+    for (name, field, value, why) in [
+        ("uploaded", "source", json!({"type": "Binary", "binary": {}}), "binary build"),
+        ("jenkins", "strategy", json!({"jenkinsPipelineStrategy": {}}), "Jenkins runs this build"),
+    ] {
+        let mut build = evicted(bench.build(images::s2i_builder()));
+        (build["metadata"]["name"], build["spec"][field]) = (name.into(), value);
+        bench.namespace.create(&build);
 
-    let outcome = bench.nbv("retry build/churn -o json").run().exits(0);
-
-    assert_attempts(&outcome, &["tekton rerun after build.s2i-incompatible"]);
-    let mut spec = crate::support::namespace::pod_spec("cat /opt/app-root/src/data.txt; echo \" $STAGE\"");
-    spec["containers"][0]["image"] = format!("{}:v1", bench.output()).into();
-    bench.namespace.create(&pod("churn", spec));
-    bench.namespace.wait_for_phase("churn", "Succeeded");
-    assert_eq!(bench.log(), "first a b\n");
-    assert_eq!(bench.namespace.list(OPENSHIFT, "Build").len(), 1);
+        for flags in ["--dry-run", "--strategy same", "--strategy s2i"] {
+            bench.nbv(&format!("retry build/{name} {flags}")).run().exits(1).says(why).says("oc start-build");
+        }
+    }
+    assert_eq!(bench.namespace.list(OPENSHIFT, "Build").len(), 2);
 }
 
 #[test]

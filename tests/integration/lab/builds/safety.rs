@@ -3,8 +3,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::support::proxy::Proxy;
-use crate::support::stand_in::TEKTON;
+use crate::support::stand_in::{SECCOMP_DEFAULT, TEKTON, is_tekton_real};
 use crate::support::{api, eventually};
 
 /// A failed pod whose repository has a Dockerfile that takes `seconds`.
@@ -111,4 +110,52 @@ fn a_wrong_ref_ends_the_chain_until_the_user_corrects_it() {
     assert_eq!(recovery(&outcome)["cause"], "git.ref-not-found");
 
     assert_attempts(&bench.retry("--strategy tekton").run().exits(0), &["tekton build after git.ref-not-found"]);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_build_timeout_above_tektons_default_reaches_the_task() {
+    let bench = Bench::serving(&[NOTEBOOK, DATA]);
+    bench.fails(&bench.forbidden_pod(images::plain()), "security.run-as-non-root");
+
+    bench.retry("pod/churn --build-timeout 2h").run().exits(0);
+
+    let timeout = bench.namespace.list(TEKTON, "TaskRun")[0]["spec"]["timeout"].clone();
+    assert_eq!(timeout.as_str().unwrap().parse::<jiff::SignedDuration>().unwrap().as_secs(), 2 * 3600 + 30);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn nbv_ends_a_build_that_has_no_pod_and_so_no_deadline() {
+    let bench = Bench::serving(&[NOTEBOOK, DATA]);
+    let before = bench.fails(&bench.forbidden_pod(images::s2i_builder()), "security.run-as-non-root");
+
+    let flags = "--strategy s2i --no-fallback --build-service-account absent --build-timeout 3s";
+    bench.retry(&format!("pod/churn {flags}")).run().exits(1).says("cancelled and deleted");
+
+    assert_eq!(bench.namespace.list(OPENSHIFT, "Build"), Vec::<Value>::new());
+    assert_eq!(bench.pod()["metadata"]["uid"], before["metadata"]["uid"]);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn buildah_runs_under_a_default_seccomp_profile_only_if_it_is_unconfined() {
+    // The label means nothing to a real Tekton.
+    if is_tekton_real() {
+        return;
+    }
+    let namespace = Namespace::labelled(json!({SECCOMP_DEFAULT: "true"}));
+    let bench = Bench::in_namespace(namespace, GitServer::serving(&[NOTEBOOK, DATA]));
+    bench.fails(&bench.forbidden_pod(images::plain()), "security.run-as-non-root");
+    let confined = bench.retry("pod/churn --strategy tekton --no-fallback").run().exits(1);
+    assert!(bench.journal(&confined).contains("unshare(CLONE_NEWUSER)"), "{confined}");
+
+    bench.retry("pod/churn --strategy tekton --unconfined-build").run().exits(0).says("without a seccomp or AppArmor");
+
+    assert_eq!(bench.log(), "first");
+    let run = bench.controllers.seen("PipelineRun").pop().unwrap();
+    let steps = run["spec"]["pipelineSpec"]["tasks"][0]["taskSpec"]["steps"].as_array().unwrap();
+    let profiles: Vec<_> =
+        steps.iter().map(|step| step["securityContext"]["appArmorProfile"]["type"].as_str()).collect();
+    assert_eq!(profiles, [None, Some("Unconfined"), Some("Unconfined")]);
 }

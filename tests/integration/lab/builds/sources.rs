@@ -1,11 +1,9 @@
-//! What a Tekton build clones, and where it puts it.
-
-use std::process::{Child, Command};
+//! What a build clones, and where it puts it.
 
 use serde_json::json;
 
+use super::servers::{PASSWORD, PrivateServer};
 use super::*;
-use crate::support::{eventually, repository};
 
 fn commit_data(git: &GitServer, data: &str) {
     std::fs::write(format!("{}/data.txt", git.git("rev-parse --show-toplevel")), data).unwrap();
@@ -49,52 +47,22 @@ fn builds_a_tag_whose_name_a_shell_would_act_on_with_a_dockerfile() {
     assert_eq!(bench.log(), "hello\nfirst");
 }
 
-/// Serves a git server's repository over HTTP, to the user `bot` alone.
-struct PrivateServer {
-    url: String,
-    process: Child,
-}
-
-impl PrivateServer {
-    fn of(git: &GitServer, password: &str) -> Self {
-        let port = fastrand::u16(10_000..12_000);
-        let mut command = Command::new("nsenter");
-        command.args(["--net=/run/netns/nbv-lab", "/usr/bin/python3"]).arg(repository("tests/lab/private_git.py"));
-        command.args([
-            lab::NODE_IP,
-            &port.to_string(),
-            &git.git("rev-parse --show-toplevel"),
-            &format!("bot:{password}"),
-        ]);
-        let server = Self { url: format!("http://{}:{port}/.git", lab::NODE_IP), process: command.spawn().unwrap() };
-        eventually("the server", || {
-            std::net::TcpStream::connect((lab::NODE_IP, port)).map_err(|error| error.to_string())
-        });
-        server
-    }
-}
-
-impl Drop for PrivateServer {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
-}
-
 #[test]
 #[ignore = "needs a cluster"]
 fn clones_a_private_repository_by_the_pods_secret_without_copying_it() {
-    const PASSWORD: &str = "opensesame42";
     let bench = Bench::serving(&[NOTEBOOK, DATA]);
-    let server = PrivateServer::of(&bench.git, PASSWORD);
+    let server = PrivateServer::git(&bench.git, "bot");
     bench.namespace.kubectl(&format!("create secret generic forge --from-literal pat={PASSWORD}"));
     let mut pod = bench.forbidden_pod(images::plain());
     let login = format!("--docker-server {} --docker-username bot --docker-password {PASSWORD}", lab::image(""));
     bench.namespace.kubectl(&format!("create secret docker-registry pusher {login}"));
     pod["spec"]["imagePullSecrets"] = json!([{"name": "long-gone"}]);
     let clone = &mut pod["spec"]["initContainers"][0];
-    clone["command"] =
-        json!(["sh", "-c", format!("git clone {} /workspace/repo", server.url.replace("://", "://bot:$GIT_TOKEN@"))]);
+    clone["command"] = json!([
+        "sh",
+        "-c",
+        format!("git clone {} /workspace/repo", server.location.replace("://", "://bot:$GIT_TOKEN@"))
+    ]);
     clone["env"] = json!([{"name": "GIT_TOKEN", "valueFrom": {"secretKeyRef": {"name": "forge", "key": "pat"}}}]);
     bench.fails(&pod, "security.run-as-non-root");
 
@@ -107,4 +75,49 @@ fn clones_a_private_repository_by_the_pods_secret_without_copying_it() {
         ["forge", "pusher", "long-gone"].iter().all(|name| made.contains(name)) && !made.contains(PASSWORD),
         "{made}"
     );
+}
+
+/// A pod on an S2I builder that clones from `url` with the Secret `forge`, which has one key.
+fn pod_with_secret(bench: &Bench, url: &str, key: &str, value: &str) -> Value {
+    bench.namespace.kubectl(&format!("create secret generic forge --from-literal {key}={value}"));
+    let mut pod = bench.forbidden_pod(images::s2i_builder());
+    pod["spec"]["containers"][0]["securityContext"] = json!({"runAsUser": 1001});
+    pod["spec"]["initContainers"][0]["command"] = json!(["sh", "-c", format!("git clone {url} /workspace/repo")]);
+    pod
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn s2i_logs_in_with_the_user_name_that_the_pod_gives() {
+    const USER: &str = "gitlab+deploy-token-7";
+    let bench = Bench::serving(&[NOTEBOOK, DATA]);
+    let server = PrivateServer::git(&bench.git, USER);
+    let url = server.location.replace("://", &format!("://{USER}:$GIT_TOKEN@"));
+    let mut pod = pod_with_secret(&bench, &url, "password", PASSWORD);
+    let reference = json!({"secretKeyRef": {"name": "forge", "key": "password"}});
+    pod["spec"]["initContainers"][0]["env"] = json!([{"name": "GIT_TOKEN", "valueFrom": reference}]);
+    bench.fails(&pod, "security.run-as-non-root");
+
+    let outcome = bench.retry("pod/churn").run().exits(0);
+
+    assert_attempts(&outcome, &["s2i build after security.run-as-non-root"]);
+    assert_eq!(bench.log(), "first");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_credential_store_goes_to_tekton_which_can_read_it() {
+    let bench = Bench::serving(&[NOTEBOOK, DATA]);
+    let server = PrivateServer::git(&bench.git, "bot");
+    let stored = server.location.replace("://", &format!("://bot:{PASSWORD}@")).replace("/.git", "");
+    let mut pod = pod_with_secret(&bench, &server.location, ".git-credentials", &stored);
+    let mount = json!({"name": "forge", "mountPath": "/tmp/.git-credentials", "subPath": ".git-credentials"});
+    pod["spec"]["initContainers"][0]["volumeMounts"].as_array_mut().unwrap().push(mount);
+    pod["spec"]["volumes"].as_array_mut().unwrap().push(json!({"name": "forge", "secret": {"secretName": "forge"}}));
+    bench.fails(&pod, "security.run-as-non-root");
+
+    let outcome = bench.retry("pod/churn").run().exits(0);
+
+    assert_attempts(&outcome, &["tekton build after security.run-as-non-root"]);
+    assert_eq!(bench.log(), "first");
 }
