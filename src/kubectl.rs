@@ -27,6 +27,11 @@ impl<'a> Kubectl<'a> {
         self.line("nbv", verb, arguments)
     }
 
+    /// The same for what only OpenShift's client can do.
+    pub fn oc(self, verb: &str, arguments: &[&str]) -> String {
+        self.line("oc", verb, arguments)
+    }
+
     fn line(self, program: &str, verb: &str, arguments: &[&str]) -> String {
         let context = self.context.map(|context| ["--context", context]);
         let namespace = (!self.namespace.is_empty()).then_some(["-n", self.namespace]);

@@ -241,5 +241,6 @@ fn explain_from_log(case: &Case, pod: &Pod, container: &str, attempt: Attempt) -
         let finding = runtime::app_error(case, log, attempt);
         if tail.is_none() { finding.likely() } else { finding }
     });
-    Examined { finding, wanted_log: tail.is_none().then_some(source) }
+    let lacks_log = tail.is_none_or(|tail| tail.text.trim().is_empty());
+    Examined { finding: Finding { lacks_log, ..finding }, wanted_log: tail.is_none().then_some(source) }
 }

@@ -39,6 +39,9 @@ pub struct Finding {
     pub actions: Vec<Action>,
     /// What nbv worked out or knows besides, as opposed to what it quotes.
     pub notes: Vec<String>,
+    /// The log that holds the program's own error could not be read, so it may hide any cause.
+    #[serde(skip)]
+    pub lacks_log: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -97,6 +100,7 @@ impl Finding {
             evidence: Vec::new(),
             actions: Vec::new(),
             notes: Vec::new(),
+            lacks_log: false,
         };
         finding.retry(cause.retry)
     }

@@ -20,7 +20,7 @@ pub use finding::{Action, Confidence, Exit, Finding, Proof};
 pub use pod::is_plainly_healthy;
 pub use supersede::has_outlived_failures;
 pub use sweep::{Diagnosis, diagnose, diagnose_together};
-pub use workloads::{has_exiting_build, latest_build};
+pub use workloads::{has_exiting_build, has_new_build, latest_build};
 
 use self::causes::schedule::Scheduling;
 use self::supersede::Successors;

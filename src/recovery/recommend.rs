@@ -104,7 +104,11 @@ impl Candidate {
         let has_registry = snapshot.builders.as_ref().is_some_and(|builders| builders.internal_registry);
         let output = options.output_image.as_deref().or((!has_registry).then_some("REGISTRY/REPOSITORY"));
         let output = output.filter(|_| matches!(self.workload, Workload::Pod(_)) && choice.strategy.builds());
-        let flags = [("--output-image", output), ("--prebuilt-image", options.prebuilt_image.as_deref())];
+        let flags = [
+            ("--output-image", output),
+            ("--prebuilt-image", options.prebuilt_image.as_deref()),
+            ("--dockerfile", options.dockerfile.as_deref()),
+        ];
         let flags = flags.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten();
         let arguments: Vec<&str> = [target.as_str()]
             .into_iter()

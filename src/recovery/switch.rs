@@ -7,6 +7,7 @@ use super::history::History;
 use crate::diagnose::causes::{Retry, build};
 use crate::diagnose::{Cause, Finding};
 use crate::redact;
+use crate::strategy::Strategy;
 
 /// The `action` of an attempt in which nbv runs a build itself.
 pub const BUILD: &str = "build";
@@ -28,6 +29,9 @@ pub struct Footing {
     /// The commit that a build put in the image.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// An operator's build of the image failed, and its log could not be read.
+    #[serde(default, rename = "lacksBuildLog", skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_build_log: bool,
 }
 
 /// All that is left of a failed build once it is deleted.
@@ -39,11 +43,15 @@ pub struct BuildFailure {
     pub error_message: Option<String>,
     /// Building it again has a fair chance.
     pub is_transient: bool,
+    /// Its log could not be read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lacks_log: bool,
 }
 
 impl Footing {
     pub fn new(image: impl Into<String>, source: Option<String>) -> Self {
-        Self { image: image.into(), source: source.map(|source| redact::text(&source).into_owned()), commit: None }
+        let source = source.map(|source| redact::text(&source).into_owned());
+        Self { image: image.into(), source, commit: None, lacks_build_log: false }
     }
 }
 
@@ -58,17 +66,22 @@ impl BuildFailure {
             summary: short(&finding.summary),
             error_message: finding.error_message.as_deref().map(short),
             is_transient: finding.is_transient,
+            lacks_log: finding.lacks_log,
         }
     }
 
     /// A build that nbv did not see through, and that is no worse for it.
     pub fn cut_off() -> Self {
         let summary = "the run of nbv that started the build ended before it".to_owned();
-        Self { cause: build::FAILED, summary, error_message: None, is_transient: true }
+        Self { cause: build::FAILED, summary, error_message: None, is_transient: true, lacks_log: true }
     }
 
     fn finding(&self) -> Finding {
-        let finding = Finding { error_message: self.error_message.clone(), ..Finding::new(self.cause, &self.summary) };
+        let finding = Finding {
+            error_message: self.error_message.clone(),
+            lacks_log: self.lacks_log,
+            ..Finding::new(self.cause, &self.summary)
+        };
         match self.is_transient {
             true => finding.retry(Retry::Helps("another build may get through")),
             false => finding.retry(Retry::Futile("the same build fails the same way")),
@@ -81,6 +94,15 @@ impl History {
     pub fn failed_build(&self) -> Option<Finding> {
         let last = self.attempts.last().filter(|last| last.action == BUILD && last.switch.is_none())?;
         Some(last.failure.clone().unwrap_or_else(BuildFailure::cut_off).finding())
+    }
+
+    /// Whether the last build of some strategy failed with a log that could not be read.
+    pub fn has_unread_build(&self) -> bool {
+        let last_build = |strategy| self.attempts.iter().rfind(|it| it.action == BUILD && it.strategy == strategy);
+        let mut own = [Strategy::S2i, Strategy::Tekton].into_iter().filter_map(last_build);
+        let mut switches = self.attempts.iter().filter_map(|attempt| attempt.switch.as_ref());
+        own.any(|last| last.switch.is_none() && last.failure.as_ref().is_none_or(|failure| failure.lacks_log))
+            || switches.any(|switch| switch.was.lacks_build_log)
     }
 
     /// Says how the image and the commit that run now differ from those that were submitted.
@@ -125,6 +147,20 @@ mod tests {
         assert_eq!(history.failed_build().unwrap().cause, build::S2I_INCOMPATIBLE);
         history.attempts[0].failure = None;
         assert!(history.failed_build().unwrap().is_transient);
+    }
+
+    #[test]
+    fn an_unread_build_counts_until_its_strategy_builds_again() {
+        let mut history = sample();
+        assert!(!history.has_unread_build());
+        let read = history.attempts[0].clone();
+        let unread = Finding { lacks_log: true, ..Finding::new(build::FAILED, "it exited with code 1") };
+        for failure in [Some(BuildFailure::of(&unread)), Some(BuildFailure::cut_off()), None] {
+            history.attempts[0].failure = failure;
+            assert!(serde_json::from_str::<History>(&history.text()).unwrap().has_unread_build());
+        }
+        history.attempts.push(read);
+        assert!(!history.has_unread_build());
     }
 
     #[test]

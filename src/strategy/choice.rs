@@ -27,6 +27,8 @@ pub struct Choice {
 pub enum Rule {
     UserChoice,
     OpenshiftAi,
+    /// The notebook operator's S2I build writes a Dockerfile, which suits any base image.
+    GeneratedDockerfile,
     S2iLabels,
     EarlierFailure,
     /// The strategy that the rules prefer cannot be taken.
@@ -40,10 +42,21 @@ impl Choice {
 
     /// The first kind of build to try, if the cluster offered both.
     pub fn preferred(workload: &Workload, base_image: Option<&BaseImage>) -> Self {
-        if let Workload::NotebookJob(spec) = workload
-            && let Some(strategy) = notebook_job::preferred(spec)
-        {
-            return Self::new(strategy, Rule::UserChoice, "the job's buildConfig asks for it");
+        if let Workload::NotebookJob(spec) = workload {
+            if let Some(strategy) = notebook_job::preferred(spec) {
+                return Self::new(strategy, Rule::UserChoice, "the job's buildConfig asks for it");
+            }
+            if notebook_job::dockerfile(spec).is_some() {
+                return Self::new(
+                    Strategy::Tekton,
+                    Rule::UserChoice,
+                    "only it reads the Dockerfile that the job names",
+                );
+            }
+            if notebook_job::generates_dockerfile(spec) && !base_image.is_some_and(|image| image.is_openshift_ai) {
+                let why = "the operator then writes a Dockerfile that suits any base image";
+                return Self::new(Strategy::S2i, Rule::GeneratedDockerfile, why);
+            }
         }
         let by_labels = |strategy, why: String| Self::new(strategy, Rule::S2iLabels, why);
         match base_image {
@@ -72,22 +85,36 @@ impl fmt::Display for Choice {
     }
 }
 
-/// Passes if the cluster offers `strategy`, or if nbv has not seen what it offers.
-pub fn require_installed(strategy: Strategy, builders: Option<&Builders>) -> Result<(), Obstacle> {
+/// Passes if the cluster offers `strategy` for this workload, or if nbv has not seen what it offers.
+pub fn require_installed(
+    strategy: Strategy,
+    workload: Option<&Workload>,
+    builders: Option<&Builders>,
+) -> Result<(), Obstacle> {
     let Some(builders) = builders else { return Ok(()) };
     let api = match strategy {
         Strategy::S2i if !builders.s2i => "build.openshift.io/v1",
         Strategy::Tekton if !builders.tekton => "tekton.dev/v1",
+        Strategy::Tekton if !builders.s2i && matches!(workload, Some(Workload::NotebookJob(_))) => {
+            return Err(Obstacle::new(
+                "the operator's Tekton build needs OpenShift's tasks and registry, and the cluster does not serve \
+                 build.openshift.io/v1",
+            ));
+        }
         _ => return Ok(()),
     };
     Err(Obstacle::new(format!("it is not installed: the cluster does not serve {api}")))
 }
 
 /// The same for a strategy that the user named, with those to name instead.
-pub fn require_asked(strategy: Strategy, builders: Option<&Builders>) -> Result<(), Obstacle> {
-    require_installed(strategy, builders).map_err(|obstacle| {
+pub fn require_asked(
+    strategy: Strategy,
+    workload: Option<&Workload>,
+    builders: Option<&Builders>,
+) -> Result<(), Obstacle> {
+    require_installed(strategy, workload, builders).map_err(|obstacle| {
         let all = [Strategy::Same, Strategy::S2i, Strategy::Tekton, Strategy::Prebuilt];
-        let installed = all.into_iter().filter(|&other| require_installed(other, builders).is_ok());
+        let installed = all.into_iter().filter(|&other| require_installed(other, workload, builders).is_ok());
         obstacle.advise(format!("choose a strategy that this cluster has: {}", some_of(installed, all.len())))
     })
 }

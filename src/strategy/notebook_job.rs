@@ -5,6 +5,8 @@ use serde_json::Value;
 use super::manifest::{field, set, text};
 use super::source::{GitSource, split_userinfo};
 use super::{BuildOptions, Obstacle, Strategy};
+use crate::diagnose::Cause;
+use crate::diagnose::causes::git;
 use crate::model::{Kind, Object};
 
 pub const CLONE_CONTAINER: &str = "git-clone";
@@ -50,6 +52,72 @@ pub fn has_build(job: &Object, build: &Object) -> bool {
                 && build.is(Kind::PIPELINE_RUN))
 }
 
+/// Whether the operator made this build, for when its job was not read.
+pub fn is_operators(build: &Object) -> bool {
+    build.metadata.label("mlops.redhat.com/notebook-validation") == Some("true")
+}
+
+/// By default the operator's `s2i` is a Docker build of a Dockerfile that it writes, which needs no S2I scripts.
+pub fn generates_dockerfile(spec: &Value) -> bool {
+    let config = &spec["podConfig"]["buildConfig"];
+    config["autoGenerateRequirements"] != false && config["preferDockerfile"] != true
+}
+
+/// The path that the job names. Only the operator's Tekton build reads it.
+pub fn dockerfile(spec: &Value) -> Option<&str> {
+    spec["podConfig"]["buildConfig"]["dockerfile"].as_str().filter(|path| !path.is_empty())
+}
+
+pub fn git_secret(spec: &Value) -> Option<&str> {
+    spec["notebook"]["git"]["credentialsSecret"].as_str().filter(|name| !name.is_empty())
+}
+
+/// Why the operator is not expected to do what `spec` asks under its strategy. The user may know better.
+pub fn limit(spec: &Value) -> Option<Obstacle> {
+    match strategy(spec) {
+        Strategy::Tekton => credentials_limit(spec).or_else(|| short_commit_limit(spec)),
+        Strategy::S2i => dockerfile(spec).map(|path| {
+            Obstacle::new(format!("the operator's S2I build would ignore the Dockerfile {path}"))
+                .advise("to build without that Dockerfile, pass --strategy s2i and no --dockerfile")
+        }),
+        Strategy::Same | Strategy::Prebuilt => git::is_commit(git_ref(spec)).then(|| {
+            Obstacle::new("the operator's own clone takes a branch or a tag, and the job names a commit")
+                .advise("pass a branch or a tag as --git-ref")
+        }),
+    }
+}
+
+/// The limit of the operator's Tekton build that would explain its failure with `cause`, whatever git's words blame.
+pub fn tekton_limit_behind(spec: &Value, cause: Cause) -> Option<Obstacle> {
+    match cause {
+        _ if strategy(spec) != Strategy::Tekton => None,
+        _ if cause == git::AUTH || cause == git::REPO_NOT_FOUND => credentials_limit(spec),
+        _ if cause == git::REF_NOT_FOUND => short_commit_limit(spec),
+        _ => None,
+    }
+}
+
+/// The operator derives a second Secret from the job's, unless one of that name is there already.
+fn credentials_limit(spec: &Value) -> Option<Obstacle> {
+    let secret =
+        git_secret(spec).filter(|_| !source(spec).url.to_ascii_lowercase().starts_with("https://github.com/"))?;
+    let why = format!("the operator's Tekton build uses Secret {secret} only for a password to https://github.com");
+    Some(Obstacle::new(why).advise(format!(
+        "build with S2I; or for HTTPS, put .gitconfig and .git-credentials in a Secret {secret}-tekton, and pass --strategy tekton"
+    )))
+}
+
+fn short_commit_limit(spec: &Value) -> Option<Obstacle> {
+    (git::is_commit(git_ref(spec)) && !git::is_whole_commit(git_ref(spec))).then(|| {
+        Obstacle::new("the operator's Tekton build cannot fetch a commit by a shortened id")
+            .advise("pass the whole id as --git-ref")
+    })
+}
+
+fn git_ref(spec: &Value) -> &str {
+    text(&spec["notebook"]["git"]["ref"])
+}
+
 /// `s2i` is also the default, so only `tekton` can be told to be a choice.
 pub fn preferred(spec: &Value) -> Option<Strategy> {
     (spec["podConfig"]["buildConfig"]["strategy"] == "tekton").then_some(Strategy::Tekton)
@@ -74,9 +142,10 @@ pub fn base_image(spec: &Value) -> &str {
 
 /// The operator names the images that it builds, so those can only be described.
 pub fn describe_image(spec: &Value) -> String {
-    match strategy(spec) {
-        Strategy::Prebuilt => prebuilt_image(spec).to_owned(),
-        builder => format!("one built by {} on {}", builder.title(), base_image(spec)),
+    match (strategy(spec), dockerfile(spec)) {
+        (Strategy::Prebuilt, _) => prebuilt_image(spec).to_owned(),
+        (Strategy::Tekton, Some(path)) => format!("one built by Tekton with the repository's {path}"),
+        (builder, _) => format!("one built by {} on {}", builder.title(), base_image(spec)),
     }
 }
 
@@ -90,15 +159,25 @@ pub fn source(spec: &Value) -> GitSource {
 }
 
 pub fn successor_spec(spec: &Value, strategy: Strategy, options: &BuildOptions) -> Result<Value, Obstacle> {
-    let mut successor = spec.clone();
-    let (credentials, url) = split_userinfo(text(&spec["notebook"]["git"]["url"]));
-    let git = field(&mut successor, &["notebook", "git"]);
-    set(git, &["url"], options.git_url.clone().unwrap_or(url));
-    set_given(git, "ref", &options.git_ref);
-    set_given(git, "credentialsSecret", &options.git_secret);
-    if credentials.is_some() && options.git_url.is_none() && git["credentialsSecret"].is_null() {
+    if strategy == Strategy::S2i && options.dockerfile.is_some() {
+        return Err(Obstacle::new("the operator's S2I build reads no Dockerfile of the repository")
+            .advise("leave --dockerfile out, or build with Tekton"));
+    }
+    let successor = edited_spec(spec, strategy, options);
+    let (credentials, _) = split_userinfo(text(&spec["notebook"]["git"]["url"]));
+    if credentials.is_some() && options.git_url.is_none() && git_secret(&successor).is_none() {
         return Err(Obstacle::inline_credentials("the job's git URL"));
     }
+    Ok(successor)
+}
+
+/// The spec under `strategy` and the user's flags, whether or not it can work.
+pub fn edited_spec(spec: &Value, strategy: Strategy, options: &BuildOptions) -> Value {
+    let mut successor = spec.clone();
+    let git = field(&mut successor, &["notebook", "git"]);
+    set(git, &["url"], options.git_url.clone().unwrap_or_else(|| source(spec).url));
+    set_given(git, "ref", &options.git_ref);
+    set_given(git, "credentialsSecret", &options.git_secret);
     let pod = field(&mut successor, &["podConfig"]);
     set_given(pod, "containerImage", &options.prebuilt_image);
     let config = field(pod, &["buildConfig"]);
@@ -106,12 +185,9 @@ pub fn successor_spec(spec: &Value, strategy: Strategy, options: &BuildOptions) 
     if strategy.builds() {
         set(config, &["strategy"], strategy.to_string());
         set(config, &["baseImage"], options.base_image.as_deref().unwrap_or(base_image(spec)));
-        if let Some(dockerfile) = &options.dockerfile {
-            set(config, &["dockerfile"], dockerfile.as_str());
-            set(config, &["preferDockerfile"], true);
-        }
+        set_given(config, "dockerfile", &options.dockerfile);
     }
-    Ok(successor)
+    successor
 }
 
 fn set_given(object: &mut Value, key: &str, value: &Option<String>) {

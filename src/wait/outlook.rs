@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use serde_json::Value;
 
 use crate::diagnose::causes::{UNKNOWN, probe, runtime, volume};
-use crate::diagnose::{Diagnosis, Finding, Standing};
+use crate::diagnose::{Diagnosis, Finding, Standing, has_exiting_build, has_new_build};
 use crate::model::{Container, Kind, Meta, Object, Pod, Subject};
 use crate::snapshot::Snapshot;
 use crate::words::some_of;
@@ -26,6 +26,16 @@ pub enum Outlook {
 }
 
 pub fn of_diagnosis(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
+    match of_findings(snapshot, diagnosis) {
+        Outlook::Hopeless if has_exiting_build(snapshot) => {
+            Outlook::Settling("waiting for the failed build's last error".to_owned())
+        }
+        Outlook::Open(state) if has_new_build(snapshot) => Outlook::Settling(state),
+        outlook => outlook,
+    }
+}
+
+fn of_findings(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
     let lasting = || diagnosis.findings.iter().filter(|finding| !may_clear(snapshot, finding));
     let has_failed = diagnosis.roots.iter().any(|(_, standing)| *standing == Standing::Failed);
     if has_failed || lasting().any(|finding| !is_in_grace(snapshot, finding)) {

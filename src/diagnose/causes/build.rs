@@ -2,10 +2,13 @@
 
 use super::{Cause, Retry, image, runtime};
 use crate::diagnose::log::Log;
-use crate::diagnose::wording::{CERTIFICATE_FAULT, NETWORK_FAULT, Phrases, capture, is_outage, pattern};
-use crate::diagnose::{Case, Finding, Proof};
+use crate::diagnose::wording::{CERTIFICATE_FAULT, NETWORK_FAULT, Phrases, capture, is_outage, pattern, says};
+use crate::diagnose::{Action, Case, Finding, Proof};
+use crate::kubectl::Kubectl;
+use crate::model::Object;
+use crate::snapshot::Snapshot;
 
-pub const ALL: &[Cause] = &[S2I_INCOMPATIBLE, DEPENDENCY_INSTALL, PUSH_FAILED, CANCELLED, FAILED];
+pub const ALL: &[Cause] = &[S2I_INCOMPATIBLE, DEPENDENCY_INSTALL, PUSH_FAILED, CONFINED, CANCELLED, FAILED];
 
 pub const S2I_INCOMPATIBLE: Cause = Cause {
     id: "build.s2i-incompatible",
@@ -29,6 +32,14 @@ pub const PUSH_FAILED: Cause = Cause {
     meaning: "The built image could not be pushed.",
     retry: Retry::Futile("the registry refuses the same push again"),
     remedy: "Check the output image and the push credentials.",
+};
+
+pub const CONFINED: Cause = Cause {
+    id: "build.confined",
+    reason: "BuildFailed",
+    meaning: "The container's AppArmor or seccomp profile denies the mounts or namespaces that buildah needs.",
+    retry: Retry::Futile("the same profile denies the same system call"),
+    remedy: "Run the build step with `Unconfined` profiles; for nbv's own builds, pass `--unconfined-build`.",
 };
 
 pub const CANCELLED: Cause = Cause {
@@ -101,16 +112,56 @@ const PUSH_SIGNS: Phrases = &[
     "writing manifest: uploading",
     "writing blob: *upload",
 ];
+/// Each with the field of `securityContext` that lifts it. AppArmor denies with EACCES, and seccomp with EPERM.
+const CONFINEMENT_SIGNS: &[(&str, &str, Phrases)] = &[
+    (
+        "AppArmor",
+        "appArmorProfile",
+        &[
+            "mount *, flags: 0x*: permission denied",
+            "remounting * in mount namespace*: permission denied",
+            "applylayer*stderr: permission denied",
+            "unshare(clone_new*): permission denied",
+            "cannot clone: permission denied",
+        ],
+    ),
+    (
+        "seccomp",
+        "seccompProfile",
+        &[
+            "unshare(clone_new*): operation not permitted",
+            "error during unshare(*): operation not permitted",
+            "creating mount namespace*: operation not permitted",
+            "creating new mount namespace*: operation not permitted",
+            "cannot clone: operation not permitted",
+        ],
+    ),
+];
 const BASE_PULL_SIGNS: Phrases =
     &["creating build container", "error building image: *retrieving image", "failed to pull image"];
 const BUILD_FAILED_SIGNS: Phrases =
     &["error: build error", "error building image", "building at step", "failed to solve"];
 
 pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
-    s2i_incompatible(log)
+    confined(log)
+        .or_else(|| s2i_incompatible(log))
         .or_else(|| push_failed(log))
         .or_else(|| dependency_install(case, log))
         .or_else(|| base_image_pull(case, log))
+}
+
+/// Only likely, because SELinux and a node's own limits on user namespaces refuse in the same words.
+fn confined(log: &Log) -> Option<Finding> {
+    let (profile, field, line) = CONFINEMENT_SIGNS
+        .iter()
+        .find_map(|(profile, field, signs)| Some((profile, field, log.in_last_words(signs)?)))?;
+    let summary = format!("the container's {profile} profile denies a system call that building an image needs");
+    let finding = Finding::new(CONFINED, summary).likely().quoting(log.proof(line));
+    Some(
+        finding
+            .advise("for a build that nbv runs, pass --unconfined-build")
+            .advise(format!("for any other, set securityContext.{field}.type to Unconfined in the step that builds")),
+    )
 }
 
 fn s2i_incompatible(log: &Log) -> Option<Finding> {
@@ -124,6 +175,10 @@ fn s2i_incompatible(log: &Log) -> Option<Finding> {
 
 fn push_failed(log: &Log) -> Option<Finding> {
     let line = log.in_ending(PUSH_SIGNS).filter(|line| !line.says(&["failed to push some refs"]))?;
+    if lacks_registry(&line.text) {
+        // A broken cluster DNS gives the same answer.
+        return Some(missing_registry(log.proof(line)).likely());
+    }
     let finding = Finding::new(PUSH_FAILED, "the image could not be pushed").quoting(log.proof(line));
     Some(match is_outage(&line.text) || line.says(&["unexpected eof"]) {
         true => finding
@@ -134,6 +189,29 @@ fn push_failed(log: &Log) -> Option<Finding> {
         }
         false => finding.advise("check the output image's name, and that the build's service account may push to it"),
     })
+}
+
+/// Whether a push failed because its registry is a Service that does not exist. One that is only down keeps its name.
+pub fn lacks_registry(message: &str) -> bool {
+    pattern!(r"\.svc(\.cluster\.local)?\.?( on [^ ]+)?: no such host").is_match(message)
+}
+
+fn missing_registry(proof: Proof) -> Finding {
+    if says(&proof.text, &["image-registry.svc"]) {
+        return without_internal_registry(proof);
+    }
+    Finding::new(PUSH_FAILED, "the image could not be pushed: the cluster has no Service with the registry's name")
+        .retry(Retry::Futile("there is still no registry to push to"))
+        .quoting(proof)
+        .advise("correct the output image's name, or create that registry's Service")
+}
+
+pub fn without_internal_registry(proof: Proof) -> Finding {
+    Finding::new(PUSH_FAILED, "the cluster has no internal registry to push the image to")
+        .retry(Retry::Futile("there is still no registry to push to"))
+        .quoting(proof)
+        .advise("push to another registry (with --output-image, for a build that nbv runs)")
+        .advise("or have an administrator give the internal registry storage, and set its managementState to Managed")
 }
 
 fn dependency_install(case: &Case, log: &Log) -> Option<Finding> {
@@ -202,6 +280,14 @@ pub fn cancelled(case: &Case, proof: Proof) -> Finding {
     Finding::new(CANCELLED, format!("the {} was cancelled", case.subject.noun()))
         .quoting(proof)
         .suggest("if it is still wanted, run it again:", case.kubectl().nbv("retry", &[&target, "--strategy", "same"]))
+}
+
+/// The notebook operator goes on waiting after a cancellation, and sees only Builds of the job's BuildConfig.
+pub fn advise_restart_for_operator(snapshot: &Snapshot, build: &Object, finding: &mut Finding) {
+    let Some(config) = build.metadata.label("buildconfig") else { return };
+    let command = Kubectl::new(snapshot, &build.metadata.namespace).oc("start-build", &[config]);
+    let summary = "the notebook operator waits for another build of its BuildConfig; to start one:".to_owned();
+    finding.actions = vec![Action { summary, command: Some(command) }];
 }
 
 /// `field` is where the limit is set.

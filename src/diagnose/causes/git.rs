@@ -165,6 +165,22 @@ pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
     Some(advise(case, log, cause, line).quoting(log.proof(line)))
 }
 
+/// Whether git says that it was given a commit where it takes only a branch or a tag.
+pub fn takes_commit_for_branch(message: &str) -> bool {
+    capture(pattern!(r"[Rr]emote branch ([^ ]+) "), message).is_some_and(is_commit)
+}
+
+/// Whether a ref reads as a commit id, whole or shortened. A short one of digits alone is more often a date.
+pub fn is_commit(git_ref: &str) -> bool {
+    let is_hex = git_ref.len() >= 7 && git_ref.bytes().all(|byte| byte.is_ascii_hexdigit());
+    is_hex && (is_whole_commit(git_ref) || !git_ref.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// A server hands a commit out only by its whole SHA-1 or SHA-256.
+pub fn is_whole_commit(commit: &str) -> bool {
+    matches!(commit.len(), 40 | 64)
+}
+
 fn advise(case: &Case, log: &Log, cause: Cause, line: &Line) -> Finding {
     let url = repository_url(case, log, line);
     let repository = url.unwrap_or("the repository");
@@ -178,15 +194,13 @@ fn advise(case: &Case, log: &Log, cause: Cause, line: &Line) -> Finding {
                 r"remote ref ([^ \\]+)|Remote branch ([^ ]+)|pathspec '([^']+)'|not our ref ([0-9a-f]+)|(?:tree|reference): ([^ ]+)"
             );
             let name = capture(named, &line.text).unwrap_or("(unnamed)");
-            let is_commit =
-                name.len() >= 7 && name.chars().all(|c| c.is_ascii_hexdigit()) && line.says(&["remote branch"]);
             let finding = Finding::new(cause, format!("{repository} has no branch or tag {name}"));
-            let finding = if is_commit {
-                finding.note("`git clone --branch` takes no commit; fetch the commit and check it out instead")
-            } else {
-                finding
-            };
-            list_refs(finding, "push that ref, or use one that exists")
+            match takes_commit_for_branch(&line.text) {
+                true => finding
+                    .retry(Retry::Futile("`git clone --branch` takes no commit"))
+                    .advise("name a branch or a tag, or fetch the commit and check it out instead"),
+                false => list_refs(finding, "push that ref, or use one that exists"),
+            }
         }
         _ if cause == REPO_NOT_FOUND => {
             let finding =

@@ -2,18 +2,17 @@
 
 use jiff::SignedDuration;
 
-use super::{parts, settled};
-use crate::diagnose::causes::{self, Cause, Retry, build, config, explain_refused_creation, image, node};
+use super::build_exit::Builder;
+use super::{build_stream, parts, settled};
+use crate::diagnose::causes::{self, Cause, Retry, build, config, explain_refused_creation, image, node, runtime};
 use crate::diagnose::log::Log;
 use crate::diagnose::pod::unknown;
 use crate::diagnose::wording::says;
 use crate::diagnose::{Analyzer, Assessment, Case, Finding, Proof, Standing};
 use crate::model::{Kind, Object};
 use crate::snapshot::{Gap, Snapshot};
+use crate::strategy::notebook_job;
 
-/// A new namespace's accounts and push secrets appear within moments.
-const SETTLING: SignedDuration = SignedDuration::from_secs(30);
-const TIME_TO_EXIT: SignedDuration = SignedDuration::from_secs(60);
 const NEGLECTED_AFTER: SignedDuration = SignedDuration::from_mins(10);
 
 const LASTING: Retry = Retry::Futile("the same spec meets the same obstacle");
@@ -50,17 +49,6 @@ fn is_complete(build: &Object) -> bool {
     build.text("/status/phase") == "Complete"
 }
 
-/// OpenShift's builder marks its Build `Failed` before it prints its last error and exits. Until it has, for a
-/// bounded time, the cause is not known.
-pub fn has_exiting_build(snapshot: &Snapshot) -> bool {
-    snapshot.objects_of(Kind::BUILD).any(|build| is_exiting(snapshot, build))
-}
-
-fn is_exiting(snapshot: &Snapshot, build: &Object) -> bool {
-    let is_recent = snapshot.age(build.read("/status/completionTimestamp")).is_none_or(|age| age < TIME_TO_EXIT);
-    build.text("/status/phase") == "Failed" && is_recent && snapshot.child_pods(build).any(|pod| !pod.is_finished())
-}
-
 pub fn assess(analyzer: &Analyzer, build: &Object) -> Assessment {
     let subject = build.subject();
     let case = Case::without_pod(analyzer.snapshot, &subject);
@@ -81,10 +69,7 @@ pub fn assess(analyzer: &Analyzer, build: &Object) -> Assessment {
         (Some(vague), Some(known)) if vague.cause == build::FAILED => {
             *vague = Finding { cause: known.cause, summary: known.summary, ..vague.clone().supported_by(proof) };
         }
-        (None, None) if has_ended => {
-            assessment.findings.push(unexplained(&case, build, proof));
-            assessment.gaps.push(Gap::new(format!("the pod of {subject} was not found"), "the build's full log"));
-        }
+        (None, found) if has_ended => assessment = explain_end(&case, build, found, proof, assessment),
         (None, found) => assessment.findings.extend(found),
         (Some(_), _) => {}
     }
@@ -94,6 +79,25 @@ pub fn assess(analyzer: &Analyzer, build: &Object) -> Assessment {
         true => Standing::underway("waiting to build"),
         false => Standing::Retrying,
     };
+    assessment
+}
+
+/// A Build that has ended, although no container is seen to have failed.
+fn explain_end(case: &Case, build: &Object, found: Option<Finding>, proof: Proof, parts: Assessment) -> Assessment {
+    // Its pod may look as if it were starting or at work.
+    let mut assessment = Assessment { covers: parts.covers, ..Assessment::new(Standing::Failed) };
+    if found.is_none() && case.snapshot.child_pods(build).next().is_none() {
+        assessment.gaps.push(Gap::new(format!("the pod of {} was not found", case.subject), "the build's full log"));
+    }
+    let finding = found.unwrap_or_else(|| unexplained(case, build, proof));
+    assessment.findings.push(match Builder::of(case.snapshot, build) {
+        _ if finding.cause == runtime::OOM_KILLED || finding.cause == node::EVICTED => finding,
+        Some(builder) => {
+            assessment.wanted_logs.extend(builder.wanted_log());
+            builder.explain(finding)
+        }
+        None => Finding { lacks_log: true, ..finding },
+    });
     assessment
 }
 
@@ -136,7 +140,13 @@ pub fn order(build: &Object) -> impl Ord + use<> {
 /// What the message or the log snippet says, which is more than the reason does.
 fn explain_status(case: &Case, build: &Object, proof: &Proof) -> Option<Finding> {
     match (build.text("/status/phase"), build.text("/status/reason")) {
-        ("Cancelled", _) => Some(build::cancelled(case, proof.clone())),
+        ("Cancelled", _) => {
+            let mut finding = build::cancelled(case, proof.clone());
+            if notebook_job::is_operators(build) {
+                build::advise_restart_for_operator(case.snapshot, build, &mut finding);
+            }
+            Some(finding)
+        }
         (_, "OutOfMemoryKilled") => Some(build::out_of_memory(case, proof.clone())),
         (_, "CannotCreateBuildPod") => explain_refused_creation(case, proof),
         (_, "BuildPodEvicted")
@@ -184,7 +194,10 @@ fn explain_wait(case: &Case, build: &Object, proof: &Proof) -> Option<Finding> {
         siblings.into_iter().any(|sibling| matches!(sibling.text("/status/phase"), "Pending" | "Running"))
     };
     match (build.text("/status/phase"), build.text("/status/reason")) {
-        (_, "CannotRetrieveServiceAccount" | "MissingPushSecret") if age.is_some_and(|age| age < SETTLING) => None,
+        (_, "CannotRetrieveServiceAccount" | "MissingPushSecret") if build_stream::is_new(case.snapshot, build) => None,
+        (_, reason @ ("InvalidOutputReference" | "InvalidImageReference")) => {
+            Some(build_stream::judge(case.snapshot, build, explain_reason(reason, proof)?))
+        }
         ("New" | "", "") if age > Some(NEGLECTED_AFTER) && !is_queued() => {
             Some(unknown(case, "no controller has started the build").quoting(proof.clone()))
         }

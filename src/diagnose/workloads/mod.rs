@@ -1,6 +1,8 @@
 //! Judges workloads, one file a kind: by their pods, and by what kept them from having any.
 
 mod build;
+mod build_exit;
+mod build_stream;
 mod creation;
 mod cron_job;
 mod job;
@@ -9,7 +11,9 @@ mod replicas;
 mod tekton;
 mod volcano_job;
 
-pub use build::{has_exiting_build, later_success, latest_build};
+pub use build::{later_success, latest_build};
+pub use build_exit::has_exiting_build;
+pub use build_stream::has_new_build;
 pub use job::is_complete;
 pub use replicas::{has_all_replicas, is_old_revision};
 pub use tekton::drop_skipped_steps;

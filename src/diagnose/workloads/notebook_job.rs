@@ -6,9 +6,10 @@ use crate::diagnose::container::explain_refusal;
 use crate::diagnose::log::Log;
 use crate::diagnose::pod::unknown;
 use crate::diagnose::wording::gist;
-use crate::diagnose::{Analyzer, Assessment, Case, Finding, Proof, Standing};
+use crate::diagnose::{Action, Analyzer, Assessment, Case, Finding, Proof, Standing};
+use crate::kubectl::Kubectl;
 use crate::model::{Kind, Object, Subject};
-use crate::snapshot::Gap;
+use crate::snapshot::{Gap, Snapshot};
 use crate::strategy::{Strategy, notebook_job};
 
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
@@ -17,7 +18,9 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     assessment.absorb(assess_builds(analyzer, job));
     let phase = job.text("/status/phase");
     if phase == "Succeeded" {
-        return settled(assessment);
+        let mut assessment = settled(assessment);
+        assessment.gaps.extend(unchecked(job));
+        return assessment;
     }
     if phase == "Failed" && assessment.findings.is_empty() {
         let finding = explain_status(&Case::without_pod(snapshot, &subject), job);
@@ -35,9 +38,30 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     };
     if phase == "Building" {
         let note = "the operator has no deadline for a build, so the job stays Building until this one ends as a success or a failure";
-        assessment.findings.iter_mut().for_each(|finding| finding.notes.push(note.to_owned()));
+        let unended = assessment.findings.iter_mut().filter(|finding| finding.cause != build::CANCELLED);
+        unended.for_each(|finding| finding.notes.push(note.to_owned()));
     }
     assessment
+}
+
+/// The operator calls a job `Succeeded` even if it could not read its results, and then compares nothing.
+fn unchecked(job: &Object) -> Option<Gap> {
+    let message = job.text("/status/message");
+    let trouble = message.strip_prefix("Validation completed but ").map(gist);
+    if job.spec["goldenNotebook"].is_null() {
+        let what = format!("{} succeeded, but the operator {}", job.subject(), trouble?);
+        return Some(Gap::new(what, "the result of each cell"));
+    }
+    let why = match trouble {
+        _ if job.text("/status/comparisonResult/result") == "matched" => return None,
+        _ if notebook_job::strategy(&job.spec).builds() => "skips that on a built image".to_owned(),
+        Some(trouble) => trouble,
+        None if message.contains("golden notebook parsing failed") => "failed to parse the golden notebook".to_owned(),
+        None => "recorded no comparison".to_owned(),
+    };
+    let what =
+        format!("{} succeeded without being compared with its golden notebook: the operator {why}", job.subject());
+    Some(Gap::new(what, "whether its outputs match"))
 }
 
 /// The job's current build. Those of its other strategy, and earlier ones, are history.
@@ -50,9 +74,13 @@ fn assess_builds(analyzer: &Analyzer, job: &Object) -> Assessment {
         Strategy::Tekton => Some(Kind::PIPELINE_RUN),
         Strategy::Same | Strategy::Prebuilt => None,
     };
-    let is_named = |build: &Object| build.metadata.name == job.text("/status/buildStatus/buildName");
-    let current =
-        builds.iter().filter(|build| build.known_kind() == kind).max_by_key(|build| (is_named(build), order(build)));
+    // Until a build fails the job, its status keeps the name of the first, even once another is started.
+    let has_failed_it = |build: &Object| {
+        job.text("/status/buildStatus/phase") == "Failed"
+            && build.metadata.name == job.text("/status/buildStatus/buildName")
+    };
+    let of_strategy = builds.iter().filter(|build| build.known_kind() == kind);
+    let current = of_strategy.max_by_key(|build| (has_failed_it(build), progress(build), order(build)));
     let mut whole = Assessment::new(Standing::Ready);
     for build in &builds {
         let mut part = analyzer.object(build);
@@ -60,12 +88,33 @@ fn assess_builds(analyzer: &Analyzer, job: &Object) -> Assessment {
             part.make_history();
         }
         part.passed.clear();
-        part.findings.iter_mut().for_each(|finding| finding.workload = Some(job.subject()));
+        part.findings.iter_mut().for_each(|finding| attribute_to_job(analyzer.snapshot, job, build, finding));
         whole.absorb(part);
     }
     let config = Subject::new(Kind::BUILD_CONFIG.name, &job.metadata.namespace, &notebook_job::build_name(job));
     whole.covers.push(config);
     whole
+}
+
+/// Of a job's Builds, the operator goes by the one that has got furthest.
+fn progress(build: &Object) -> Option<usize> {
+    ["New", "Pending", "Running", "Complete"].iter().position(|phase| *phase == build.text("/status/phase"))
+}
+
+/// Advice on a build alone would not reach the job, or would blame what is the operator's own limit.
+fn attribute_to_job(snapshot: &Snapshot, job: &Object, build: &Object, finding: &mut Finding) {
+    finding.workload = Some(job.subject());
+    if finding.cause == build::CANCELLED && build.is(Kind::BUILD) && !notebook_job::has_ended(job) {
+        build::advise_restart_for_operator(snapshot, build, finding);
+    } else if finding.cause == build::CANCELLED {
+        let target = format!("{}/{}", Kind::NOTEBOOK_JOB.noun, job.metadata.name);
+        let command = Kubectl::new(snapshot, &job.metadata.namespace).nbv("retry", &[&target, "--strategy", "same"]);
+        finding.actions =
+            vec![Action { summary: "if it is still wanted, run the job again:".to_owned(), command: Some(command) }];
+    } else if let Some(limit) = notebook_job::tekton_limit_behind(&job.spec, finding.cause) {
+        finding.notes.push(limit.why);
+        finding.actions.splice(..0, limit.advice.map(|summary| Action { summary, command: None }));
+    }
 }
 
 fn explain_status(case: &Case, job: &Object) -> Finding {
@@ -110,7 +159,7 @@ fn explain_build(case: &Case, job: &Object, strategy: Strategy, proof: Proof) ->
     let message = Proof::field("status.buildStatus.message", job.text("/status/buildStatus/message"));
     if job.text("/status/buildStatus/phase") == "Failed" {
         let explained = causes::explain_log(case, &Log::new(&message.source, &message.text), 1);
-        return explained.unwrap_or_else(|| {
+        let finding = explained.unwrap_or_else(|| {
             Finding::new(
                 build::FAILED,
                 format!("the job's {} build failed, and is not there to say why", strategy.title()),
@@ -120,12 +169,20 @@ fn explain_build(case: &Case, job: &Object, strategy: Strategy, proof: Proof) ->
             .quoting(message)
             .suggest("see the job's full status:", case.describe_command())
         });
+        return Finding { lacks_log: true, ..finding };
     }
     let asked = job.spec["podConfig"]["buildConfig"]["strategy"].as_str().unwrap_or("s2i");
-    Finding::new(build::FAILED, format!("the operator could not start the job's {asked} build"))
+    let finding = Finding::new(build::FAILED, format!("the operator could not start the job's {asked} build"))
         .likely()
         .retry(Retry::Futile("the strategy is unavailable, or the operator may not create its objects"))
         .supported_by(Proof::field("status.buildStatus.phase", job.text("/status/buildStatus/phase")))
         .quoting(proof)
-        .advise("read the operator's log, which alone has the reason")
+        .advise("read the operator's log, which alone has the reason");
+    match (strategy, notebook_job::git_secret(&job.spec)) {
+        (Strategy::Tekton, None) => finding.note("it needs the tasks of OpenShift Pipelines"),
+        (Strategy::Tekton, Some(secret)) => finding.note(format!(
+            "it needs the tasks of OpenShift Pipelines, and a username with a password or token in Secret {secret}"
+        )),
+        _ => finding,
+    }
 }

@@ -27,7 +27,8 @@ pub fn assess(analyzer: &Analyzer, run: &Object) -> Assessment {
         assessment.findings.extend(explain_status(&case, run, &verdict, &proof));
         if assessment.findings.is_empty() && verdict.is_false() {
             let (finding, gap) = unexplained(&case, run, proof);
-            assessment.findings.push(finding);
+            let has_run = !run.text("/status/podName").is_empty() || run.at("/status/childReferences/0").is_some();
+            assessment.findings.push(Finding { lacks_log: has_run || gap.is_some(), ..finding });
             assessment.gaps.extend(gap);
         }
     }
@@ -117,8 +118,15 @@ fn explain_status(case: &Case, run: &Object, verdict: &Condition, proof: &Proof)
 }
 
 fn failed_step(run: &Object) -> Option<&Value> {
-    let steps = run.at("/status/steps")?.as_array()?;
-    steps.iter().find(|step| step["terminated"]["exitCode"].as_i64().is_some_and(|code| code != 0))
+    let has_failed = |step: &&Value| step["terminated"]["exitCode"].as_i64().is_some_and(|code| code != 0);
+    run.at("/status/steps")?.as_array()?.iter().filter(has_failed).find(|step| !was_continued(step))
+}
+
+/// Under `onError: continue` the container completes, and Tekton writes the script's exit code over its 0. Older
+/// versions give no `terminationReason`. An OOM kill fails the task all the same.
+fn was_continued(step: &Value) -> bool {
+    let reason = &step["terminated"]["reason"];
+    reason == "Completed" || step["terminationReason"] == "Continued" && reason != "OOMKilled"
 }
 
 fn unexplained(case: &Case, run: &Object, proof: Proof) -> (Finding, Option<Gap>) {

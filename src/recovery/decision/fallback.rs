@@ -1,13 +1,15 @@
 //! Puts a recovery's input to the fallback tree, and turns its answer into a step.
 
 use super::{Class, DecisionInput, Plan, Step, Stop, as_submitted, switching};
+use crate::diagnose::causes::build;
 use crate::diagnose::{Cause, Finding};
 use crate::model::{Kind, Object};
+use crate::recovery::PlanLine;
 use crate::recovery::history::History;
 use crate::snapshot::Builders;
 use crate::strategy::choice::require_asked;
 use crate::strategy::fallback::{Crossroads, DeadEnd, Past, Setback};
-use crate::strategy::{Obstacle, Strategy, Workload};
+use crate::strategy::{Obstacle, Strategy, Workload, notebook_job};
 
 /// What the cluster has for building this workload.
 pub struct BuildCapabilities {
@@ -32,10 +34,13 @@ pub fn take(input: &DecisionInput, finding: &Finding, strategy: Strategy, why: &
         return discover_builders(input, workload.as_ref());
     }
     let builders = input.capabilities.map(|capabilities| &capabilities.builders);
-    let planned =
-        require_asked(strategy, builders).and_then(|()| switching::plan(input, workload.as_ref(), finding, strategy));
+    let planned = require_asked(strategy, workload.as_ref(), builders)
+        .and_then(|()| switching::plan(input, workload.as_ref(), finding, strategy));
     match planned {
-        Ok(Ok(plan)) => Step::Act(Plan { why: format!("{}, because {why}", strategy.title()), ..plan }.into()),
+        Ok(Ok(mut plan)) => {
+            plan.lines.extend(operators_limit(input, workload.as_ref(), strategy));
+            act(input, finding, Plan { why: format!("{}, because {why}", strategy.title()), ..plan })
+        }
         Ok(Err(stop)) => Step::Stop(stop),
         Err(Obstacle { why, advice }) => Step::Stop(
             advice.into_iter().fold(Stop::refused(format!("cannot use {}: {why}", strategy.title())), Stop::advise),
@@ -56,7 +61,7 @@ pub fn change_strategy(input: &DecisionInput, finding: &Finding, dead_end: Stop)
         false => Err(Obstacle::new("its budget is spent")),
     };
     match crossroads(input, &workload, finding).next(prepare) {
-        Ok((choice, Ok(plan))) => Step::Act(Plan { why: choice.to_string(), ..plan }.into()),
+        Ok((choice, Ok(plan))) => act(input, finding, Plan { why: choice.to_string(), ..plan }),
         Ok((_, Err(stop))) => Step::Stop(stop),
         Err(DeadEnd { reasons, advice }) => {
             let why = [dead_end.why].into_iter().chain(reasons).collect::<Vec<_>>().join("; ");
@@ -70,8 +75,38 @@ pub fn change_strategy(input: &DecisionInput, finding: &Finding, dead_end: Stop)
 /// The stop after a build that nbv ran, and that would fail again.
 pub fn lasting_build(input: &DecisionInput, finding: &Finding) -> Stop {
     let strategy = input.history.strategy();
+    let remedy: &[&str] = match finding.cause {
+        cause if cause == build::CONFINED => &["--unconfined-build"],
+        _ if Setback::of(finding, Some(strategy)).lacks_registry() => &["--output-image", "REGISTRY/REPOSITORY"],
+        _ => &[],
+    };
+    let advice = if remedy.is_empty() {
+        "once that is put right, build again"
+    } else {
+        "to build again in a way that avoids it"
+    };
     Stop::refused(format!("the {} build failed with {}: {}", strategy.title(), finding.cause, finding.summary))
-        .suggest("once that is put right, build again", input.retry_command(&["--strategy", &strategy.to_string()]))
+        .suggest(advice, input.retry_command(&[&["--strategy", &strategy.to_string()], remedy].concat()))
+}
+
+/// Only the newest of an operator's jobs is looked at, so the history has to remember that this one's log was unread.
+fn act(input: &DecisionInput, finding: &Finding, mut plan: Plan) -> Step {
+    if let Some(switch) = &mut plan.switch {
+        switch.was.lacks_build_log = Setback::of(finding, operators_build(input)).is_unread_build();
+    }
+    Step::Act(plan.into())
+}
+
+/// What would have kept the tree from a strategy that the user named.
+fn operators_limit(input: &DecisionInput, workload: Option<&Workload>, strategy: Strategy) -> Option<PlanLine> {
+    let Workload::NotebookJob(spec) = workload? else { return None };
+    let successor = notebook_job::edited_spec(spec, strategy, &input.options.build);
+    Some(PlanLine::new("warning", notebook_job::limit(&successor)?.why))
+}
+
+/// The kind of build that failed the current run, if nbv did not run it.
+fn operators_build(input: &DecisionInput) -> Option<Strategy> {
+    Workload::failed_build(&input.observation.current.view::<Object>())
 }
 
 fn discover_builders(input: &DecisionInput, workload: Option<&Workload>) -> Step {
@@ -97,10 +132,7 @@ fn crossroads<'a>(input: &'a DecisionInput, workload: &'a Workload, finding: &'a
     let failed_build = input.failed_build.as_ref().map(|_| history.strategy());
     Crossroads {
         workload,
-        setback: Setback::of(
-            finding,
-            failed_build.or_else(|| Workload::failed_build(&observation.current.view::<Object>())),
-        ),
+        setback: Setback::of(finding, failed_build.or_else(|| operators_build(input))),
         past: past(history, workload, submitted.as_ref()),
         builders: input.capabilities.map(|capabilities| &capabilities.builders),
         options: &input.options.build,
@@ -120,5 +152,5 @@ pub fn past(history: &History, workload: &Workload, submitted: Option<&Workload>
         None if changes.is_empty() => workload.strategy(),
         None => Strategy::Prebuilt,
     };
-    Past { began_on, changes }
+    Past { began_on, changes, has_unread_build: history.has_unread_build() }
 }

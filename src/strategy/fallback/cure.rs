@@ -7,9 +7,8 @@ use crate::strategy::{Obstacle, Strategy, Workload, notebook_job};
 pub enum Cure {
     /// A built image, and failing that the pre-built one.
     Build,
-    Tekton,
-    TektonThenPrebuilt,
-    Prebuilt,
+    /// The first of these that can be taken.
+    OneOf(&'static [Strategy]),
     /// One might expect a fallback here, so the reason against it is worth saying.
     Barred(Obstacle),
     None,
@@ -18,7 +17,7 @@ pub enum Cure {
 impl Crossroads<'_> {
     pub(super) fn cure(&self) -> Cure {
         let cause = self.setback.cause;
-        if [git::AUTH, git::REPO_NOT_FOUND, git::REF_NOT_FOUND].contains(&cause) {
+        if [git::AUTH, git::REPO_NOT_FOUND, git::REF_NOT_FOUND].contains(&cause) && !self.is_fault_of_the_clone() {
             return barred("every strategy clones the same repository, ref and credentials");
         }
         match self.setback.build {
@@ -26,6 +25,17 @@ impl Crossroads<'_> {
             None if self.is_in_clone() => self.of_clone(),
             None if self.setback.container == self.workload.main_container() => self.of_program(),
             None => Cure::None,
+        }
+    }
+
+    /// Whether git failed over the way that it was called, with a repository, ref and credentials that may be right.
+    fn is_fault_of_the_clone(&self) -> bool {
+        match (self.setback.build, self.workload) {
+            (None, _) => self.is_in_clone() && git::takes_commit_for_branch(self.setback.message),
+            (Some(_), Workload::NotebookJob(spec)) => {
+                notebook_job::tekton_limit_behind(spec, self.setback.cause).is_some()
+            }
+            (Some(_), _) => false,
         }
     }
 
@@ -37,11 +47,12 @@ impl Crossroads<'_> {
                     .advise("let the build's service account run it, or name another with --build-service-account"),
             ),
             _ if cause == build::CANCELLED => barred("someone cancelled the build"),
-            Workload::Build(_) if cause == build::S2I_INCOMPATIBLE => Cure::Tekton,
+            Workload::Build(_) if cause == build::S2I_INCOMPATIBLE => Cure::OneOf(&[Strategy::Tekton]),
             // Nothing runs this image afterwards, so a pipeline that skips the failing part would pass unnoticed.
             Workload::Build(_) => Cure::None,
-            _ if strategy == Strategy::S2i => Cure::TektonThenPrebuilt,
-            _ => Cure::Prebuilt,
+            _ if strategy == Strategy::S2i => Cure::OneOf(&[Strategy::Tekton, Strategy::Prebuilt]),
+            _ if self.s2i_suits_any_image() => Cure::OneOf(&[Strategy::S2i, Strategy::Prebuilt]),
+            _ => Cure::OneOf(&[Strategy::Prebuilt]),
         }
     }
 
@@ -80,9 +91,9 @@ impl Crossroads<'_> {
         let is_missing =
             [runtime::MISSING_DEPENDENCY, start::COMMAND_NOT_FOUND, notebook::KERNEL_MISSING].contains(&cause);
         match cause.family() {
-            "image" => Cure::Prebuilt,
+            "image" => Cure::OneOf(&[Strategy::Prebuilt]),
             _ if is_missing && self.workload.has_sources(self.options) => Cure::Build,
-            _ if is_missing => Cure::Prebuilt,
+            _ if is_missing => Cure::OneOf(&[Strategy::Prebuilt]),
             _ => Cure::None,
         }
     }

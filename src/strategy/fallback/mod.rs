@@ -19,6 +19,8 @@ pub struct Setback<'a> {
     pub message: &'a str,
     /// The kind of build that failed, or `None` if the workload's own pod did.
     pub build: Option<Strategy>,
+    /// Its log could not be read.
+    pub lacks_log: bool,
 }
 
 /// What has been tried.
@@ -27,6 +29,8 @@ pub struct Past {
     pub began_on: Strategy,
     /// Each attempt under another strategy, oldest first, with the failure that it answered.
     pub changes: Vec<(Strategy, Cause)>,
+    /// The last build of some strategy failed, and its log could not be read.
+    pub has_unread_build: bool,
 }
 
 pub struct Crossroads<'a> {
@@ -55,7 +59,17 @@ impl DeadEnd {
 impl<'a> Setback<'a> {
     pub fn of(finding: &'a Finding, build: Option<Strategy>) -> Self {
         let message = finding.error_message.as_deref().unwrap_or_default();
-        Self { cause: finding.cause, container: finding.failed_container.as_deref(), message, build }
+        let container = finding.failed_container.as_deref();
+        Self { cause: finding.cause, container, message, build, lacks_log: finding.lacks_log }
+    }
+
+    pub fn is_unread_build(&self) -> bool {
+        self.build.is_some() && self.lacks_log
+    }
+
+    /// Whether a build failed because the registry that it pushes to does not exist.
+    pub fn lacks_registry(&self) -> bool {
+        self.cause == build::PUSH_FAILED && build::lacks_registry(self.message)
     }
 }
 
@@ -68,11 +82,7 @@ impl Crossroads<'_> {
     pub fn next<T>(&self, prepare: impl Fn(Strategy) -> Result<T, Obstacle>) -> Result<(Choice, T), DeadEnd> {
         let candidates = match self.cure() {
             Cure::Build => [self.builds(), vec![self.after_failure(Strategy::Prebuilt)]].concat(),
-            Cure::Tekton => vec![self.after_failure(Strategy::Tekton)],
-            Cure::TektonThenPrebuilt => {
-                [Strategy::Tekton, Strategy::Prebuilt].map(|next| self.after_failure(next)).into()
-            }
-            Cure::Prebuilt => vec![self.after_failure(Strategy::Prebuilt)],
+            Cure::OneOf(strategies) => strategies.iter().map(|&next| self.after_failure(next)).collect(),
             Cure::Barred(Obstacle { why, advice }) => {
                 return Err(DeadEnd { reasons: vec![why], advice: advice.into_iter().collect() });
             }
@@ -97,6 +107,9 @@ impl Crossroads<'_> {
         match first.strategy {
             Strategy::S2i if self.has_tried(Strategy::S2i) => vec![self.after_failure(Strategy::Tekton)],
             Strategy::S2i => vec![first, left(Strategy::Tekton)],
+            _ if self.has_tried(Strategy::Tekton) && self.s2i_suits_any_image() => {
+                vec![self.after_failure(Strategy::S2i)]
+            }
             // S2I is no way out of Tekton for an image that gives no sign of supporting it.
             _ if self.has_tried(Strategy::Tekton) => Vec::new(),
             _ if self.has_tried(Strategy::S2i) => vec![self.after_failure(Strategy::Tekton)],
@@ -106,6 +119,10 @@ impl Crossroads<'_> {
             }
             _ => vec![first, left(Strategy::S2i)],
         }
+    }
+
+    fn s2i_suits_any_image(&self) -> bool {
+        matches!(self.workload, Workload::NotebookJob(spec) if notebook_job::generates_dockerfile(spec))
     }
 
     fn after_failure(&self, strategy: Strategy) -> Choice {
@@ -134,15 +151,28 @@ impl Crossroads<'_> {
     }
 
     fn permit(&self, strategy: Strategy) -> Result<(), Obstacle> {
-        if strategy == Strategy::Prebuilt {
-            return self.permit_prebuilt();
+        if strategy.builds() { self.permit_build(strategy) } else { self.permit_prebuilt() }?;
+        let Workload::NotebookJob(spec) = self.workload else { return Ok(()) };
+        notebook_job::limit(&notebook_job::edited_spec(spec, strategy, self.options)).map_or(Ok(()), Err)
+    }
+
+    fn permit_build(&self, strategy: Strategy) -> Result<(), Obstacle> {
+        require_installed(strategy, Some(self.workload), self.builders)?;
+        if self.setback.lacks_registry() && !self.has_other_registry() {
+            return Err(Obstacle::new("it would push to the same registry, which does not exist"));
         }
-        require_installed(strategy, self.builders)?;
         if matches!(self.workload, Workload::NotebookJob(spec) if notebook_job::compares_with_golden(spec)) {
             return Err(Obstacle::new("the operator skips the golden comparison on a built image")
                 .advise("to run without the comparison, pass --strategy s2i or --strategy tekton"));
         }
         Ok(())
+    }
+
+    /// Whether `--output-image` names a registry that the failed push did not. An operator's build takes no such flag.
+    fn has_other_registry(&self) -> bool {
+        let output =
+            self.options.output_image.as_deref().filter(|_| !matches!(self.workload, Workload::NotebookJob(_)));
+        output.and_then(|image| image.split(['/', ':']).next()).is_some_and(|host| !self.setback.message.contains(host))
     }
 
     fn permit_prebuilt(&self) -> Result<(), Obstacle> {
@@ -162,6 +192,12 @@ impl Crossroads<'_> {
             && (is_in_clone || !self.has_other_prebuilt_image())
         {
             return Err(Obstacle::new(format!("it would fail with {first} again")));
+        }
+        if self.setback.is_unread_build() || self.past.has_unread_build {
+            return Err(Obstacle::new(
+                "a failed build's log could not be read, so a pass there could hide broken requirements",
+            )
+            .advise("find out why the build failed, or pass --strategy prebuilt to run without it"));
         }
         Ok(())
     }

@@ -5,18 +5,20 @@ use crate::diagnose::causes::{image, notebook};
 use crate::snapshot::BaseImage;
 use Strategy::{Prebuilt, S2i, Tekton};
 
-/// A notebook job on a cluster that has everything, whose base image has S2I labels.
+/// A notebook job that wants a Source build, on a cluster that has everything. Its base image has S2I labels.
 struct Story {
     spec: serde_json::Value,
     builders: Builders,
     options: BuildOptions,
     began_on: Strategy,
     changes: Vec<(Strategy, Cause)>,
+    message: &'static str,
+    has_unread_build: bool,
 }
 
 impl Story {
     fn begins_on(strategy: Strategy) -> Self {
-        let config = json!({"enabled": strategy.builds(), "strategy": strategy, "baseImage": "base"});
+        let config = json!({"enabled": strategy.builds(), "strategy": strategy, "baseImage": "base", "autoGenerateRequirements": false});
         let base = BaseImage { image: "base".into(), has_s2i_labels: Some(true), ..BaseImage::default() };
         Self {
             spec: json!({"podConfig": {"containerImage": "own", "buildConfig": config}}),
@@ -24,6 +26,8 @@ impl Story {
             options: BuildOptions::default(),
             began_on: strategy,
             changes: Vec::new(),
+            message: "",
+            has_unread_build: false,
         }
     }
 
@@ -33,10 +37,14 @@ impl Story {
         let setback = Setback {
             cause,
             container: Some(place),
-            message: "",
+            message: self.message,
+            lacks_log: false,
             build: (place == "build").then(|| workload.strategy()),
         };
-        let (past, options) = (Past { began_on: self.began_on, changes: self.changes.clone() }, &self.options);
+        let (past, options) = (
+            Past { began_on: self.began_on, changes: self.changes.clone(), has_unread_build: self.has_unread_build },
+            &self.options,
+        );
         let crossroads = Crossroads { workload: &workload, setback, past, options, builders: Some(&self.builders) };
         let (choice, spec) = crossroads.next(|strategy| notebook_job::successor_spec(&self.spec, strategy, options))?;
         self.spec = spec;
@@ -70,7 +78,14 @@ fn the_rules_apply_in_order_of_priority() {
     assert_eq!(first(|_| {}), (S2i, Rule::S2iLabels));
     assert_eq!(first(|story| story.builders.base_images[0].has_s2i_labels = Some(false)), (Tekton, Rule::S2iLabels));
     assert_eq!(first(|story| story.changes.push((S2i, build::FAILED))), (Tekton, Rule::EarlierFailure));
-    assert_eq!(first(|story| story.builders.s2i = false), (Tekton, Rule::Availability));
+    assert_eq!(
+        first(|story| story.spec["podConfig"]["buildConfig"]["autoGenerateRequirements"] = json!(true)),
+        (S2i, Rule::GeneratedDockerfile)
+    );
+    let without_tekton = |story: &mut Story| {
+        (story.builders.tekton, story.builders.base_images[0].has_s2i_labels) = (false, Some(false));
+    };
+    assert_eq!(first(without_tekton), (S2i, Rule::Availability));
 }
 
 #[test]
@@ -95,7 +110,7 @@ fn skips_what_must_fail_the_same_way() {
     assert_eq!(Story::begins_on(Prebuilt).stops("git-clone", notebook::NOT_FOUND), "");
 
     let mut story = Story::begins_on(Prebuilt);
-    story.builders.s2i = false;
+    story.builders.tekton = false;
     story.goes_to("validator", runtime::MISSING_DEPENDENCY);
     assert!(story.stops("build", build::FAILED).contains("runtime.missing-dependency again"));
     story.options.prebuilt_image = Some("richer".into());
@@ -117,4 +132,21 @@ fn never_turns_a_real_failure_green() {
 fn a_refused_or_cancelled_build_ends_the_chain() {
     assert!(Story::begins_on(S2i).stops("build", security::ADMISSION_DENIED).contains("no stronger account"));
     assert!(Story::begins_on(S2i).stops("build", build::CANCELLED).contains("cancelled"));
+}
+
+#[test]
+fn an_earlier_build_whose_log_was_unread_still_bars_the_pre_built_image() {
+    let mut story = Story::begins_on(S2i);
+    assert_eq!(story.goes_to("build", build::FAILED).0, Tekton);
+    story.has_unread_build = true;
+    assert!(story.stops("build", build::FAILED).contains("log could not be read"));
+}
+
+#[test]
+fn no_second_build_pushes_to_a_registry_that_does_not_exist() {
+    let mut story = Story::begins_on(S2i);
+    story.message = "lookup image-registry.openshift-image-registry.svc on 172.30.0.10:53: no such host";
+    let choice = story.fails("build", build::PUSH_FAILED).unwrap();
+    assert_eq!(choice.strategy, Prebuilt);
+    assert!(choice.skipped.concat().contains("the same registry"), "{choice}");
 }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::nbv::{Nbv, Outcome, nbv};
 use crate::support::repository;
+use crate::support::saved::{Folder, list};
 
 const FOLDER: &str = "tests/cases/tekton";
 const POD_SECURITY: &str = r#"pods "p" is forbidden: violates PodSecurity "restricted:latest": runAsNonRoot != true"#;
@@ -15,27 +16,36 @@ fn recorded(words: &str, case: &str) -> Nbv {
     logs.fold(command, |command, (step, file)| command.arg(format!("--log=step-{step}={file}")))
 }
 
-fn object(api_version: &str, kind: &str, name: &str, spec: Value, status: Value) -> Value {
+pub fn object(api_version: &str, kind: &str, name: &str, spec: Value, status: Value) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "ml"}, "spec": spec, "status": status})
 }
 
-fn build(name: &str, status: Value) -> Value {
+pub fn build(name: &str, status: Value) -> Value {
     object("build.openshift.io/v1", "Build", name, json!({}), status)
 }
 
-fn notebook_job(build_config: Value, mut status: Value) -> Value {
+pub fn notebook_job(build_config: Value, mut status: Value) -> Value {
     (status["phase"], status["completionTime"]) = (json!("Failed"), json!("2026-01-01T00:00:00Z"));
     let spec = json!({"podConfig": {"containerImage": "own", "buildConfig": build_config}});
     object("mlops.mlops.dev/v1alpha1", "NotebookValidationJob", "churn", spec, status)
 }
 
-fn diagnose(words: &str, objects: &[Value]) -> Outcome {
-    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-    nbv(&format!("diagnose {words} -o json -f -")).run_with_input(list.to_string())
+pub fn owned_by(owner: &Value, mut child: Value) -> Value {
+    child["metadata"]["ownerReferences"] = json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner["metadata"]["name"], "controller": true}]);
+    child
+}
+
+pub fn diagnose(words: &str, objects: &[Value]) -> Outcome {
+    nbv(&format!("diagnose {words} -o json -f -")).run_with_input(list(objects).to_string())
+}
+
+pub fn with_log(words: &str, objects: &[Value], container: &str, log: &str) -> Outcome {
+    let folder = Folder::new();
+    diagnose(&format!("{words} --log {container}={}", folder.write("log", log).display()), objects)
 }
 
 #[track_caller]
-fn assert_sole(outcome: Outcome, cause: &str, is_transient: bool) -> Value {
+pub fn assert_sole(outcome: Outcome, cause: &str, is_transient: bool) -> Value {
     let outcome = outcome.exits(1);
     let finding = outcome.json()["findings"][0].clone();
     assert_eq!(

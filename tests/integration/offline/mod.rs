@@ -1,12 +1,14 @@
 //! Tests that need no cluster.
 
 mod architecture;
+mod build_failures;
 mod builds;
 mod describe;
 mod ecosystem;
 mod files;
 mod gangs;
 mod limits;
+mod notebook_jobs;
 mod public_reports;
 mod reports;
 mod resizes;
