@@ -114,6 +114,10 @@ impl Finding {
         Self { confidence: Confidence::Likely, ..self }
     }
 
+    pub fn without_log(self) -> Self {
+        Self { lacks_log: true, ..self }
+    }
+
     /// Adds evidence. The latest quote is the deciding one, so it becomes the error message.
     pub fn quoting(mut self, proof: Proof) -> Self {
         self.error_message = Some(proof.text.clone());

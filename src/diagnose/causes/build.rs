@@ -160,7 +160,7 @@ fn confined(log: &Log) -> Option<Finding> {
     Some(
         finding
             .advise("for a build that nbv runs, pass --unconfined-build")
-            .advise(format!("for any other, set securityContext.{field}.type to Unconfined in the step that builds")),
+            .advise(format!("or set securityContext.{field}.type to Unconfined in your own build step")),
     )
 }
 
@@ -265,6 +265,8 @@ pub fn attribute_to_build(finding: &mut Finding) {
     if finding.cause == runtime::APP_ERROR {
         finding.cause = FAILED;
     }
+    // A pod that was evicted, or lost with its node, takes its log along.
+    finding.lacks_log |= finding.cause.family() == "node";
     if finding.exit.is_some() && finding.cause != runtime::OOM_KILLED {
         FAILED.reason.clone_into(&mut finding.reason);
     }

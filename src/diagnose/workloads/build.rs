@@ -90,13 +90,13 @@ fn explain_end(case: &Case, build: &Object, found: Option<Finding>, proof: Proof
         assessment.gaps.push(Gap::new(format!("the pod of {} was not found", case.subject), "the build's full log"));
     }
     let finding = found.unwrap_or_else(|| unexplained(case, build, proof));
-    assessment.findings.push(match Builder::of(case.snapshot, build) {
-        _ if finding.cause == runtime::OOM_KILLED || finding.cause == node::EVICTED => finding,
+    let was_killed = finding.cause == runtime::OOM_KILLED || finding.cause == node::EVICTED;
+    assessment.findings.push(match Builder::of(case.snapshot, build).filter(|_| !was_killed) {
         Some(builder) => {
             assessment.wanted_logs.extend(builder.wanted_log());
             builder.explain(finding)
         }
-        None => Finding { lacks_log: true, ..finding },
+        None => finding.without_log(),
     });
     assessment
 }

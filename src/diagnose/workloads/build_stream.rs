@@ -36,9 +36,8 @@ pub fn judge(snapshot: &Snapshot, build: &Object, finding: Finding) -> Finding {
         None if is_new(snapshot, build) => {
             finding.retry(Retry::Helps("it is new, and starts by itself if its ImageStream appears"))
         }
-        None => {
-            finding.retry(Retry::Futile("another build would wait too; this one starts once its ImageStream is there"))
-        }
+        None => finding
+            .retry(Retry::Futile("another build would wait too, and this one starts once its ImageStream is there")),
     }
 }
 

@@ -169,7 +169,7 @@ fn explain_build(case: &Case, job: &Object, strategy: Strategy, proof: Proof) ->
             .quoting(message)
             .suggest("see the job's full status:", case.describe_command())
         });
-        return Finding { lacks_log: true, ..finding };
+        return finding.without_log();
     }
     let asked = job.spec["podConfig"]["buildConfig"]["strategy"].as_str().unwrap_or("s2i");
     let finding = Finding::new(build::FAILED, format!("the operator could not start the job's {asked} build"))

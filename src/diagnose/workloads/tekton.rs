@@ -22,7 +22,7 @@ pub fn assess(analyzer: &Analyzer, run: &Object) -> Assessment {
     let proof = Proof::field("condition Succeeded", format!("{}: {}", verdict.reason, verdict.message));
     if let Some(stop) = explain_stop(&case, run, &verdict, &proof) {
         assessment.findings.retain(|finding| !build::is_consequence_of_stop(finding));
-        assessment.findings.push(stop);
+        assessment.findings.push(stop.without_log());
     } else if assessment.findings.is_empty() {
         assessment.findings.extend(explain_status(&case, run, &verdict, &proof));
         if assessment.findings.is_empty() && verdict.is_false() {
@@ -108,9 +108,12 @@ fn explain_status(case: &Case, run: &Object, verdict: &Condition, proof: &Proof)
         }
         "CreateContainerConfigError" => return explain_refusal(&case, proof),
         _ if !verdict.is_false() => return None,
-        _ if is_oom => build::out_of_memory(&case, proof.clone()),
+        _ if is_oom => build::out_of_memory(&case, proof.clone()).without_log(),
         _ if reason == "PodEvicted" || says(&verdict.message, &["the node was low on resource"]) => {
-            Finding::new(node::EVICTED, "the task's pod was evicted").quoting(proof.clone()).advise("run it again")
+            Finding::new(node::EVICTED, "the task's pod was evicted")
+                .quoting(proof.clone())
+                .advise("run it again")
+                .without_log()
         }
         _ => return None,
     };

@@ -148,3 +148,17 @@ fn a_build_waits_for_an_image_stream_that_may_be_on_its_way() {
         false,
     );
 }
+
+#[test]
+fn a_pod_whose_clone_took_a_commit_for_a_branch_can_be_built() {
+    for (git_ref, expected) in [("4f2c9e1", json!("tekton")), ("release", Value::Null)] {
+        let mut pod = failed_pod("train", &format!("fatal: Remote branch {git_ref} not found in upstream origin"));
+        let mounts = json!([{"name": "work", "mountPath": "/work"}]);
+        let command = ["git", "clone", "--branch", git_ref, "https://h/r", "/work/repo"];
+        pod["spec"]["initContainers"] = json!([{"name": "clone", "command": command, "volumeMounts": mounts}]);
+        pod["status"]["initContainerStatuses"] = pod["status"]["containerStatuses"].take();
+        pod["status"]["initContainerStatuses"][0]["name"] = json!("clone");
+        let finding = assert_sole(diagnose("", &[pod]), "git.ref-not-found", false);
+        assert_eq!(finding["recommendation"]["strategy"], expected, "{finding}");
+    }
+}

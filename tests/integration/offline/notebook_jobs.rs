@@ -197,4 +197,8 @@ fn a_build_whose_log_is_unread_does_not_lead_to_the_pre_built_image() {
     for left in (1..=objects.len()).rev() {
         assert_eq!(recommended(diagnose("nvj churn", &objects[..left]).says("log could not be read")), "none");
     }
+    for reason in ["TaskRunTimeout", "StepOOM"] {
+        objects[2]["status"]["conditions"][0]["reason"] = reason.into();
+        assert_eq!(recommended(diagnose("nvj churn", &objects[..3]).says("log could not be read")), "none");
+    }
 }
