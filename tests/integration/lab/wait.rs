@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::support::namespace::{Namespace, job, pod, pod_spec, replicated};
 use crate::support::nbv::{Outcome, await_stderr};
 use crate::support::proxy::{Fault, Proxy};
-use crate::support::{api, lab, unique};
+use crate::support::{api, lab, stand_in, unique};
 
 fn on_image(image: String) -> Value {
     let mut spec = pod_spec("true");
@@ -118,4 +118,61 @@ fn one_crash_that_a_restart_heals_is_waited_out() {
     spec["containers"][0]["volumeMounts"] = json!([{"name": "data", "mountPath": "/data"}]);
     namespace.create(&pod("it", spec));
     namespace.nbv("diagnose pod it --wait --timeout 3m").run().exits(0);
+}
+
+/// A Build that no controller looks after.
+fn create_build(namespace: &Namespace, status: Value) -> Value {
+    stand_in::install();
+    namespace.create(
+        &json!({"apiVersion": stand_in::OPENSHIFT, "kind": "Build", "metadata": {"name": "it"}, "status": status}),
+    )
+}
+
+/// A Build that was marked as failed `seconds` ago, and whose container runs `script`.
+fn fail_build_before_exit(namespace: &Namespace, seconds: i64, script: &str) {
+    let build = create_build(namespace, json!({"phase": "Running"}));
+    let mut pod = pod("it-build", pod_spec(script));
+    pod["metadata"]["labels"] = json!({"openshift.io/build.name": "it"});
+    pod["metadata"]["ownerReferences"] = json!([{"apiVersion": stand_in::OPENSHIFT, "kind": "Build", "name": "it",
+        "uid": build["metadata"]["uid"], "controller": true}]);
+    namespace.create(&pod);
+    namespace.wait_for_phase("it-build", "Running");
+    let failed_at = jiff::Timestamp::now() - jiff::SignedDuration::from_secs(seconds);
+    let status = json!({"phase": "Failed", "reason": "GenericBuildFailed", "completionTimestamp": failed_at});
+    api::expect("PATCH", &namespace.path(stand_in::OPENSHIFT, "Build", "it"), Some(&json!({"status": status})));
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_failed_build_is_awaited_until_its_last_error() {
+    let namespace = Namespace::new();
+    fail_build_before_exit(&namespace, 0, "sleep 12; echo 'ERROR: No matching distribution found for pandsa'; exit 1");
+    namespace.nbv("diagnose build it --wait --timeout 3m").run().exits(1).says("pandsa could not be installed");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_failed_build_that_never_exits_is_judged_by_its_log_so_far() {
+    let namespace = Namespace::new();
+    fail_build_before_exit(&namespace, 55, "echo 'ERROR: No matching distribution found for pandsa'; sleep 600");
+    let outcome = namespace.nbv("diagnose build it --wait --timeout 1m").run().exits(1);
+    outcome.says("pandsa could not be installed").says("has not exited yet");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_new_build_is_given_a_moment_for_its_image_stream() {
+    let unresolved = json!({"phase": "New", "reason": "InvalidOutputReference"});
+    let (namespace, forgotten) = (Namespace::new(), Namespace::new());
+    create_build(&forgotten, unresolved.clone());
+    let in_vain = forgotten.nbv("diagnose build it --wait --timeout 2m").spawn();
+    create_build(&namespace, unresolved);
+    let mut waiting = namespace.nbv("diagnose build it --wait --timeout 2m").spawn();
+    await_stderr(&mut waiting, "cannot be resolved");
+
+    let complete = json!({"status": {"phase": "Complete", "reason": null}});
+    api::expect("PATCH", &namespace.path(stand_in::OPENSHIFT, "Build", "it"), Some(&complete));
+
+    Outcome::of(waiting).exits(0);
+    Outcome::of(in_vain).exits(1).says("build.push-failed");
 }

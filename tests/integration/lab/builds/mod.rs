@@ -1,6 +1,7 @@
 //! Build fallbacks, with real git, buildah, registry and kubelet. See `support::stand_in` for the controllers.
 
 mod choice;
+mod logs;
 mod notebook_jobs;
 mod pods;
 mod runs;

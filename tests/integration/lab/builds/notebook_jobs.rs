@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::support::proxy::Proxy;
+use crate::support::proxy::{Fault, Proxy};
 use crate::support::stand_in::{self, NOTEBOOK_JOB, OPERATOR};
 
 fn job(git: &GitServer, build_config: Value) -> Value {
@@ -13,12 +13,16 @@ fn job(git: &GitServer, build_config: Value) -> Value {
     }})
 }
 
+fn source_build(base_image: &str) -> Value {
+    json!({"enabled": true, "strategy": "s2i", "baseImage": base_image, "autoGenerateRequirements": false})
+}
+
 #[test]
 #[ignore = "needs a cluster"]
 fn the_whole_chain_runs_through_successors() {
     let dockerfile = format!("FROM {}\nRUN false\n", images::plain());
     let bench = Bench::serving(&[GREETING, ("Dockerfile", dockerfile.as_bytes())]);
-    let mut job = job(&bench.git, json!({"enabled": true, "strategy": "s2i", "baseImage": images::plain()}));
+    let mut job = job(&bench.git, source_build(images::plain()));
     job["metadata"]["annotations"] =
         json!({"mlops.dev/on-success-trigger": "[]", "argocd.argoproj.io/tracking-id": "app"});
     bench.fails(&job, "build.s2i-incompatible");
@@ -49,7 +53,7 @@ fn a_built_image_that_cannot_be_pulled_is_retried_then_replaced() {
     let namespace = Namespace::new();
     let controllers = Controllers::pulling_through(&namespace, &lab::faulty_image("limited", ""));
     let bench = Bench { controllers, namespace, git: GitServer::serving(&[GREETING]) };
-    bench.fails(&job(&bench.git, json!({"enabled": true, "baseImage": images::s2i_builder()})), "image.rate-limited");
+    bench.fails(&job(&bench.git, source_build(images::s2i_builder())), "image.rate-limited");
 
     let outcome = bench.retry("pod/churn-validation --max-retries 1 --no-fallback").run().exits(1);
     assert_attempts(&outcome, &["same rerun after image.rate-limited"]);
@@ -63,7 +67,7 @@ fn a_built_image_that_cannot_be_pulled_is_retried_then_replaced() {
 #[ignore = "needs a cluster"]
 fn a_golden_comparison_is_dropped_only_on_request() {
     let bench = Bench::serving(&[GREETING, ("bin/greet", b"#!/bin/sh\necho built")]);
-    let mut job = job(&bench.git, json!({}));
+    let mut job = job(&bench.git, json!({"autoGenerateRequirements": false}));
     job["spec"]["podConfig"]["containerImage"] = images::s2i_builder().into();
     job["spec"]["goldenNotebook"] = job["spec"]["notebook"].clone();
     bench.fails(&job, "start.command-not-found");
@@ -72,6 +76,7 @@ fn a_golden_comparison_is_dropped_only_on_request() {
     let outcome = bench.retry("nvj/churn --strategy s2i").run().exits(0);
 
     assert!(recovery(&outcome)["warnings"].to_string().contains("skips the golden comparison"), "{outcome}");
+    bench.nbv("diagnose").run().exits(0).says("without being compared with its golden notebook");
 }
 
 #[test]
@@ -90,4 +95,98 @@ fn a_job_that_its_operator_has_not_ended_is_only_followed() {
     command.env("KUBECONFIG", proxy.kubeconfig()).run().exits(4).says("waiting for nvj churn");
 
     assert!(proxy.writes().is_empty());
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_commit_is_built_by_s2i_on_an_image_without_s2i_scripts() {
+    let bench = Bench::serving(&[GREETING]);
+    let mut job = job(&bench.git, json!({}));
+    job["spec"]["notebook"]["git"]["ref"] = bench.git.git("rev-parse HEAD").into();
+    bench.fails(&job, "git.ref-not-found");
+
+    assert_attempts(&bench.retry("nvj/churn").run().exits(0), &["s2i rerun after git.ref-not-found"]);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_tekton_build_that_cannot_use_the_jobs_secret_gives_way_to_s2i() {
+    let bench = Bench::serving(&[GREETING]);
+    bench.namespace.kubectl("create secret generic git --from-literal ssh-privatekey=none");
+    let mut job = job(&bench.git, json!({"enabled": true, "strategy": "tekton", "baseImage": images::with_greet()}));
+    job["spec"]["notebook"]["git"]["credentialsSecret"] = json!("git");
+    bench.fails(&job, "build.failed");
+
+    bench
+        .retry("nvj/churn --strategy tekton --dry-run")
+        .run()
+        .exits(0)
+        .says("only for a password to https://github.com");
+    assert_attempts(&bench.retry("nvj/churn").run().exits(0), &["s2i rerun after build.failed"]);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_build_that_the_operator_cannot_do_as_asked_is_refused() {
+    let dockerfile = format!("FROM {}\nCOPY . /opt/app-root/src/\n", images::with_greet());
+    let bench = Bench::serving(&[GREETING, ("ci/Dockerfile", dockerfile.as_bytes())]);
+    let mut job = job(&bench.git, json!({}));
+    job["spec"]["podConfig"]["containerImage"] = images::s2i_builder().into();
+    bench.fails(&job, "start.command-not-found");
+    bench.namespace.wait_for(OPERATOR, NOTEBOOK_JOB, "churn", |job| job["status"]["phase"] == "Failed");
+    let not_openshift = Proxy::start(|request| match request.path.starts_with("/apis/build.openshift.io") {
+        true => Fault::status(404, "NotFound", "the server could not find the requested resource"),
+        false => Fault::Pass,
+    });
+
+    for words in ["nvj/churn --dry-run", "nvj/churn --dry-run --strategy tekton"] {
+        bench.retry(words).env("KUBECONFIG", not_openshift.kubeconfig()).run().exits(1).says("needs OpenShift");
+    }
+    bench.retry("nvj/churn --dockerfile ci/Dockerfile --strategy s2i").run().exits(1).says("reads no Dockerfile");
+    let outcome = bench.retry("nvj/churn --dockerfile ci/Dockerfile").run().exits(0);
+
+    assert_attempts(
+        &outcome.says("with the repository's ci/Dockerfile"),
+        &["tekton rerun after start.command-not-found"],
+    );
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn an_unread_log_of_an_earlier_jobs_build_bars_the_pre_built_image() {
+    let dockerfile = format!("FROM {}\nRUN false\n", images::plain());
+    let bench = Bench::serving(&[GREETING, REQUIREMENTS, ("Dockerfile", dockerfile.as_bytes())]);
+    bench.namespace.create(&job(&bench.git, json!({"enabled": true, "baseImage": images::plain()})));
+    bench.namespace.wait_for(OPERATOR, NOTEBOOK_JOB, "churn", |job| job["status"]["phase"] == "Failed");
+    bench.namespace.kubectl("delete pod churn-build-1-build");
+
+    let outcome = bench.retry("nvj/churn").run().exits(1);
+
+    assert_attempts(&outcome.says("log could not be read"), &["tekton rerun after build.failed"]);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn another_build_of_its_build_config_unblocks_a_job_whose_build_was_cancelled() {
+    stand_in::install();
+    let (namespace, git) = (Namespace::new(), GitServer::serving(&[("churn.ipynb", b"true")]));
+    let build = |number: u32, status: Value| {
+        json!({"apiVersion": stand_in::OPENSHIFT, "kind": "Build", "status": status,
+        "metadata": {"name": format!("churn-build-{number}"), "labels": {"buildconfig": "churn-build"}},
+        "spec": {
+            "source": {"git": {"uri": git.url, "ref": "main"}},
+            "strategy": {"sourceStrategy": {"from": {"kind": "DockerImage", "name": images::s2i_builder()}}},
+            "output": {"to": {"kind": "DockerImage", "name": lab::image(&format!("{}/churn-build:latest", namespace.name))}},
+        }})
+    };
+    let _controllers = Controllers::start(&namespace);
+    namespace.create(&build(1, json!({"cancelled": true})));
+    namespace.create(&job(&git, source_build(images::s2i_builder())));
+
+    let advice = format!("oc start-build -n {} churn-build", namespace.name);
+    assert_eq!(namespace.wait_for_cause("nvj/churn", "build.cancelled")["actions"][0]["command"], advice);
+    namespace.nbv("retry nvj/churn").run().exits(1).says(&advice);
+    namespace.create(&build(2, json!({"phase": "New"})));
+
+    namespace.nbv("diagnose nvj/churn --wait --timeout 4m").run().exits(0);
 }

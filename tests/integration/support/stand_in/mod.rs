@@ -5,6 +5,7 @@
 
 mod notebook_operator;
 mod openshift;
+mod operator_build;
 mod schema;
 mod tekton;
 
@@ -120,6 +121,7 @@ impl Scope {
                 match api_version {
                     TEKTON if is_tekton_real() => {}
                     TEKTON => tekton::reconcile(self, object),
+                    OPENSHIFT if operator_build::is_one(object) => operator_build::reconcile(self, object),
                     OPENSHIFT => openshift::reconcile(self, object),
                     _ => notebook_operator::reconcile(self, object),
                 }
