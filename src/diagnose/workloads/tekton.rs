@@ -22,12 +22,13 @@ pub fn assess(analyzer: &Analyzer, run: &Object) -> Assessment {
     let proof = Proof::field("condition Succeeded", format!("{}: {}", verdict.reason, verdict.message));
     if let Some(stop) = explain_stop(&case, run, &verdict, &proof) {
         assessment.findings.retain(|finding| !build::is_consequence_of_stop(finding));
-        assessment.findings.push(stop);
+        assessment.findings.push(stop.without_log());
     } else if assessment.findings.is_empty() {
         assessment.findings.extend(explain_status(&case, run, &verdict, &proof));
         if assessment.findings.is_empty() && verdict.is_false() {
             let (finding, gap) = unexplained(&case, run, proof);
-            assessment.findings.push(finding);
+            let has_run = !run.text("/status/podName").is_empty() || run.at("/status/childReferences/0").is_some();
+            assessment.findings.push(Finding { lacks_log: has_run || gap.is_some(), ..finding });
             assessment.gaps.extend(gap);
         }
     }
@@ -107,9 +108,12 @@ fn explain_status(case: &Case, run: &Object, verdict: &Condition, proof: &Proof)
         }
         "CreateContainerConfigError" => return explain_refusal(&case, proof),
         _ if !verdict.is_false() => return None,
-        _ if is_oom => build::out_of_memory(&case, proof.clone()),
+        _ if is_oom => build::out_of_memory(&case, proof.clone()).without_log(),
         _ if reason == "PodEvicted" || says(&verdict.message, &["the node was low on resource"]) => {
-            Finding::new(node::EVICTED, "the task's pod was evicted").quoting(proof.clone()).advise("run it again")
+            Finding::new(node::EVICTED, "the task's pod was evicted")
+                .quoting(proof.clone())
+                .advise("run it again")
+                .without_log()
         }
         _ => return None,
     };
@@ -117,8 +121,15 @@ fn explain_status(case: &Case, run: &Object, verdict: &Condition, proof: &Proof)
 }
 
 fn failed_step(run: &Object) -> Option<&Value> {
-    let steps = run.at("/status/steps")?.as_array()?;
-    steps.iter().find(|step| step["terminated"]["exitCode"].as_i64().is_some_and(|code| code != 0))
+    let has_failed = |step: &&Value| step["terminated"]["exitCode"].as_i64().is_some_and(|code| code != 0);
+    run.at("/status/steps")?.as_array()?.iter().filter(has_failed).find(|step| !was_continued(step))
+}
+
+/// Under `onError: continue` the container completes, and Tekton writes the script's exit code over its 0. Older
+/// versions give no `terminationReason`. An OOM kill fails the task all the same.
+fn was_continued(step: &Value) -> bool {
+    let reason = &step["terminated"]["reason"];
+    reason == "Completed" || step["terminationReason"] == "Continued" && reason != "OOMKilled"
 }
 
 fn unexplained(case: &Case, run: &Object, proof: Proof) -> (Finding, Option<Gap>) {

@@ -2,6 +2,7 @@
 
 mod base_images;
 mod choice;
+mod logs;
 mod notebook_jobs;
 mod pods;
 mod redo;

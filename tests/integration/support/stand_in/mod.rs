@@ -6,6 +6,7 @@
 mod notebook_operator;
 mod openshift;
 mod openshift_pod;
+mod operator_build;
 mod schema;
 mod tekton;
 
@@ -125,6 +126,7 @@ impl Scope {
                 match api_version {
                     TEKTON if is_tekton_real() => {}
                     TEKTON => tekton::reconcile(self, object),
+                    OPENSHIFT if operator_build::is_one(object) => operator_build::reconcile(self, object),
                     OPENSHIFT => openshift::reconcile(self, object),
                     _ => notebook_operator::reconcile(self, object),
                 }
