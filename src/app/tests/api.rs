@@ -40,7 +40,7 @@ pub struct Api {
     /// By resource and name.
     objects: BTreeMap<(String, String), Value>,
     /// Both the next UID and the next resource version.
-    serial: u32,
+    pub serial: u32,
     pub namespace_uid: String,
     /// What the log of any container says.
     pub log: &'static str,
@@ -107,6 +107,7 @@ impl Api {
 
     pub fn remove(&mut self, object: &Value) {
         self.objects.remove(&key(object));
+        self.serial += 1;
     }
 
     pub fn recreate_namespace(&mut self) {

@@ -55,6 +55,7 @@ pub struct World {
     first_namespace: String,
     interference: Option<Interference>,
     runs: usize,
+    last_turn: (u32, i64),
 }
 
 #[derive(Clone)]
@@ -73,7 +74,12 @@ struct Person {
 }
 
 impl World {
+    /// Controllers have nothing to do until a write, or the next second.
     fn take_turn(&mut self) {
+        let moment = (self.api.serial, self.api.now().as_second());
+        if std::mem::replace(&mut self.last_turn, moment) == moment {
+            return;
+        }
         let collected = self.controllers.take_turn(&mut self.api);
         self.audit.judge_turn(&self.api, &collected);
     }
@@ -114,8 +120,18 @@ impl Shared {
         api.create(workload.manifest());
         let (audit, first_namespace) = (Audit::default(), api.namespace_uid.clone());
         let (transcript, answers, interference) = (Vec::new(), Vec::new(), None);
-        let world =
-            World { api, controllers, audit, workload, transcript, answers, first_namespace, interference, runs: 0 };
+        let world = World {
+            api,
+            controllers,
+            audit,
+            workload,
+            transcript,
+            answers,
+            first_namespace,
+            interference,
+            runs: 0,
+            last_turn: (0, 0),
+        };
         let shared = Self(Arc::new(Mutex::new(world)));
         shared.pass(3).await;
         shared

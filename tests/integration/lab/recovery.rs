@@ -1,15 +1,11 @@
 //! Recoveries from failures that the lab's real kubelet, registry and git produce.
 
-use std::io::Write;
-use std::process::{Command, Stdio};
-
 use serde_json::{Value, json};
 
 use crate::support::lab::{GitServer, faulty_image, git_image, image};
 use crate::support::namespace::{Namespace, job, pod, pod_spec, replicated};
-use crate::support::nbv::Outcome;
 use crate::support::proxy::Proxy;
-use crate::support::stage::{Stage, has_condition, scripted};
+use crate::support::stage::has_condition;
 use crate::support::{api, unique};
 
 /// It takes its time, because a busy containerd misses the OOM kill of a container that ends at once.
@@ -169,27 +165,4 @@ fn lasting_failures_cause_no_write() {
         report["recoveries"].as_array().unwrap().iter().map(|recovery| &recovery["outcome"]).collect();
     assert_eq!(outcomes, ["refused"; 6]);
     assert!(proxy.requests().iter().all(|request| request.method == "GET"));
-}
-
-#[test]
-#[ignore = "needs a cluster"]
-fn on_a_terminal_the_plan_needs_a_yes() {
-    let stage = Stage::new();
-    let on_a_terminal = |words: &str, typed: &str| {
-        let line = format!("{} retry -n {} {words}", shlex::try_quote(env!("CARGO_BIN_EXE_nbv")).unwrap(), stage.name);
-        let mut script = Command::new("script");
-        script.args(["--quiet", "--return", "--command", &line, "/dev/null"]).env_clear().env("TERM", "xterm");
-        script.env("KUBECONFIG", api::kubeconfig()).env("XDG_STATE_HOME", stage.folder.path()).env("NO_COLOR", "1");
-        let mut run = script.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-        run.stdin.take().unwrap().write_all(typed.as_bytes()).unwrap();
-        Outcome::of(run)
-    };
-    for name in ["asked", "unasked"] {
-        stage.fail(&pod(name, scripted(name, "evicted succeeded")));
-    }
-
-    on_a_terminal("pod/asked", "\n").exits(1).says("Proceed? [y/N]").says("the plan was declined");
-    assert_eq!(stage.lives("asked"), 1);
-    on_a_terminal("pod/asked", "y\n").exits(0).says("retrying in 1s");
-    assert!(!on_a_terminal("pod/unasked --yes", "").exits(0).stdout.contains("Proceed?"));
 }

@@ -18,10 +18,14 @@ pub struct Outcome {
     pub stderr: String,
 }
 
+/// The nbv under test.
+pub fn program() -> String {
+    std::env::var("NBV_TEST_PROGRAM").unwrap_or_else(|_| env!("CARGO_BIN_EXE_nbv").to_owned())
+}
+
 /// `words` is split as a shell would split it. Relative paths start at the repository.
 pub fn nbv(words: &str) -> Nbv {
-    let program = std::env::var_os("NBV_TEST_PROGRAM").unwrap_or_else(|| env!("CARGO_BIN_EXE_nbv").into());
-    let mut command = Command::new(program);
+    let mut command = Command::new(program());
     command.env_clear().env("HOME", "/nonexistent").env("COLUMNS", "80").current_dir(repository(""));
     command.args(shlex::split(words).unwrap()).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     Nbv(command)

@@ -2,7 +2,8 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, Once};
 
 use http_body_util::BodyExt;
 use serde_json::json;
@@ -53,6 +54,12 @@ impl Seen {
         self.method != "GET" && !self.path.contains("dryRun=All") && !self.path.contains("selfsubjectaccessreviews")
     }
 
+    /// Sends it to the cluster once more, and returns the body of the reply.
+    pub fn replay(&self) -> String {
+        let body = RUNTIME.block_on(async { forward(self.clone()).await.unwrap().into_body().collect_bytes().await });
+        String::from_utf8(body.unwrap().to_vec()).unwrap()
+    }
+
     pub fn is_watch(&self) -> bool {
         self.path.contains("watch=")
     }
@@ -75,6 +82,17 @@ impl Fault {
 impl Proxy {
     pub fn passing() -> Self {
         Self::start(|_| Fault::Pass)
+    }
+
+    /// Runs `act` once, just before the request that follows the client's `writes`-th write.
+    pub fn acting_after(writes: usize, act: impl Fn() + Send + Sync + 'static) -> Self {
+        let (seen, once) = (AtomicUsize::new(0), Once::new());
+        Self::start(move |request| {
+            if seen.fetch_add(request.is_write().into(), Ordering::SeqCst) >= writes {
+                once.call_once(&act);
+            }
+            Fault::Pass
+        })
     }
 
     /// `decide` may block, and may call the cluster through [`super::api`].

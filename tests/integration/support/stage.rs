@@ -25,7 +25,7 @@ pub struct Stage {
 }
 
 /// The spec of the pods that play `role`. Each ends as the next word of `script` says, and the last word repeats:
-/// `evicted`, `crashed`, `throttled`, `throttled-beside-a-running-container`, `ready` or `succeeded`.
+/// `evicted`, `crashed`, `out-of-memory`, `throttled`, `throttled-beside-a-running-container`, `ready` or `succeeded`.
 pub fn scripted(role: &str, script: &str) -> Value {
     let mut spec = pod_spec("true");
     spec["schedulerName"] = json!("nbv-test-stage");
@@ -131,6 +131,9 @@ pub fn status(ending: &str) -> Value {
         "evicted" => json!({"phase": "Failed", "reason": "Evicted", "containerStatuses": exited(137),
             "message": "The node was low on resource: memory."}),
         "crashed" => json!({"phase": "Failed", "containerStatuses": exited(3)}),
+        "out-of-memory" => json!({"phase": "Running", "containerStatuses": [{"name": "main", "image": "busybox",
+            "imageID": "", "restartCount": 3, "ready": false, "state": {"waiting": {"reason": "CrashLoopBackOff"}},
+            "lastState": {"terminated": {"exitCode": 137, "reason": "OOMKilled"}}}]}),
         "succeeded" => json!({"phase": "Succeeded", "containerStatuses": exited(0)}),
         "throttled" => json!({"containerStatuses": [container("main", throttled)]}),
         "throttled-beside-a-running-container" => json!({"phase": "Running",

@@ -5,6 +5,7 @@ mod choice;
 mod logs;
 mod notebook_jobs;
 mod pods;
+mod rechecks;
 mod redo;
 mod runs;
 mod safety;

@@ -7,14 +7,14 @@ use crate::support::stand_in::{SECCOMP_DEFAULT, TEKTON, is_tekton_real};
 use crate::support::{api, eventually};
 
 /// A failed pod whose repository has a Dockerfile that takes `seconds`.
-fn slow_bench(seconds: u32) -> Bench {
+pub fn slow_bench(seconds: u32) -> Bench {
     let dockerfile = format!("FROM {}\nUSER 0\nRUN echo still at it && sleep {seconds}\nUSER 1001\n", images::plain());
     let bench = Bench::serving(&[NOTEBOOK, DATA, ("Dockerfile", dockerfile.as_bytes())]);
     bench.fails(&bench.forbidden_pod(images::plain()), "security.run-as-non-root");
     bench
 }
 
-fn wait_for_build(bench: &Bench) {
+pub fn wait_for_build(bench: &Bench) {
     eventually("a PipelineRun", || bench.controllers.seen("PipelineRun").pop().ok_or_else(String::new));
 }
 

@@ -1,22 +1,31 @@
 //! `nbv retry` and `--fix` against a real API server and real controllers.
 
 mod budget;
+mod consent;
+mod cron_jobs;
+mod dependents;
 mod faults;
+mod identity;
+mod jobs;
+mod journals;
 mod owners;
 mod refusals;
 mod rivals;
 mod safety;
+mod specs;
 
 use std::process::Child;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::support::api;
+use crate::support::namespace::pod;
 use crate::support::nbv::Outcome;
 use crate::support::proxy::{Fault, Proxy, Seen};
+use crate::support::stage::{Stage, scripted};
+use crate::support::{api, eventually};
 
 const HISTORY: &str = "recovery.nbv/history";
 const CLAIM: &str = "recovery.nbv/claim";
@@ -28,6 +37,52 @@ fn recovery(outcome: &Outcome) -> Value {
         Some([only]) => only.clone(),
         _ => panic!("expected one recovery in:\n{outcome}"),
     }
+}
+
+#[track_caller]
+fn is_refused(stage: &Stage, words: &str, why: &str) {
+    let proxy = Proxy::passing();
+    let outcome = stage.retry_through(&proxy, &format!("{words} -o json")).run().exits(1);
+    let recovery = recovery(&outcome);
+    assert!(recovery["outcome"] == "refused" && recovery["why"].as_str().unwrap().contains(why), "{outcome}");
+    assert!(proxy.writes().is_empty(), "{:?}", proxy.writes());
+}
+
+fn evicted(name: &str) -> Value {
+    pod(name, scripted(name, "evicted succeeded"))
+}
+
+fn owned_by(owner: &Value) -> Value {
+    let meta = &owner["metadata"];
+    json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": meta["name"], "uid": meta["uid"], "controller": true}])
+}
+
+fn name(object: &Value) -> &str {
+    object["metadata"]["name"].as_str().unwrap()
+}
+
+fn uid(object: &Value) -> &str {
+    object["metadata"]["uid"].as_str().unwrap()
+}
+
+/// Waits until `role` has this many pods, each with a status.
+fn failing_replicas(stage: &Stage, role: &str, count: usize) -> Vec<Value> {
+    eventually("the replicas to fail", || {
+        let mut pods = stage.cast(role);
+        pods.retain(|pod| pod["status"]["containerStatuses"].is_array());
+        Some(pods).filter(|pods| pods.len() == count).ok_or_else(String::new)
+    })
+}
+
+fn signal(run: &Child, name: &str) {
+    std::process::Command::new("kill").args(["-s", name, &run.id().to_string()]).status().unwrap();
+}
+
+/// The body of the last object of a kind that nbv created, or dry-ran.
+#[track_caller]
+fn sent(proxy: &Proxy, kind: &str) -> Value {
+    let bodies = proxy.requests().into_iter().filter_map(|request| serde_json::from_str::<Value>(&request.body).ok());
+    bodies.rev().find(|body| body["kind"] == kind).unwrap()
 }
 
 fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {

@@ -2,16 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{annotation, attempts_on, recovery};
+use super::{annotation, attempts_on, name, recovery};
 use crate::support::namespace::{job, pod, replicated};
 use crate::support::nbv::Outcome;
 use crate::support::proxy::{Fault, Proxy};
 use crate::support::stage::{QUICKLY, Stage, has_condition, scripted, status};
 use crate::support::{api, eventually};
-
-fn name(object: &Value) -> &str {
-    object["metadata"]["name"].as_str().unwrap()
-}
 
 #[test]
 #[ignore = "needs a cluster"]
@@ -203,4 +199,21 @@ fn deleting_the_successor_ends_the_recovery() {
 
     Outcome::of(run).exits(1).says("someone else deleted it");
     assert_eq!(stage.list("batch/v1", "Job").len(), 1);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_service_that_is_scaled_to_zero_has_not_recovered() {
+    let stage = Stage::new();
+    stage.fail(&replicated("Deployment", "web", 1, scripted("web", "throttled")));
+    let path = stage.path("apps/v1", "Deployment", "web");
+    let proxy = Proxy::acting_after(1, move || {
+        api::expect("PATCH", &path, Some(&json!({"spec": {"replicas": 0}})));
+        eventually("no replicas", || {
+            let status = api::expect("GET", &path, None)["status"].clone();
+            status["replicas"].is_null().then_some(()).ok_or_else(|| status.to_string())
+        });
+    });
+
+    stage.retry_through(&proxy, "deployment/web").run().exits(1).says("was scaled to zero");
 }

@@ -2,29 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::recovery;
-use crate::support::namespace::{job, pod};
-use crate::support::proxy::Proxy;
+use super::{evicted, failing_replicas, is_refused, name, owned_by, recovery};
+use crate::support::namespace::{job, pod, replicated};
+use crate::support::proxy::{Fault, Proxy};
 use crate::support::stage::{Stage, scripted};
 use crate::support::{api, unique};
-
-#[track_caller]
-fn is_refused(stage: &Stage, words: &str, why: &str) {
-    let proxy = Proxy::passing();
-    let outcome = stage.retry_through(&proxy, &format!("{words} -o json")).run().exits(1);
-    let recovery = recovery(&outcome);
-    assert!(recovery["outcome"] == "refused" && recovery["why"].as_str().unwrap().contains(why), "{outcome}");
-    assert!(proxy.writes().is_empty(), "{:?}", proxy.writes());
-}
-
-fn evicted(name: &str) -> Value {
-    pod(name, scripted(name, "evicted succeeded"))
-}
-
-fn owned_by(owner: &Value) -> Value {
-    let meta = &owner["metadata"];
-    json!([{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": meta["name"], "uid": meta["uid"], "controller": true}])
-}
 
 #[test]
 #[ignore = "needs a cluster"]
@@ -141,4 +123,63 @@ fn every_permission_is_checked_first_and_the_edit_role_has_them_all() {
     is_refused(&stage, "pod/churn --as deleter", "may not create pods");
     is_refused(&stage, "job/train --as deleter", "may not patch jobs.batch, create jobs.batch");
     stage.retry("--all --as editor").run().exits(0);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_second_quota_is_checked_though_the_server_names_only_the_first() {
+    let stage = Stage::new();
+    let mut pending = pod("pending", scripted("pending", "throttled succeeded"));
+    pending["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": "2"}});
+    stage.fail(&pending);
+    // The old pod's share covers the first. The second is over its limit with or without it.
+    stage.kubectl("create quota a-count --hard pods=1");
+    stage.kubectl("create quota b-cpu --hard requests.cpu=1");
+    stage.wait_for("v1", "ResourceQuota", "b-cpu", |quota| quota["status"]["used"]["requests.cpu"] == "2");
+    let proxy = Proxy::start(|request| match request.method == "POST" && request.path.contains("/pods?") {
+        true => {
+            Fault::status(403, "Forbidden", "exceeded quota: a-count, requested: pods=1, used: pods=1, limited: pods=1")
+        }
+        false => Fault::Pass,
+    });
+
+    stage.retry_through(&proxy, "pod/pending").run().exits(1).says("exceeded quota: b-cpu, even without the old pod");
+
+    assert!(proxy.writes().is_empty());
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_permission_is_checked_for_each_pod_by_its_name() {
+    let stage = Stage::new();
+    stage.fail(&replicated("Deployment", "web", 2, scripted("web", "throttled")));
+    let pods = failing_replicas(&stage, "web", 2);
+    let first = name(&pods[0]);
+    stage.kubectl(&format!("create role one --verb delete --resource pods --resource-name {first}"));
+    stage.kubectl("create role owner --verb patch --resource deployments");
+    for role in ["--role one", "--role owner", "--clusterrole view"] {
+        stage.kubectl(&format!("create rolebinding {} {role} --user narrow", unique("narrow")));
+    }
+
+    is_refused(&stage, "deployment/web --as narrow", &format!("may not delete pods ({})", name(&pods[1])));
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_volcano_member_is_not_deleted_if_that_uses_the_jobs_last_retry() {
+    const VOLCANO_JOB: &str = "batch.volcano.sh/v1alpha1";
+    api::define_kind(VOLCANO_JOB, "Job", "Namespaced", false);
+    let stage = Stage::new();
+    let job = stage.create(&json!({"apiVersion": VOLCANO_JOB, "kind": "Job", "metadata": {"name": "train"},
+        "spec": {"maxRetry": 3, "policies": [{"event": "PodEvicted", "action": "RestartPod"}], "tasks": [{"name": "worker"}]},
+        "status": {"retryCount": 2, "state": {"phase": "Running"}}}));
+    let mut member = pod("train-worker-0", scripted("worker", "throttled"));
+    member["metadata"]["ownerReferences"] = owned_by(&job);
+    member["metadata"]["labels"] = json!({"volcano.sh/job-name": "train"});
+    stage.fail(&member);
+
+    is_refused(&stage, "pod/train-worker-0 --dry-run", "would fail the whole job");
+
+    api::expect("PATCH", &stage.path(VOLCANO_JOB, "Job", "train"), Some(&json!({"status": {"retryCount": 1}})));
+    stage.retry("pod/train-worker-0 --dry-run").run().exits(0).says("delete pod train-worker-0");
 }

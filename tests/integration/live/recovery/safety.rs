@@ -1,15 +1,15 @@
 //! Whatever stops nbv between a delete and a create, the pod is not lost.
 
 use std::os::unix::fs::PermissionsExt;
-use std::process::Command;
+use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use serde_json::{Value, json};
 
-use super::{Trap, attempts_on, recovery};
+use super::{Trap, attempts_on, recovery, signal};
 use crate::support::namespace::{Namespace, pod, pod_spec};
-use crate::support::nbv::Outcome;
+use crate::support::nbv::{Outcome, await_stderr, program};
 use crate::support::proxy::{Fault, Proxy};
 use crate::support::stage::{QUICKLY, Stage, scripted};
 use crate::support::{api, repository};
@@ -18,17 +18,17 @@ use crate::support::{api, repository};
 #[ignore = "needs a cluster"]
 fn a_signal_completes_the_create_first() {
     let stage = Stage::new();
-    for signal in ["int", "term"] {
-        stage.fail(&pod(signal, scripted(signal, "evicted succeeded")));
+    for name in ["int", "term", "hup"] {
+        stage.fail(&pod(name, scripted(name, "evicted succeeded")));
         let trap = Trap::after_the_delete();
-        let mut run = stage.retry_through(&trap.proxy, &format!("pod/{signal} --request-timeout 0")).spawn();
+        let mut run = stage.retry_through(&trap.proxy, &format!("pod/{name} --request-timeout 0")).spawn();
         assert!(trap.catches(&mut run));
 
-        Command::new("kill").args(["-s", &signal.to_uppercase(), &run.id().to_string()]).status().unwrap();
+        signal(&run, &name.to_uppercase());
 
         Outcome::of(run).exits(4).says("interrupted");
-        assert_eq!(attempts_on(&stage.get("v1", "Pod", signal).unwrap()), 1);
-        stage.retry_through(&trap.proxy, &format!("pod/{signal}")).run().exits(0).says("recovered");
+        assert_eq!(attempts_on(&stage.get("v1", "Pod", name).unwrap()), 1);
+        stage.retry_through(&trap.proxy, &format!("pod/{name}")).run().exits(0).says("recovered");
     }
 }
 
@@ -138,4 +138,69 @@ fn the_journal_keeps_the_manifest_diagnosis_and_log_for_its_owner_alone() {
     let log = saved["logs"][0]["text"].as_str().unwrap();
     assert!(log.starts_with("1\n") && log.ends_with("last words REDACTED\n"), "{log}");
     assert_eq!(namespace.get("v1", "Pod", "churn").unwrap()["spec"]["containers"][0]["env"][0]["value"], TOKEN);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn only_a_second_interrupt_leaves_the_create_to_a_rerun() {
+    let stage = Stage::new();
+    for (name, signals, is_created) in
+        [("hangups", ["HUP", "TERM", "HUP"], true), ("impatient", ["HUP", "INT", "INT"], false)]
+    {
+        stage.fail(&pod(name, scripted(name, "evicted succeeded")));
+        let (release, held) = std::sync::mpsc::channel::<()>();
+        let (held, is_deleted) = (std::sync::Mutex::new(held), AtomicBool::new(false));
+        let proxy = Proxy::start(move |request| {
+            if is_deleted.fetch_or(request.method == "DELETE", Ordering::SeqCst) {
+                let _ = held.lock().unwrap().recv();
+            }
+            Fault::Pass
+        });
+        let mut run = stage.retry_through(&proxy, &format!("pod/{name} --request-timeout 0")).spawn();
+        await_stderr(&mut run, "saved and deleted");
+
+        for name in signals {
+            signal(&run, name);
+            std::thread::sleep(std::time::Duration::from_secs(1));
+        }
+        drop(release);
+
+        Outcome::of(run).exits(4);
+        assert_eq!(stage.get("v1", "Pod", name).is_some(), is_created, "{name}");
+    }
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn under_nohup_a_hangup_stops_nothing() {
+    let stage = Stage::new();
+    stage.fail(&pod("churn", scripted("churn", "evicted succeeded")));
+    let mut nohup = std::process::Command::new("nohup");
+    nohup.args([&program(), "retry", "-n", &stage.name, "--initial-backoff", "3s"]).env_clear();
+    nohup.env("KUBECONFIG", api::kubeconfig()).env("XDG_STATE_HOME", stage.folder.path());
+    let mut run = nohup.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    await_stderr(&mut run, "retry 1 of 3");
+
+    signal(&run, "HUP");
+
+    Outcome::of(run).exits(0).says("recovered");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn saved_logs_hide_the_values_of_the_pods_own_variables() {
+    const PASSWORD: &str = "Zq7-lantern-42x";
+    let namespace = Namespace::new();
+    let mut spec = pod_spec("echo \"logging in with $DB_PASSWORD\"; exit 3");
+    spec["containers"][0]["env"] = json!([{"name": "DB_PASSWORD", "value": PASSWORD}]);
+    spec["containers"][0]["terminationMessagePolicy"] = json!("FallbackToLogsOnError");
+    namespace.create(&pod("churn", spec));
+    namespace.wait_for_phase("churn", "Failed");
+
+    let outcome = namespace.nbv(&format!("retry --strategy same --max-retries 1 -o json {QUICKLY}")).run().exits(1);
+
+    let journal = std::fs::read(recovery(&outcome)["journal"].as_str().unwrap()).unwrap();
+    let saved = &serde_json::from_slice::<Value>(&journal).unwrap()["saved"][0];
+    let message = &saved["manifest"]["status"]["containerStatuses"][0]["state"]["terminated"]["message"];
+    assert_eq!([&saved["logs"][0]["text"], message], ["logging in with REDACTED\n"; 2]);
 }
