@@ -3,6 +3,7 @@
 use super::error::StepError;
 use super::executor::{End, Executor};
 use crate::cluster::ApiError;
+use crate::model::Kind;
 use crate::recovery::decision::Stop;
 use crate::recovery::{Outcome, Recovery};
 use crate::snapshot::Gap;
@@ -91,6 +92,9 @@ impl Executor<'_> {
              with the same state folder creates it"
                 .to_owned()
         });
-        self.history.differences(outcome == Outcome::Recovered).into_iter().chain(changed).chain(owed).collect()
+        let is_recovered = outcome == Outcome::Recovered;
+        let succeeded = self.seen.observation.iter().filter(|it| is_recovered && it.current.kind == Kind::NOTEBOOK_JOB);
+        let unchecked = succeeded.flat_map(|observation| &observation.gaps).map(|gap| gap.what.clone());
+        self.history.differences(is_recovered).into_iter().chain(changed).chain(unchecked).chain(owed).collect()
     }
 }

@@ -42,8 +42,6 @@ pub struct Api {
     /// Both the next UID and the next resource version.
     pub serial: u32,
     pub namespace_uid: String,
-    /// What the log of any container says.
-    pub log: &'static str,
     started: Instant,
 }
 
@@ -66,7 +64,7 @@ impl Reply {
 impl Api {
     pub fn new() -> Self {
         let namespace_uid = "namespace-0".to_owned();
-        Self { objects: BTreeMap::new(), serial: 0, namespace_uid, log: "", started: Instant::now() }
+        Self { objects: BTreeMap::new(), serial: 0, namespace_uid, started: Instant::now() }
     }
 
     pub fn now(&self) -> Timestamp {
@@ -164,7 +162,7 @@ impl Api {
         };
         let options = call.body.get("deleteOptions").unwrap_or(&call.body);
         match (call.method.as_str(), rest.get(1)) {
-            ("GET", Some(&"log")) => Reply::ok(self.log.into()),
+            ("GET", Some(&"log")) => Reply::ok(log_of(&object).into()),
             ("GET", _) => Reply::ok(object),
             ("PATCH", _) if resource == "secrets" => {
                 match call.body["metadata"]["ownerReferences"][0]["uid"].as_str() == owner_uid(&object) {
@@ -198,6 +196,14 @@ impl Api {
                 "rows": items.map(|secret| json!({"cells": [name(&secret)]})).collect::<Value>()}),
             _ => json!({"metadata": {}, "items": items.collect::<Value>()}),
         }
+    }
+}
+
+fn log_of(pod: &Value) -> &'static str {
+    match pod["status"]["containerStatuses"][0]["state"]["terminated"]["exitCode"].as_u64() {
+        Some(1) if owner_uid(pod).is_some() => "Error: building at STEP \"RUN make\": exit status 2\n",
+        Some(1) => "ModuleNotFoundError: No module named 'xgboost'\n",
+        _ => "epoch 1\n",
     }
 }
 

@@ -3,9 +3,8 @@
 use serde_json::{Value, json};
 
 use super::api::{Api, child_of, name, uid};
+use super::workloads::IMAGE;
 
-/// The image of an init container that may not start.
-pub const ROOT_IMAGE: &str = "registry.example.com/git:root";
 const DIGEST: &str = "sha256:9be1c07a9be1c07a9be1c07a9be1c07a9be1c07a9be1c07a9be1c07a9be1c07a";
 const RESOURCES: [&str; 6] = ["pods", "jobs", "replicasets", "builds", "pipelineruns", "taskruns"];
 
@@ -35,8 +34,9 @@ impl Controllers {
         }
         for pod in api.list("pods").iter().filter(|pod| pod["status"].is_null()) {
             if api.age(&pod["metadata"]["creationTimestamp"]) >= 1 {
-                let is_forbidden = pod["spec"]["initContainers"][0]["image"] == ROOT_IMAGE;
-                let ending = if is_forbidden { "forbidden" } else { next(&mut self.pods) };
+                let needs_a_build =
+                    pod["spec"]["initContainers"].is_array() && pod["spec"]["containers"][0]["image"] == IMAGE;
+                let ending = if needs_a_build { "lacks-a-module" } else { next(&mut self.pods) };
                 api.patch(pod, &json!({"spec": {"nodeName": "node"}, "status": status(ending)}));
             }
         }
@@ -138,13 +138,12 @@ pub fn status(ending: &str) -> Value {
     let waiting = |reason, message| json!({"waiting": {"reason": reason, "message": message}});
     let throttled = container("main", waiting("ErrImagePull", "toomanyrequests: 429 Too Many Requests"));
     let running = |name| container(name, json!({"running": {}}));
-    let as_root = waiting("CreateContainerConfigError", "container has runAsNonRoot and image will run as root");
     match ending {
         "evicted" => json!({"phase": "Failed", "reason": "Evicted", "containerStatuses": exited(137),
             "message": "The node was low on resource: memory."}),
         "succeeded" => json!({"phase": "Succeeded", "reason": null, "message": null,
-            "initContainerStatuses": null, "containerStatuses": exited(0)}),
-        "forbidden" => json!({"phase": "Pending", "initContainerStatuses": [container("git-clone", as_root)]}),
+            "containerStatuses": exited(0)}),
+        "lacks-a-module" => json!({"phase": "Failed", "containerStatuses": exited(1)}),
         "throttled" => json!({"phase": "Pending", "containerStatuses": [throttled]}),
         "throttled-beside-a-running-container" => {
             json!({"phase": "Running", "containerStatuses": [throttled, running("second")]})

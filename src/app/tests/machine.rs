@@ -116,7 +116,6 @@ impl Shared {
     /// A cluster in which `workload` has failed.
     pub async fn new(workload: Workload, controllers: Controllers) -> Self {
         let mut api = Api::new();
-        api.log = "Error: building at STEP \"RUN make\": exit status 2\n";
         api.create(workload.manifest());
         let (audit, first_namespace) = (Audit::default(), api.namespace_uid.clone());
         let (transcript, answers, interference) = (Vec::new(), Vec::new(), None);

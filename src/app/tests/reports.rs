@@ -11,7 +11,6 @@ fn rendered(format: Format, pods: &[&'static str]) -> String {
     on_paused_clock(async {
         fastrand::seed(1);
         let world = Shared::new(Workload::BarePod, Controllers::new(pods.to_vec(), vec![true])).await;
-        world.lock().api.log = "epoch 1\n";
         let machine = Machine::new(&world);
         let text = format.render(&machine.retry().await.unwrap().redacted(), Screen { width: 80, color: false });
         text.replace(machine.state.path().to_str().unwrap(), "STATE")

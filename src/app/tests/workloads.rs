@@ -3,18 +3,17 @@
 use serde_json::{Value, json};
 
 use super::api::NAMESPACE;
-use super::controllers::ROOT_IMAGE;
 use crate::model::Kind;
 use crate::snapshot::{Selection, Target};
 
 pub const NAME: &str = "work";
 /// One of OpenShift AI's, so that S2I is tried first and no registry is asked.
-const IMAGE: &str = "image-registry.openshift-image-registry.svc:5000/redhat-ods-applications/notebook:1";
+pub const IMAGE: &str = "image-registry.openshift-image-registry.svc:5000/redhat-ods-applications/notebook:1";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Workload {
     BarePod,
-    /// A bare pod whose clone may not start, so that it takes a build.
+    /// A bare pod whose image lacks a module, so that it takes a build from the repository that it clones.
     CloningPod,
     Job,
     /// The first of a ReplicaSet's two pods, by name.
@@ -46,7 +45,7 @@ impl Workload {
             let mounts = json!([{"name": "sources", "mountPath": "/workspace"}]);
             spec["containers"][0]["volumeMounts"] = mounts.clone();
             spec["volumes"] = json!([{"name": "sources", "emptyDir": {}}]);
-            spec["initContainers"] = json!([{"name": "git-clone", "image": ROOT_IMAGE, "volumeMounts": mounts,
+            spec["initContainers"] = json!([{"name": "git-clone", "image": "registry.example.com/git:1", "volumeMounts": mounts,
                 "command": ["git", "clone", "https://git.example.com/ml/churn.git", "/workspace/repo"]}]);
         }
         let mut owner =

@@ -57,6 +57,10 @@ pub fn pod(live: &Manifest) -> Manifest {
     if let Some(scc) = scc {
         set_at(&mut metadata, &["annotations", REQUIRED_SCC], scc.into());
     }
+    // So that a pod compares equal with and without nbv's own annotations.
+    if let Value::Object(fields) = &mut metadata {
+        fields.retain(|_, value| !value.as_object().is_some_and(Map::is_empty));
+    }
     Manifest::new(Kind::POD, metadata, spec)
 }
 

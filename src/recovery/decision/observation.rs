@@ -7,7 +7,7 @@ use crate::diagnose::causes::{UNKNOWN, node};
 use crate::diagnose::{Analyzer, Assessment, Finding, Standing};
 use crate::model::{Kind, Manifest, Object, Pod, Subject};
 use crate::recovery::history::{HISTORY, History};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Gap, Snapshot};
 use crate::strategy::run;
 
 pub struct Observation {
@@ -20,6 +20,8 @@ pub struct Observation {
     pub related: Vec<Object>,
     pub standing: Standing,
     pub findings: Vec<Finding>,
+    /// What its standing leaves unchecked.
+    pub gaps: Vec<Gap>,
     /// What has made its failure history, such as a later run's success.
     pub superseded: Option<String>,
 }
@@ -27,10 +29,10 @@ pub struct Observation {
 impl Observation {
     /// `None` if the snapshot is not of `current`, which changed or was replaced between the two reads.
     pub fn new(target: &RecoveryTarget, snapshot: Snapshot, anchor: Manifest, current: Manifest) -> Option<Self> {
-        let Assessment { standing, findings, superseded_by, .. } = assess(target, &snapshot, &current)?;
+        let Assessment { standing, findings, gaps, superseded_by, .. } = assess(target, &snapshot, &current)?;
         let rerun = successor::superseded_by(&anchor.meta).map(|rerun| format!("{rerun} succeeded"));
         let superseded = rerun.or(superseded_by);
-        Some(Self { snapshot, anchor, current, related: Vec::new(), standing, findings, superseded })
+        Some(Self { snapshot, anchor, current, related: Vec::new(), standing, findings, gaps, superseded })
     }
 
     /// A successor carries a copy, which is all that is left once its origin is deleted.

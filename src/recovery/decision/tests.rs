@@ -38,7 +38,16 @@ fn observation(mut pod: Value, owner: Option<Value>, cause: Cause, now: Timestam
     let (current, standing) = (anchor.clone(), Standing::Retrying);
     (
         target,
-        Observation { snapshot, anchor, current, related: vec![], standing, findings: vec![finding], superseded: None },
+        Observation {
+            snapshot,
+            anchor,
+            current,
+            related: vec![],
+            standing,
+            findings: vec![finding],
+            gaps: vec![],
+            superseded: None,
+        },
     )
 }
 
