@@ -8,12 +8,14 @@ pub const CONFIG: &str = "openshift.io/build-config.name";
 pub const CONFIG_SHORT: &str = "buildconfig";
 pub const RUN_POLICY: &str = "openshift.io/build.start-policy";
 pub const NUMBER: &str = "openshift.io/build.number";
+/// Names the BuildConfig on a successor, in a way that OpenShift's controller takes no notice of.
+pub const CONFIG_OF_ORIGIN: &str = "strategy.nbv/build-config";
 
 /// The BuildConfig of a Build, or of the PipelineRun that redoes one.
 pub fn config_name(run: &Meta) -> Option<&str> {
     let owner = run.owner().filter(|owner| Kind::of(&owner.api_version, &owner.kind) == Some(Kind::BUILD_CONFIG));
-    let in_label = || run.label(CONFIG).or(run.label(CONFIG_SHORT));
-    run.annotation(CONFIG).or(owner.map(|owner| owner.name.as_str())).or_else(in_label)
+    let elsewhere = || run.label(CONFIG).or(run.label(CONFIG_SHORT)).or(run.annotation(CONFIG_OF_ORIGIN));
+    run.annotation(CONFIG).or(owner.map(|owner| owner.name.as_str())).or_else(elsewhere)
 }
 
 pub fn number(run: &Meta) -> Option<i64> {

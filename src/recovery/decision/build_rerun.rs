@@ -6,7 +6,7 @@ use super::{Action, DecisionInput, Stop, successor};
 use crate::model::{Kind, Manifest, Meta, Object, set_at};
 use crate::recovery::history::History;
 use crate::snapshot::Snapshot;
-use crate::strategy::siblings::{self, CONFIG, CONFIG_SHORT, NUMBER, RUN_POLICY};
+use crate::strategy::siblings::{self, CONFIG, CONFIG_OF_ORIGIN, CONFIG_SHORT, NUMBER, RUN_POLICY};
 use crate::strategy::{Obstacle, Strategy, rerun, run};
 
 /// Runs the Build, or the PipelineRun that redid it, with the same spec.
@@ -75,20 +75,20 @@ fn missing_number(build: &Meta, config: &Object, later: &[&Object]) -> Option<i6
 
 /// The successor keeps its origin's number, so that the run policy starts it before any later Build.
 fn in_config(successor: Manifest, origin: &Meta, name: &str, config: Option<&Object>) -> Manifest {
-    // A queued Build without a number stops the whole queue.
-    let Some(number) = siblings::number(origin) else { return successor };
-    let mut metadata = successor.json["metadata"].clone();
-    set_at(&mut metadata, &["annotations", NUMBER], number.to_string().into());
-    let is_build = successor.kind == Kind::BUILD;
-    // The policy never starts a Build that names a BuildConfig without that label, and a limit of 0 would delete
-    // the successor before nbv has seen it complete.
-    let may_queue = origin.label(CONFIG).is_some()
+    let number = siblings::number(origin);
+    // A queued Build without a number stops the whole queue, and one without that label never starts. A limit of 0
+    // would delete the successor before nbv has seen it complete.
+    let may_queue = successor.kind == Kind::BUILD
+        && number.is_some()
+        && origin.label(CONFIG).is_some()
         && config.and_then(|config| config.number("/spec/successfulBuildsHistoryLimit")) != Some(0);
-    if may_queue || !is_build {
-        set_at(&mut metadata, &["annotations", CONFIG], name.into());
+    let mut metadata = successor.json["metadata"].clone();
+    set_at(&mut metadata, &["annotations", if may_queue { CONFIG } else { CONFIG_OF_ORIGIN }], name.into());
+    if let Some(number) = number {
+        set_at(&mut metadata, &["annotations", NUMBER], number.to_string().into());
     }
     for key in [CONFIG, CONFIG_SHORT, RUN_POLICY] {
-        if let Some(value) = origin.label(key).filter(|_| may_queue && is_build) {
+        if let Some(value) = origin.label(key).filter(|_| may_queue) {
             set_at(&mut metadata, &["labels", key], value.into());
         }
     }

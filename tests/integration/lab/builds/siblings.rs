@@ -116,3 +116,21 @@ fn a_rerun_stays_out_of_a_config_that_would_delete_it_at_once() {
 
     assert_eq!(bench.namespace.list(OPENSHIFT, "Build").len(), 2);
 }
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_rerun_outside_the_queue_still_knows_its_siblings() {
+    let bench = Bench::with(GitServer::stopped(&[DATA]));
+    let labelled = |name: &str| {
+        let mut build = bench.build(images::s2i_builder());
+        build["metadata"] = json!({"name": name, "labels": {"buildconfig": "app"}});
+        build
+    };
+    bench.namespace.create(&evicted(labelled("first")));
+    let outcome = bench.nbv("retry build/first --max-retries 2 -o json").run().exits(1);
+    assert_attempts(&outcome, &["same rerun after node.evicted", "same rerun after git.network"]);
+
+    bench.namespace.create(&stuck(labelled("second")));
+
+    bench.nbv("retry build/first --max-retries 3").run().exits(1).says("the later build second has not ended");
+}
