@@ -65,9 +65,10 @@ pub fn secret(pod: &Value, container: &Value, url: &str) -> Option<GitSecret> {
     Some(GitSecret {
         name: text(name).to_owned(),
         username: username.map(str::to_owned),
-        username_key: key(Role::Username),
+        username_key: key(Role::Username).or_else(|| in_file(|file| role(file) == Some(Role::Username))),
         password_key: key(Role::Password).or_else(|| in_file(|file| role(file) == Some(Role::Password))),
-        ssh_key: key(Role::SshKey).or_else(|| in_file(|file| SSH_KEY_FILES.contains(&file))),
+        ssh_key: key(Role::SshKey)
+            .or_else(|| in_file(|file| SSH_KEY_FILES.contains(&file) || role(file) == Some(Role::SshKey))),
         is_credential_store: in_file(|file| file == ".git-credentials").is_some(),
     })
 }

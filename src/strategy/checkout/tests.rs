@@ -134,6 +134,8 @@ fn tells_the_keys_that_openshifts_builder_does_not_read() {
     assert!(secret("cp /keys/ssh-privatekey /keys/known_hosts /tmp;", at("/keys")).has_usual_keys());
     assert_eq!(secret("cp /keys/id_rsa /tmp;", at("/keys")).ssh_key.as_deref(), Some("id_rsa"));
     assert_eq!(secret("", at("/etc/git-secret")).ssh_key.as_deref(), Some("ssh"));
+    let login = secret("cat /keys/login /keys/api_token;", at("/keys"));
+    assert_eq!((login.username_key.as_deref(), login.password_key.as_deref()), (Some("login"), Some("api_token")));
     let store = json!({"name": "keys", "mountPath": "/root/.git-credentials", "subPath": ".git-credentials"});
     assert!(!secret("", store).has_usual_keys());
 
