@@ -131,10 +131,10 @@ pub fn later_success<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a O
     snapshot.child_objects(config).find(|other| is_complete(other) && order(other) > order(build))
 }
 
-/// Builds can start within one second of each other, so their number breaks the tie.
+/// A rerun keeps its origin's number, so it stays behind a later Build.
 pub fn order(build: &Object) -> impl Ord + use<> {
     let number = build.metadata.annotation("openshift.io/build.number").and_then(|number| number.parse::<u64>().ok());
-    (build.metadata.creation_timestamp, number)
+    (number, build.metadata.creation_timestamp)
 }
 
 /// What the message or the log snippet says, which is more than the reason does.

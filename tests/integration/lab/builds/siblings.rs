@@ -103,6 +103,7 @@ fn a_rerun_takes_its_turn_among_the_builds_of_its_config() {
     assert!(bench.namespace.kubectl("get builds -l buildconfig=app -o name").contains(&name));
     // The rerun of an earlier Build is no success of a later one.
     bench.nbv("retry build/app-3 --dry-run").run().exits(0).says("app-3-retry1");
+    bench.nbv("diagnose buildconfig/app").run().exits(1).says("app-3");
 }
 
 #[test]
@@ -133,4 +134,16 @@ fn a_rerun_outside_the_queue_still_knows_its_siblings() {
     bench.namespace.create(&stuck(labelled("second")));
 
     bench.nbv("retry build/first --max-retries 3").run().exits(1).says("the later build second has not ended");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_failed_redo_is_not_run_again_over_a_later_build() {
+    let bench = Bench::with(GitServer::stopped(&[DATA]));
+    let config = config(&bench, 1, json!({}));
+    bench.namespace.create(&evicted(numbered(&bench, &config, 1)));
+    bench.nbv("retry build/app-1 --strategy tekton --max-retries 1").run().exits(1).says("git.network");
+    bench.namespace.create(&stuck(numbered(&bench, &config, 2)));
+
+    bench.nbv("retry build/app-1 --dry-run").run().exits(1).says("the later build app-2 has not ended");
 }
