@@ -134,7 +134,7 @@ _nbv() {
             return 0
             ;;
         nbv__subcmd__diagnose)
-            opts="-y -n -A -l -f -o -h --wait --fix --timeout --strategy --all --dry-run --yes --no-fallback --reset --max-memory --concurrency --git-url --git-ref --git-secret --clone-path --base-image --dockerfile --output-image --push-secret --prebuilt-image --build-service-account --build-timeout --git-image --buildah-image --insecure-registry --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --no-github --help"
+            opts="-y -n -A -l -f -o -h --wait --fix --timeout --strategy --all --dry-run --yes --no-fallback --reset --max-memory --scc --concurrency --git-url --git-ref --git-secret --clone-path --base-image --dockerfile --output-image --push-secret --pull-secret --prebuilt-image --build-service-account --build-timeout --git-image --buildah-image --insecure-registry --unconfined-build --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --no-github --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -149,6 +149,10 @@ _nbv() {
                     return 0
                     ;;
                 --max-memory)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --scc)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -185,6 +189,10 @@ _nbv() {
                     return 0
                     ;;
                 --push-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --pull-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -608,7 +616,7 @@ _nbv() {
             return 0
             ;;
         nbv__subcmd__retry)
-            opts="-y -n -A -l -f -o -h --timeout --strategy --all --dry-run --yes --no-fallback --reset --max-memory --concurrency --git-url --git-ref --git-secret --clone-path --base-image --dockerfile --output-image --push-secret --prebuilt-image --build-service-account --build-timeout --git-image --buildah-image --insecure-registry --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --no-github --help"
+            opts="-y -n -A -l -f -o -h --timeout --strategy --all --dry-run --yes --no-fallback --reset --max-memory --scc --concurrency --git-url --git-ref --git-secret --clone-path --base-image --dockerfile --output-image --push-secret --pull-secret --prebuilt-image --build-service-account --build-timeout --git-image --buildah-image --insecure-registry --unconfined-build --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --no-github --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -623,6 +631,10 @@ _nbv() {
                     return 0
                     ;;
                 --max-memory)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --scc)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -659,6 +671,10 @@ _nbv() {
                     return 0
                     ;;
                 --push-secret)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --pull-secret)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

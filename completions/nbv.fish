@@ -40,6 +40,7 @@ s2i\t''
 tekton\t''
 prebuilt\t''"
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l max-memory -d 'Retry an OOM kill with a doubled memory limit, up to this much, such as 8Gi' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l scc -d 'On OpenShift, recreate a pod under this SCC [default: the one that it ran under]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l concurrency -d 'How many workloads are recovered at a time' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l git-url -d 'The repository to build, without credentials' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l git-ref -d 'The branch, tag or commit to build' -r
@@ -47,8 +48,9 @@ complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l git-secret -d 'The 
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l clone-path -d 'The folder in which the pod\'s program expects the repository' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l base-image -d 'The image to build on [default: the one that the workload runs]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l dockerfile -d 'Build with this Dockerfile of the repository' -r
-complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l output-image -d 'The repository to push a pod\'s image to, under a new tag' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l output-image -d 'The repository to push a built image to, under a new tag' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l push-secret -d 'The docker-registry Secret to push with [default: the service account\'s]' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l pull-secret -d 'The docker-registry Secret to pull the base image with [default: the workload\'s]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l prebuilt-image -d 'The image to fall back to when builds fail [default: the workload\'s own]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l build-service-account -d 'The account that runs a build [default: pipeline or builder if it exists, else the pod\'s]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l build-timeout -d 'How long one build may take before it is cancelled' -r
@@ -90,6 +92,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s y -l yes -d 'Do not
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l no-fallback -d 'Never change to another strategy'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l reset -d 'Forget the earlier attempts, and start a new count'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l insecure-registry -d 'Accept plain HTTP and unverified certificates from the registries of a build'
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l unconfined-build -d 'Run buildah without a seccomp or AppArmor profile, on nodes whose default profiles stop it'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s A -l all-namespaces -d 'Cover every namespace'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l no-github -d 'Under GitHub Actions, write no annotations and no step summary'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s h -l help -d 'Print help'
@@ -156,6 +159,7 @@ s2i\t''
 tekton\t''
 prebuilt\t''"
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l max-memory -d 'Retry an OOM kill with a doubled memory limit, up to this much, such as 8Gi' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l scc -d 'On OpenShift, recreate a pod under this SCC [default: the one that it ran under]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l concurrency -d 'How many workloads are recovered at a time' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l git-url -d 'The repository to build, without credentials' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l git-ref -d 'The branch, tag or commit to build' -r
@@ -163,8 +167,9 @@ complete -c nbv -n "__fish_nbv_using_subcommand retry" -l git-secret -d 'The Sec
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l clone-path -d 'The folder in which the pod\'s program expects the repository' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l base-image -d 'The image to build on [default: the one that the workload runs]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l dockerfile -d 'Build with this Dockerfile of the repository' -r
-complete -c nbv -n "__fish_nbv_using_subcommand retry" -l output-image -d 'The repository to push a pod\'s image to, under a new tag' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l output-image -d 'The repository to push a built image to, under a new tag' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l push-secret -d 'The docker-registry Secret to push with [default: the service account\'s]' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l pull-secret -d 'The docker-registry Secret to pull the base image with [default: the workload\'s]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l prebuilt-image -d 'The image to fall back to when builds fail [default: the workload\'s own]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l build-service-account -d 'The account that runs a build [default: pipeline or builder if it exists, else the pod\'s]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l build-timeout -d 'How long one build may take before it is cancelled' -r
@@ -204,6 +209,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand retry" -s y -l yes -d 'Do not as
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l no-fallback -d 'Never change to another strategy'
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l reset -d 'Forget the earlier attempts, and start a new count'
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l insecure-registry -d 'Accept plain HTTP and unverified certificates from the registries of a build'
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l unconfined-build -d 'Run buildah without a seccomp or AppArmor profile, on nodes whose default profiles stop it'
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -s A -l all-namespaces -d 'Cover every namespace'
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l no-github -d 'Under GitHub Actions, write no annotations and no step summary'
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -s h -l help -d 'Print help'

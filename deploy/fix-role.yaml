@@ -18,17 +18,32 @@ rules:
   - apiGroups: [""]
     resources: [configmaps, services, resourcequotas]
     verbs: [list]
+  # With this rule too, nbv refuses a pod that owns a Secret. Without it, such a Secret stays and loses its owner.
+  # - {apiGroups: [""], resources: [secrets], verbs: [list, patch]}
+  # To tie a journal to this very namespace, and to find the accounts for builds.
+  - apiGroups: [""]
+    resources: [namespaces, serviceaccounts]
+    verbs: [get]
   # The record of attempts is an annotation on the workload.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets, daemonsets]
     verbs: [patch]
+  # A finished run gets a successor. nbv deletes only its own, if a CronJob starts a run at the same moment.
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [create, patch, delete]
+  # Optional from here on. A namespace's admin may lack these rights, and then cannot grant them: see docs/ci.md.
+  # So that concurrencyPolicy holds across a rerun.
+  - apiGroups: [batch]
+    resources: [cronjobs/status]
+    verbs: [patch]
+  # To tell a Job's own node selector from its flavor's.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [list]
   - apiGroups: [batch.volcano.sh]
     resources: [jobs]
     verbs: [patch]
-  # A finished run gets a successor.
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [create, patch]
   - apiGroups: [mlops.mlops.dev]
     resources: [notebookvalidationjobs]
     verbs: [create, patch]
@@ -48,6 +63,3 @@ rules:
   - apiGroups: [image.openshift.io]
     resources: [imagestreams, imagestreamtags, imagestreamimages]
     verbs: [get, list]
-  - apiGroups: [""]
-    resources: [serviceaccounts]
-    verbs: [get]

@@ -49,13 +49,13 @@ pub async fn check(cx: &Context<'_>, pods: &[Manifest]) -> Result<Vec<PlanLine>,
     if unchecked.is_empty() {
         return Ok(Vec::new());
     }
-    let unknown = format!("nbv could not check all {} for the pod as their owner", some_of(unchecked, 8));
+    let unknown = format!("nbv could not check which {} the pod owns", some_of(unchecked, 8));
     let fate = match pods.iter().find(|pod| dependents::has_generated_objects(pod)) {
-        None => "any that it owns stay, without an owner",
-        Some(pod) if pod.meta.owner().is_some() => "any that it owns go with it, as whenever its owner replaces it",
+        None => "any such stay, without an owner",
+        Some(pod) if pod.meta.owner().is_some() => "any such go with it, as whenever it is replaced",
         Some(_) => {
-            return Err(Stop::refused(format!("{unknown}, and any that it owns would be deleted with it"))
-                .advise("ask for the `edit` role in this namespace, or submit the pod again yourself")
+            return Err(Stop::refused(format!("{unknown}, and any such would be deleted with it"))
+                .advise("ask for the right to list them (and to patch, for Secrets), or submit the pod again yourself")
                 .into());
         }
     };

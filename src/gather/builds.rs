@@ -34,6 +34,7 @@ impl Gathering<'_> {
         }
         let builds: Vec<Meta> =
             self.evidence.objects.iter().filter(|run| needs_siblings(run)).map(|run| run.metadata.clone()).collect();
+        let is_any_waiting = self.evidence.objects.iter().any(waits_for_an_image);
         let namespaces: BTreeSet<&str> = builds.iter().map(|build| build.namespace.as_str()).collect();
         // No selector would do: a rerun may have only its owner reference.
         let lists: Vec<Request> = namespaces.into_iter().map(|name| Request::list(Kind::BUILD, Some(name))).collect();
@@ -41,7 +42,9 @@ impl Gathering<'_> {
         for outcome in join_all(lists.iter().map(|list| self.cluster.list_objects(Kind::BUILD, list))).await {
             match outcome {
                 Ok(Listing { mut items, undecodable }) => {
-                    items.retain(|other| builds.iter().any(|build| bears_on(other, build)));
+                    let may_make_the_image = |other: &Object| is_any_waiting && run::outcome(other).is_none();
+                    items
+                        .retain(|other| may_make_the_image(other) || builds.iter().any(|build| bears_on(other, build)));
                     self.add_objects(items);
                     troubles.extend(undecodable);
                 }
@@ -68,10 +71,16 @@ fn list_of_builds(job: &Object) -> Option<(Kind, Request)> {
     })
 }
 
+/// Another BuildConfig's Build may be making its base image.
+fn waits_for_an_image(build: &Object) -> bool {
+    build.is(Kind::BUILD) && build.text("/status/reason") == "InvalidImageReference"
+}
+
 fn needs_siblings(build: &Object) -> bool {
-    (build.is(Kind::BUILD) || build.is(Kind::PIPELINE_RUN))
-        && siblings::config_name(&build.metadata).is_some()
-        && (run::outcome(build) == Some(false) || build.text("/status/phase") == "New")
+    waits_for_an_image(build)
+        || (build.is(Kind::BUILD) || build.is(Kind::PIPELINE_RUN))
+            && siblings::config_name(&build.metadata).is_some()
+            && (run::outcome(build) == Some(false) || build.text("/status/phase") == "New")
 }
 
 /// An earlier Build that has ended says nothing about `build`, even if it was rerun after it.

@@ -9,8 +9,9 @@ use super::history::History;
 use super::recommend::has_fallback;
 use crate::backoff::Backoff;
 use crate::diagnose::{Diagnosis, Finding};
-use crate::model::{Kind, Meta, Subject};
+use crate::model::{Kind, Meta, Object, Subject};
 use crate::snapshot::Snapshot;
+use crate::strategy::rerun;
 use crate::words::{count, some_of, span};
 
 /// The runs that a rerun has made history, each with that rerun.
@@ -57,7 +58,11 @@ fn should_retry(
         || has_total_room && has_fallback(snapshot, finding, options))
         && finding.subjects.iter().any(|subject| !classify::is_unsupported(snapshot, subject))
         && !lineage(snapshot, finding)
-            .any(|(subject, _)| snapshot.object(&subject).is_some_and(|job| job_rerun::is_held_back(snapshot, job)))
+            .any(|(subject, _)| snapshot.object(&subject).is_some_and(|run| is_never_rerun(snapshot, run)))
+}
+
+fn is_never_rerun(snapshot: &Snapshot, run: &Object) -> bool {
+    job_rerun::is_held_back(snapshot, run) || run.is(Kind::BUILD) && rerun::require_repeatable(&run.spec).is_err()
 }
 
 /// What failed and its owners, as far as they were read. A Deployment's ReplicaSet only has a stale copy of its marks.

@@ -57,8 +57,13 @@ impl Checked for DiagnosisReport {
         let findings = self.findings.iter().map(|finding| {
             let is_over =
                 finding.workload.as_ref().is_some_and(is_recovered) || finding.subjects.iter().all(is_recovered);
-            let check = Check::of_finding(finding);
-            if is_over { Check { result: CheckResult::Recovered, ..check } } else { check }
+            let mut check = Check::of_finding(finding);
+            if is_over {
+                // The advice is from before the recovery, and would have the reader do it again.
+                (check.result, check.actions) = (CheckResult::Recovered, Vec::new());
+                check.details.retain(|(label, _)| *label != "retry");
+            }
+            check
         });
         Checklist {
             command: "nbv diagnose",

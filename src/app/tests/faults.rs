@@ -123,32 +123,28 @@ fn a_signal_at_any_write_leaves_no_pod_deleted() {
     }
 }
 
-fn fail_each_request_with(fault: Fault) {
+fn fail_each_request_with(fault: Fault, counts: fn(&Call) -> bool) {
     for story in [0, 2, 4, 6].map(|index| &STORIES[index]) {
-        let failures = at_each(
-            story,
-            |_| true,
-            fault,
-            async |world, _, outcome| {
-                world.lock().require(outcome == Some(story.outcome), "the outcome changed");
-                require_ending(world, story);
-            },
-        );
+        let failures = at_each(story, counts, fault, async |world, _, outcome| {
+            world.lock().require(outcome == Some(story.outcome), "the outcome changed");
+            require_ending(world, story);
+        });
         assert!(failures >= 40, "{:?} made only {failures} requests", story.workload);
     }
 }
 
 #[test]
 fn each_request_can_be_throttled() {
-    fail_each_request_with(Fault::Refuse(429));
+    fail_each_request_with(Fault::Refuse(429), |_| true);
 }
 
 #[test]
 fn each_request_can_meet_a_server_error() {
-    fail_each_request_with(Fault::Refuse(500));
+    // On a log it comes from the node, and is a gap at once.
+    fail_each_request_with(Fault::Refuse(500), |call| !call.path.ends_with("/log"));
 }
 
 #[test]
 fn each_reply_can_be_lost() {
-    fail_each_request_with(Fault::LoseReply);
+    fail_each_request_with(Fault::LoseReply, |_| true);
 }

@@ -155,18 +155,17 @@ fn require_budget(world: &World, acts: &[Act], seed: u64) {
     // A namesake has its own budget, and a replica that came through has had its count cleared.
     let budgets = 1 + count(&[Act::SubmitNamesake, Act::SubmitOwnedNamesake, Act::Heal]);
     let (retries, audit) = (POLICY.max_retries as usize, &world.audit);
+    // An edit during a build takes another build, in place of one that no longer counts.
+    let rebuilds = if world.workload == Workload::CloningPod { count(&[Act::Edit]) } else { 0 };
+    let of_one_strategy = |wanted| audit.attempts.iter().filter(|strategy| *strategy == wanted).count();
     let (used, most) = match world.workload {
-        Workload::BarePod | Workload::Replica => (audit.deleted.len(), retries),
-        Workload::Job => (audit.created.len(), retries),
+        Workload::Replica => (audit.deleted.len(), retries),
         Workload::ReplicaSet => (audit.deleted.len(), retries * (2 + count(&[Act::ScaleUp]))),
-        // An edit takes another build, in place of one that no longer counts.
-        Workload::CloningPod => {
-            let builds = audit.created.iter().filter(|kind| *kind != "Pod").count();
-            let not_from_a_build = audit.deleted.len().saturating_sub(1);
-            ((builds + not_from_a_build).saturating_sub(count(&[Act::Edit])), POLICY.max_total_retries as usize)
-        }
+        _ => (audit.attempts.iter().map(of_one_strategy).max().unwrap_or(0), retries),
     };
-    world.require(used <= most * budgets, &format!("seed {seed}: {used} used of {most}"));
+    for (used, most) in [(used, most), (audit.attempts.len(), POLICY.max_total_retries as usize)] {
+        world.require(used <= most * budgets + rebuilds, &format!("seed {seed}: {used} used of {most}"));
+    }
 }
 
 /// `NBV_TEST_SEED` repeats one seed alone.

@@ -24,7 +24,7 @@ use crate::recovery::{Outcome, PlanLine, RecoveryOptions, Strategy};
 use crate::report::DiagnosisReport;
 use crate::strategy::BuildOptions;
 
-pub const POLICY: Backoff = Backoff { max_retries: 2, max_total_retries: 4, max: Duration::from_secs(4), ..DEFAULTS };
+pub const POLICY: Backoff = Backoff { max_retries: 2, max_total_retries: 3, max: Duration::from_secs(4), ..DEFAULTS };
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
@@ -52,7 +52,6 @@ pub struct World {
     pub transcript: Vec<String>,
     /// The next answers to plans, last first. After them, every answer is yes.
     pub answers: Vec<bool>,
-    first_namespace: String,
     interference: Option<Interference>,
     runs: usize,
     last_turn: (u32, i64),
@@ -64,8 +63,7 @@ pub struct Shared(Arc<Mutex<World>>);
 /// Where nbv runs, with its own state folder.
 pub struct Machine {
     world: Shared,
-    pub state: TempDir,
-    pub reset: bool,
+    state: TempDir,
 }
 
 struct Person {
@@ -92,8 +90,11 @@ impl World {
         if call.is_write() {
             self.transcript.push(format!("run {run}: {} {} -> {}", call.method, call.path, reply.code));
         }
+        if call.is_write() && call.method == "PATCH" && reply.code == 200 {
+            self.audit.note_patch(&self.api);
+        }
         if let Some(change) = &reply.change {
-            self.audit.judge(run, change, self.workload, &self.first_namespace);
+            self.audit.judge(run, change, self.workload);
         }
         self.audit.judge_turn(&self.api, &[]);
         reply
@@ -117,20 +118,10 @@ impl Shared {
     pub async fn new(workload: Workload, controllers: Controllers) -> Self {
         let mut api = Api::new();
         api.create(workload.manifest());
-        let (audit, first_namespace) = (Audit::default(), api.namespace_uid.clone());
+        let audit = Audit::default();
         let (transcript, answers, interference) = (Vec::new(), Vec::new(), None);
-        let world = World {
-            api,
-            controllers,
-            audit,
-            workload,
-            transcript,
-            answers,
-            first_namespace,
-            interference,
-            runs: 0,
-            last_turn: (0, 0),
-        };
+        let world =
+            World { api, controllers, audit, workload, transcript, answers, interference, runs: 0, last_turn: (0, 0) };
         let shared = Self(Arc::new(Mutex::new(world)));
         shared.pass(3).await;
         shared
@@ -219,7 +210,7 @@ impl Machine {
     pub fn new(world: &Shared) -> Self {
         // Syncing to a disk would be most of each run.
         let state = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
-        Self { world: world.clone(), state, reset: false }
+        Self { world: world.clone(), state }
     }
 
     /// `None` if it was killed, or ended with an error before any recovery.
@@ -234,7 +225,7 @@ impl Machine {
         let request = Request {
             cluster: &cluster,
             selection: &selection,
-            settings: Settings { options: options(), dry_run: false, reset: self.reset, concurrency: 1 },
+            settings: Settings { options: options(), dry_run: false, reset: false, concurrency: 1 },
             takes_all: false,
             deadline: Instant::now() + Duration::from_secs(200),
             state_folder: Some(self.state.path().to_owned()),

@@ -31,6 +31,8 @@ impl Operation for ReplacePod<'_> {
 
     async fn preflight(&self, cx: &Context<'_>, observation: &Observation) -> Result<Vec<PlanLine>, StepError> {
         let live = &observation.current;
+        // The create will ask this too, and by then the pod is deleted.
+        require_same_namespace(cx).await?;
         let caveats = dependents::check(cx, std::slice::from_ref(live)).await?;
         preflight::check_deletion(cx.cluster, observation, self.old, live).await?;
         preflight::refuse_on(
@@ -77,11 +79,7 @@ impl ReplacePod<'_> {
             tokio::time::sleep(poll).await;
             poll = SLOWEST_POLL.min(poll * 2);
         }
-        if let Some(journal) = &cx.journal
-            && journal.is_of_another_namespace(cx.cluster).await?
-        {
-            return Err(Stop::refused("its namespace has been deleted since, so nbv creates nothing").into());
-        }
+        require_same_namespace(cx).await?;
         let mut pod = self.manifest.clone();
         cx.annotations.carry_over(&mut pod, history);
         let name = &pod.meta.name;
@@ -97,5 +95,14 @@ impl ReplacePod<'_> {
         cx.created.push(cx.target.uid.clone());
         cx.say(&format!("created pod {name} again"));
         Ok(())
+    }
+}
+
+async fn require_same_namespace(cx: &Context<'_>) -> Result<(), StepError> {
+    match &cx.journal {
+        Some(journal) if journal.is_of_another_namespace(cx.cluster).await? => {
+            Err(Stop::refused("its namespace has been deleted since the recovery began").into())
+        }
+        _ => Ok(()),
     }
 }

@@ -89,6 +89,30 @@ fn the_fixing_role_recovers_what_the_diagnosing_role_may_not() {
 
 #[test]
 #[ignore = "needs a cluster"]
+fn a_namespaces_admin_can_grant_the_roles_without_their_optional_rules() {
+    let stage = Stage::new();
+    stage.fail(&pod("churn", scripted("churn", "evicted succeeded")));
+    stage.kubectl("create rolebinding admin --clusterrole admin --user lead");
+    let as_admin = |script: &str| {
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-ec", &script.replace("-n NAMESPACE", &format!("-n {} --as lead", stage.name))]);
+        shell.current_dir(repository("")).env("KUBECONFIG", api::kubeconfig()).output().unwrap()
+    };
+    let whole = as_admin("kubectl apply -n NAMESPACE -f deploy/diagnose-role.yaml");
+    assert!(String::from_utf8_lossy(&whole.stderr).contains("attempting to grant RBAC permissions not currently held"));
+
+    let manual = std::fs::read_to_string(repository("docs/ci.md")).unwrap();
+    let applied = as_admin(manual.lines().find(|line| line.starts_with("for role in")).unwrap());
+
+    assert!(applied.status.success(), "{applied:?}");
+    for role in ["nbv-diagnose", "nbv-fix"] {
+        stage.kubectl(&format!("create rolebinding {role} --role {role} --user ci --as lead"));
+    }
+    stage.retry("pod/churn --as ci").run().exits(0).says("recovered");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
 fn nbv_runs_inside_a_pod_on_its_service_account() {
     let namespace = Namespace::new();
     grant(&namespace, &["diagnose"]);

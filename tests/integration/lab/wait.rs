@@ -176,3 +176,16 @@ fn a_new_build_is_given_a_moment_for_its_image_stream() {
     Outcome::of(waiting).exits(0);
     Outcome::of(in_vain).exits(1).says("build.push-failed");
 }
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_named_build_is_known_to_wait_for_the_build_of_its_base_image() {
+    let (namespace, base) = (Namespace::new(), json!({"kind": "ImageStreamTag", "name": "base:latest"}));
+    create_build(&namespace, json!({"phase": "New", "reason": "InvalidImageReference"}));
+    let from = json!({"spec": {"strategy": {"sourceStrategy": {"from": base}}}});
+    api::expect("PATCH", &namespace.path(stand_in::OPENSHIFT, "Build", "it"), Some(&from));
+    namespace.create(&json!({"apiVersion": stand_in::OPENSHIFT, "kind": "Build", "metadata": {"name": "base-1"},
+        "spec": {"output": {"to": base}}, "status": {"phase": "Running"}}));
+
+    namespace.nbv("diagnose build it").run().exits(1).says("base-1 is building that image");
+}

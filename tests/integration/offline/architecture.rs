@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::support::repository;
 
-const PURE: [&str; 7] = ["model", "snapshot", "diagnose", "gang", "strategy", "recovery/decision", "wait/outlook.rs"];
+const PURE: [&str; 7] = ["model", "snapshot", "diagnose", "gang", "strategy", "recovery", "wait/outlook.rs"];
 const IMPURE: [&str; 9] = [
     "crate::cluster",
     "crate::gather",
@@ -37,6 +37,20 @@ fn analysis_touches_no_client_file_or_clock() {
         let code = source.split("#[cfg(test)]\nmod tests {").next().filter(|_| !is_test).unwrap_or_default();
         for name in IMPURE {
             assert!(!code.contains(name), "{} uses {name}", file.display());
+        }
+    }
+}
+
+#[test]
+fn a_recovery_gets_its_terminal_signals_and_environment_from_the_front_end() {
+    let files = ["src/execute", "src/app/recover.rs"].into_iter().flat_map(|part| sources(&repository(part)));
+    for file in files {
+        let source = std::fs::read_to_string(&file).unwrap();
+        for name in ["std::env", "stdin", "stdout", "stderr", "print", "tokio::signal", "clap", "crate::cli"] {
+            let is_used = source
+                .split(|c: char| !c.is_alphanumeric() && c != ':')
+                .any(|word| word.contains(name) && word != "printed");
+            assert!(!is_used, "{} uses {name}", file.display());
         }
     }
 }

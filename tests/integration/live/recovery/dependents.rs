@@ -43,7 +43,8 @@ fn a_pod_that_owns_a_secret_a_pod_a_job_or_a_group_is_refused() {
 fn a_replica_that_owns_a_secret_is_refused() {
     let stage = Stage::new();
     stage.fail(&replicated("Deployment", "web", 1, scripted("web", "throttled ready")));
-    stage.create(&give(&failing_replicas(&stage, "web", 1)[0], object("v1", "Secret", "keys")));
+    let replica = stage.get("v1", "Pod", name(&failing_replicas(&stage, "web", 1)[0])).unwrap();
+    stage.create(&give(&replica, object("v1", "Secret", "keys")));
 
     is_refused(&stage, "deployment/web", "owns secret keys");
 }
@@ -85,7 +86,7 @@ fn what_nbv_may_not_or_does_not_list_outlives_the_pod() {
         let kept = stage.get("v1", object["kind"].as_str().unwrap(), name(&object)).unwrap();
         assert_eq!(kept["metadata"]["ownerReferences"], Value::Null);
     }
-    outcome.says("could not check all secrets").says("any that it owns stay");
+    outcome.says("secrets the pod owns; any such stay");
 }
 
 #[test]
