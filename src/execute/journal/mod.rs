@@ -175,3 +175,66 @@ fn file_name(key: &str, target: &RecoveryTarget) -> String {
     let name: String = target.workload.name.chars().filter(is_plain).take(63).collect();
     format!("{name}-{digest}.json")
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+    use crate::model::{Kind, Subject};
+
+    /// Whether `now` has every value that `then` has.
+    fn keeps(now: &Value, then: &Value) -> bool {
+        match then {
+            Value::Object(fields) => fields.iter().all(|(name, value)| keeps(&now[name], value)),
+            Value::Array(items) => now.is_array() && items.iter().enumerate().all(|(at, item)| keeps(&now[at], item)),
+            _ => now == then,
+        }
+    }
+
+    #[test]
+    fn every_released_journal_opens_whole_under_the_name_that_it_was_given() {
+        let releases = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released")).unwrap();
+        let journals = releases.flat_map(|release| fs::read_dir(release.unwrap().path().join("journals"))).flatten();
+        let mut actions = Vec::new();
+        for path in journals.map(|entry| entry.unwrap().path()) {
+            let record = file::read(&path).unwrap().unwrap();
+            let stored: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+            assert!(keeps(&serde_json::to_value(&record).unwrap(), &stored), "{}", path.display());
+            assert!(path.ends_with(file_name(record.namespace.best_uid().unwrap_or(&record.server), &record.target)));
+            actions.push(stored["pending"]["action"]["do"].clone());
+        }
+        assert!(["replace", "recycle", "rerun", "build"].iter().all(|action| actions.contains(&(*action).into())));
+    }
+
+    /// A journal's name is a hash of the second spelling, and journals and snapshots store the first.
+    #[test]
+    fn the_spellings_of_kinds_are_frozen() {
+        for (stored, hashed) in [
+            ("Pod", "pod"),
+            ("Job", "job"),
+            ("CronJob", "cronjob"),
+            ("Deployment", "deployment"),
+            ("ReplicaSet", "replicaset"),
+            ("StatefulSet", "statefulset"),
+            ("DaemonSet", "daemonset"),
+            ("NotebookValidationJob", "nvj"),
+            ("Build", "build"),
+            ("BuildConfig", "buildconfig"),
+            ("PipelineRun", "pipelinerun"),
+            ("TaskRun", "taskrun"),
+            ("VolcanoJob", "vcjob"),
+            ("Event", "event"),
+            ("Node", "node"),
+            ("Namespace", "namespace"),
+            ("PersistentVolumeClaim", "pvc"),
+            ("PodGroup", "podgroup"),
+            ("Queue", "queue"),
+            ("CoschedulingPodGroup", "podgroup"),
+        ] {
+            let kind: Kind = serde_json::from_value(stored.into()).unwrap();
+            assert_eq!(serde_json::to_value(kind).unwrap(), stored);
+            assert_eq!(Subject::new(stored, "ml", "x").to_string(), format!("{hashed} ml/x"));
+        }
+    }
+}

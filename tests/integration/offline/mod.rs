@@ -10,6 +10,7 @@ mod gangs;
 mod limits;
 mod notebook_jobs;
 mod public_reports;
+mod released;
 mod reports;
 mod resizes;
 mod snapshots;

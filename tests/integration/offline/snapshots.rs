@@ -1,26 +1,9 @@
 //! `nbv snapshot`, and replaying what it wrote.
 
-use std::path::PathBuf;
-
 use serde_json::{Value, json};
 
 use crate::support::nbv::nbv;
-use crate::support::repository;
-use crate::support::saved::{diagnose, failed_pod, list, recording, verdicts};
-
-/// Every recorded JSON input in a folder of cases, with a `--log` for each `NAME.CONTAINER.log` beside it.
-fn cases(folder: &str) -> Vec<Vec<String>> {
-    let files = std::fs::read_dir(repository("tests/cases").join(folder)).unwrap();
-    let paths: Vec<PathBuf> = files.map(|file| file.unwrap().path()).collect();
-    let paths: Vec<&str> = paths.iter().map(|path| path.to_str().unwrap()).collect();
-    let flags = |stem: &str| {
-        let log = |path: &&str| {
-            Some(format!("--log={}={path}", path.strip_prefix(stem)?.strip_prefix('.')?.strip_suffix(".log")?))
-        };
-        paths.iter().filter_map(log).chain([format!("--filename={stem}.json")]).collect()
-    };
-    paths.iter().filter_map(|path| path.strip_suffix(".json")).map(flags).collect()
-}
+use crate::support::saved::{cases, diagnose, failed_pod, list, recording, verdicts};
 
 fn assert_replays(command: &str, folder: &str) {
     let cases = cases(folder);

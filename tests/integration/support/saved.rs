@@ -74,3 +74,17 @@ impl Folder {
         command
     }
 }
+
+/// Every recorded JSON input in a folder of cases, with a `--log` for each `NAME.CONTAINER.log` beside it.
+pub fn cases(folder: &str) -> Vec<Vec<String>> {
+    let files = std::fs::read_dir(repository("tests/cases").join(folder)).unwrap();
+    let paths: Vec<std::path::PathBuf> = files.map(|file| file.unwrap().path()).collect();
+    let paths: Vec<&str> = paths.iter().map(|path| path.to_str().unwrap()).collect();
+    let flags = |stem: &str| {
+        let log = |path: &&str| {
+            Some(format!("--log={}={path}", path.strip_prefix(stem)?.strip_prefix('.')?.strip_suffix(".log")?))
+        };
+        paths.iter().filter_map(log).chain([format!("--filename={stem}.json")]).collect()
+    };
+    paths.iter().filter_map(|path| path.strip_suffix(".json")).map(flags).collect()
+}
