@@ -8,7 +8,7 @@ use crate::gang::message::Message;
 use crate::model::Quantity;
 use crate::report::layout::Screen;
 use crate::report::{DiagnosisReport, Format, Report};
-use crate::snapshot::{Evidence, Snapshot};
+use crate::snapshot::{ClusterData, Snapshot};
 use crate::{files, gang, redact};
 
 pub fn scheduler_message(input: &[u8]) {
@@ -31,8 +31,8 @@ pub fn quantity(input: &[u8]) {
 
 /// Any file at all, though the seeds lead to `kubectl describe` text.
 pub fn describe(input: &[u8]) {
-    if let Some(evidence) = files::fuzzing::read(input) {
-        analyze(evidence);
+    if let Some(data) = files::fuzzing::read(input) {
+        analyze(data);
     }
 }
 
@@ -60,9 +60,9 @@ pub fn json(input: &[u8]) {
     assert_eq!(files::fuzzing::is_framed(input), is_document && first.is_some_and(|value| value.is_ok()));
 }
 
-fn analyze(mut evidence: Evidence) -> DiagnosisReport {
-    redact::evidence(&mut evidence);
-    let snapshot = Snapshot::new(evidence);
+fn analyze(mut data: ClusterData) -> DiagnosisReport {
+    redact::cluster_data(&mut data);
+    let snapshot = Snapshot::new(data);
     let report = DiagnosisReport::from(diagnose(&snapshot));
     render(&report);
     render(&gang::explain(&snapshot));

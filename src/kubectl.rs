@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::snapshot::Evidence;
+use crate::snapshot::ClusterData;
 
 /// Writes commands that reach the cluster and namespace that the evidence came from.
 #[derive(Clone, Copy)]
@@ -13,8 +13,8 @@ pub struct Kubectl<'a> {
 
 impl<'a> Kubectl<'a> {
     /// An empty `namespace` suits commands on cluster-wide objects.
-    pub fn new(evidence: &'a Evidence, namespace: &'a str) -> Self {
-        Self { context: evidence.context.as_deref(), namespace }
+    pub fn new(data: &'a ClusterData, namespace: &'a str) -> Self {
+        Self { context: data.context.as_deref(), namespace }
     }
 
     /// `kubectl VERB -n NAMESPACE ARGUMENTS`. `verb` is nbv's own text; `arguments` are quoted.
@@ -55,8 +55,8 @@ mod tests {
 
     #[test]
     fn a_shell_reads_each_argument_as_one_word() {
-        let evidence = Evidence { context: Some("my lab".into()), ..Evidence::default() };
-        let line = Kubectl::new(&evidence, "ml").command("logs", &["a'; rm -rf ~ #", "$(id)", "--previous"]);
+        let data = ClusterData { context: Some("my lab".into()), ..ClusterData::default() };
+        let line = Kubectl::new(&data, "ml").command("logs", &["a'; rm -rf ~ #", "$(id)", "--previous"]);
         let words = shlex::split(&line).unwrap();
         assert_eq!(
             words,

@@ -9,13 +9,13 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 tokio::task_local! {
-    static SEAT: Seat;
+    static SLOT: WorkloadSlot;
 }
 
 pub struct Slots(Arc<Semaphore>);
 
 /// One workload's relation to the slots.
-struct Seat {
+struct WorkloadSlot {
     slots: Arc<Semaphore>,
     held: RefCell<Option<OwnedSemaphorePermit>>,
     is_urgent: Cell<bool>,
@@ -28,36 +28,37 @@ impl Slots {
 
     /// Runs one workload's `work`, which starts without a slot.
     pub async fn run<T>(&self, work: impl Future<Output = T>) -> T {
-        SEAT.scope(Seat { slots: self.0.clone(), held: RefCell::default(), is_urgent: Cell::new(false) }, work).await
+        SLOT.scope(WorkloadSlot { slots: self.0.clone(), held: RefCell::default(), is_urgent: Cell::new(false) }, work)
+            .await
     }
 }
 
 /// Waits for a slot, first come first served, unless the workload has one.
 pub async fn take() {
-    let Ok(Some(slots)) = SEAT.try_with(|seat| seat.held.borrow().is_none().then(|| seat.slots.clone())) else {
+    let Ok(Some(slots)) = SLOT.try_with(|slot| slot.held.borrow().is_none().then(|| slot.slots.clone())) else {
         return;
     };
     let permit = slots.acquire_owned().await.ok();
-    SEAT.with(|seat| seat.held.replace(permit));
+    SLOT.with(|slot| slot.held.replace(permit));
 }
 
 /// Frees the workload's slot, and says whether it had one.
 pub fn release() -> bool {
-    SEAT.try_with(|seat| seat.held.take().is_some()).unwrap_or(false)
+    SLOT.try_with(|slot| slot.held.take().is_some()).unwrap_or(false)
 }
 
 /// Lets another workload have the slot during `wait`.
 pub async fn parked(wait: impl Future<Output = ()>) {
     let had_slot = release();
     wait.await;
-    if had_slot && !SEAT.with(|seat| seat.is_urgent.get()) {
+    if had_slot && !SLOT.with(|slot| slot.is_urgent.get()) {
         take().await;
     }
 }
 
 /// Runs `work` without ever queueing for a slot: a deleted pod must not wait for other workloads to finish.
 pub async fn urgently<T>(work: impl Future<Output = T>) -> T {
-    let set_urgent = |is_urgent| SEAT.try_with(|seat| seat.is_urgent.replace(is_urgent)).unwrap_or(false);
+    let set_urgent = |is_urgent| SLOT.try_with(|slot| slot.is_urgent.replace(is_urgent)).unwrap_or(false);
     let was_urgent = set_urgent(true);
     let outcome = work.await;
     set_urgent(was_urgent);

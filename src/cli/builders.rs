@@ -14,19 +14,19 @@ pub async fn add(
     options: &BuildOptions,
 ) -> (Snapshot, bool) {
     let Source::Cluster(cluster) = source else { return (snapshot, false) };
-    let images = recovery::images_to_survey(&snapshot, findings, options);
+    let images = recovery::images_to_inspect(&snapshot, findings, options);
     if images.is_empty() {
         return (snapshot, false);
     }
-    let mut evidence = snapshot.into_evidence();
+    let mut data = snapshot.into_data();
     match gather::builders(cluster, images, options.insecure_registry).await {
         Ok(builders) => {
-            evidence.gaps.extend(builders.gaps.iter().map(redact::report));
-            evidence.builders = Some(redact::report(&builders));
+            data.gaps.extend(builders.gaps.iter().map(redact::report));
+            data.builders = Some(redact::report(&builders));
         }
-        Err(error) => evidence
+        Err(error) => data
             .gaps
             .push(Gap::new(format!("cannot discover the cluster's APIs: {}", error.brief()), "which builds it offers")),
     }
-    (Snapshot::new(evidence), true)
+    (Snapshot::new(data), true)
 }

@@ -8,7 +8,7 @@ use crate::gather::gather;
 use crate::recovery;
 use crate::report::DiagnosisReport;
 use crate::snapshot::Snapshot;
-use crate::wait::{self, Ending};
+use crate::wait::{self, WaitEnd};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -71,14 +71,14 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
     } else {
         (None, source.read(selection.clone()).await?)
     };
-    if args.fix && matches!(ending, Some(Ending::Hopeless)) {
+    if args.fix && matches!(ending, Some(WaitEnd::Failed)) {
         return fix().await;
     }
     let diagnosis = examine(&snapshot)?;
     let (snapshot, has_changed) = builders::add(&source, snapshot, &diagnosis.findings, &options.build).await;
     let mut report = DiagnosisReport::from(if has_changed { examine(&snapshot)? } else { diagnosis });
     report.findings.iter_mut().for_each(|finding| recovery::recommend(&snapshot, finding, &options.build));
-    report.interruption = ending.as_ref().and_then(Ending::interruption);
+    report.interruption = ending.as_ref().and_then(WaitEnd::interruption);
     report.recoveries = args.fix.then(Vec::new);
     output.write(&report)?;
     Ok(Verdict::of(&report.findings, &report.gaps, ending.as_ref(), output.fail_on))

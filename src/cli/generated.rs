@@ -65,8 +65,8 @@ fn the_page_of_causes_is_current() {
 #[test]
 fn the_readme_shows_real_output() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let evidence = files::load(&[root.join("examples/notebook-job.json")], &[], Selection::default()).unwrap();
-    let report = DiagnosisReport::from(diagnose(&Snapshot::new(evidence)));
+    let data = files::load(&[root.join("examples/notebook-job.json")], &[], Selection::default()).unwrap();
+    let report = DiagnosisReport::from(diagnose(&Snapshot::new(data)));
     let text = |color| report.text(Screen { width: 80, color });
     assert!(fs::read_to_string(root.join("README.md")).unwrap().contains(&text(false)), "{}", text(false));
     let picture = anstyle_svg::Term::new()

@@ -24,7 +24,7 @@ use self::flags::FailOn;
 use crate::diagnose::Finding;
 use crate::failure::{Failure, FailureKind};
 use crate::snapshot::Gap;
-use crate::wait::Ending;
+use crate::wait::WaitEnd;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -72,14 +72,14 @@ impl Verdict {
     fn of<'a>(
         findings: impl IntoIterator<Item = &'a Finding>,
         gaps: &[Gap],
-        ending: Option<&Ending>,
+        ending: Option<&WaitEnd>,
         fail_on: FailOn,
     ) -> Self {
         match ending {
-            Some(Ending::TimedOut(_)) => Self::TimedOut,
-            Some(Ending::Deleted(_)) if fail_on.counts(false) => Self::Failing,
+            Some(WaitEnd::TimedOut(_)) => Self::TimedOut,
+            Some(WaitEnd::Deleted(_)) if fail_on.counts(false) => Self::Failing,
             _ if findings.into_iter().any(|finding| fail_on.counts(finding.is_transient)) => Self::Failing,
-            _ if gaps.iter().any(|gap| gap.blinding) => Self::Unchecked,
+            _ if gaps.iter().any(|gap| gap.affects_verdict) => Self::Unchecked,
             _ => Self::Fine,
         }
     }

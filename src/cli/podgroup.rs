@@ -9,7 +9,7 @@ use crate::gather::gather_groups;
 use crate::model::Kind;
 use crate::progress::Progress;
 use crate::snapshot::{Selection, Snapshot, Target};
-use crate::wait::{self, Ending};
+use crate::wait::{self, WaitEnd};
 
 /// Explain gangs: the PodGroups of Volcano and of the coscheduling plugin
 #[derive(clap::Args)]
@@ -63,7 +63,7 @@ pub async fn run(Args { command: Command::Explain(args) }: Args) -> Result<Verdi
     } else {
         (None, read(&source, selection).await?)
     };
-    let report = GangReport { interruption: ending.as_ref().and_then(Ending::interruption), ..examine(&snapshot)? };
+    let report = GangReport { interruption: ending.as_ref().and_then(WaitEnd::interruption), ..examine(&snapshot)? };
     output.write(&report)?;
     let findings = report.groups.iter().flat_map(|group| group.obstacles.iter().chain(&group.failures));
     Ok(Verdict::of(findings, &report.gaps, ending.as_ref(), output.fail_on))

@@ -63,7 +63,7 @@ pub fn request<'a>(
 
 pub async fn recover(request: Request<'_>, flags: &RecoveryFlags, output: &Output) -> Result<Verdict, Failure> {
     let diagnosed = request.diagnose().await?;
-    let was_blind = diagnosed.report.gaps.iter().any(|gap| gap.blinding);
+    let was_blind = diagnosed.report.gaps.iter().any(|gap| gap.affects_verdict);
     // Text streams: the cause comes before the plan, and the verdict after the steps.
     let is_streamed = output.format == Format::Text && !diagnosed.targets.is_empty();
     if is_streamed && !diagnosed.report.findings.is_empty() {

@@ -40,10 +40,10 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
     };
     let mut findings = diagnose(&snapshot).findings;
     findings.extend(gang::explain(&snapshot).groups.into_iter().flat_map(|group| group.failures));
-    let mut evidence = snapshot.into_evidence();
-    evidence.taken_at = evidence.taken_at.or_else(|| evidence.newest_timestamp());
-    redact::keep_only_what_replays(&mut evidence, &findings);
-    output::print(&files::write_snapshot(&evidence))?;
+    let mut data = snapshot.into_data();
+    data.taken_at = data.taken_at.or_else(|| data.newest_timestamp());
+    redact::keep_only_what_replays(&mut data, &findings);
+    output::print(&files::write_snapshot(&data))?;
     Ok(Verdict::Fine)
 }
 

@@ -5,22 +5,22 @@ use crate::model::Subject;
 use crate::snapshot::{Gap, LogSource};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum Health {
     /// It ran to completion.
     Succeeded,
     /// A service that is serving.
     Ready,
     /// Neither done nor failing; the text completes "it is ...".
-    Underway(String),
+    InProgress(String),
     /// Failing, while the kubelet, the scheduler or its owner keeps trying.
-    Retrying,
+    Failing,
     /// Failed for good: nothing in the cluster will try again.
     Failed,
 }
 
 #[derive(Clone, Debug)]
 pub struct Assessment {
-    pub standing: Standing,
+    pub health: Health,
     pub findings: Vec<Finding>,
     /// What has since made these findings history, such as a Ready replacement.
     pub superseded_by: Option<String>,
@@ -37,16 +37,16 @@ pub struct Assessment {
     pub gaps: Vec<Gap>,
 }
 
-impl Standing {
-    pub fn underway(doing: impl Into<String>) -> Self {
-        Self::Underway(doing.into())
+impl Health {
+    pub fn in_progress(doing: impl Into<String>) -> Self {
+        Self::InProgress(doing.into())
     }
 }
 
 impl Assessment {
-    pub fn new(standing: Standing) -> Self {
+    pub fn new(health: Health) -> Self {
         Self {
-            standing,
+            health,
             findings: Vec::new(),
             superseded_by: None,
             passed: Vec::new(),
@@ -58,7 +58,7 @@ impl Assessment {
         }
     }
 
-    /// Takes in the assessment of a part, such as one of a Job's pods. The standing is the caller's to set.
+    /// Takes in the assessment of a part, such as one of a Job's pods. The health is the caller's to set.
     pub fn absorb(&mut self, mut part: Self) {
         if part.superseded_by.is_some() {
             part.make_history();

@@ -6,7 +6,7 @@ use super::causes::{self, config, image, node, notebook, probe, runtime, securit
 use super::log::Log;
 use super::pod::unknown;
 use super::wording::says;
-use super::{Case, Exit, Finding, Proof};
+use super::{Evidence, Exit, Finding, RuleContext};
 use crate::model::{Container, ContainerStatus, Pod, Terminated, Waiting};
 use crate::snapshot::LogSource;
 
@@ -23,19 +23,19 @@ pub struct Examined {
 
 /// An attempt that ended.
 #[derive(Clone, Copy)]
-pub struct Attempt<'a> {
+pub struct Termination<'a> {
     pub ended: &'a Terminated,
     /// It is in `lastState`, because another has followed or is about to.
     pub is_previous: bool,
 }
 
-impl Attempt<'_> {
+impl Termination<'_> {
     pub fn field(&self) -> &'static str {
         if self.is_previous { "lastState.terminated" } else { "state.terminated" }
     }
 
-    pub fn proof(&self) -> Proof {
-        Proof::field(self.field(), format!("reason: {}, exitCode: {}", self.ended.reason, self.ended.exit_code))
+    pub fn evidence(&self) -> Evidence {
+        Evidence::field(self.field(), format!("reason: {}, exitCode: {}", self.ended.reason, self.ended.exit_code))
     }
 
     /// A container that never started has a start time of zero.
@@ -51,19 +51,18 @@ impl From<Finding> for Examined {
     }
 }
 
-pub fn examine(case: &Case, pod: &Pod, status: &ContainerStatus) -> Option<Examined> {
+pub fn examine(cx: &RuleContext, pod: &Pod, status: &ContainerStatus) -> Option<Examined> {
     let waiting = status.state.waiting.as_deref();
-    let mut examined =
-        match (waiting.and_then(|waiting| explain_waiting(case, waiting)), failed_attempt(case, pod, status)) {
-            (Some(finding), _) => finding.into(),
-            (None, Some(attempt)) => explain_attempt(case, pod, status, attempt),
-            (None, None) if waiting.is_some_and(|waiting| waiting.reason == "CrashLoopBackOff") => {
-                let finding =
-                    unknown(case, format!("{} keeps crashing, and its last exit is not recorded", case.who()));
-                finding.quoting(Proof::field("state.waiting", "CrashLoopBackOff")).into()
-            }
-            (None, None) => probe::explain_not_ready(case, pod, status)?.into(),
-        };
+    let mut examined = match (waiting.and_then(|waiting| explain_waiting(cx, waiting)), failed_attempt(cx, pod, status))
+    {
+        (Some(finding), _) => finding.into(),
+        (None, Some(attempt)) => explain_attempt(cx, pod, status, attempt),
+        (None, None) if waiting.is_some_and(|waiting| waiting.reason == "CrashLoopBackOff") => {
+            let finding = unknown(cx, format!("{} keeps crashing, and its last exit is not recorded", cx.who()));
+            finding.quoting(Evidence::field("state.waiting", "CrashLoopBackOff")).into()
+        }
+        (None, None) => probe::explain_not_ready(cx, pod, status)?.into(),
+    };
     let finding = &mut examined.finding;
     finding.failed_container = Some(status.name.clone());
     let is_init = pod.status.init_container_statuses.iter().any(|init| init.name == status.name);
@@ -87,82 +86,82 @@ fn is_routine(waiting_reason: &str) -> bool {
     matches!(waiting_reason, "" | "ContainerCreating" | "PodInitializing" | "RestartingAllContainers")
 }
 
-fn explain_waiting(case: &Case, waiting: &Waiting) -> Option<Finding> {
+fn explain_waiting(cx: &RuleContext, waiting: &Waiting) -> Option<Finding> {
     let reason = waiting.reason.as_str();
     if reason == "ContainerCreating" {
-        return image::explain_latest_pull(case);
+        return image::explain_latest_pull(cx);
     }
     if is_routine(reason) || reason == "CrashLoopBackOff" || reason == "ContainerStatusUnknown" {
         return None;
     }
     if image::WAITING_REASONS.contains(&reason) {
-        return Some(image::explain_waiting(case, waiting));
+        return Some(image::explain_waiting(cx, waiting));
     }
     // `kubectl describe` leaves the message out, but the kubelet repeats it in an event.
-    let in_event = case.events_with(&["Failed", "FailedPostStartHook"]).next().map(Proof::event);
-    let in_status = (!waiting.message.is_empty()).then(|| Proof::field("state.waiting.message", &waiting.message));
+    let in_event = cx.events_with(&["Failed", "FailedPostStartHook"]).next().map(Evidence::event);
+    let in_status = (!waiting.message.is_empty()).then(|| Evidence::field("state.waiting.message", &waiting.message));
     let in_last_state = || {
-        let ended = case.status()?.last_state.terminated.as_ref().filter(|ended| !ended.message.is_empty())?;
-        Some(Proof::field("lastState.terminated.message", &ended.message))
+        let ended = cx.status()?.last_state.terminated.as_ref().filter(|ended| !ended.message.is_empty())?;
+        Some(Evidence::field("lastState.terminated.message", &ended.message))
     };
-    let proof = in_status.or(in_event).or_else(in_last_state);
-    let explained = proof.clone().and_then(|proof| match reason {
-        _ if reason.starts_with("PostStartHook") => Some(probe::hook_failed(case, proof)),
+    let evidence = in_status.or(in_event).or_else(in_last_state);
+    let explained = evidence.clone().and_then(|evidence| match reason {
+        _ if reason.starts_with("PostStartHook") => Some(probe::hook_failed(cx, evidence)),
         "CreateContainerError" | "RunContainerError" | "PreStartHookError" | "PreCreateHookError" => {
-            Some(explain_start(case, proof))
+            Some(explain_start(cx, evidence))
         }
-        _ => explain_refusal(case, &proof),
+        _ => explain_refusal(cx, &evidence),
     });
     Some(explained.unwrap_or_else(|| {
-        unknown(case, format!("{} cannot start: {reason}", case.who()))
-            .quoting(proof.unwrap_or(Proof::field("state.waiting", reason)))
+        unknown(cx, format!("{} cannot start: {reason}", cx.who()))
+            .quoting(evidence.unwrap_or(Evidence::field("state.waiting", reason)))
     }))
 }
 
 /// The kubelet or the runtime refused to set the container up, for a reason that its message names.
-pub fn explain_refusal(case: &Case, proof: &Proof) -> Option<Finding> {
-    config::explain_reference(case, proof)
-        .or_else(|| security::explain_non_root(case, proof))
-        .or_else(|| runtime::explain_setup_oom(case, proof))
-        .or_else(|| node::explain_full_disk(case, proof))
-        .or_else(|| volume::explain_container_mount(case, proof))
+pub fn explain_refusal(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    config::explain_reference(cx, evidence)
+        .or_else(|| security::explain_non_root(cx, evidence))
+        .or_else(|| runtime::explain_setup_oom(cx, evidence))
+        .or_else(|| node::explain_full_disk(cx, evidence))
+        .or_else(|| volume::explain_container_mount(cx, evidence))
 }
 
-fn explain_start(case: &Case, proof: Proof) -> Finding {
-    let explained = start::explain_command(case, &proof).or_else(|| explain_refusal(case, &proof));
+fn explain_start(cx: &RuleContext, evidence: Evidence) -> Finding {
+    let explained = start::explain_command(cx, &evidence).or_else(|| explain_refusal(cx, &evidence));
     explained
-        .or_else(|| security::explain_working_directory(case, &proof))
-        .unwrap_or_else(|| start::failed(case, proof))
+        .or_else(|| security::explain_working_directory(cx, &evidence))
+        .unwrap_or_else(|| start::failed(cx, evidence))
 }
 
 /// The attempt that makes this container a failure now, if there is one.
-fn failed_attempt<'a>(case: &Case, pod: &Pod, status: &'a ContainerStatus) -> Option<Attempt<'a>> {
-    let is_sidecar = case.spec().is_some_and(Container::is_sidecar);
+fn failed_attempt<'a>(cx: &RuleContext, pod: &Pod, status: &'a ContainerStatus) -> Option<Termination<'a>> {
+    let is_sidecar = cx.spec().is_some_and(Container::is_sidecar);
     let has_exited = |status: &ContainerStatus| status.state.terminated.is_some();
     let work_is_over = pod.is_finished() || pod.status.container_statuses.iter().all(has_exited);
     if let Some(ended) = status.state.terminated.as_deref() {
         let is_oom = ended.reason == "OOMKilled";
-        let attempt = Attempt { ended, is_previous: false };
+        let attempt = Termination { ended, is_previous: false };
         let is_failure = match ended.exit_code {
             // The kubelet stops a native sidecar once the work is done, however that makes it exit.
             _ if is_sidecar && work_is_over => is_oom,
             0 => {
                 (is_oom && pod.status.phase != "Running")
                     || is_looping(pod, status)
-                    || probe::kill_event(case, attempt).is_some()
+                    || probe::kill_event(cx, attempt).is_some()
             }
             _ => true,
         };
         return is_failure.then_some(attempt);
     }
-    let attempt = Attempt { ended: status.last_state.terminated.as_deref()?, is_previous: true };
+    let attempt = Termination { ended: status.last_state.terminated.as_deref()?, is_previous: true };
     let is_failure = match (&status.state.waiting, &status.state.running) {
         (Some(waiting), _) => waiting.reason == "CrashLoopBackOff",
         (_, Some(running)) => {
             let is_recent =
-                case.snapshot.age(attempt.ended.finished_at.or(running.started_at)).is_none_or(|age| age <= RECENT);
-            let was_killed = attempt.ended.reason == "OOMKilled" || probe::kill_event(case, attempt).is_some();
-            is_recent && (was_killed || is_between_crashes(case, status, attempt, running.started_at))
+                cx.snapshot.age(attempt.ended.finished_at.or(running.started_at)).is_none_or(|age| age <= RECENT);
+            let was_killed = attempt.ended.reason == "OOMKilled" || probe::kill_event(cx, attempt).is_some();
+            is_recent && (was_killed || is_between_crashes(cx, status, attempt, running.started_at))
         }
         _ => false,
     };
@@ -176,24 +175,27 @@ fn is_looping(pod: &Pod, status: &ContainerStatus) -> bool {
 }
 
 /// Without a readiness probe, a crash loop is Ready for as long as each attempt lasts.
-fn is_between_crashes(case: &Case, status: &ContainerStatus, attempt: Attempt, since: Option<jiff::Timestamp>) -> bool {
-    let has_passed_probe = status.ready && case.spec().is_some_and(|spec| spec.readiness_probe.is_some());
-    let is_backing_off = case.events_with(&["BackOff"]).any(|event| {
+fn is_between_crashes(
+    cx: &RuleContext,
+    status: &ContainerStatus,
+    attempt: Termination,
+    since: Option<jiff::Timestamp>,
+) -> bool {
+    let has_passed_probe = status.ready && cx.spec().is_some_and(|spec| spec.readiness_probe.is_some());
+    let is_backing_off = cx.events_with(&["BackOff"]).any(|event| {
         says(&event.message, &["restarting failed container"])
-            && case.snapshot.age(event.last_seen()).is_none_or(|age| age <= RECENT)
+            && cx.snapshot.age(event.last_seen()).is_none_or(|age| age <= RECENT)
     });
-    let on_probation = case
-        .snapshot
-        .age(since)
-        .is_none_or(|up| up <= attempt.run_time().unwrap_or_default().saturating_add(PROBATION));
+    let on_probation =
+        cx.snapshot.age(since).is_none_or(|up| up <= attempt.run_time().unwrap_or_default().saturating_add(PROBATION));
     let crashes_again = status.restart_count >= 2 && (is_backing_off || !status.ready);
     attempt.ended.exit_code != 0 && crashes_again && on_probation && !has_passed_probe
 }
 
-fn explain_attempt(case: &Case, pod: &Pod, status: &ContainerStatus, attempt: Attempt) -> Examined {
-    let mut examined = match explain_from_status(case, attempt) {
+fn explain_attempt(cx: &RuleContext, pod: &Pod, status: &ContainerStatus, attempt: Termination) -> Examined {
+    let mut examined = match explain_from_status(cx, attempt) {
         Some(finding) => finding.into(),
-        None => explain_from_log(case, pod, &status.name, attempt),
+        None => explain_from_log(cx, pod, &status.name, attempt),
     };
     examined.finding.exit = Some(Exit {
         code: attempt.ended.exit_code,
@@ -205,24 +207,24 @@ fn explain_attempt(case: &Case, pod: &Pod, status: &ContainerStatus, attempt: At
 }
 
 /// The endings that no log could add to.
-fn explain_from_status(case: &Case, attempt: Attempt) -> Option<Finding> {
+fn explain_from_status(cx: &RuleContext, attempt: Termination) -> Option<Finding> {
     let ended = attempt.ended;
     match ended.reason.as_str() {
-        "OOMKilled" => Some(runtime::oom_killed(case, attempt.proof())),
+        "OOMKilled" => Some(runtime::oom_killed(cx, attempt.evidence())),
         "StartError" | "ContainerCannotRun" => {
-            Some(explain_start(case, Proof::field(format!("{}.message", attempt.field()), &ended.message)))
+            Some(explain_start(cx, Evidence::field(format!("{}.message", attempt.field()), &ended.message)))
         }
-        "ContainerStatusUnknown" | "Unknown" => Some(node::container_vanished(case, attempt.proof())),
-        _ => probe::explain_kill(case, attempt)
-            .or_else(|| (ended.exit_code == 0).then(|| runtime::exited(case, attempt.proof()))),
+        "ContainerStatusUnknown" | "Unknown" => Some(node::container_vanished(cx, attempt.evidence())),
+        _ => probe::explain_kill(cx, attempt)
+            .or_else(|| (ended.exit_code == 0).then(|| runtime::exited(cx, attempt.evidence()))),
     }
 }
 
-fn explain_from_log(case: &Case, pod: &Pod, container: &str, attempt: Attempt) -> Examined {
+fn explain_from_log(cx: &RuleContext, pod: &Pod, container: &str, attempt: Termination) -> Examined {
     let source = LogSource::of(pod, container, attempt.is_previous);
     // A log from a file does not say which attempt it is from.
     let tail =
-        case.snapshot.log(&source).or_else(|| case.snapshot.log(&LogSource::of(pod, container, !attempt.is_previous)));
+        cx.snapshot.log(&source).or_else(|| cx.snapshot.log(&LogSource::of(pod, container, !attempt.is_previous)));
     // Tekton keeps its own records in the termination message.
     let message = Some(attempt.ended.message.as_str()).filter(|message| !message.starts_with("[{")).unwrap_or_default();
     let part = if tail.is_some_and(|tail| tail.truncated) { "end of the " } else { "" };
@@ -233,12 +235,12 @@ fn explain_from_log(case: &Case, pod: &Pod, container: &str, attempt: Attempt) -
     let code = attempt.ended.exit_code;
     let finding = logs
         .iter()
-        .find_map(|log| causes::explain_log(case, log, code))
-        .or_else(|| start::explain_exit_code(case, attempt))
-        .or_else(|| notebook::explain_exit_code(case, attempt));
+        .find_map(|log| causes::explain_log(cx, log, code))
+        .or_else(|| start::explain_exit_code(cx, attempt))
+        .or_else(|| notebook::explain_exit_code(cx, attempt));
     let finding = finding.unwrap_or_else(|| {
         let log = logs.iter().find(|log| !log.lines().is_empty());
-        let finding = runtime::app_error(case, log, attempt);
+        let finding = runtime::app_error(cx, log, attempt);
         if tail.is_none() { finding.likely() } else { finding }
     });
     let lacks_log = tail.is_none_or(|tail| tail.text.trim().is_empty());

@@ -35,8 +35,8 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recommendation: Option<Choice>,
     pub confidence: Confidence,
-    pub evidence: Vec<Proof>,
-    pub actions: Vec<Action>,
+    pub evidence: Vec<Evidence>,
+    pub actions: Vec<Suggestion>,
     /// What nbv worked out or knows besides, as opposed to what it quotes.
     pub notes: Vec<String>,
     /// The log that holds the program's own error could not be read, so it may hide any cause.
@@ -64,7 +64,7 @@ pub struct Exit {
 
 /// Text quoted from the cluster.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Proof {
+pub struct Evidence {
     /// A field, an event or a log.
     pub source: String,
     pub text: String,
@@ -74,7 +74,7 @@ pub struct Proof {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Action {
+pub struct Suggestion {
     pub summary: String,
     /// Ready to paste into a shell.
     pub command: Option<String>,
@@ -119,26 +119,26 @@ impl Finding {
     }
 
     /// Adds evidence. The latest quote is the deciding one, so it becomes the error message.
-    pub fn quoting(mut self, proof: Proof) -> Self {
-        self.error_message = Some(proof.text.clone());
-        self.supported_by(proof)
+    pub fn quoting(mut self, evidence: Evidence) -> Self {
+        self.error_message = Some(evidence.text.clone());
+        self.supported_by(evidence)
     }
 
     /// Adds evidence that does not decide the cause.
-    pub fn supported_by(mut self, proof: Proof) -> Self {
-        if !self.evidence.contains(&proof) {
-            self.evidence.push(proof);
+    pub fn supported_by(mut self, evidence: Evidence) -> Self {
+        if !self.evidence.contains(&evidence) {
+            self.evidence.push(evidence);
         }
         self
     }
 
     pub fn advise(mut self, summary: impl Into<String>) -> Self {
-        self.actions.push(Action { summary: summary.into(), command: None });
+        self.actions.push(Suggestion { summary: summary.into(), command: None });
         self
     }
 
     pub fn suggest(mut self, summary: impl Into<String>, command: String) -> Self {
-        self.actions.push(Action { summary: summary.into(), command: Some(command) });
+        self.actions.push(Suggestion { summary: summary.into(), command: Some(command) });
         self
     }
 
@@ -148,7 +148,7 @@ impl Finding {
     }
 }
 
-impl Proof {
+impl Evidence {
     pub fn field(path: impl Into<String>, text: impl Into<String>) -> Self {
         Self { source: path.into(), text: text.into().trim().to_owned(), line: None }
     }

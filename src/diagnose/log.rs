@@ -3,7 +3,7 @@
 //! Programs print errors that they survive. So a sign counts only if it lies close enough to the end,
 //! is not a warning, and no unrelated traceback comes after it.
 
-use super::Proof;
+use super::Evidence;
 use super::causes::distributed::PEER_SIGNS;
 use super::wording::{NETWORK_FAULT, Phrases, lower_line_says, pattern};
 use crate::snapshot::is_json_line;
@@ -202,7 +202,7 @@ impl Log {
     }
 
     /// The last line with a sign in or around the final error. For wordings that are often harmless.
-    pub fn in_last_words(&self, phrases: Phrases) -> Option<&Line> {
+    pub fn near_final_error(&self, phrases: Phrases) -> Option<&Line> {
         self.last_from(self.last_words, phrases)
     }
 
@@ -236,8 +236,8 @@ impl Log {
         self.final_error.is_none_or(|index| index <= line.index)
     }
 
-    pub fn proof(&self, line: &Line) -> Proof {
-        Proof { line: Some(line.number), ..Proof::field(&self.source, &line.text) }
+    pub fn evidence(&self, line: &Line) -> Evidence {
+        Evidence { line: Some(line.number), ..Evidence::field(&self.source, &line.text) }
     }
 }
 

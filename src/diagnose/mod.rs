@@ -1,9 +1,9 @@
 //! Turns a snapshot into findings, without a client or a clock.
 
 mod assessment;
-mod case;
 pub mod causes;
 mod container;
+mod context;
 mod finding;
 mod log;
 mod order;
@@ -13,10 +13,10 @@ mod sweep;
 pub mod wording;
 mod workloads;
 
-pub use assessment::{Assessment, Standing};
-pub use case::Case;
+pub use assessment::{Assessment, Health};
 pub use causes::Cause;
-pub use finding::{Action, Confidence, Exit, Finding, Proof};
+pub use context::RuleContext;
+pub use finding::{Confidence, Evidence, Exit, Finding, Suggestion};
 pub use pod::is_plainly_healthy;
 pub use supersede::has_outlived_failures;
 pub use sweep::{Diagnosis, diagnose, diagnose_together};
@@ -44,7 +44,7 @@ impl<'a> Analyzer<'a> {
         workloads::drop_skipped_steps(pod, &mut assessment);
         if !assessment.findings.is_empty() {
             assessment.superseded_by = self.successors.of_pod(pod);
-        } else if assessment.gaps.iter().all(|gap| !gap.blinding) {
+        } else if assessment.gaps.iter().all(|gap| !gap.affects_verdict) {
             assessment.passed.push(pod.subject());
         }
         self.conclude(assessment, pod.subject(), &pod.metadata)

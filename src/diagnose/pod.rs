@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 
 use super::causes::{UNKNOWN, network, node, probe, runtime, volume};
 use super::container::{self, Examined};
-use super::{Analyzer, Assessment, Case, Finding, Proof, Standing};
+use super::{Analyzer, Assessment, Evidence, Finding, Health, RuleContext};
 use crate::model::{Condition, ContainerStatus, Event, Pod};
 use crate::snapshot::Gap;
 use crate::words::{some_of, span};
@@ -37,25 +37,30 @@ fn has_succeeded(pod: &Pod) -> bool {
 pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
     let subject = pod.subject();
     let events = analyzer.snapshot.events_of(&subject, &pod.metadata.uid);
-    let case =
-        Case { snapshot: analyzer.snapshot, subject: &subject, pod: Some(pod), container: None, events: &events };
-    let mut assessment = Assessment::new(Standing::Succeeded);
+    let cx = RuleContext {
+        snapshot: analyzer.snapshot,
+        subject: &subject,
+        pod: Some(pod),
+        container: None,
+        events: &events,
+    };
+    let mut assessment = Assessment::new(Health::Succeeded);
     if pod.status.phase.is_empty() && pod.status.conditions.is_empty() && pod.status.all_containers().next().is_none() {
-        assessment.standing = Standing::underway("without a status");
-        assessment.gaps.push(Gap::new(format!("{subject} has no status"), "whether it is failing").blinding());
+        assessment.health = Health::in_progress("without a status");
+        assessment.gaps.push(Gap::new(format!("{subject} has no status"), "whether it is failing").affects_verdict());
         return assessment;
     }
-    if has_succeeded(pod) && case.events_with(&["Evicted"]).next().is_none() {
+    if has_succeeded(pod) && cx.events_with(&["Evicted"]).next().is_none() {
         return assessment;
     }
-    assessment.findings = explain(analyzer, &case, pod, &mut assessment);
-    assessment.standing = match assessment.findings.is_empty() {
-        true => sound_standing(&case, pod),
-        false if pod.is_finished() => Standing::Failed,
-        false => Standing::Retrying,
+    assessment.findings = explain(analyzer, &cx, pod, &mut assessment);
+    assessment.health = match assessment.findings.is_empty() {
+        true => health_without_findings(&cx, pod),
+        false if pod.is_finished() => Health::Failed,
+        false => Health::Failing,
     };
     let is_in_flux = !pod.is_ready() || pod.metadata.deletion_timestamp.is_some();
-    if is_in_flux && let Standing::Underway(doing) = &assessment.standing {
+    if is_in_flux && let Health::InProgress(doing) = &assessment.health {
         assessment.starting.push((subject.clone(), doing.clone()));
     }
     let is_unexplained =
@@ -68,16 +73,16 @@ pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
 }
 
 /// What happened to the whole pod comes first, because its containers' exits are then consequences.
-fn explain(analyzer: &Analyzer, case: &Case, pod: &Pod, assessment: &mut Assessment) -> Vec<Finding> {
-    if let Some(finding) = node::explain_disruption(case, pod) {
+fn explain(analyzer: &Analyzer, cx: &RuleContext, pod: &Pod, assessment: &mut Assessment) -> Vec<Finding> {
+    if let Some(finding) = node::explain_disruption(cx, pod) {
         return vec![finding];
     }
     if pod.metadata.deletion_timestamp.is_some() {
-        return earlier_failures(case, pod).into_iter().chain(stuck_terminating(case, pod)).collect();
+        return earlier_failures(cx, pod).into_iter().chain(stuck_terminating(cx, pod)).collect();
     }
-    let mut findings = if pod.is_unscheduled() { analyzer.scheduling.findings(pod) } else { setup_failures(case, pod) };
+    let mut findings = if pod.is_unscheduled() { analyzer.scheduling.findings(pod) } else { setup_failures(cx, pod) };
     for status in containers_at_fault(pod) {
-        let Some(Examined { finding, wanted_log }) = container::examine(&case.in_container(&status.name), pod, status)
+        let Some(Examined { finding, wanted_log }) = container::examine(&cx.in_container(&status.name), pod, status)
         else {
             continue;
         };
@@ -90,11 +95,11 @@ fn explain(analyzer: &Analyzer, case: &Case, pod: &Pod, assessment: &mut Assessm
         // Only a container that could never start says more than the deadline that stopped the rest.
         findings.retain(|finding| finding.exit.is_none());
         assessment.wanted_logs.clear();
-        let proof = Proof::field("status.message", &pod.status.message);
-        findings.push(runtime::deadline_exceeded(case, pod.spec.active_deadline_seconds, proof));
+        let evidence = Evidence::field("status.message", &pod.status.message);
+        findings.push(runtime::deadline_exceeded(cx, pod.spec.active_deadline_seconds, evidence));
     }
     if findings.is_empty() {
-        findings.extend(probe::explain_readiness_gates(case, pod).or_else(|| unexplained(case, pod)));
+        findings.extend(probe::explain_readiness_gates(cx, pod).or_else(|| unexplained(cx, pod)));
     }
     findings
 }
@@ -112,7 +117,7 @@ fn containers_at_fault(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
 }
 
 /// Mounts and the sandbox fail before any container has a status of its own to say so.
-fn setup_failures(case: &Case, pod: &Pod) -> Vec<Finding> {
+fn setup_failures(cx: &RuleContext, pod: &Pod) -> Vec<Finding> {
     let is_being_created = |status: &ContainerStatus| {
         status
             .state
@@ -131,30 +136,30 @@ fn setup_failures(case: &Case, pod: &Pod) -> Vec<Finding> {
     {
         return Vec::new();
     }
-    let progress = case.events_with(PROGRESS_EVENTS).next().and_then(Event::last_seen);
+    let progress = cx.events_with(PROGRESS_EVENTS).next().and_then(Event::last_seen);
     let since_progress: Vec<&Event> =
-        case.events.iter().copied().filter(|event| progress.is_none() || event.last_seen() > progress).collect();
-    let case = Case { events: &since_progress, ..*case };
+        cx.events.iter().copied().filter(|event| progress.is_none() || event.last_seen() > progress).collect();
+    let cx = RuleContext { events: &since_progress, ..*cx };
     // The kubelet mounts first, so any word about the sandbox means that the mounts worked.
-    match network::explain_sandbox(&case) {
+    match network::explain_sandbox(&cx) {
         Some(finding) => vec![finding],
-        None => volume::explain_mounts(&case),
+        None => volume::explain_mounts(&cx),
     }
 }
 
-fn sound_standing(case: &Case, pod: &Pod) -> Standing {
+fn health_without_findings(cx: &RuleContext, pod: &Pod) -> Health {
     let is_service = matches!(pod.spec.restart_policy.as_str(), "Always" | "");
     let gates = &pod.spec.scheduling_gates;
-    Standing::Underway(match pod.status.phase.as_str() {
+    Health::InProgress(match pod.status.phase.as_str() {
         _ if pod.metadata.deletion_timestamp.is_some() => "being deleted".to_owned(),
-        "Succeeded" => return Standing::Succeeded,
-        _ if pod.is_ready() && is_service => return Standing::Ready,
+        "Succeeded" => return Health::Succeeded,
+        _ if pod.is_ready() && is_service => return Health::Ready,
         _ if pod.is_ready() => "running".to_owned(),
         _ if !gates.is_empty() => {
             format!("held by the scheduling gate {}", some_of(gates.iter().map(|gate| &gate.name), 3))
         }
         _ if pod.is_unscheduled() => "waiting to be scheduled".to_owned(),
-        _ if is_pulling(case) => "pulling an image".to_owned(),
+        _ if is_pulling(cx) => "pulling an image".to_owned(),
         "Running" if is_service => "not ready yet".to_owned(),
         "Running" => "running".to_owned(),
         _ if pod.status.init_container_statuses.iter().any(|status| status.state.running.is_some()) => {
@@ -164,65 +169,65 @@ fn sound_standing(case: &Case, pod: &Pod) -> Standing {
     })
 }
 
-fn is_pulling(case: &Case) -> bool {
-    case.events_with(PROGRESS_EVENTS).next().is_some_and(|event| event.reason == "Pulling")
+fn is_pulling(cx: &RuleContext) -> bool {
+    cx.events_with(PROGRESS_EVENTS).next().is_some_and(|event| event.reason == "Pulling")
 }
 
 /// A pod that is being deleted no longer matters, unless it is named. Being stopped explains any vaguer exit.
-fn earlier_failures(case: &Case, pod: &Pod) -> Vec<Finding> {
-    let statuses = containers_at_fault(pod).filter(|_| case.snapshot.selection.names(case.subject));
+fn earlier_failures(cx: &RuleContext, pod: &Pod) -> Vec<Finding> {
+    let statuses = containers_at_fault(pod).filter(|_| cx.snapshot.selection.names(cx.subject));
     let findings =
-        statuses.filter_map(|status| Some(container::examine(&case.in_container(&status.name), pod, status)?.finding));
+        statuses.filter_map(|status| Some(container::examine(&cx.in_container(&status.name), pod, status)?.finding));
     findings.filter(|finding| finding.cause == runtime::OOM_KILLED || finding.reason == "CrashLoopBackOff").collect()
 }
 
-fn stuck_terminating(case: &Case, pod: &Pod) -> Option<Finding> {
-    let overdue = case.snapshot.age(pod.metadata.deletion_timestamp).filter(|overdue| *overdue > STUCK_AFTER)?;
+fn stuck_terminating(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
+    let overdue = cx.snapshot.age(pod.metadata.deletion_timestamp).filter(|overdue| *overdue > STUCK_AFTER)?;
     let summary = format!("the pod has been terminating for {}", span(overdue.as_secs()));
-    let finding = Finding { reason: "Terminating".to_owned(), ..unknown(case, summary) };
+    let finding = Finding { reason: "Terminating".to_owned(), ..unknown(cx, summary) };
     Some(match pod.metadata.finalizers.as_slice() {
         [] => {
-            finding.suggest("its node has not confirmed that it stopped; check the node:", case.describe_node_command())
+            finding.suggest("its node has not confirmed that it stopped; check the node:", cx.describe_node_command())
         }
         finalizers => finding
-            .quoting(Proof::field("metadata.finalizers", finalizers.join(", ")))
+            .quoting(Evidence::field("metadata.finalizers", finalizers.join(", ")))
             .advise("check the controller that should remove that finalizer"),
     })
 }
 
 /// Never healthy by default: a pod that failed or is stuck gets a finding even when no rule applies.
-fn unexplained(case: &Case, pod: &Pod) -> Option<Finding> {
+fn unexplained(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
     let status = &pod.status;
     if !matches!(status.phase.as_str(), "Pending" | "Running" | "Succeeded" | "") {
-        let finding = unknown(case, format!("the pod's phase is {}, and no container says why", status.phase));
+        let finding = unknown(cx, format!("the pod's phase is {}, and no container says why", status.phase));
         let said = format!("{} {} {}", status.phase, status.reason, status.message);
-        return Some(finding.quoting(Proof::field("status", said)));
+        return Some(finding.quoting(Evidence::field("status", said)));
     }
     let is_at_work = status
         .all_containers()
         .any(|container| container.state.running.is_some() || container.state.terminated.is_some());
     let last_change = status.conditions.iter().map(|condition| condition.last_transition_time).max().flatten();
-    let idle = case.snapshot.age(last_change.or(pod.metadata.creation_timestamp)).filter(|idle| *idle > STUCK_AFTER)?;
-    if is_at_work || pod.is_ready() || is_pulling(case) || !pod.spec.scheduling_gates.is_empty() {
+    let idle = cx.snapshot.age(last_change.or(pod.metadata.creation_timestamp)).filter(|idle| *idle > STUCK_AFTER)?;
+    if is_at_work || pod.is_ready() || is_pulling(cx) || !pod.spec.scheduling_gates.is_empty() {
         return None;
     }
-    let proof = Proof::field("status.phase", format!("{} for {}", status.phase, span(idle.as_secs())));
+    let evidence = Evidence::field("status.phase", format!("{} for {}", status.phase, span(idle.as_secs())));
     Some(match (pod.is_unscheduled(), pod.spec.scheduler_name.as_str()) {
-        (true, scheduler) => unknown(case, "no scheduler has given a verdict on the pod")
-            .quoting(proof)
+        (true, scheduler) => unknown(cx, "no scheduler has given a verdict on the pod")
+            .quoting(evidence)
             .advise(format!("check that the scheduler {scheduler} is installed and running")),
-        (false, _) => unknown(case, "the pod has a node, but its containers are not starting")
-            .quoting(proof)
-            .suggest("check the node's kubelet:", case.describe_node_command()),
+        (false, _) => unknown(cx, "the pod has a node, but its containers are not starting")
+            .quoting(evidence)
+            .suggest("check the node's kubelet:", cx.describe_node_command()),
     })
 }
 
 /// An `unknown` finding with the subject's latest warnings as evidence.
-pub fn unknown(case: &Case, summary: impl Into<String>) -> Finding {
+pub fn unknown(cx: &RuleContext, summary: impl Into<String>) -> Finding {
     let finding = Finding { confidence: super::Confidence::Unknown, ..Finding::new(UNKNOWN, summary) };
-    let warnings = case.events.iter().rev().filter(|event| event.is_warning()).take(2);
+    let warnings = cx.events.iter().rev().filter(|event| event.is_warning()).take(2);
     warnings
-        .map(|event| Proof::event(event))
+        .map(|event| Evidence::event(event))
         .fold(finding, Finding::supported_by)
-        .suggest("see its full status and events:", case.describe_command())
+        .suggest("see its full status and events:", cx.describe_command())
 }

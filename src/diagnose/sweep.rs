@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::causes::distributed::PEER_LOST;
 use super::causes::runtime::APP_ERROR;
 use super::wording::pattern;
-use super::{Analyzer, Assessment, Finding, Standing, order};
+use super::{Analyzer, Assessment, Finding, Health, order};
 use crate::failure::{Failure, closest};
 use crate::gang::schedulers::membership;
 use crate::model::{Kind, Meta, Object, Pod, Subject};
@@ -16,7 +16,7 @@ const NAMES_SHOWN: usize = 3;
 
 pub struct Diagnosis {
     /// The selected pods and workloads that are not part of another, and where each stands.
-    pub roots: Vec<(Subject, Standing)>,
+    pub roots: Vec<(Subject, Health)>,
     pub findings: Vec<Finding>,
     pub passed: Vec<Subject>,
     pub wanted_logs: Vec<LogSource>,
@@ -27,7 +27,7 @@ pub struct Diagnosis {
 pub fn diagnose(snapshot: &Snapshot) -> Diagnosis {
     let analyzer = Analyzer::new(snapshot);
     let mut sweep =
-        Sweep { snapshot, whole: Assessment::new(Standing::Ready), roots: Vec::new(), covered: HashSet::new() };
+        Sweep { snapshot, whole: Assessment::new(Health::Ready), roots: Vec::new(), covered: HashSet::new() };
     for object in selected_objects(snapshot) {
         sweep.add(object.subject(), || analyzer.object(object));
     }
@@ -55,7 +55,7 @@ pub fn diagnose(snapshot: &Snapshot) -> Diagnosis {
 
 /// Some pods as one whole, with those that fail alike merged.
 pub fn diagnose_together<'p>(analyzer: &Analyzer, pods: impl Iterator<Item = &'p Pod>) -> Assessment {
-    let mut whole = Assessment::new(Standing::Ready);
+    let mut whole = Assessment::new(Health::Ready);
     pods.for_each(|pod| whole.absorb(analyzer.pod(pod)));
     consolidate(analyzer, &mut whole);
     whole
@@ -70,7 +70,7 @@ fn consolidate(analyzer: &Analyzer, whole: &mut Assessment) {
 struct Sweep<'a> {
     snapshot: &'a Snapshot,
     whole: Assessment,
-    roots: Vec<(Subject, Standing)>,
+    roots: Vec<(Subject, Health)>,
     covered: HashSet<Subject>,
 }
 
@@ -85,12 +85,12 @@ impl Sweep<'_> {
         if let Some(why) = assessment.superseded_by.take_if(|_| selection.names_objects()) {
             assessment.findings.iter_mut().for_each(|finding| finding.notes.push(format!("this is history: {why}")));
         }
-        let is_sound = assessment.findings.is_empty() && assessment.gaps.iter().all(|gap| !gap.blinding);
+        let is_sound = assessment.findings.is_empty() && assessment.gaps.iter().all(|gap| !gap.affects_verdict);
         if is_sound && assessment.passed.is_empty() && !selection.targets.is_empty() {
             assessment.passed.push(subject.clone());
         }
         if assessment.superseded_by.is_none() {
-            self.roots.push((subject, assessment.standing.clone()));
+            self.roots.push((subject, assessment.health.clone()));
         }
         self.covered.extend(assessment.covers.drain(..).filter(|_| !self.snapshot.objects.is_empty()));
         self.whole.absorb(assessment);
@@ -125,7 +125,7 @@ fn merge_replicas(snapshot: &Snapshot, findings: Vec<Finding>, unread_logs: &[Lo
         };
         let is_unread = unread.contains(&(subject.namespace.as_str(), subject.name.as_str()));
         let key =
-            (workload, finding.cause.id, finding.failed_container.clone(), likeness(&finding, subject), is_unread);
+            (workload, finding.cause.id, finding.failed_container.clone(), merge_key(&finding, subject), is_unread);
         let position = *positions.entry(key).or_insert(merged.len());
         match merged.get_mut(position) {
             Some(first) => first.subjects.extend(finding.subjects),
@@ -142,7 +142,7 @@ fn waiting_gang(snapshot: &Snapshot, finding: &Finding) -> Option<Subject> {
 }
 
 /// What two findings must share to be the same failure. Free text differs in times, ranks and addresses.
-fn likeness(finding: &Finding, subject: &Subject) -> String {
+fn merge_key(finding: &Finding, subject: &Subject) -> String {
     if finding.cause != APP_ERROR {
         return if finding.cause == PEER_LOST { String::new() } else { finding.summary.clone() };
     }
@@ -196,7 +196,7 @@ impl Diagnosis {
         let is_empty = self.roots.is_empty()
             && self.passed.is_empty()
             && self.notes.is_empty()
-            && self.gaps.iter().all(|gap| !gap.blinding);
+            && self.gaps.iter().all(|gap| !gap.affects_verdict);
         match selection {
             Selection { labels: Some(labels), .. } if is_empty => Err(Failure::no_match(
                 format!("nothing in {place} matches {labels}"),

@@ -30,7 +30,7 @@ impl Executor<'_> {
     pub(super) fn describe(&self, end: Result<End, StepError>) -> Ending {
         let (subject, mut plan, mut gap) = (self.cx.target.subject.clone(), Vec::new(), None);
         let mut cannot_check = |why: String, next_step: String| {
-            gap = Some(Gap::new(format!("{subject}: {why}"), "whether it can be recovered").blinding());
+            gap = Some(Gap::new(format!("{subject}: {why}"), "whether it can be recovered").affects_verdict());
             Stop::gave_up(why).advise(next_step)
         };
         let is_idle = self.attempts.is_empty() && (!self.consent.is_given() || !self.cx.may_have_deleted_pod());

@@ -34,7 +34,7 @@ pub async fn look(cx: &mut Context<'_>, has_rival: bool) -> Result<Look, StepErr
         Err(failure) if failure.kind == FailureKind::NoMatch => return Err(StepError::Conflict),
         Err(failure) => return Err(StepError::Unreadable(failure)),
     };
-    if let Some(gap) = snapshot.gaps.iter().find(|gap| gap.blinding) {
+    if let Some(gap) = snapshot.gaps.iter().find(|gap| gap.affects_verdict) {
         let next_step = "check the permissions and the API server, then rerun";
         return Err(StepError::Unreadable(Failure::cannot_check(&gap.what, next_step)));
     }

@@ -21,12 +21,16 @@ pub async fn check(cx: &Context<'_>, observation: &Observation, action: &Action)
     operation.preflight(cx, observation).await
 }
 
-/// The server's objection to creating `manifest` once `old` is gone, if it has one.
-pub async fn objection(cluster: &Cluster, manifest: &Manifest, old: Option<&Pod>) -> Result<Option<String>, ApiError> {
-    let objection = objection_to(cluster, Request::create(manifest)).await?;
+/// The server's error to creating `manifest` once `old` is gone, if it has one.
+pub async fn dry_run_error(
+    cluster: &Cluster,
+    manifest: &Manifest,
+    old: Option<&Pod>,
+) -> Result<Option<String>, ApiError> {
+    let dry_run_error = dry_run_error_of(cluster, Request::create(manifest)).await?;
     let is_covered =
-        |old: &&Pod| objection.as_ref().is_some_and(|why| quota::is_refusal(why) && quota::is_covered_by(why, old));
-    let Some(old) = old.filter(is_covered) else { return Ok(objection) };
+        |old: &&Pod| dry_run_error.as_ref().is_some_and(|why| quota::is_refusal(why) && quota::is_covered_by(why, old));
+    let Some(old) = old.filter(is_covered) else { return Ok(dry_run_error) };
     // The server names only the first quota that refuses, and another may too.
     match cluster.list::<Object>(&Request::list(Kind::QUOTA, Some(&old.metadata.namespace))).await {
         Ok(quotas) => {
@@ -34,12 +38,12 @@ pub async fn objection(cluster: &Cluster, manifest: &Manifest, old: Option<&Pod>
             let full = quotas.items.iter().find(|it| !quota::has_room(it, &new, old));
             Ok(full.map(|it| format!("exceeded quota: {}, even without the old pod", it.metadata.name)))
         }
-        Err(error) if error.is_forbidden() => Ok(objection),
+        Err(error) if error.is_forbidden() => Ok(dry_run_error),
         Err(error) => Err(error),
     }
 }
 
-pub async fn objection_to(cluster: &Cluster, write: Request) -> Result<Option<String>, ApiError> {
+pub async fn dry_run_error_of(cluster: &Cluster, write: Request) -> Result<Option<String>, ApiError> {
     match cluster.send_dry_run(&write.dry_run()).await {
         Ok(()) => Ok(None),
         // The object has moved on since it was read, which the real write allows for.
@@ -49,10 +53,10 @@ pub async fn objection_to(cluster: &Cluster, write: Request) -> Result<Option<St
     }
 }
 
-/// Turns the server's objection to `what` into a refusal.
-pub fn refuse_on(objection: Option<String>, what: &str) -> Result<(), Stop> {
-    objection.map_or(Ok(()), |objection| {
-        Err(Stop::refused(format!("the server would reject {what}: {objection}"))
+/// Turns the server's error to `what` into a refusal.
+pub fn refuse_on(dry_run_error: Option<String>, what: &str) -> Result<(), Stop> {
+    dry_run_error.map_or(Ok(()), |dry_run_error| {
+        Err(Stop::refused(format!("the server would reject {what}: {dry_run_error}"))
             .advise("remove that obstacle, then run this again"))
     })
 }

@@ -11,7 +11,7 @@ use crate::diagnose::Finding;
 use crate::model::{Manifest, Pod, Subject};
 use crate::recovery::decision::{Observation, PodToDelete};
 use crate::redact;
-use crate::snapshot::{Evidence, Gap, LogSource};
+use crate::snapshot::{ClusterData, Gap, LogSource};
 
 /// Saves those of the pods that are still as `observation` judged them, and returns them.
 pub async fn pods(
@@ -44,10 +44,10 @@ pub async fn build(cx: &mut Context<'_>, build: &Subject, pods: &[Pod], findings
     for pod in pods {
         raw.extend(cx.read(&pod.subject()).await?.map(|pod| pod.view::<Pod>()));
     }
-    let mut evidence = read_logs(cx.cluster, raw).await;
-    evidence.objects.push(manifest.view());
-    redact::evidence(&mut evidence);
-    add(cx, Saved { manifest, findings: findings.to_vec(), logs: evidence.logs, gaps: evidence.gaps });
+    let mut data = read_logs(cx.cluster, raw).await;
+    data.objects.push(manifest.view());
+    redact::cluster_data(&mut data);
+    add(cx, Saved { manifest, findings: findings.to_vec(), logs: data.logs, gaps: data.gaps });
     Ok(())
 }
 
@@ -59,12 +59,12 @@ pub fn forget(cx: &mut Context<'_>, pods: &[PodToDelete]) {
 }
 
 async fn save_pod(cx: &mut Context<'_>, mut manifest: Manifest, findings: Vec<Finding>) {
-    let mut evidence = read_logs(cx.cluster, vec![manifest.view()]).await;
-    redact::evidence(&mut evidence);
+    let mut data = read_logs(cx.cluster, vec![manifest.view()]).await;
+    redact::cluster_data(&mut data);
     // A container's termination message is the end of its log.
-    let redacted = evidence.pods.first().and_then(|pod| serde_json::to_value(&pod.status).ok());
+    let redacted = data.pods.first().and_then(|pod| serde_json::to_value(&pod.status).ok());
     copy_messages(&redacted.unwrap_or_default(), &mut manifest.json["status"]);
-    add(cx, Saved { manifest, findings, logs: evidence.logs, gaps: evidence.gaps });
+    add(cx, Saved { manifest, findings, logs: data.logs, gaps: data.gaps });
 }
 
 fn add(cx: &mut Context<'_>, saved: Saved) {
@@ -87,7 +87,7 @@ fn copy_messages(redacted: &Value, status: &mut Value) {
 }
 
 /// The log of every container that has run, and of its attempt before. One that cannot be read is a gap at once.
-async fn read_logs(cluster: &Cluster, pods: Vec<Pod>) -> Evidence {
+async fn read_logs(cluster: &Cluster, pods: Vec<Pod>) -> ClusterData {
     let containers = pods.iter().flat_map(|pod| pod.status.all_containers().map(move |status| (pod, status)));
     let sources = containers.flat_map(|(pod, status)| {
         let has_run = status.state.running.is_some() || status.state.terminated.is_some();
@@ -96,15 +96,15 @@ async fn read_logs(cluster: &Cluster, pods: Vec<Pod>) -> Evidence {
         attempts.map(|(previous, _)| LogSource::of(pod, &status.name, previous))
     });
     let read = async |source: LogSource| (cluster.long_log_tail(&source).await, source);
-    let mut evidence = Evidence::default();
+    let mut data = ClusterData::default();
     for (outcome, source) in join_all(sources.map(read)).await {
         match outcome {
-            Ok(log) => evidence.logs.push(log),
+            Ok(log) => data.logs.push(log),
             Err(error) => {
                 let what = format!("the log of container {}: {}", source.container, error.brief());
-                evidence.gaps.push(Gap::new(what, "what it printed"));
+                data.gaps.push(Gap::new(what, "what it printed"));
             }
         }
     }
-    Evidence { pods, ..evidence }
+    ClusterData { pods, ..data }
 }

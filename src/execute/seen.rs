@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::diagnose::{Finding, Standing};
+use crate::diagnose::{Finding, Health};
 use crate::recovery::claim::Claim;
 use crate::recovery::decision::{Observation, RecoveryTarget};
 
@@ -33,7 +33,7 @@ impl Seen {
         self.is_engaged |= has_begun || !observation.findings.is_empty() && observation.superseded.is_none();
         let restarts = observation.restarts(target);
         let unbroken = self.steady.filter(|(_, earlier)| *earlier == restarts);
-        self.steady = (observation.standing == Standing::Ready).then(|| unbroken.unwrap_or((Instant::now(), restarts)));
+        self.steady = (observation.health == Health::Ready).then(|| unbroken.unwrap_or((Instant::now(), restarts)));
     }
 
     /// Notes that the workload is not there, and says for how long that has been so.

@@ -6,7 +6,7 @@ use crate::failure::{Failure, FailureKind};
 use crate::gather::gather;
 use crate::model::Kind;
 use crate::recovery::decision::RecoveryTarget;
-use crate::snapshot::{Evidence, Selection, Snapshot};
+use crate::snapshot::{ClusterData, Selection, Snapshot};
 
 /// The recoveries that earlier runs left unfinished, as far as a selection covers them.
 #[derive(Default)]
@@ -60,7 +60,7 @@ impl Unfinished {
             !self.own.iter().chain(&self.adopted).any(is_journaled) && !self.own.iter().any(was_among_replicas)
         });
         let snapshot = match rest.targets.is_empty() {
-            true => Snapshot::new(Evidence::default()),
+            true => Snapshot::new(ClusterData::default()),
             false => gather(cluster, &rest).await?,
         };
         Ok((snapshot, Some(missing)))

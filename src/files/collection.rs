@@ -6,17 +6,17 @@ use super::copies;
 use super::describe::{self, Description};
 use super::error::{ReadError, without_position};
 use super::item::{Header, Item, name_in};
-use super::saved::{self, Circumstances};
+use super::saved::{self, SnapshotHeader};
 use super::transcript::PastedLog;
 use crate::model::Kind;
-use crate::snapshot::{Evidence, Gap, LogTail, Selection};
+use crate::snapshot::{ClusterData, Gap, LogTail, Selection};
 
 #[derive(Default)]
 pub struct Collection {
-    evidence: Evidence,
+    data: ClusterData,
     descriptions: Vec<Description>,
     pasted_logs: Vec<PastedLog>,
-    snapshots: Vec<Circumstances>,
+    snapshots: Vec<SnapshotHeader>,
     files_with_objects: usize,
     file: String,
     /// Objects and lists seen in any file, and before the current file.
@@ -47,11 +47,11 @@ impl Collection {
             return self.add_kindless(json, line);
         }
         if saved::is_log(&header) {
-            return self.evidence.logs.extend(serde_json::from_str(json).ok());
+            return self.data.logs.extend(serde_json::from_str(json).ok());
         }
         if header.known_kind().is_none() && header.api_version == "v1" && json.contains("\"qosClass\"") {
             let what = format!("a pod in {} has the kind `{}`, not `Pod`", self.place(line), header.kind);
-            self.add_gap(Gap::new(what, "whether it is failing").blinding());
+            self.add_gap(Gap::new(what, "whether it is failing").affects_verdict());
         }
         match (Item::decode(&header, json), header.known_kind()) {
             (Ok(item), _) => self.add(item),
@@ -61,7 +61,7 @@ impl Collection {
                 let place = self.place(line);
                 let what = format!("{}{name} in {place} cannot be decoded: {}", kind.noun, without_position(&error));
                 self.add_gap(if Kind::WORKLOADS.contains(&kind) {
-                    Gap::new(what, "whether it is failing").blinding()
+                    Gap::new(what, "whether it is failing").affects_verdict()
                 } else {
                     Gap::new(what, "whatever it would explain")
                 });
@@ -82,7 +82,7 @@ impl Collection {
             (Ok((header, object)), _) if header.known_kind().is_some() => self.add_json(header, object, line),
             (_, Some(name)) => {
                 let what = format!("{name} in {} does not say what kind it is", self.place(line));
-                self.add_gap(Gap::new(what, "whether it is failing").blinding());
+                self.add_gap(Gap::new(what, "whether it is failing").affects_verdict());
             }
             _ => {}
         }
@@ -95,7 +95,7 @@ impl Collection {
 
     /// Notes a list whose items were already added. An empty one is a fair answer from kubectl.
     pub fn add_list(&mut self, header: &Header, envelope: &str) -> Result<(), ReadError> {
-        let snapshot = Circumstances::of(header, envelope)?;
+        let snapshot = SnapshotHeader::of(header, envelope)?;
         self.seen += usize::from(snapshot.is_some() || header.kind.ends_with("List"));
         self.snapshots.extend(snapshot);
         Ok(())
@@ -104,15 +104,15 @@ impl Collection {
     fn add(&mut self, item: Item) {
         self.seen += 1;
         match item {
-            Item::Pod(pod) => self.evidence.pods.push(super::lean::pod(*pod)),
-            Item::Node(node) => self.evidence.nodes.push(*node),
-            Item::Event(event) => self.evidence.events.push(*event),
-            Item::Object(object) => self.evidence.objects.push(*object),
+            Item::Pod(pod) => self.data.pods.push(super::lean::pod(*pod)),
+            Item::Node(node) => self.data.nodes.push(*node),
+            Item::Event(event) => self.data.events.push(*event),
+            Item::Object(object) => self.data.objects.push(*object),
         }
     }
 
     pub fn add_log(&mut self, log: LogTail) {
-        self.evidence.logs.push(log);
+        self.data.logs.push(log);
     }
 
     pub fn add_pasted_log(&mut self, log: PastedLog) {
@@ -121,11 +121,11 @@ impl Collection {
 
     /// The current file, or a document in it, could not be read.
     pub fn add_unreadable(&mut self, error: &ReadError) {
-        self.add_gap(Gap::new(format!("{} {error}", self.file), "any failure that it records").blinding());
+        self.add_gap(Gap::new(format!("{} {error}", self.file), "any failure that it records").affects_verdict());
     }
 
     fn add_gap(&mut self, gap: Gap) {
-        self.evidence.gaps.push(gap);
+        self.data.gaps.push(gap);
     }
 
     pub fn add_description(&mut self, description: Description) {
@@ -133,17 +133,17 @@ impl Collection {
         self.descriptions.push(description);
     }
 
-    pub fn finish(mut self, selection: Selection) -> Evidence {
-        self.evidence.selection = selection;
+    pub fn finish(mut self, selection: Selection) -> ClusterData {
+        self.data.selection = selection;
         let is_one_snapshot = self.snapshots.len() == 1 && self.files_with_objects == 1;
         for snapshot in std::mem::take(&mut self.snapshots) {
-            snapshot.restore(&mut self.evidence, is_one_snapshot);
+            snapshot.restore(&mut self.data, is_one_snapshot);
         }
         self.add_descriptions();
-        let logs = self.pasted_logs.into_iter().filter_map(|log| log.among(&self.evidence.pods));
-        self.evidence.logs.extend(logs);
-        copies::keep_best(&mut self.evidence);
-        self.evidence
+        let logs = self.pasted_logs.into_iter().filter_map(|log| log.among(&self.data.pods));
+        self.data.logs.extend(logs);
+        copies::keep_best(&mut self.data);
+        self.data
     }
 
     /// Their ages can only be dated once all the input is known.
@@ -152,15 +152,15 @@ impl Collection {
         if descriptions.is_empty() {
             return;
         }
-        let newest = self.evidence.taken_at.or_else(|| self.evidence.newest_timestamp());
-        self.evidence.taken_at = describe::settle(&mut descriptions, newest);
+        let newest = self.data.taken_at.or_else(|| self.data.newest_timestamp());
+        self.data.taken_at = describe::settle(&mut descriptions, newest);
         // Of equally good copies the last is kept, so what was only mentioned goes first.
         let mentioned: Vec<Item> = descriptions.iter_mut().flat_map(|it| std::mem::take(&mut it.mentioned)).collect();
         mentioned.into_iter().for_each(|item| self.add(item));
         for description in descriptions {
             self.add(description.item);
-            self.evidence.events.extend(description.events);
-            self.evidence.gaps.extend(description.gaps);
+            self.data.events.extend(description.events);
+            self.data.gaps.extend(description.gaps);
         }
     }
 }

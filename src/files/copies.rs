@@ -4,23 +4,23 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use crate::model::{Kind, Meta};
-use crate::snapshot::Evidence;
+use crate::snapshot::ClusterData;
 
-pub fn keep_best(evidence: &mut Evidence) {
-    let pods = evidence.pods.iter().map(|pod| copy_of("", &pod.metadata));
-    retain(best_copies(pods), &mut evidence.pods);
-    let nodes = evidence.nodes.iter().map(|node| copy_of("", &node.metadata));
-    retain(best_copies(nodes), &mut evidence.nodes);
-    let objects = evidence.objects.iter();
+pub fn keep_best(data: &mut ClusterData) {
+    let pods = data.pods.iter().map(|pod| copy_of("", &pod.metadata));
+    retain(best_copies(pods), &mut data.pods);
+    let nodes = data.nodes.iter().map(|node| copy_of("", &node.metadata));
+    retain(best_copies(nodes), &mut data.nodes);
+    let objects = data.objects.iter();
     let objects = objects.map(|it| copy_of(Kind::qualified_name(&it.api_version, &it.kind), &it.metadata));
-    retain(best_copies(objects), &mut evidence.objects);
-    let events = evidence.events.iter().map(|event| {
+    retain(best_copies(objects), &mut data.objects);
+    let events = data.events.iter().map(|event| {
         let identity = (&event.metadata.name, event.subject(), &event.reason, &event.message);
         (identity, (event.last_seen(), event.times()))
     });
-    retain(best_copies(events), &mut evidence.events);
-    retain(best_copies(evidence.logs.iter().map(|log| (&log.source, !log.text.is_empty()))), &mut evidence.logs);
-    retain(best_copies(evidence.gaps.iter().map(|gap| (gap, ()))), &mut evidence.gaps);
+    retain(best_copies(events), &mut data.events);
+    retain(best_copies(data.logs.iter().map(|log| (&log.source, !log.text.is_empty()))), &mut data.logs);
+    retain(best_copies(data.gaps.iter().map(|gap| (gap, ()))), &mut data.gaps);
 }
 
 /// An object's identity, and how good this copy of it is: whole rather than described, then new.

@@ -4,9 +4,9 @@ use super::collection::Collection;
 use super::error::ReadError;
 use super::input::Input;
 use super::{json, scan};
-use crate::snapshot::{Evidence, Selection};
+use crate::snapshot::{ClusterData, Selection};
 
-pub fn read(input: &[u8]) -> Option<Evidence> {
+pub fn read(input: &[u8]) -> Option<ClusterData> {
     let mut collection = Collection::default();
     scan::read(input, &mut collection).ok()?;
     Some(collection.finish(Selection::default()))

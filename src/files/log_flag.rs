@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{name_of, tail};
 use crate::failure::{Failure, closest};
 use crate::model::{Kind, Pod};
-use crate::snapshot::{Evidence, LogSource, LogTail};
+use crate::snapshot::{ClusterData, LogSource, LogTail};
 use crate::words;
 
 pub struct LogFlag<'a> {
@@ -25,26 +25,26 @@ impl<'a> LogFlag<'a> {
     }
 
     /// The log replaces any that the files hold for that container.
-    pub fn attach(&self, evidence: &mut Evidence) -> Result<(), Failure> {
+    pub fn attach(&self, data: &mut ClusterData) -> Result<(), Failure> {
         let sources: Vec<LogSource> =
-            self.pods(evidence)?.into_iter().map(|pod| LogSource::of(pod, self.container, false)).collect();
+            self.pods(data)?.into_iter().map(|pod| LogSource::of(pod, self.container, false)).collect();
         let tail = tail::read_file(self.path).map_err(|error| error.in_file(&name_of(self.path)))?;
         for source in sources {
-            evidence.logs.retain(|log| LogSource { previous: false, ..log.source.clone() } != source);
-            evidence.logs.push(LogTail { source, ..tail.clone() });
+            data.logs.retain(|log| LogSource { previous: false, ..log.source.clone() } != source);
+            data.logs.push(LogTail { source, ..tail.clone() });
         }
         Ok(())
     }
 
     /// Without a pod's name, the log is that of the one pod, or one owner's replicas, whose container failed.
-    fn pods<'e>(&self, evidence: &'e Evidence) -> Result<Vec<&'e Pod>, Failure> {
-        let mut pods: Vec<&Pod> = evidence.pods.iter().collect();
+    fn pods<'e>(&self, data: &'e ClusterData) -> Result<Vec<&'e Pod>, Failure> {
+        let mut pods: Vec<&Pod> = data.pods.iter().collect();
         pods.retain(|pod| {
             self.pod.is_none_or(|name| pod.metadata.name == name) && containers(pod).any(|name| name == self.container)
         });
-        narrow(&mut pods, |pod| evidence.selection.selects(Kind::POD, &pod.metadata));
+        narrow(&mut pods, |pod| data.selection.selects(Kind::POD, &pod.metadata));
         narrow(&mut pods, |pod| has_failed(pod, self.container));
-        let first = pods.first().ok_or_else(|| self.matches_nothing(evidence))?;
+        let first = pods.first().ok_or_else(|| self.matches_nothing(data))?;
         let is_replica = |pod: &&Pod| pod.metadata.owner().is_some() && pod.metadata.owner() == first.metadata.owner();
         if pods.len() == 1 || pods.iter().all(is_replica) {
             return Ok(pods);
@@ -56,11 +56,11 @@ impl<'a> LogFlag<'a> {
         Err(Failure::usage(format!("the log of container {} could belong to {names}", self.container), next_step))
     }
 
-    fn matches_nothing(&self, evidence: &Evidence) -> Failure {
-        let named = || evidence.pods.iter().filter(|pod| self.pod.is_none_or(|name| pod.metadata.name == name));
+    fn matches_nothing(&self, data: &ClusterData) -> Failure {
+        let named = || data.pods.iter().filter(|pod| self.pod.is_none_or(|name| pod.metadata.name == name));
         let (noun, wanted, mut known): (_, _, Vec<&str>) = match self.pod {
             Some(pod) if named().next().is_none() => {
-                ("pod", pod, evidence.pods.iter().map(|pod| &*pod.metadata.name).collect())
+                ("pod", pod, data.pods.iter().map(|pod| &*pod.metadata.name).collect())
             }
             _ => ("container", self.container, named().flat_map(containers).collect()),
         };

@@ -31,13 +31,13 @@ use log_flag::LogFlag;
 pub use saved::write as write_snapshot;
 
 use crate::failure::Failure;
-use crate::snapshot::{Evidence, Selection};
+use crate::snapshot::{ClusterData, Selection};
 use crate::words;
 
 const STDIN: &str = "-";
 
 /// Reads files, folders and `-`, with the logs given as `[POD/]CONTAINER=FILE`. Nothing is redacted yet.
-pub fn load(paths: &[PathBuf], logs: &[String], selection: Selection) -> Result<Evidence, Failure> {
+pub fn load(paths: &[PathBuf], logs: &[String], selection: Selection) -> Result<ClusterData, Failure> {
     let logs = logs.iter().map(|flag| LogFlag::parse(flag)).collect::<Result<Vec<_>, _>>()?;
     let all_paths = paths.iter().map(PathBuf::as_path).chain(logs.iter().map(|log| log.path));
     if all_paths.filter(|path| *path == Path::new(STDIN)).count() > 1 {
@@ -48,8 +48,8 @@ pub fn load(paths: &[PathBuf], logs: &[String], selection: Selection) -> Result<
         let outcome = if path.is_dir() { folder::read(path, &mut collection) } else { read(path, &mut collection) };
         outcome.map_err(|error| error.in_file(&name_of(path)))?;
     }
-    let mut evidence = collection.finish(selection);
-    if holds_nothing(&evidence) {
+    let mut data = collection.finish(selection);
+    if holds_nothing(&data) {
         let names = words::some_of(paths.iter().map(|path| name_of(path)), 3);
         return Err(Failure::cannot_check(
             format!("there is no pod, workload or event in {names}"),
@@ -57,9 +57,9 @@ pub fn load(paths: &[PathBuf], logs: &[String], selection: Selection) -> Result<
         ));
     }
     for log in logs {
-        log.attach(&mut evidence)?;
+        log.attach(&mut data)?;
     }
-    Ok(evidence)
+    Ok(data)
 }
 
 fn read(path: &Path, collection: &mut Collection) -> Result<(), ReadError> {
@@ -77,10 +77,10 @@ fn read(path: &Path, collection: &mut Collection) -> Result<(), ReadError> {
     collection.finish_file()
 }
 
-fn holds_nothing(evidence: &Evidence) -> bool {
-    let has_object = evidence.objects.iter().any(|object| object.known_kind().is_some());
-    let has_other = !(evidence.pods.is_empty() && evidence.events.is_empty() && evidence.nodes.is_empty());
-    !has_object && !has_other && evidence.gaps.is_empty() && !evidence.coverage.from_cluster
+fn holds_nothing(data: &ClusterData) -> bool {
+    let has_object = data.objects.iter().any(|object| object.known_kind().is_some());
+    let has_other = !(data.pods.is_empty() && data.events.is_empty() && data.nodes.is_empty());
+    !has_object && !has_other && data.gaps.is_empty() && !data.coverage.from_cluster
 }
 
 fn name_of(path: &Path) -> String {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::error::{ReadError, without_position};
 use super::item::Header;
 use crate::model::{Kind, Meta};
-use crate::snapshot::{Builders, Coverage, Evidence, Gap, Selection};
+use crate::snapshot::{Builders, ClusterData, Coverage, Gap, Selection};
 
 const GROUP: &str = "nbv/";
 const API_VERSION: &str = "nbv/v1";
@@ -18,7 +18,7 @@ const LOG: &str = "Log";
 /// Everything in a snapshot other than its items.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Circumstances {
+pub struct SnapshotHeader {
     pub taken_at: Option<Timestamp>,
     pub selection: Selection,
     pub context: Option<String>,
@@ -37,10 +37,10 @@ struct Typed<T> {
     body: T,
 }
 
-/// JSON with one item a line. `evidence` must already be redacted.
-pub fn write(evidence: &Evidence) -> String {
-    let Evidence { taken_at, selection, context, coverage, builders, gaps, .. } = evidence;
-    let circumstances = Circumstances {
+/// JSON with one item a line. `data` must already be redacted.
+pub fn write(data: &ClusterData) -> String {
+    let ClusterData { taken_at, selection, context, coverage, builders, gaps, .. } = data;
+    let snapshot_header = SnapshotHeader {
         taken_at: *taken_at,
         selection: selection.clone(),
         context: context.clone(),
@@ -48,13 +48,13 @@ pub fn write(evidence: &Evidence) -> String {
         builders: builders.clone(),
         gaps: gaps.clone(),
     };
-    let items: Vec<String> = (evidence.objects.iter().map(json))
-        .chain(evidence.pods.iter().map(|pod| typed(Kind::POD, pod)))
-        .chain(evidence.nodes.iter().map(|node| typed(Kind::NODE, node)))
-        .chain(evidence.events.iter().map(|event| typed(Kind::EVENT, event)))
-        .chain(evidence.logs.iter().map(|log| json(Typed { api_version: API_VERSION, kind: LOG, body: log })))
+    let items: Vec<String> = (data.objects.iter().map(json))
+        .chain(data.pods.iter().map(|pod| typed(Kind::POD, pod)))
+        .chain(data.nodes.iter().map(|node| typed(Kind::NODE, node)))
+        .chain(data.events.iter().map(|event| typed(Kind::EVENT, event)))
+        .chain(data.logs.iter().map(|log| json(Typed { api_version: API_VERSION, kind: LOG, body: log })))
         .collect();
-    let head = json(Typed { api_version: API_VERSION, kind: SNAPSHOT, body: circumstances });
+    let head = json(Typed { api_version: API_VERSION, kind: SNAPSHOT, body: snapshot_header });
     format!("{},\"items\":[\n{}\n]}}\n", head.strip_suffix('}').unwrap_or(&head), items.join(",\n"))
 }
 
@@ -70,7 +70,7 @@ pub fn is_log(header: &Header) -> bool {
     header.api_version == API_VERSION && header.kind == LOG
 }
 
-impl Circumstances {
+impl SnapshotHeader {
     /// `None` if the list is no snapshot.
     pub fn of(header: &Header, envelope: &str) -> Result<Option<Self>, ReadError> {
         match header.api_version.as_str() {
@@ -83,24 +83,23 @@ impl Circumstances {
     }
 
     /// What a snapshot was about, and how complete it is, only hold while it is the whole input.
-    pub fn restore(self, evidence: &mut Evidence, is_whole_input: bool) {
-        evidence.taken_at = evidence.taken_at.max(self.taken_at);
-        evidence.gaps.extend(self.gaps);
-        let is_reselected = evidence.selection != Selection::default();
-        let selection = &evidence.selection;
+    pub fn restore(self, data: &mut ClusterData, is_whole_input: bool) {
+        data.taken_at = data.taken_at.max(self.taken_at);
+        data.gaps.extend(self.gaps);
+        let is_reselected = data.selection != Selection::default();
+        let selection = &data.selection;
         let unread = self.coverage.healthy_unread.into_iter().filter(|pod| {
             selection.selects(
                 Kind::POD,
                 &Meta { namespace: pod.namespace.clone(), name: pod.name.clone(), ..Meta::default() },
             )
         });
-        evidence.coverage.healthy_unread.extend(unread);
+        data.coverage.healthy_unread.extend(unread);
         if is_whole_input {
-            (evidence.context, evidence.builders) = (self.context, self.builders);
-            (evidence.coverage.from_cluster, evidence.coverage.complete) =
-                (self.coverage.from_cluster, self.coverage.complete);
+            (data.context, data.builders) = (self.context, self.builders);
+            (data.coverage.from_cluster, data.coverage.complete) = (self.coverage.from_cluster, self.coverage.complete);
             if !is_reselected {
-                evidence.selection = self.selection;
+                data.selection = self.selection;
             }
         }
     }

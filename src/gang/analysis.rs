@@ -2,18 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::check::{Blame, Check};
+use super::check::{Filter, NearestReasons};
 use super::claims::unusable_claims;
+use super::context::GangContext;
 use super::fit::{Problem, requests_of};
+use super::fit_result::FitResult;
 use super::group::{Group, Phase};
 use super::members::{creation_failure, missing_group, missing_members};
-use super::message::Statement;
-use super::obstacle::{self, Hold, Relief, room_table, who};
-use super::remedy::{self, Step, lower_min_member};
+use super::message::MessageKind;
+use super::obstacle::{self, Blocker, PendingCapacity, room_table, who};
+use super::remedy::{self, RemedyStep, lower_min_member};
 use super::report::{Effect, Remedy, Room};
 use super::task::Task;
-use super::trial::Trial;
-use super::world::World;
 use crate::diagnose::Finding;
 
 /// Shapes beyond these are named as blockers, and not looked into.
@@ -34,73 +34,78 @@ pub struct Blockage {
 pub struct Analysis<'w, 'a> {
     pub group: &'w Group<'a>,
     pub tasks: &'w [Task<'a>],
-    pub trial: Option<&'w Trial<'a>>,
-    pub world: &'w World<'a>,
+    pub fit_result: Option<&'w FitResult<'a>>,
+    pub context: &'w GangContext<'a>,
 }
 
 impl<'w, 'a> Analysis<'w, 'a> {
     pub fn blockage(&self) -> Blockage {
-        let mut holds = self.group_holds();
+        let mut holds = self.group_blockers();
         let mut blockage = Blockage::default();
         if holds.is_empty() && !self.is_judged() {
             return blockage;
         }
-        blockage.obstacles.extend(holds.iter().map(|hold| hold.finding.clone()));
-        if let Some(trial) = self.trial {
-            self.add_unseated(trial, &mut blockage);
+        blockage.obstacles.extend(holds.iter().map(|blocker| blocker.finding.clone()));
+        if let Some(fit_result) = self.fit_result {
+            self.add_unassigned(fit_result, &mut blockage);
         }
         let refused = self.refused(blockage.obstacles.is_empty());
         blockage.blockers.extend(refused.iter().map(|task| task.name.clone()));
-        let mut refusals = self.refusal_holds(&refused);
+        let mut refusals = self.refusal_blockers(&refused);
         if blockage.obstacles.is_empty() && refusals.is_empty() && !self.awaits_release() {
-            let (origin, hold) = obstacle::hearsay(self.group, self.tasks, self.trial.is_some(), self.world).unzip();
+            let (origin, blocker) =
+                obstacle::from_group_condition(self.group, self.tasks, self.fit_result.is_some(), self.context).unzip();
             blockage.blockers.extend(origin.flatten());
-            refusals.extend(hold);
+            refusals.extend(blocker);
         }
-        blockage.obstacles.extend(refusals.iter().map(|hold| hold.finding.clone()));
+        blockage.obstacles.extend(refusals.iter().map(|blocker| blocker.finding.clone()));
         holds.append(&mut refusals);
         blockage.remedies = self.remedies(holds, &mut blockage.obstacles);
-        blockage.obstacles = blockage.obstacles.into_iter().map(|finding| self.with_relief(finding)).collect();
+        blockage.obstacles =
+            blockage.obstacles.into_iter().map(|finding| self.with_pending_capacity(finding)).collect();
         blockage
     }
 
     /// Whether the scheduler has passed judgement on the gang as it is now.
     fn is_judged(&self) -> bool {
-        let Self { group, tasks, world, .. } = self;
+        let Self { group, tasks, context, .. } = self;
         // A new group is called unschedulable for the moment before its owner creates the pods.
-        let is_forming = tasks.is_empty() && group.workload(world.snapshot).is_some() && group.is_new(world.snapshot);
+        let is_forming =
+            tasks.is_empty() && group.workload(context.snapshot).is_some() && group.is_new(context.snapshot);
         tasks.iter().any(|task| task.verdict.is_some())
-            || group.terms.complaint.is_some() && !is_forming
-            || creation_failure(group, world.snapshot).is_some() && group.quorum_of(*tasks).short() > 0
+            || group.spec.condition_message.is_some() && !is_forming
+            || creation_failure(group, context.snapshot).is_some() && group.quorum_of(*tasks).short() > 0
     }
 
     fn awaits_release(&self) -> bool {
-        let mut statements = self.tasks.iter().filter_map(|task| Some(&task.verdict.as_ref()?.message.statement));
-        statements.any(|statement| matches!(statement, Statement::Placeable { awaits_release: true, .. }))
+        let mut kinds = self.tasks.iter().filter_map(|task| Some(&task.verdict.as_ref()?.message.kind));
+        kinds.any(|kind| matches!(kind, MessageKind::Placeable { awaits_release: true, .. }))
     }
 
     /// Blocks for which no task is to blame.
-    fn group_holds(&self) -> Vec<Hold> {
-        let &Self { group, tasks, world, .. } = self;
+    fn group_blockers(&self) -> Vec<Blocker> {
+        let &Self { group, tasks, context, .. } = self;
         let Some(scheduler) = group.scheduler else { return Vec::new() };
-        if let Some(hold) = missing_group(group, tasks, world) {
-            return vec![hold];
+        if let Some(blocker) = missing_group(group, tasks, context) {
+            return vec![blocker];
         }
-        let mut holds = scheduler.holds(group, tasks, world);
+        let mut holds = scheduler.blockers(group, tasks, context);
         // Owners create no pods until the queue lets the group in.
-        let is_held_back = group.terms.phase == Phase::Unadmitted && group.workload(world.snapshot).is_some();
+        let is_held_back = group.spec.phase == Phase::Unadmitted && group.workload(context.snapshot).is_some();
         if self.is_judged() && !(tasks.is_empty() && (is_held_back || !holds.is_empty())) {
-            holds.extend(missing_members(group, tasks, world.snapshot));
+            holds.extend(missing_members(group, tasks, context.snapshot));
         }
         holds
     }
 
-    fn add_unseated(&self, trial: &Trial<'a>, blockage: &mut Blockage) {
-        blockage.blockers.extend(trial.unseated().filter(|task| task.pod.is_some()).map(|task| task.name.clone()));
-        for batch in trial.placement.short_batches().take(MAX_EXAMINED_SHAPES) {
-            let problem = Problem::new(&trial.scenario, &trial.placement, batch);
+    fn add_unassigned(&self, fit_result: &FitResult<'a>, blockage: &mut Blockage) {
+        blockage
+            .blockers
+            .extend(fit_result.unassigned().filter(|task| task.pod.is_some()).map(|task| task.name.clone()));
+        for batch in fit_result.placement.short_batches().take(MAX_EXAMINED_SHAPES) {
+            let problem = Problem::new(&fit_result.scenario, &fit_result.placement, batch);
             blockage.room = blockage.room.take().or_else(|| room_table(&problem));
-            for finding in obstacle::findings(&problem, self.world.snapshot) {
+            for finding in obstacle::findings(&problem, self.context.snapshot) {
                 let mut alike = blockage.obstacles.iter_mut().filter(|other| other.cause == finding.cause);
                 match alike.nth(MAX_PER_CAUSE - 1) {
                     Some(last) => fold_into(last, finding),
@@ -113,62 +118,69 @@ impl<'w, 'a> Analysis<'w, 'a> {
     /// The tasks that the scheduler refuses for a reason that the fit does not account for. The scheduler wins.
     fn refused(&self, is_unexplained: bool) -> Vec<&'w Task<'a>> {
         let all = || self.tasks.iter().filter(|task| task.refusal().is_some()).collect();
-        let Some(trial) = self.trial else { return all() };
-        let is_about_volumes = |task: &&Task| match blamed_check(task) {
-            Some(Check::VolumePlace) => true,
-            Some(Check::Claim) => task.pod.is_some_and(|pod| unusable_claims(pod, self.world).is_empty()),
+        let Some(fit_result) = self.fit_result else { return all() };
+        let is_about_volumes = |task: &&Task| match blamed_filter(task) {
+            Some(Filter::VolumePlace) => true,
+            Some(Filter::Claim) => task.pod.is_some_and(|pod| unusable_claims(pod, self.context).is_empty()),
             _ => false,
         };
-        let refused: Vec<&Task> = trial.disputed().chain(trial.unseated().filter(is_about_volumes)).collect();
+        let refused: Vec<&Task> =
+            fit_result.disputed().chain(fit_result.unassigned().filter(is_about_volumes)).collect();
         if refused.is_empty() && is_unexplained { all() } else { refused }
     }
 
     /// One hold for each set of tasks that ask alike and are refused alike.
-    fn refusal_holds(&self, refused: &[&Task<'a>]) -> Vec<Hold> {
+    fn refusal_blockers(&self, refused: &[&Task<'a>]) -> Vec<Blocker> {
         let mut alike: BTreeMap<_, Vec<&Task>> = BTreeMap::new();
         for &task in refused {
             let asked = task.pod.map(|pod| requests_of(pod).into_iter().collect::<Vec<_>>());
-            alike.entry((blamed_check(task), &task.role, asked)).or_default().push(task);
+            alike.entry((blamed_filter(task), &task.role, asked)).or_default().push(task);
         }
-        let hold = |tasks: Vec<&Task>| {
+        let blocker = |tasks: Vec<&Task>| {
             let first = tasks.first()?;
-            let mut hold = obstacle::refusal(&who(tasks.iter().copied()), first.pod?, first.refusal()?, self.world);
-            hold.finding.subjects = tasks.iter().filter_map(|task| Some(task.pod?.subject())).collect();
-            if self.trial.is_some() {
-                hold.finding.notes.push("nbv's own fit does not see this, and the scheduler knows better.".to_owned());
+            let mut blocker =
+                obstacle::refusal(&who(tasks.iter().copied()), first.pod?, first.refusal()?, self.context);
+            blocker.finding.subjects = tasks.iter().filter_map(|task| Some(task.pod?.subject())).collect();
+            if self.fit_result.is_some() {
+                blocker
+                    .finding
+                    .notes
+                    .push("nbv's own fit does not see this, and the scheduler knows better.".to_owned());
             }
-            Some(hold)
+            Some(blocker)
         };
-        alike.into_values().filter_map(hold).take(MAX_EXAMINED_SHAPES).collect()
+        alike.into_values().filter_map(blocker).take(MAX_EXAMINED_SHAPES).collect()
     }
 
     /// Every hold is a step of its own, and the fit's plan gives the rest.
-    fn remedies(&self, holds: Vec<Hold>, obstacles: &mut Vec<Finding>) -> Vec<Remedy> {
-        let has_holds = !holds.is_empty();
-        let mut steps: Vec<Step> =
-            holds.into_iter().map(|hold| Step { cause: hold.finding.cause, alternatives: hold.advice }).collect();
-        if let Some(trial) = self.trial.filter(|trial| !trial.placement.is_complete()) {
-            steps.extend(self.fit_steps(trial, obstacles));
+    fn remedies(&self, holds: Vec<Blocker>, obstacles: &mut Vec<Finding>) -> Vec<Remedy> {
+        let has_blockers = !holds.is_empty();
+        let mut steps: Vec<RemedyStep> = holds
+            .into_iter()
+            .map(|blocker| RemedyStep { cause: blocker.finding.cause, alternatives: blocker.advice })
+            .collect();
+        if let Some(fit_result) = self.fit_result.filter(|fit_result| !fit_result.placement.is_complete()) {
+            steps.extend(self.fit_steps(fit_result, obstacles));
         }
-        let at_best = match self.trial {
+        let at_best = match self.fit_result {
             None => Effect::Unchecked,
-            Some(trial) if trial.scenario.batches.is_empty() => Effect::Unchecked,
-            Some(_) if has_holds && steps.len() > 1 => Effect::Partial,
+            Some(fit_result) if fit_result.scenario.batches.is_empty() => Effect::Unchecked,
+            Some(_) if has_blockers && steps.len() > 1 => Effect::Partial,
             Some(_) => Effect::Unblocks,
         };
         remedy::ranked(steps, at_best)
     }
 
-    fn fit_steps(&self, trial: &Trial<'a>, obstacles: &mut Vec<Finding>) -> Vec<Step> {
-        let snapshot = self.world.snapshot;
-        let mut plan = remedy::search(&trial.scenario, snapshot);
+    fn fit_steps(&self, fit_result: &FitResult<'a>, obstacles: &mut Vec<Finding>) -> Vec<RemedyStep> {
+        let snapshot = self.context.snapshot;
+        let mut plan = remedy::search(&fit_result.scenario, snapshot);
         for finding in plan.uncovered {
             if !obstacles.iter().any(|known| known.cause == finding.cause) {
                 obstacles.push(finding.note("This shows once the obstacles before it are removed."));
             }
         }
-        let mut smaller = trial.scenario.clone();
-        smaller.quorum.min_member = trial.placement.quorum.present();
+        let mut smaller = fit_result.scenario.clone();
+        smaller.quorum.min_member = fit_result.placement.quorum.present();
         let lower = lower_min_member(self.group, smaller.quorum.min_member, snapshot);
         if let Some(first) = plan.steps.first_mut() {
             first.alternatives.extend(lower.filter(|_| smaller.place().quorum.short() == 0));
@@ -176,19 +188,19 @@ impl<'w, 'a> Analysis<'w, 'a> {
         plan.steps
     }
 
-    fn with_relief(&self, finding: Finding) -> Finding {
-        let snapshot = self.world.snapshot;
+    fn with_pending_capacity(&self, finding: Finding) -> Finding {
+        let snapshot = self.context.snapshot;
         let mut pods = finding.subjects.iter().filter_map(|subject| snapshot.pod(&subject.namespace, &subject.name));
-        match pods.find_map(|pod| Relief::for_pod(pod, snapshot)) {
-            Some(relief) => relief.add_to(finding),
+        match pods.find_map(|pod| PendingCapacity::for_pod(pod, snapshot)) {
+            Some(pending_capacity) => pending_capacity.add_to(finding),
             None => finding,
         }
     }
 }
 
-fn blamed_check(task: &Task) -> Option<Check> {
+fn blamed_filter(task: &Task) -> Option<Filter> {
     let verdict = task.refusal()?;
-    Blame::of(&verdict.message, &verdict.quote.text, &task.pod?.spec).check
+    NearestReasons::of(&verdict.message, &verdict.quote.text, &task.pod?.spec).check
 }
 
 fn fold_into(kept: &mut Finding, other: Finding) {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, from_value, json};
 
 use super::explain;
-use crate::snapshot::{Evidence, Snapshot};
+use crate::snapshot::{ClusterData, Snapshot};
 
 const RUNS: usize = 5;
 const PODS_A_NODE: usize = 10;
@@ -28,13 +28,13 @@ const GANGS: [(&str, Rules); 3] = [
 ];
 
 /// Each task needs all 8 GPUs of a node. One node in ten has them free, so half of the gang is blocked.
-fn cluster(tasks: usize, rules: Rules) -> Evidence {
+fn cluster(tasks: usize, rules: Rules) -> ClusterData {
     let pod = |namespace: &str, name: String, gpus: usize, mut spec: Value| {
         spec["containers"] =
             json!([{"name": "main", "resources": {"requests": {"cpu": "2", "memory": "8Gi", "nvidia.com/gpu": gpus}}}]);
         json!({"metadata": {"namespace": namespace, "name": name, "labels": {"app": namespace}}, "spec": spec})
     };
-    let mut evidence = Evidence::default();
+    let mut evidence = ClusterData::default();
     for index in 0..tasks * 5 {
         let name = format!("node-{index}");
         let labels = json!({"kubernetes.io/hostname": name, "zone": format!("zone-{}", index % 3)});
@@ -63,7 +63,7 @@ fn cluster(tasks: usize, rules: Rules) -> Evidence {
 }
 
 /// From evidence in memory to the report, indexing and remedies included.
-fn time(evidence: Evidence, tasks: usize) -> Duration {
+fn time(evidence: ClusterData, tasks: usize) -> Duration {
     let started = Instant::now();
     let snapshot = Snapshot::new(evidence);
     let report = explain(&snapshot);

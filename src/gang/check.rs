@@ -7,7 +7,7 @@ use crate::model::PodSpec;
 
 /// In kube-scheduler's order, so a node that fails a later check passed the earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Check {
+pub enum Filter {
     Cordon,
     Taint,
     NodeLabels,
@@ -21,21 +21,21 @@ pub enum Check {
 }
 
 /// Lower-case wordings of every release, the more specific first.
-const WORDINGS: [(Check, &[&str]); 10] = [
-    (Check::VolumePlace, &["volume node affinity", "persistentvolume's node", "volume zone", "volumezone"]),
-    (Check::Claim, &["persistentvolumeclaim", "persistent volumes to bind", "pvc(s)", "free storage"]),
-    (Check::Cordon, &["were unschedulable", "nodeunschedulable", "node.kubernetes.io/unschedulable"]),
-    (Check::Taint, &["taint", "were not ready", "unknown conditions", "pressure"]),
+const WORDINGS: [(Filter, &[&str]); 10] = [
+    (Filter::VolumePlace, &["volume node affinity", "persistentvolume's node", "volume zone", "volumezone"]),
+    (Filter::Claim, &["persistentvolumeclaim", "persistent volumes to bind", "pvc(s)", "free storage"]),
+    (Filter::Cordon, &["were unschedulable", "nodeunschedulable", "node.kubernetes.io/unschedulable"]),
+    (Filter::Taint, &["taint", "were not ready", "unknown conditions", "pressure"]),
     (
-        Check::NodeLabels,
+        Filter::NodeLabels,
         &["node selector", "node affinity", "nodeselector", "node name", "[nodeaffinity]", "terms conflict"],
     ),
-    (Check::HostPort, &["free ports", "hostports"]),
-    (Check::Spread, &["topology spread"]),
-    (Check::PodAffinity, &["pod affinity", "matchinterpodaffinity"]),
-    (Check::PodAntiAffinity, &["anti-affinity"]),
+    (Filter::HostPort, &["free ports", "hostports"]),
+    (Filter::Spread, &["topology spread"]),
+    (Filter::PodAffinity, &["pod affinity", "matchinterpodaffinity"]),
+    (Filter::PodAntiAffinity, &["anti-affinity"]),
     (
-        Check::Resources,
+        Filter::Resources,
         &[
             "insufficient",
             "too many pods",
@@ -56,7 +56,7 @@ const RESERVED_TAINTS: [&str; 4] = [
     "CriticalAddonsOnly",
 ];
 
-impl Check {
+impl Filter {
     pub fn named_in(reason: &str) -> Option<Self> {
         let reason = reason.to_lowercase();
         WORDINGS.iter().find(|(_, wordings)| wordings.iter().any(|words| reason.contains(words))).map(|found| found.0)
@@ -82,15 +82,15 @@ pub fn is_reserved_taint(text: &str) -> bool {
 
 /// The reasons of the nodes that came closest to taking a pod.
 #[derive(Debug)]
-pub struct Blame<'a> {
+pub struct NearestReasons<'a> {
     /// `None` if nbv does not know the wording.
-    pub check: Option<Check>,
+    pub check: Option<Filter>,
     pub reasons: Vec<&'a str>,
     /// No other reason in the message could be the one to fix.
     pub is_sole: bool,
 }
 
-impl<'a> Blame<'a> {
+impl<'a> NearestReasons<'a> {
     /// A node stops at its first failing check, so those that got furthest decide.
     pub fn of(message: &'a Message, text: &'a str, spec: &PodSpec) -> Self {
         let mut reasons: Vec<&str> = message.reasons().collect();
@@ -98,15 +98,15 @@ impl<'a> Blame<'a> {
             reasons.push(text);
         }
         let progress = |reason: &str| {
-            let check = Check::named_in(reason);
+            let check = Filter::named_in(reason);
             let tier = match check {
-                Some(Check::Taint) if is_reserved_taint(reason) => 0,
+                Some(Filter::Taint) if is_reserved_taint(reason) => 0,
                 // Device plugins and extenders run last.
                 None => 4,
-                Some(Check::Taint) if guards_what_is_asked(reason, spec) => 2,
-                Some(Check::Cordon | Check::Taint | Check::HostPort) if message.checks_resources_first => 2,
-                Some(Check::Resources) => 1,
-                Some(check) => 1 + 2 * u8::from(check > Check::Resources),
+                Some(Filter::Taint) if guards_what_is_asked(reason, spec) => 2,
+                Some(Filter::Cordon | Filter::Taint | Filter::HostPort) if message.checks_resources_first => 2,
+                Some(Filter::Resources) => 1,
+                Some(check) => 1 + 2 * u8::from(check > Filter::Resources),
             };
             (tier, check)
         };
@@ -117,7 +117,7 @@ impl<'a> Blame<'a> {
     }
 
     pub fn cause(&self) -> Cause {
-        self.check.map_or(UNKNOWN, Check::cause)
+        self.check.map_or(UNKNOWN, Filter::cause)
     }
 }
 

@@ -2,10 +2,10 @@
 
 use jiff::SignedDuration;
 
+use super::context::GangContext;
 use super::obstacle::clears_by_itself;
-use super::world::World;
 use crate::diagnose::causes::volume;
-use crate::diagnose::{Finding, Proof};
+use crate::diagnose::{Evidence, Finding};
 use crate::model::{Event, Kind, Object, Pod, Subject};
 use crate::snapshot::Snapshot;
 
@@ -16,9 +16,9 @@ pub fn claims_of(pod: &Pod) -> impl Iterator<Item = &str> {
     pod.spec.volumes.iter().filter_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.as_str()))
 }
 
-pub fn unusable_claims(pod: &Pod, world: &World) -> Vec<String> {
-    let is_unusable = |name: &&str| match find(&pod.metadata.namespace, name, world.snapshot) {
-        None => world.knows_every(Kind::CLAIM),
+pub fn unusable_claims(pod: &Pod, context: &GangContext) -> Vec<String> {
+    let is_unusable = |name: &&str| match find(&pod.metadata.namespace, name, context.snapshot) {
+        None => context.knows_every(Kind::CLAIM),
         Some(claim) if claim.metadata.deletion_timestamp.is_some() => true,
         Some(claim) => match claim.text("/status/phase") {
             "Bound" => false,
@@ -26,7 +26,7 @@ pub fn unusable_claims(pod: &Pod, world: &World) -> Vec<String> {
             // A claim with a class may be waiting, as it should, for its first pod to get a node.
             _ => {
                 claim.text("/spec/storageClassName").is_empty()
-                    || last_event(claim, world.snapshot).is_some_and(|event| !event.reason.starts_with("WaitFor"))
+                    || last_event(claim, context.snapshot).is_some_and(|event| !event.reason.starts_with("WaitFor"))
             }
         },
     };
@@ -50,7 +50,7 @@ pub fn claim_finding(needs: &str, namespace: &str, name: &str, snapshot: &Snapsh
     if is_new && !class.is_empty() && event.is_none_or(|event| !event.is_warning()) {
         finding = clears_by_itself(finding, "the volume is still being provisioned");
     }
-    event.map(Proof::event).into_iter().fold(finding, Finding::supported_by)
+    event.map(Evidence::event).into_iter().fold(finding, Finding::supported_by)
 }
 
 fn find<'a>(namespace: &str, name: &str, snapshot: &'a Snapshot) -> Option<&'a Object> {

@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 
 use super::analysis::{Analysis, Blockage};
+use super::context::GangContext;
 use super::failures;
+use super::fit_result::FitResult;
 use super::group::Group;
 use super::members::unseen_members;
-use super::message::{Message, Statement};
+use super::message::{Message, MessageKind};
 use super::names::natural_order;
 use super::obstacle::who;
 use super::report::{GangReport, GroupReport, GroupState, Histogram, TaskReport, TaskState};
 use super::task::Task;
-use super::trial::Trial;
-use super::world::World;
 use crate::diagnose::{Analyzer, Cause};
 use crate::report::SCHEMA_VERSION;
 use crate::snapshot::{Gap, Snapshot};
@@ -20,15 +20,15 @@ use crate::words::count;
 
 /// Explains the groups that the snapshot's selection picks.
 pub fn explain(snapshot: &Snapshot) -> GangReport {
-    let (world, analyzer) = (World::new(snapshot), Analyzer::new(snapshot));
+    let (context, analyzer) = (GangContext::new(snapshot), Analyzer::new(snapshot));
     let mut report = GangReport {
         schema_version: SCHEMA_VERSION,
         groups: Vec::new(),
         gaps: snapshot.gaps.clone(),
         interruption: None,
     };
-    for group in world.selected_groups() {
-        let (explained, gaps) = explain_group(group, &world);
+    for group in context.selected_groups() {
+        let (explained, gaps) = explain_group(group, &context);
         report.groups.push(GroupReport { failures: failures::assess(group, &analyzer).findings, ..explained });
         for gap in gaps {
             if !report.gaps.contains(&gap) {
@@ -42,7 +42,7 @@ pub fn explain(snapshot: &Snapshot) -> GangReport {
 
 /// Whether explaining the selected groups takes the nodes.
 pub fn has_unplaced_group(snapshot: &Snapshot) -> bool {
-    World::new(snapshot).selected_groups().any(|group| needs_fit(group, &group.tasks(snapshot)))
+    GangContext::new(snapshot).selected_groups().any(|group| needs_fit(group, &group.tasks(snapshot)))
 }
 
 fn needs_fit(group: &Group, tasks: &[Task]) -> bool {
@@ -50,33 +50,38 @@ fn needs_fit(group: &Group, tasks: &[Task]) -> bool {
 }
 
 /// The report on one group, and what was missing from the input for it.
-pub fn explain_group<'a>(group: &Group<'a>, world: &World<'a>) -> (GroupReport, Vec<Gap>) {
-    let (snapshot, tasks) = (world.snapshot, group.tasks(world.snapshot));
+pub fn explain_group<'a>(group: &Group<'a>, context: &GangContext<'a>) -> (GroupReport, Vec<Gap>) {
+    let (snapshot, tasks) = (context.snapshot, group.tasks(context.snapshot));
     let started = group.started_state(&tasks);
     let mut gaps: Vec<Gap> = input_gaps(group, snapshot).filter(|_| started.is_none()).collect();
-    let trial = needs_fit(group, &tasks)
-        .then(|| Trial::run(group, &tasks, world).map_err(|gap| gaps.extend(gap)).ok())
+    let fit_result = needs_fit(group, &tasks)
+        .then(|| FitResult::run(group, &tasks, context).map_err(|gap| gaps.extend(gap)).ok())
         .flatten();
     let Blockage { obstacles, blockers, room, remedies } = match started {
         Some(_) => Blockage::default(),
-        None => Analysis { group, tasks: &tasks, trial: trial.as_ref(), world }.blockage(),
+        None => Analysis { group, tasks: &tasks, fit_result: fit_result.as_ref(), context }.blockage(),
     };
     let state = started.unwrap_or(if obstacles.is_empty() { GroupState::Waiting } else { GroupState::Blocked });
     let mut blockers: Vec<String> = blockers.into_iter().collect();
     blockers.sort_by(|one, other| natural_order(one).cmp(&natural_order(other)));
-    let fits = trial.as_ref().map(Trial::fits).unwrap_or_default();
+    let fits = fit_result.as_ref().map(FitResult::fits).unwrap_or_default();
     let histogram = histogram(group, &tasks);
     let report = GroupReport {
         namespace: group.subject.namespace.clone(),
         name: group.subject.name.clone(),
         scheduler: group.scheduler.map(|scheduler| scheduler.name()).unwrap_or_default().to_owned(),
-        min_member: group.terms.min_member,
-        queue: group.terms.queue.clone(),
+        min_member: group.spec.min_member,
+        queue: group.spec.queue.clone(),
         workload: group.workload(snapshot),
         state,
         causes: distinct(obstacles.iter().map(|obstacle| obstacle.cause)),
         summary: summary(group, &tasks, histogram, started.is_some()),
-        scheduler_message: group.terms.complaint.as_ref().filter(|_| started.is_none()).map(|it| it.text.clone()),
+        scheduler_message: group
+            .spec
+            .condition_message
+            .as_ref()
+            .filter(|_| started.is_none())
+            .map(|it| it.text.clone()),
         histogram,
         tasks: tasks.iter().map(|task| task_report(task, &fits)).collect(),
         blockers,
@@ -84,9 +89,9 @@ pub fn explain_group<'a>(group: &Group<'a>, world: &World<'a>) -> (GroupReport, 
         room,
         remedies,
         failures: Vec::new(),
-        estimate: trial.as_ref().map(Trial::estimate),
+        estimate: fit_result.as_ref().map(FitResult::estimate),
         notes: if state == GroupState::Waiting {
-            why_waiting(group, &tasks, trial.as_ref(), snapshot)
+            why_waiting(group, &tasks, fit_result.as_ref(), snapshot)
         } else {
             Vec::new()
         },
@@ -116,8 +121,8 @@ fn input_gaps(group: &Group, snapshot: &Snapshot) -> impl Iterator<Item = Gap> {
 
 fn task_report(task: &Task, fits: &HashMap<String, bool>) -> TaskReport {
     let state = task.state();
-    let node = match task.verdict.as_ref().map(|verdict| &verdict.message.statement) {
-        Some(Statement::Placeable { node, .. }) => node.clone(),
+    let node = match task.verdict.as_ref().map(|verdict| &verdict.message.kind) {
+        Some(MessageKind::Placeable { node, .. }) => node.clone(),
         _ => task.pod.map(|pod| pod.spec.node_name.clone()).filter(|node| !node.is_empty()),
     };
     TaskReport {
@@ -133,8 +138,9 @@ fn task_report(task: &Task, fits: &HashMap<String, bool>) -> TaskReport {
 
 /// Counted from the pods. Only without any is the scheduler's count used, which calls skipped tasks unschedulable.
 fn histogram(group: &Group, tasks: &[Task]) -> Histogram {
-    let complaint = group.terms.complaint.as_ref().filter(|_| tasks.is_empty() && group.started_state(tasks).is_none());
-    let stated = complaint.and_then(|quote| Message::parse(&quote.text).gang).unwrap_or_default().pending;
+    let condition_message =
+        group.spec.condition_message.as_ref().filter(|_| tasks.is_empty() && group.started_state(tasks).is_none());
+    let stated = condition_message.and_then(|quote| Message::parse(&quote.text).gang).unwrap_or_default().pending;
     let count = |state: TaskState| {
         let seen = tasks.iter().filter(|task| task.is_pending() && task.state() == state).count();
         seen + stated.get(&state.to_string()).unwrap_or(&0)
@@ -158,17 +164,17 @@ fn summary(group: &Group, tasks: &[Task], histogram: Histogram, is_ready: bool) 
     let (pending, scheduled) = (verdicts.iter().map(|(count, _)| count).sum(), group.scheduled(tasks).present());
     let mut states = vec![(pending, "Pending".to_owned()), (scheduled, "Scheduled".to_owned())];
     states.retain(|(count, _)| *count > 0);
-    states.push((group.terms.min_member, "minAvailable".to_owned()));
+    states.push((group.spec.min_member, "minAvailable".to_owned()));
     let tail = if verdicts.is_empty() { String::new() } else { format!("; Pending: {}", sorted_list(&verdicts)) };
     if is_ready {
         return format!("pod group is ready, {}{tail}", sorted_list(&states));
     }
-    let unready = group.terms.min_member.saturating_sub(scheduled + histogram.schedulable);
+    let unready = group.spec.min_member.saturating_sub(scheduled + histogram.schedulable);
     let total = pending + scheduled;
     format!("{unready}/{total} tasks in gang unschedulable: pod group is not ready, {}{tail}", sorted_list(&states))
 }
 
-fn why_waiting(group: &Group, tasks: &[Task], trial: Option<&Trial>, snapshot: &Snapshot) -> Vec<String> {
+fn why_waiting(group: &Group, tasks: &[Task], fit_result: Option<&FitResult>, snapshot: &Snapshot) -> Vec<String> {
     let mut notes = Vec::new();
     let gated = tasks.iter().filter(|task| task.pod.is_some_and(|pod| !pod.spec.scheduling_gates.is_empty()));
     if tasks.iter().any(|task| task.verdict.is_some()) {
@@ -183,8 +189,8 @@ fn why_waiting(group: &Group, tasks: &[Task], trial: Option<&Trial>, snapshot: &
     if let short @ 1.. = group.quorum_of(tasks).short() {
         notes.push(format!("the gang is {} short of its minimum", count(short, "pod")));
     }
-    if let Some(trial) = trial.filter(|trial| !trial.placement.is_complete()) {
-        notes.push(format!("by nbv's estimate, {} will find no node", who(trial.unseated())));
+    if let Some(fit_result) = fit_result.filter(|fit_result| !fit_result.placement.is_complete()) {
+        notes.push(format!("by nbv's estimate, {} will find no node", who(fit_result.unassigned())));
     }
     notes
 }

@@ -1,7 +1,7 @@
 //! Members that have a node and fail there. The ordinary diagnosis explains them.
 
+use super::context::GangContext;
 use super::group::Group;
-use super::world::World;
 use crate::diagnose::{Analyzer, Assessment, diagnose_together};
 use crate::snapshot::{LogSource, Snapshot};
 
@@ -11,6 +11,6 @@ pub fn assess(group: &Group, analyzer: &Analyzer) -> Assessment {
 
 /// The logs that would explain the failing members of the selected groups.
 pub fn wanted_logs(snapshot: &Snapshot) -> Vec<LogSource> {
-    let (world, analyzer) = (World::new(snapshot), Analyzer::new(snapshot));
-    world.selected_groups().flat_map(|group| assess(group, &analyzer).wanted_logs).collect()
+    let (context, analyzer) = (GangContext::new(snapshot), Analyzer::new(snapshot));
+    context.selected_groups().flat_map(|group| assess(group, &analyzer).wanted_logs).collect()
 }

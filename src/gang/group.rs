@@ -8,8 +8,8 @@ use super::fit::Quorum;
 use super::report::{GroupState, TaskState};
 use super::schedulers::Scheduler;
 use super::task::Task;
-use super::verdict::Verdict;
-use crate::diagnose::Proof;
+use super::verdict::SchedulerVerdict;
+use crate::diagnose::Evidence;
 use crate::model::{Kind, Meta, Object, Pod, Resources, Subject};
 use crate::snapshot::{Selection, Snapshot};
 
@@ -24,19 +24,19 @@ pub struct Group<'a> {
     /// `None` if the group is known only from the pods that name it.
     pub object: Option<&'a Object>,
     pub members: Vec<&'a Pod>,
-    pub terms: Terms,
+    pub spec: GangSpec,
 }
 
 /// What a group's own object says.
 #[derive(Clone, Default)]
-pub struct Terms {
+pub struct GangSpec {
     pub min_member: usize,
     pub min_per_role: BTreeMap<String, usize>,
     pub min_resources: Resources,
     pub queue: Option<String>,
     pub phase: Phase,
     /// The scheduler's latest complaint, which may linger after the gang has started.
-    pub complaint: Option<Proof>,
+    pub condition_message: Option<Evidence>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -53,9 +53,10 @@ impl<'a> Group<'a> {
     /// A gang of one. If the pod is a spare member of a running `gang`, it is still subject to that gang's queue.
     pub fn alone(pod: &'a Pod, gang: Option<&Self>) -> Self {
         let gang = gang.filter(|gang| gang.object.is_some());
-        let terms = Terms { min_member: 1, queue: gang.and_then(|gang| gang.terms.queue.clone()), ..Terms::default() };
+        let spec =
+            GangSpec { min_member: 1, queue: gang.and_then(|gang| gang.spec.queue.clone()), ..GangSpec::default() };
         let (scheduler, object) = (gang.and_then(|gang| gang.scheduler), gang.and_then(|gang| gang.object));
-        Self { scheduler, subject: pod.subject(), object, members: vec![pod], terms }
+        Self { scheduler, subject: pod.subject(), object, members: vec![pod], spec }
     }
 
     pub fn role_of(&self, pod: &Pod) -> String {
@@ -67,14 +68,14 @@ impl<'a> Group<'a> {
             name: if self.subject.kind == Kind::POD.name { "the pod".to_owned() } else { pod.metadata.name.clone() },
             role: self.role_of(pod),
             pod: Some(pod),
-            verdict: Verdict::on(pod, snapshot),
+            verdict: SchedulerVerdict::on(pod, snapshot),
         };
         self.members.iter().map(task).collect()
     }
 
     /// The group's minimums, against those of `tasks` that count toward them.
     pub fn quorum_of<'t>(&self, tasks: impl IntoIterator<Item = &'t Task<'t>>) -> Quorum {
-        let mut quorum = Quorum::new(self.terms.min_member.max(1), self.terms.min_per_role.clone());
+        let mut quorum = Quorum::new(self.spec.min_member.max(1), self.spec.min_per_role.clone());
         tasks.into_iter().filter(|task| task.counts()).for_each(|task| quorum.count(&task.role, 1));
         quorum
     }
@@ -89,9 +90,9 @@ impl<'a> Group<'a> {
         let has_ended = !self.members.is_empty() && self.members.iter().all(|pod| pod.is_finished());
         // The phase lags when members are replaced, but only a full set of pods can show that.
         let is_regrouping = self.quorum_of(tasks).short() == 0 && !has_quorum;
-        match self.terms.phase {
+        match self.spec.phase {
             Phase::Completed => Some(GroupState::Completed),
-            _ if has_ended && self.members.len() >= self.terms.min_member => Some(GroupState::Completed),
+            _ if has_ended && self.members.len() >= self.spec.min_member => Some(GroupState::Completed),
             Phase::Running if !is_regrouping => Some(GroupState::Running),
             _ => has_quorum.then_some(GroupState::Running),
         }

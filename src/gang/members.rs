@@ -2,44 +2,44 @@
 
 use std::collections::BTreeSet;
 
+use super::context::GangContext;
 use super::group::Group;
 use super::message::Message;
-use super::obstacle::{Hold, clears_by_itself};
-use super::remedy::{Advice, Rank, lower_min_member};
+use super::obstacle::{Blocker, clears_by_itself};
+use super::remedy::{Advice, RemedyRank, lower_min_member};
 use super::task::Task;
-use super::world::World;
 use crate::diagnose::causes::gang;
-use crate::diagnose::{Finding, Proof};
+use crate::diagnose::{Evidence, Finding};
 use crate::model::{Event, Subject};
 use crate::snapshot::Snapshot;
 use crate::words::{count, some_of};
 
 /// How many pods the scheduler counted, if that is more than a file holds.
 pub fn unseen_members(group: &Group, snapshot: &Snapshot) -> Option<usize> {
-    let counted = Message::parse(&group.terms.complaint.as_ref()?.text).members()?;
+    let counted = Message::parse(&group.spec.condition_message.as_ref()?.text).members()?;
     (!snapshot.coverage.from_cluster && counted > group.members.len()).then_some(counted)
 }
 
-pub fn missing_group(group: &Group, tasks: &[Task], world: &World) -> Option<Hold> {
+pub fn missing_group(group: &Group, tasks: &[Task], context: &GangContext) -> Option<Blocker> {
     let kind = group.scheduler.filter(|_| group.object.is_none())?.group_kind();
     let is_complaint =
-        |quote: &&Proof| ["PodGroup not found", "can not find pod group"].iter().any(|it| quote.text.contains(it));
-    let complaint = tasks.iter().filter_map(|task| Some(&task.verdict.as_ref()?.quote)).find(is_complaint);
+        |quote: &&Evidence| ["PodGroup not found", "can not find pod group"].iter().any(|it| quote.text.contains(it));
+    let condition_message = tasks.iter().filter_map(|task| Some(&task.verdict.as_ref()?.quote)).find(is_complaint);
     // Other schedulers use the same labels with groups of their own, so a verdict shows that none is missing.
-    let is_ignored = world.knows_every(kind) && tasks.iter().all(|task| task.verdict.is_none());
-    if complaint.is_none() && !is_ignored {
+    let is_ignored = context.knows_every(kind) && tasks.iter().all(|task| task.verdict.is_none());
+    if condition_message.is_none() && !is_ignored {
         return None;
     }
     let mut finding = Finding::new(gang::MISSING_GROUP, format!("PodGroup {} does not exist", group.subject.name));
-    if group.is_new(world.snapshot) {
+    if group.is_new(context.snapshot) {
         finding = clears_by_itself(finding, "the pods are new, and their group may be on its way");
     }
-    let finding = complaint.cloned().into_iter().fold(finding, Finding::quoting);
-    Some(Hold::new(finding, [Advice::unchecked(Rank::Supply, gang::MISSING_GROUP.remedy)]))
+    let finding = condition_message.cloned().into_iter().fold(finding, Finding::quoting);
+    Some(Blocker::new(finding, [Advice::unchecked(RemedyRank::Supply, gang::MISSING_GROUP.remedy)]))
 }
 
-pub fn missing_members(group: &Group, tasks: &[Task], snapshot: &Snapshot) -> Option<Hold> {
-    let (quorum, least) = (group.quorum_of(tasks), group.terms.min_member.max(1));
+pub fn missing_members(group: &Group, tasks: &[Task], snapshot: &Snapshot) -> Option<Blocker> {
+    let (quorum, least) = (group.quorum_of(tasks), group.spec.min_member.max(1));
     let unseen = unseen_members(group, snapshot);
     let present = unseen.unwrap_or(quorum.present());
     let roles = quorum.short_roles().filter(|_| unseen.is_none());
@@ -59,7 +59,7 @@ pub fn missing_members(group: &Group, tasks: &[Task], snapshot: &Snapshot) -> Op
     let supply = match creation_failure(group, snapshot) {
         Some(event) => {
             finding =
-                finding.note(format!("{} could not create the rest.", event.subject())).quoting(Proof::event(event));
+                finding.note(format!("{} could not create the rest.", event.subject())).quoting(Evidence::event(event));
             format!("Remove what stops {} from creating pods, so that the gang reaches minMember.", event.subject())
         }
         None => {
@@ -71,7 +71,7 @@ pub fn missing_members(group: &Group, tasks: &[Task], snapshot: &Snapshot) -> Op
         }
     };
     let lower = lower_min_member(group, present, snapshot).filter(|_| present < least);
-    Some(Hold::new(finding, [Advice::unchecked(Rank::Supply, supply)].into_iter().chain(lower)))
+    Some(Blocker::new(finding, [Advice::unchecked(RemedyRank::Supply, supply)].into_iter().chain(lower)))
 }
 
 /// The owners of the group and of its members, with their UIDs.

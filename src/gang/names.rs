@@ -7,12 +7,12 @@ use crate::model::{Meta, Quantity};
 use crate::words::some_of;
 
 /// Some tasks, as the subject of a sentence.
-pub struct Who {
+pub struct TaskNames {
     text: String,
     is_plural: bool,
 }
 
-impl Who {
+impl TaskNames {
     pub fn of<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         let names: Vec<&str> = names.into_iter().collect();
         Self { is_plural: names.len() > 1, text: fold(names) }
@@ -28,7 +28,7 @@ impl Who {
     }
 }
 
-impl fmt::Display for Who {
+impl fmt::Display for TaskNames {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
     }

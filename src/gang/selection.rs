@@ -1,26 +1,26 @@
 //! Whether a command's names and labels pick any gang.
 
-use super::world::World;
+use super::context::GangContext;
 use crate::failure::{Failure, closest};
 use crate::snapshot::Snapshot;
 
 /// Only a namespace that is known to hold no gangs may give an empty report.
 pub fn check_selection(snapshot: &Snapshot) -> Result<(), Failure> {
-    let (world, selection) = (World::new(snapshot), &snapshot.selection);
+    let (context, selection) = (GangContext::new(snapshot), &snapshot.selection);
     let mut names = selection.targets.iter().filter_map(|target| target.name.as_deref());
-    let unknown = names.find(|name| !world.selected_groups().any(|group| group.answers_to(name, snapshot)));
-    if unknown.is_none() && world.selected_groups().next().is_some() {
+    let unknown = names.find(|name| !context.selected_groups().any(|group| group.answers_to(name, snapshot)));
+    if unknown.is_none() && context.selected_groups().next().is_some() {
         return Ok(());
     }
     let place = selection.namespace.as_ref().map(|name| format!(" in namespace {name}")).unwrap_or_default();
-    if let Some(gap) = snapshot.gaps.first().filter(|_| snapshot.coverage.from_cluster && !world.knows_groups()) {
+    if let Some(gap) = snapshot.gaps.first().filter(|_| snapshot.coverage.from_cluster && !context.knows_groups()) {
         let message = format!("{}, and no pod{place} leads to such a gang", gap.what);
         return Err(Failure::cannot_check(message, "ask for the right to list podgroups"));
     }
     match unknown {
         Some(name) => {
             let message = format!("no pod group, job or member pod is called {name}{place}");
-            Err(Failure::no_match(message, instead_of(name, &world)))
+            Err(Failure::no_match(message, instead_of(name, &context)))
         }
         None if selection.labels.is_some() => {
             Err(Failure::no_match(format!("no pod group{place} has those labels"), "check -l and -n"))
@@ -33,11 +33,11 @@ pub fn check_selection(snapshot: &Snapshot) -> Result<(), Failure> {
     }
 }
 
-fn instead_of(name: &str, world: &World) -> String {
-    let snapshot = world.snapshot;
-    let groups = || world.groups().filter(|group| snapshot.selection.covers_namespace(&group.subject.namespace));
+fn instead_of(name: &str, context: &GangContext) -> String {
+    let snapshot = context.snapshot;
+    let groups = || context.groups().filter(|group| snapshot.selection.covers_namespace(&group.subject.namespace));
     let owners = groups().flat_map(|group| group.metadata()).filter_map(|meta| Some(meta.owner()?.name.as_str()));
-    let is_namesake = snapshot.pods.iter().any(|pod| pod.metadata.name == name && world.group_of(pod).is_none());
+    let is_namesake = snapshot.pods.iter().any(|pod| pod.metadata.name == name && context.group_of(pod).is_none());
     match closest(name, groups().map(|group| group.subject.name.as_str()).chain(owners)) {
         _ if is_namesake => "that pod is in no gang; use `nbv diagnose pod`".to_owned(),
         Some(close) => format!("did you mean {close}?"),

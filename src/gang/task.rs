@@ -1,8 +1,8 @@
 //! One member of a gang.
 
-use super::message::Statement;
+use super::message::MessageKind;
 use super::report::TaskState;
-use super::verdict::Verdict;
+use super::verdict::SchedulerVerdict;
 use crate::model::Pod;
 
 #[derive(Clone)]
@@ -13,21 +13,21 @@ pub struct Task<'a> {
     pub role: String,
     /// `None` while its owner has yet to create it.
     pub pod: Option<&'a Pod>,
-    pub verdict: Option<Verdict>,
+    pub verdict: Option<SchedulerVerdict>,
 }
 
 impl Task<'_> {
     pub fn state(&self) -> TaskState {
-        match self.verdict.as_ref().map(|verdict| &verdict.message.statement) {
+        match self.verdict.as_ref().map(|verdict| &verdict.message.kind) {
             _ if self.pod.is_some_and(has_node) => TaskState::Scheduled,
-            Some(Statement::Placeable { .. }) => TaskState::Schedulable,
-            Some(Statement::NoNode | Statement::Unknown) => TaskState::Unschedulable,
-            Some(Statement::Skipped) | None => TaskState::Undetermined,
+            Some(MessageKind::Placeable { .. }) => TaskState::Schedulable,
+            Some(MessageKind::NoNode | MessageKind::Unknown) => TaskState::Unschedulable,
+            Some(MessageKind::Skipped) | None => TaskState::Undetermined,
         }
     }
 
     /// The verdict of a scheduler that tried this task and found no node.
-    pub fn refusal(&self) -> Option<&Verdict> {
+    pub fn refusal(&self) -> Option<&SchedulerVerdict> {
         self.verdict.as_ref().filter(|_| self.state() == TaskState::Unschedulable)
     }
 

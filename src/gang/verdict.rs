@@ -1,17 +1,17 @@
 //! What the scheduler last said about one pod.
 
-use super::message::{Message, Statement};
-use crate::diagnose::Proof;
+use super::message::{Message, MessageKind};
+use crate::diagnose::Evidence;
 use crate::model::Pod;
 use crate::snapshot::Snapshot;
 
 #[derive(Clone)]
-pub struct Verdict {
-    pub quote: Proof,
+pub struct SchedulerVerdict {
+    pub quote: Evidence,
     pub message: Message,
 }
 
-impl Verdict {
+impl SchedulerVerdict {
     /// `None` until a scheduler has looked at the pod. The condition comes first, as events are cut short.
     pub fn on(pod: &Pod, snapshot: &Snapshot) -> Option<Self> {
         let condition = pod.status.condition("PodScheduled").filter(|condition| condition.is_false());
@@ -20,17 +20,17 @@ impl Verdict {
             return None;
         }
         let quote = match condition.filter(|condition| !condition.message.is_empty()) {
-            Some(condition) => Proof::field("condition PodScheduled", &condition.message),
+            Some(condition) => Evidence::field("condition PodScheduled", &condition.message),
             None => {
                 let events = snapshot.events_of(&pod.subject(), &pod.metadata.uid);
-                Proof::event(events.into_iter().rfind(|event| event.reason == "FailedScheduling")?)
+                Evidence::event(events.into_iter().rfind(|event| event.reason == "FailedScheduling")?)
             }
         };
         let mut message = Message::parse(&quote.text);
-        match (reason, &message.statement) {
-            ("Undetermined", _) => message.statement = Statement::Skipped,
-            ("Schedulable", Statement::Unknown) => {
-                message.statement = Statement::Placeable { node: None, awaits_release: false }
+        match (reason, &message.kind) {
+            ("Undetermined", _) => message.kind = MessageKind::Skipped,
+            ("Schedulable", MessageKind::Unknown) => {
+                message.kind = MessageKind::Placeable { node: None, awaits_release: false }
             }
             _ => {}
         }

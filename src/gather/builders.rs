@@ -39,23 +39,23 @@ pub async fn builders(
         Ok(host) => (builders.internal_registry, builders.registry_host) = (host.is_some(), host),
         Err(what) => builders.gaps.push(Gap::new(what, "whether the cluster has an internal registry")),
     }
-    let survey = Survey { streams, builders: &builders, is_insecure };
+    let inspector = ImageInspector { streams, builders: &builders, is_insecure };
     // Labels only ever speak for S2I.
     let images = images.iter().filter(|_| s2i).take(MOST_IMAGES);
-    for (base_image, gaps) in join_all(images.map(|(namespace, image)| survey.base_image(namespace, image))).await {
+    for (base_image, gaps) in join_all(images.map(|(namespace, image)| inspector.base_image(namespace, image))).await {
         builders.base_images.push(base_image);
         builders.gaps.extend(gaps);
     }
     Ok(builders)
 }
 
-struct Survey<'a> {
+struct ImageInspector<'a> {
     streams: ImageStreams<'a>,
     builders: &'a Builders,
     is_insecure: bool,
 }
 
-impl Survey<'_> {
+impl ImageInspector<'_> {
     async fn base_image(&self, namespace: &str, image: &str) -> (BaseImage, Vec<Gap>) {
         let mut gaps = Vec::new();
         let in_path = image::internal_path(image, self.builders).and_then(Member::at_path);

@@ -13,11 +13,11 @@ use crate::strategy::{Strategy, notebook_job, run, siblings};
 impl Gathering<'_> {
     /// The operator does not own its builds, so following owners does not find them.
     pub(super) async fn read_notebook_builds(&mut self) {
-        let selection = &self.evidence.selection;
+        let selection = &self.data.selection;
         if selection.targets.is_empty() && selection.labels.is_none() {
             return;
         }
-        let jobs = self.evidence.objects.iter().filter(|job| job.is(Kind::NOTEBOOK_JOB));
+        let jobs = self.data.objects.iter().filter(|job| job.is(Kind::NOTEBOOK_JOB));
         let lists: Vec<(Kind, Request)> = jobs.filter_map(list_of_builds).collect();
         for (kind, list) in lists {
             let outcome = self.cluster.list_objects(kind, &list).await;
@@ -28,17 +28,17 @@ impl Gathering<'_> {
 
     /// A later Build makes history of a failed one, and a running one explains why a new one waits.
     pub(super) async fn read_sibling_builds(&mut self) {
-        let selection = &self.evidence.selection;
+        let selection = &self.data.selection;
         if selection.targets.is_empty() && selection.labels.is_none() {
             return;
         }
         let builds: Vec<Meta> =
-            self.evidence.objects.iter().filter(|run| needs_siblings(run)).map(|run| run.metadata.clone()).collect();
-        let is_any_waiting = self.evidence.objects.iter().any(waits_for_an_image);
+            self.data.objects.iter().filter(|run| needs_siblings(run)).map(|run| run.metadata.clone()).collect();
+        let is_any_waiting = self.data.objects.iter().any(waits_for_an_image);
         let namespaces: BTreeSet<&str> = builds.iter().map(|build| build.namespace.as_str()).collect();
         // No selector would do: a rerun may have only its owner reference.
         let lists: Vec<Request> = namespaces.into_iter().map(|name| Request::list(Kind::BUILD, Some(name))).collect();
-        let mut troubles = Vec::new();
+        let mut errors = Vec::new();
         for outcome in join_all(lists.iter().map(|list| self.cluster.list_objects(Kind::BUILD, list))).await {
             match outcome {
                 Ok(Listing { mut items, undecodable }) => {
@@ -46,16 +46,16 @@ impl Gathering<'_> {
                     items
                         .retain(|other| may_make_the_image(other) || builds.iter().any(|build| bears_on(other, build)));
                     self.add_objects(items);
-                    troubles.extend(undecodable);
+                    errors.extend(undecodable);
                 }
-                Err(error) => troubles.push(error.brief()),
+                Err(error) => errors.push(error.brief()),
             }
         }
-        if let Some(why) = troubles.first() {
+        if let Some(why) = errors.first() {
             let what = format!("cannot list {}: {why}", Kind::BUILD.resource());
-            self.evidence.gaps.push(Gap::new(what, "whether the BuildConfig has a later build"));
+            self.data.gaps.push(Gap::new(what, "whether the BuildConfig has a later build"));
         } else if !lists.is_empty() {
-            self.evidence.coverage.complete.push(Kind::BUILD);
+            self.data.coverage.complete.push(Kind::BUILD);
         }
     }
 }

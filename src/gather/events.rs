@@ -8,7 +8,7 @@ use super::Gathering;
 use crate::cluster::{ApiError, Cluster, Listing, Request};
 use crate::diagnose::{has_outlived_failures, is_plainly_healthy};
 use crate::model::{Event, Kind, Object, Pod, Subject};
-use crate::snapshot::{Evidence, Gap};
+use crate::snapshot::{ClusterData, Gap};
 
 /// The server scans all of a namespace's events for every query, so a few are all that pay.
 const FEW_SUSPECTS: usize = 3;
@@ -25,16 +25,12 @@ pub struct Suspects {
 }
 
 impl Suspects {
-    pub fn among(evidence: &Evidence) -> Self {
-        let pods = || evidence.pods.iter().filter(|pod| !is_plainly_healthy(pod));
+    pub fn among(data: &ClusterData) -> Self {
+        let pods = || data.pods.iter().filter(|pod| !is_plainly_healthy(pod));
         // Only an event tells a pod that finished from one that exited with 0 when it was evicted.
-        let named = evidence
-            .pods
-            .iter()
-            .filter(|pod| pod.is_finished())
-            .map(Pod::subject)
-            .filter(|pod| evidence.selection.names(pod));
-        let objects = || evidence.objects.iter().filter(|object| !has_outlived_failures(object));
+        let named =
+            data.pods.iter().filter(|pod| pod.is_finished()).map(Pod::subject).filter(|pod| data.selection.names(pod));
+        let objects = || data.objects.iter().filter(|object| !has_outlived_failures(object));
         let failed_jobs = objects().filter(|job| job.is(Kind::JOB) && job.condition("Failed").is_some());
         Self {
             subjects: pods().map(Pod::subject).chain(named).chain(objects().map(Object::subject)).collect(),
@@ -68,14 +64,14 @@ impl Gathering<'_> {
             match outcome {
                 Ok(listing) => {
                     let events = self.items(Kind::EVENT, listing);
-                    self.evidence.events.extend(events);
+                    self.data.events.extend(events);
                 }
                 Err(error) => {
                     let gap = Gap::new(
                         format!("cannot read events: {}", error.brief()),
                         "why pulls, mounts, probes or admission fail",
                     );
-                    self.evidence.gaps.push(Gap { blinding: suspects.may_fail_unseen, ..gap });
+                    self.data.gaps.push(Gap { affects_verdict: suspects.may_fail_unseen, ..gap });
                 }
             }
         }

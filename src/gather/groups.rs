@@ -31,7 +31,7 @@ pub async fn gather_groups(cluster: &Cluster, selection: &Selection, progress: &
         ));
     }
     // A gang that its queue holds back has no pods by which it could be found.
-    gathering.evidence.gaps.iter_mut().for_each(|gap| gap.blinding |= !selection.names_objects());
+    gathering.data.gaps.iter_mut().for_each(|gap| gap.affects_verdict |= !selection.names_objects());
     gathering.read_members().await.map_err(|error| cluster.cannot_read("pods", &error))?;
     if gathering.has_unplaced_group() {
         gathering.read_room().await;
@@ -56,14 +56,14 @@ impl Gathering<'_> {
 
     /// Adds the gangs that no pending pod led to.
     pub(super) async fn read_other_gangs(&mut self) {
-        let evidence = &self.evidence;
-        if evidence.selection.names_objects() && evidence.pods.iter().all(|pod| membership(pod).is_none()) {
+        let data = &self.data;
+        if data.selection.names_objects() && data.pods.iter().all(|pod| membership(pod).is_none()) {
             return;
         }
         let mut unread = schedulers::group_kinds().to_vec();
-        unread.retain(|kind| !evidence.coverage.complete.contains(kind));
+        unread.retain(|kind| !data.coverage.complete.contains(kind));
         self.read_gangs(unread).await;
-        if self.evidence.nodes.is_empty() && self.has_unplaced_group() {
+        if self.data.nodes.is_empty() && self.has_unplaced_group() {
             self.read_room().await;
         }
     }
@@ -74,7 +74,7 @@ impl Gathering<'_> {
         // Permissions are checked first, so a kind that is not installed can also look forbidden.
         let is_absent = |groups: Vec<String>| !groups.iter().any(|group| group == kind.group());
         if error.is_not_found() || error.is_forbidden() && self.cluster.groups().await.is_ok_and(is_absent) {
-            self.evidence.coverage.complete.push(kind);
+            self.data.coverage.complete.push(kind);
             return Ok(false);
         }
         if !error.is_forbidden() {
@@ -91,8 +91,8 @@ impl Gathering<'_> {
         self.add_pods(members);
         self.read_owners().await;
 
-        let suspects = self.evidence.pods.iter().filter(|pod| !is_plainly_healthy(pod)).map(Pod::subject);
-        let suspects: HashSet<_> = suspects.chain(self.evidence.objects.iter().map(|it| it.subject())).collect();
+        let suspects = self.data.pods.iter().filter(|pod| !is_plainly_healthy(pod)).map(Pod::subject);
+        let suspects: HashSet<_> = suspects.chain(self.data.objects.iter().map(|it| it.subject())).collect();
         let is_wanted = |event: &Event| event.reason.starts_with("FailedCreate") || suspects.contains(&event.subject());
         if !suspects.is_empty() {
             self.read_more_events(&self.in_scope(Kind::EVENT), is_wanted).await;
@@ -101,9 +101,9 @@ impl Gathering<'_> {
     }
 
     fn has_unplaced_group(&mut self) -> bool {
-        let snapshot = Snapshot::new(std::mem::take(&mut self.evidence));
+        let snapshot = Snapshot::new(std::mem::take(&mut self.data));
         let has_unplaced = gang::has_unplaced_group(&snapshot);
-        self.evidence = snapshot.into_evidence();
+        self.data = snapshot.into_data();
         has_unplaced
     }
 }

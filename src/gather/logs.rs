@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 
 use crate::cluster::{ApiError, Cluster};
 use crate::progress::Progress;
-use crate::snapshot::{Evidence, Gap, LogSource, LogTail, Snapshot};
+use crate::snapshot::{ClusterData, Gap, LogSource, LogTail, Snapshot};
 use crate::words::count;
 
 const MOST_LOGS: usize = 200;
@@ -21,7 +21,7 @@ pub async fn add_logs(
     snapshot: Snapshot,
     wanted_logs: fn(&Snapshot) -> Vec<LogSource>,
     progress: &Progress,
-) -> Evidence {
+) -> ClusterData {
     let mut wanted = by_priority(&snapshot, wanted_logs(&snapshot));
     let left_out = wanted.split_off(wanted.len().min(MOST_LOGS));
     progress.counted_stage("reading logs", wanted.len());
@@ -29,15 +29,15 @@ pub async fn add_logs(
     let reads = stream::iter(&wanted).map(|source| async { (&*source, reader.read(source).await) });
     let outcomes: Vec<_> = reads.buffer_unordered(CONCURRENT_READS).inspect(|_| progress.step()).collect().await;
 
-    let mut evidence = snapshot.into_evidence();
+    let mut data = snapshot.into_data();
     let mut failures: BTreeMap<Option<u16>, (Vec<&LogSource>, ApiError)> = BTreeMap::new();
     for (source, outcome) in outcomes {
         match outcome {
-            Ok(log) => evidence.logs.push(log),
+            Ok(log) => data.logs.push(log),
             Err(error) => failures.entry(error.code()).or_insert((Vec::new(), error)).0.push(source),
         }
     }
-    evidence.gaps.extend(failures.into_values().map(|(sources, error)| {
+    data.gaps.extend(failures.into_values().map(|(sources, error)| {
         let which = match sources.as_slice() {
             [source] => format!("the log of container {} in pod {}", source.container, source.pod),
             many => count(many.len(), "log"),
@@ -49,9 +49,9 @@ pub async fn add_logs(
             "logs were sampled: {} beyond the first {MOST_LOGS} were not read (name a pod to read its own)",
             left_out.len()
         );
-        evidence.gaps.push(Gap::new(what, HIDES));
+        data.gaps.push(Gap::new(what, HIDES));
     }
-    evidence
+    data
 }
 
 /// Every workload gets a log before any gets a second, and its earliest failure goes first.

@@ -24,7 +24,7 @@ use crate::failure::Failure;
 use crate::model::{Kind, Object, Pod, Subject};
 use crate::progress::Progress;
 use crate::redact;
-use crate::snapshot::{Coverage, Evidence, Gap, LogSource, Selection, Snapshot};
+use crate::snapshot::{ClusterData, Coverage, Gap, LogSource, Selection, Snapshot};
 use crate::words::count;
 
 pub async fn gather(cluster: &Cluster, selection: &Selection) -> Result<Snapshot, Failure> {
@@ -65,7 +65,7 @@ async fn read_selection<'a>(
     gathering.read_notebook_builds().await;
     gathering.read_descendants().await;
     progress.stage("reading events");
-    let suspects = events::Suspects::among(&gathering.evidence);
+    let suspects = events::Suspects::among(&gathering.data);
     let (events, ()) = futures::future::join(suspects.read_events(cluster), gathering.read_owners()).await;
     gathering.add_events(&suspects, events);
     gathering.read_sibling_builds().await;
@@ -77,49 +77,49 @@ async fn read_selection<'a>(
 struct Gathering<'a> {
     cluster: &'a Cluster,
     progress: &'a Progress,
-    evidence: Evidence,
+    data: ClusterData,
     /// The pods and objects in the evidence, since several reads can return the same one.
     known: HashSet<Subject>,
 }
 
 impl<'a> Gathering<'a> {
     fn new(cluster: &'a Cluster, selection: &Selection, progress: &'a Progress) -> Self {
-        let evidence = Evidence {
+        let data = ClusterData {
             selection: selection.clone(),
             context: cluster.context.clone().filter(|_| cluster.context_is_named),
             coverage: Coverage { from_cluster: true, ..Coverage::default() },
-            ..Evidence::default()
+            ..ClusterData::default()
         };
-        Self { cluster, progress, evidence, known: HashSet::new() }
+        Self { cluster, progress, data, known: HashSet::new() }
     }
 
     /// Reads the logs that the analyzer asks for, and redacts everything.
     async fn finish(mut self, wanted_logs: fn(&Snapshot) -> Vec<LogSource>) -> Snapshot {
-        self.evidence.taken_at = Some(self.cluster.now());
-        let mut evidence = logs::add_logs(self.cluster, Snapshot::new(self.evidence), wanted_logs, self.progress).await;
-        redact::evidence(&mut evidence);
-        Snapshot::new(evidence)
+        self.data.taken_at = Some(self.cluster.now());
+        let mut data = logs::add_logs(self.cluster, Snapshot::new(self.data), wanted_logs, self.progress).await;
+        redact::cluster_data(&mut data);
+        Snapshot::new(data)
     }
 
     fn namespace(&self) -> Option<&str> {
-        self.evidence.selection.namespace.as_deref()
+        self.data.selection.namespace.as_deref()
     }
 
     fn add_pods(&mut self, pods: impl IntoIterator<Item = Pod>) {
-        self.evidence.pods.extend(pods.into_iter().filter(|pod| self.known.insert(pod.subject())));
+        self.data.pods.extend(pods.into_iter().filter(|pod| self.known.insert(pod.subject())));
     }
 
     fn add_objects(&mut self, objects: impl IntoIterator<Item = Object>) {
-        self.evidence.objects.extend(objects.into_iter().filter(|object| self.known.insert(object.subject())));
+        self.data.objects.extend(objects.into_iter().filter(|object| self.known.insert(object.subject())));
     }
 
     /// The items of a list, with a gap for those that could not be decoded.
     fn items<T>(&mut self, kind: Kind, listing: Listing<T>) -> Vec<T> {
         if let Some(why) = listing.undecodable.first() {
             let what = format!("could not decode {}: {why}", count(listing.undecodable.len(), kind.noun));
-            self.evidence
+            self.data
                 .gaps
-                .push(Gap { blinding: Kind::WORKLOADS.contains(&kind), ..Gap::new(what, "whatever they show") });
+                .push(Gap { affects_verdict: Kind::WORKLOADS.contains(&kind), ..Gap::new(what, "whatever they show") });
         }
         listing.items
     }
@@ -129,7 +129,7 @@ impl<'a> Gathering<'a> {
         match outcome {
             Ok(listing) => return self.items(kind, listing),
             Err(error) if error.is_not_found() => {}
-            Err(error) => self.evidence.gaps.push(unlisted(kind, &error).blinding()),
+            Err(error) => self.data.gaps.push(unlisted(kind, &error).affects_verdict()),
         }
         Vec::new()
     }

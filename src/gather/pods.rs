@@ -55,8 +55,8 @@ impl Gathering<'_> {
         let pods: Vec<Option<Pod>> = reads.buffered(CONCURRENT_GETS).inspect(|_| progress.step()).try_collect().await?;
         self.add_pods(pods.into_iter().flatten());
         let what = "pods that the server lists as Running and ready, or Completed, were not read in full";
-        self.evidence.gaps.push(Gap::new(what, "a node that has just gone silent, or a disruption that has not begun"));
-        self.evidence.coverage.healthy_unread = healthy;
+        self.data.gaps.push(Gap::new(what, "a node that has just gone silent, or a disruption that has not begun"));
+        self.data.coverage.healthy_unread = healthy;
         Ok(true)
     }
 }

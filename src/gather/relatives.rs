@@ -58,13 +58,13 @@ fn is_owned(meta: &Meta, owners: &HashSet<Subject>) -> bool {
 
 impl Gathering<'_> {
     pub(super) async fn read_descendants(&mut self) {
-        let selection = &self.evidence.selection;
+        let selection = &self.data.selection;
         if selection.targets.is_empty() && selection.labels.is_none() {
             return;
         }
         for kind in Kind::WORKLOADS {
             let Some(child_kind) = intermediate(kind) else { continue };
-            let owners: Vec<&Object> = self.evidence.objects.iter().filter(|object| object.is(kind)).collect();
+            let owners: Vec<&Object> = self.data.objects.iter().filter(|object| object.is(kind)).collect();
             let lists = lists_below(child_kind, &owners);
             for outcome in join_all(lists.iter().map(|list| self.cluster.list_objects(child_kind, list))).await {
                 let mut children = self.items_or_gap(child_kind, outcome);
@@ -78,7 +78,7 @@ impl Gathering<'_> {
             Some(Kind::REPLICA_SET | Kind::TASK_RUN) => !is_owned(&object.metadata, &self.known),
             kind => kind.is_some_and(|kind| Kind::WORKLOADS.contains(&kind)),
         };
-        let owners: Vec<&Object> = self.evidence.objects.iter().filter(|object| has_own_pods(object)).collect();
+        let owners: Vec<&Object> = self.data.objects.iter().filter(|object| has_own_pods(object)).collect();
         self.read_owned_pods(lists_below(Kind::POD, &owners)).await;
     }
 
@@ -94,8 +94,8 @@ impl Gathering<'_> {
     pub(super) async fn read_owners(&mut self) {
         let mut asked = HashSet::new();
         loop {
-            let suspects = self.evidence.pods.iter().filter(|pod| !is_plainly_healthy(pod)).map(|pod| &pod.metadata);
-            let children = suspects.chain(self.evidence.objects.iter().map(|object| &object.metadata));
+            let suspects = self.data.pods.iter().filter(|pod| !is_plainly_healthy(pod)).map(|pod| &pod.metadata);
+            let children = suspects.chain(self.data.objects.iter().map(|object| &object.metadata));
             let mut missing: HashMap<Kind, Vec<Subject>> = HashMap::new();
             for owner in children.filter_map(|child| Some(child.owner()?.subject(&child.namespace))) {
                 let kind = owner.known_kind().filter(|kind| *kind != Kind::POD && Kind::WORKLOADS.contains(kind));
@@ -126,22 +126,22 @@ impl Gathering<'_> {
             Ok(objects) => self.add_objects(objects),
             Err(error) => {
                 let what = format!("cannot read {}: {}", kind.resource(), error.brief());
-                self.evidence.gaps.push(Gap::new(what, "whether a later attempt has succeeded"));
+                self.data.gaps.push(Gap::new(what, "whether a later attempt has succeeded"));
             }
         }
     }
 
     /// Triage skips healthy pods, but one of them may be the replacement of a pod that failed.
     pub(super) async fn read_replacements(&mut self) {
-        if self.evidence.coverage.healthy_unread.is_empty() {
+        if self.data.coverage.healthy_unread.is_empty() {
             return;
         }
         let ended = self
-            .evidence
+            .data
             .pods
             .iter()
             .filter(|pod| pod.status.phase == "Failed" || pod.metadata.deletion_timestamp.is_some());
-        let bereaved: HashSet<Subject> =
+        let owners_of_ended: HashSet<Subject> =
             ended.filter_map(|pod| Some(pod.metadata.owner()?.subject(&pod.metadata.namespace))).collect();
         let may_have_sound_pods = |owner: &Object| {
             ["active", "succeeded", "readyReplicas", "numberReady"]
@@ -149,11 +149,11 @@ impl Gathering<'_> {
                 .any(|field| owner.number(&format!("/status/{field}")) > Some(0))
         };
         let is_undecided = |owner: &&Object| {
-            bereaved.contains(&owner.subject())
+            owners_of_ended.contains(&owner.subject())
                 && may_have_sound_pods(owner)
                 && !crate::diagnose::has_outlived_failures(owner)
         };
-        let owners: Vec<&Object> = self.evidence.objects.iter().filter(is_undecided).collect();
+        let owners: Vec<&Object> = self.data.objects.iter().filter(is_undecided).collect();
         self.read_owned_pods(lists_below(Kind::POD, &owners)).await;
     }
 }

@@ -12,7 +12,7 @@ const CANDIDATE_NAMES: usize = 2000;
 
 impl Gathering<'_> {
     pub(super) async fn read_roots(&mut self) -> Result<(), Failure> {
-        let targets = self.evidence.selection.targets.clone();
+        let targets = self.data.selection.targets.clone();
         if targets.is_empty() {
             self.read_every_kind().await?;
         }
@@ -74,7 +74,7 @@ impl Gathering<'_> {
 
     pub(super) fn selected(&self, kind: Kind) -> Request {
         let request = Request::list(kind, self.namespace());
-        match &self.evidence.selection.labels {
+        match &self.data.selection.labels {
             Some(labels) => request.param("labelSelector", labels),
             None => request,
         }
@@ -111,7 +111,7 @@ impl Gathering<'_> {
         for (kind, outcome) in workloads {
             match outcome {
                 // The pods of these kinds were still checked.
-                Err(error) if error.is_forbidden() => self.evidence.gaps.push(unlisted(kind, &error)),
+                Err(error) if error.is_forbidden() => self.data.gaps.push(unlisted(kind, &error)),
                 outcome => {
                     let objects = self.items_or_gap(kind, outcome);
                     self.add_objects(objects);
@@ -123,7 +123,7 @@ impl Gathering<'_> {
 
     /// A mistyped namespace lists as empty, and must not pass for a healthy one.
     async fn check_namespace(&self) -> Result<(), Failure> {
-        let is_empty = self.known.is_empty() && self.evidence.coverage.healthy_unread.is_empty();
+        let is_empty = self.known.is_empty() && self.data.coverage.healthy_unread.is_empty();
         let Some(namespace) = self.namespace().filter(|_| is_empty) else { return Ok(()) };
         let Ok(None) = self.cluster.get::<Object>(Kind::NAMESPACE, "", namespace).await else { return Ok(()) };
         let names: Names =

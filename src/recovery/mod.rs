@@ -11,5 +11,5 @@ pub mod switch;
 pub use decision::{RecoveryOptions, attribute, pick};
 pub use history::{Attempt, Strategy};
 pub use outcome::{Outcome, PlanLine, Recovery};
-pub use recommend::{images_to_survey, recommend};
+pub use recommend::{images_to_inspect, recommend};
 pub use review::review;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Attempt;
-use crate::diagnose::{Action, Cause};
+use crate::diagnose::{Cause, Suggestion};
 use crate::model::Subject;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -28,7 +28,7 @@ pub struct Recovery {
     pub plan: Vec<PlanLine>,
     /// How what ran differs from what was submitted, such as another image, commit or memory limit.
     pub warnings: Vec<String>,
-    pub actions: Vec<Action>,
+    pub actions: Vec<Suggestion>,
     /// The file that holds the manifests and logs of the pods and builds that were deleted.
     pub journal: Option<String>,
 }

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use super::decision::{RecoveryOptions, fallback};
 use super::history::History;
 use crate::diagnose::causes::git;
-use crate::diagnose::{Action, Finding};
+use crate::diagnose::{Finding, Suggestion};
 use crate::kubectl::Kubectl;
 use crate::model::{Meta, Subject};
 use crate::snapshot::Snapshot;
 use crate::strategy::choice::Choice;
-use crate::strategy::fallback::{Crossroads, DeadEnd, Setback};
+use crate::strategy::fallback::{FailedAttempt, FallbackContext, NoFallback};
 use crate::strategy::{BuildOptions, Strategy, Workload};
 
 /// A failing workload whose strategy can change.
@@ -23,7 +23,7 @@ struct Candidate {
 }
 
 /// The base images whose labels would decide a recommendation, each with its namespace.
-pub fn images_to_survey(
+pub fn images_to_inspect(
     snapshot: &Snapshot,
     findings: &[Finding],
     options: &BuildOptions,
@@ -53,7 +53,7 @@ pub fn recommend(snapshot: &Snapshot, finding: &mut Finding, options: &BuildOpti
             finding.recommendation = Some(choice);
         }
         // That there is no way round a wrong ref or password goes without saying.
-        Err(DeadEnd { reasons, .. })
+        Err(NoFallback { reasons, .. })
             if !reasons.is_empty() && (finding.is_transient || finding.cause.family() != git::AUTH.family()) =>
         {
             finding.notes.push(format!("no other strategy can take over: {}", reasons.join("; ")));
@@ -84,22 +84,22 @@ impl Candidate {
     }
 
     /// Flags that a recovery would still ask for make no difference here.
-    fn next(&self, snapshot: &Snapshot, finding: &Finding, options: &BuildOptions) -> Result<Choice, DeadEnd> {
+    fn next(&self, snapshot: &Snapshot, finding: &Finding, options: &BuildOptions) -> Result<Choice, NoFallback> {
         let own_build = self.history.failed_build();
-        let crossroads = Crossroads {
+        let fallback_context = FallbackContext {
             workload: &self.workload,
-            setback: match &own_build {
-                Some(failure) => Setback::of(failure, Some(self.history.strategy())),
-                None => Setback::of(finding, self.failed_build),
+            failed: match &own_build {
+                Some(failure) => FailedAttempt::of(failure, Some(self.history.strategy())),
+                None => FailedAttempt::of(finding, self.failed_build),
             },
             past: fallback::past(&self.history, &self.workload, None),
             builders: snapshot.builders.as_ref(),
             options,
         };
-        crossroads.first_choice()
+        fallback_context.first_choice()
     }
 
-    fn advice(&self, snapshot: &Snapshot, finding: &Finding, choice: &Choice, options: &BuildOptions) -> Action {
+    fn advice(&self, snapshot: &Snapshot, finding: &Finding, choice: &Choice, options: &BuildOptions) -> Suggestion {
         let target = format!("{}/{}", self.subject.noun(), self.subject.name);
         let has_registry = snapshot.builders.as_ref().is_some_and(|builders| builders.internal_registry);
         let output = options.output_image.as_deref().or((!has_registry).then_some("REGISTRY/REPOSITORY"));
@@ -123,6 +123,6 @@ impl Candidate {
         let is_unseen = snapshot.builders.is_none() && choice.strategy.builds();
         let caveat = if is_unseen { " (nbv has not seen which builds the cluster offers)" } else { "" };
         let command = Kubectl::new(snapshot, &self.subject.namespace).nbv("retry", &arguments);
-        Action { summary: format!("{lead} {choice}{caveat}:"), command: Some(command) }
+        Suggestion { summary: format!("{lead} {choice}{caveat}:"), command: Some(command) }
     }
 }

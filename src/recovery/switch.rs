@@ -14,13 +14,13 @@ pub const BUILD: &str = "build";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Switch {
-    pub was: Footing,
-    pub now: Footing,
+    pub was: ImageAndSource,
+    pub now: ImageAndSource,
 }
 
 /// What a workload runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Footing {
+pub struct ImageAndSource {
     /// A reference, or a description if an operator picks the name.
     pub image: String,
     /// `URL at REF`.
@@ -48,7 +48,7 @@ pub struct BuildFailure {
     pub lacks_log: bool,
 }
 
-impl Footing {
+impl ImageAndSource {
     pub fn new(image: impl Into<String>, source: Option<String>) -> Self {
         let source = source.map(|source| redact::text(&source).into_owned());
         Self { image: image.into(), source, commit: None, lacks_build_log: false }

@@ -1,11 +1,11 @@
 //! The one place that removes secrets and terminal controls from what a cluster or a file said.
 //!
-//! [`evidence`] runs before analysis, so nothing can quote or clip a secret. [`report`] runs before
+//! [`cluster_data`] runs before analysis, so nothing can quote or clip a secret. [`report`] runs before
 //! rendering, and catches what came from elsewhere, such as an API error.
 
 mod assignments;
 mod controls;
-mod evidence;
+mod data;
 mod names;
 mod shapes;
 mod sharing;
@@ -21,7 +21,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use controls::strip as without_controls;
-pub use evidence::{evidence, teaches_a_secret};
+pub use data::{cluster_data, teaches_a_secret};
 pub use sharing::keep_only_what_replays;
 
 /// A plain word, so that it means the same in a shell, a URL, Markdown and XML.

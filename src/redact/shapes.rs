@@ -8,7 +8,7 @@ use regex::Regex;
 
 use super::names::{is_placeholder, looks_random};
 
-struct Shape {
+struct TokenFormat {
     /// The pattern is only compiled, and tried, on text that holds one of these in any case.
     hints: &'static [&'static str],
     /// The first group that took part is the secret, or else the whole match.
@@ -18,7 +18,7 @@ struct Shape {
 
 macro_rules! shape {
     ($hints:expr, $confirms:expr, $($pattern:literal),+) => {
-        Shape {
+        TokenFormat {
             hints: &$hints,
             pattern: LazyLock::new(|| Regex::new(concat!($($pattern),+)).unwrap()),
             confirms: $confirms,
@@ -26,7 +26,7 @@ macro_rules! shape {
     };
 }
 
-static SHAPES: [Shape; 9] = [
+static TOKEN_FORMATS: [TokenFormat; 9] = [
     // A key's lines may be cut off at either end by a log's tail, or escaped inside JSON.
     shape!(
         ["PRIVATE KEY"],
@@ -76,19 +76,21 @@ static SHAPES: [Shape; 9] = [
 
 pub fn find(text: &str) -> Vec<Range<usize>> {
     static HINTS: LazyLock<(AhoCorasick, Vec<usize>)> = LazyLock::new(|| {
-        let hints =
-            SHAPES.iter().enumerate().flat_map(|(index, shape)| shape.hints.iter().map(move |hint| (*hint, index)));
+        let hints = TOKEN_FORMATS
+            .iter()
+            .enumerate()
+            .flat_map(|(index, shape)| shape.hints.iter().map(move |hint| (*hint, index)));
         let (hints, shapes): (Vec<&str>, Vec<usize>) = hints.unzip();
         (AhoCorasick::builder().ascii_case_insensitive(true).build(hints).unwrap(), shapes)
     });
     let (hints, shape_of_hint) = &*HINTS;
-    let mut is_hinted = [false; SHAPES.len()];
+    let mut is_hinted = [false; TOKEN_FORMATS.len()];
     hints.find_overlapping_iter(text).for_each(|hint| is_hinted[shape_of_hint[hint.pattern()]] = true);
-    let hinted = SHAPES.iter().zip(is_hinted).filter(|(_, is_hinted)| *is_hinted);
+    let hinted = TOKEN_FORMATS.iter().zip(is_hinted).filter(|(_, is_hinted)| *is_hinted);
     hinted.flat_map(|(shape, _)| shape.find(text)).collect()
 }
 
-impl Shape {
+impl TokenFormat {
     fn find(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
         let secrets = self.pattern.captures_iter(text).filter_map(|groups| groups.iter().flatten().take(2).last());
         secrets.filter(|secret| (self.confirms)(secret.as_str())).map(|secret| secret.range())

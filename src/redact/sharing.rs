@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::diagnose::{Finding, is_plainly_healthy};
 use crate::model::{Container, Kind, Subject};
-use crate::snapshot::Evidence;
+use crate::snapshot::ClusterData;
 use crate::strategy;
 
 /// The annotations that the analyzers read start with one of these.
@@ -26,14 +26,14 @@ const UNREAD_FIELDS: [&str; 9] =
     ["command", "args", "script", "env", "buildArgs", "params", "httpHeaders", "dockerfile", "triggers"];
 
 /// `findings` are those of the whole evidence, which must already be redacted.
-pub fn keep_only_what_replays(evidence: &mut Evidence, findings: &[Finding]) {
-    drop_unrelated_events(evidence);
+pub fn keep_only_what_replays(data: &mut ClusterData, findings: &[Finding]) {
+    drop_unrelated_events(data);
     let mut said: HashMap<&Subject, String> = HashMap::new();
     for finding in findings {
         let text = serde_json::to_string(&(&finding.summary, &finding.actions, &finding.notes)).unwrap_or_default();
         finding.subjects.iter().for_each(|subject| *said.entry(subject).or_default() += &text);
     }
-    for pod in &mut evidence.pods {
+    for pod in &mut data.pods {
         let said = said.get(&pod.subject()).map_or("", String::as_str);
         pod.metadata.annotations.retain(|key, _| is_read(key));
         let clone = (!said.is_empty()).then(|| strategy::cloning_container(pod)).flatten();
@@ -45,12 +45,12 @@ pub fn keep_only_what_replays(evidence: &mut Evidence, findings: &[Finding]) {
             }
         }
     }
-    for object in &mut evidence.objects {
+    for object in &mut data.objects {
         object.metadata.annotations.retain(|key, _| is_read(key));
         drop_unread(&mut object.spec);
         drop_unread(&mut object.status);
     }
-    evidence.nodes.iter_mut().for_each(|node| node.metadata.annotations.clear());
+    data.nodes.iter_mut().for_each(|node| node.metadata.annotations.clear());
 }
 
 fn is_read(annotation: &str) -> bool {
@@ -58,14 +58,14 @@ fn is_read(annotation: &str) -> bool {
 }
 
 /// A namespace's events also tell of pods whose variables were never read, and so never learned.
-fn drop_unrelated_events(evidence: &mut Evidence) {
-    let troubled = evidence.pods.iter().filter(|pod| !is_plainly_healthy(pod));
-    let known: HashSet<Subject> = (troubled.map(|pod| pod.subject()))
-        .chain(evidence.objects.iter().map(|object| object.subject()))
-        .chain(evidence.pods.iter().filter_map(|pod| Some(pod.metadata.owner()?.subject(&pod.metadata.namespace))))
+fn drop_unrelated_events(data: &mut ClusterData) {
+    let unhealthy = data.pods.iter().filter(|pod| !is_plainly_healthy(pod));
+    let known: HashSet<Subject> = (unhealthy.map(|pod| pod.subject()))
+        .chain(data.objects.iter().map(|object| object.subject()))
+        .chain(data.pods.iter().filter_map(|pod| Some(pod.metadata.owner()?.subject(&pod.metadata.namespace))))
         .collect();
-    let owners: HashSet<&str> = evidence.objects.iter().map(|object| object.metadata.name.as_str()).collect();
-    evidence.events.retain(|event| {
+    let owners: HashSet<&str> = data.objects.iter().map(|object| object.metadata.name.as_str()).collect();
+    data.events.retain(|event| {
         let subject = event.subject();
         // A deleted pod leaves only its events, under a name that starts with its owner's.
         let mut prefixes = subject.name.match_indices('-').map(|(end, _)| &subject.name[..end]);

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
-use crate::snapshot::Evidence;
+use crate::snapshot::ClusterData;
 
 #[test]
 fn removes_secrets_and_keeps_what_is_around_them() {
@@ -98,14 +98,14 @@ fn strips_what_would_act_on_a_terminal() {
 #[test]
 fn a_secret_that_a_pod_or_template_sets_goes_wherever_it_recurs() {
     let env = json!([{"name": "API_TOKEN", "value": "from-the-env"}, {"name": "DB_PASSWORD", "value": "secret"}]);
-    let mut collected: Evidence = serde_json::from_value(json!({
+    let mut collected: ClusterData = serde_json::from_value(json!({
         "pods": [{"spec": {"containers": [{"env": env, "args": ["--password", "from-a-flag", "from-the-env"]}]}}],
         "objects": [{"spec": {"template": {"env": [{"name": "DB", "value": "pg://u:from-a-url@db"}]}}}],
         "events": [{"message": "from-a-flag: secret \"db\" not found"}],
         "logs": [{"text": "from-the-\x1b[0menv, from-a-url"}],
     }))
     .unwrap();
-    evidence(&mut collected);
+    cluster_data(&mut collected);
     assert!(!serde_json::to_string(&collected).unwrap().contains("from-"));
     assert_eq!(collected.pods[0].spec.containers[0].env[1].value, MARK);
     assert_eq!(collected.events[0].message, "REDACTED: secret \"db\" not found");

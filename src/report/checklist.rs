@@ -1,7 +1,7 @@
 //! A report as a list of checks that passed or failed, which is how CI systems show results.
 
 use super::DiagnosisReport;
-use crate::diagnose::{Action, Finding, Proof};
+use crate::diagnose::{Evidence, Finding, Suggestion};
 use crate::gang::report::{GangReport, GroupReport, GroupState};
 use crate::model::{Kind, Subject};
 use crate::recovery::{Outcome, Recovery};
@@ -25,10 +25,10 @@ pub struct Check<'a> {
     pub summary: String,
     pub subjects: Vec<Subject>,
     pub workload: Option<&'a Subject>,
-    pub evidence: Vec<&'a Proof>,
+    pub evidence: Vec<&'a Evidence>,
     /// Labelled lines, such as `retry` and the advice on it.
     pub details: Vec<(&'a str, String)>,
-    pub actions: Vec<Action>,
+    pub actions: Vec<Suggestion>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -124,7 +124,7 @@ impl<'a> Check<'a> {
             actions: group
                 .remedies
                 .iter()
-                .map(|it| Action { summary: it.sentence(), command: it.command.clone() })
+                .map(|it| Suggestion { summary: it.sentence(), command: it.command.clone() })
                 .collect(),
         }
     }
@@ -167,7 +167,7 @@ impl<'a> Check<'a> {
 
     /// Everything but the label and the place, unwrapped, for a viewer that wraps text itself.
     pub fn plain_text(&self) -> String {
-        let evidence = self.evidence.iter().map(|proof| format!("{}: {}", source_of(proof), proof.text));
+        let evidence = self.evidence.iter().map(|evidence| format!("{}: {}", source_of(evidence), evidence.text));
         let details = self.details.iter().map(|(label, text)| format!("{label}: {text}"));
         let actions = self.actions.iter().map(|action| match &action.command {
             Some(command) => format!("next: {}\n  {command}", action.summary),
@@ -182,8 +182,8 @@ impl<'a> Check<'a> {
     }
 }
 
-fn source_of(proof: &Proof) -> String {
-    proof.line.map_or_else(|| proof.source.clone(), |line| format!("{}, line {line}", proof.source))
+fn source_of(evidence: &Evidence) -> String {
+    evidence.line.map_or_else(|| evidence.source.clone(), |line| format!("{}, line {line}", evidence.source))
 }
 
 /// A gap as one sentence.

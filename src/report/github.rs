@@ -16,7 +16,7 @@ pub fn annotations(list: &Checklist, counts: impl Fn(bool) -> bool) -> String {
         Some((is_error, format!("{}: {}", check.label, check.place()), check.plain_text()))
     });
     let of_gaps =
-        list.gaps.iter().filter(|gap| gap.blinding).map(|gap| (false, "not checked".to_owned(), sentence(gap)));
+        list.gaps.iter().filter(|gap| gap.affects_verdict).map(|gap| (false, "not checked".to_owned(), sentence(gap)));
     let (errors, warnings): (Vec<_>, Vec<_>) = of_checks.chain(of_gaps).partition(|(is_error, ..)| *is_error);
     let shown = errors.into_iter().take(MOST_ANNOTATIONS).chain(warnings.into_iter().take(MOST_ANNOTATIONS));
     shown

@@ -25,7 +25,7 @@ pub fn render(list: &Checklist) -> String {
     suite.add_test_cases(
         list.passed.iter().map(|subject| case(subject.to_string(), subject, TestCaseStatus::success())),
     );
-    for gap in list.gaps.iter().filter(|gap| gap.blinding) {
+    for gap in list.gaps.iter().filter(|gap| gap.affects_verdict) {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
         status.set_type("gap").set_message(sentence(gap));
         let mut case = TestCase::new(format!("not checked: {}", gap.what), status);

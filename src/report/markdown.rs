@@ -28,7 +28,7 @@ fn tally(list: &Checklist) -> String {
     let with = |result| list.checks.iter().filter(|check| check.result == result).count();
     let failures = list.checks.iter().filter(|check| check.has_failed()).count();
     let verdict = match failures {
-        0 if list.gaps.iter().any(|gap| gap.blinding) => "not everything could be checked".to_owned(),
+        0 if list.gaps.iter().any(|gap| gap.affects_verdict) => "not everything could be checked".to_owned(),
         0 => "nothing is failing".to_owned(),
         _ => count(failures, "failure"),
     };
@@ -56,8 +56,8 @@ fn label(check: &Check) -> String {
 fn section(check: &Check) -> Vec<String> {
     let mut blocks = vec![format!("### {}: {}", label(check), escaped(&check.summary)), escaped(&check.place())];
     for quotes in check.evidence.chunk_by(|one, next| one.source == next.source) {
-        let lines: Vec<&str> = quotes.iter().map(|proof| proof.text.as_str()).collect();
-        blocks.extend(quotes.first().map(|proof| format!("From {}:", escaped(&proof.source))));
+        let lines: Vec<&str> = quotes.iter().map(|evidence| evidence.text.as_str()).collect();
+        blocks.extend(quotes.first().map(|evidence| format!("From {}:", escaped(&evidence.source))));
         blocks.push(fenced("text", &lines.join("\n"), ""));
     }
     let details = check.details.iter().map(|(label, text)| item(label, text));

@@ -1,7 +1,7 @@
 //! Evidence frozen at one moment, indexed by name and owner. Nothing here does I/O.
 
 mod builders;
-mod evidence;
+mod data;
 mod selection;
 
 use std::collections::{HashMap, HashSet};
@@ -10,7 +10,7 @@ use std::ops::Deref;
 use jiff::{SignedDuration, Timestamp};
 
 pub use builders::{BaseImage, Builders};
-pub use evidence::{Coverage, Evidence, Gap, LogSource, LogTail, is_json_line};
+pub use data::{ClusterData, Coverage, Gap, LogSource, LogTail, is_json_line};
 pub use selection::{Selection, Target};
 
 use crate::model::{Event, Kind, Meta, Object, OwnerReference, Pod, Subject, same_uid};
@@ -19,7 +19,7 @@ use crate::model::{Event, Kind, Meta, Object, OwnerReference, Pod, Subject, same
 const MAX_OWNER_DEPTH: usize = 8;
 
 pub struct Snapshot {
-    evidence: Evidence,
+    data: ClusterData,
     pub now: Timestamp,
     /// Pods, by their position in the evidence, sorted by namespace and name.
     pods_by_name: Vec<usize>,
@@ -31,34 +31,34 @@ pub struct Snapshot {
 }
 
 impl Deref for Snapshot {
-    type Target = Evidence;
+    type Target = ClusterData;
 
-    fn deref(&self) -> &Evidence {
-        &self.evidence
+    fn deref(&self) -> &ClusterData {
+        &self.data
     }
 }
 
 impl Snapshot {
-    pub fn new(mut evidence: Evidence) -> Self {
-        evidence.events.sort_by_key(Event::last_seen);
-        link_deployments(&mut evidence);
-        let mut pods_by_name: Vec<usize> = (0..evidence.pods.len()).collect();
-        pods_by_name.sort_by_key(|&index| name_key(&evidence.pods[index].metadata));
+    pub fn new(mut data: ClusterData) -> Self {
+        data.events.sort_by_key(Event::last_seen);
+        link_deployments(&mut data);
+        let mut pods_by_name: Vec<usize> = (0..data.pods.len()).collect();
+        pods_by_name.sort_by_key(|&index| name_key(&data.pods[index].metadata));
         let owner_of = |meta: &Meta| Some(meta.owner()?.subject(&meta.namespace));
         Self {
-            now: evidence.taken_at.or_else(|| evidence.newest_timestamp()).unwrap_or_default(),
+            now: data.taken_at.or_else(|| data.newest_timestamp()).unwrap_or_default(),
             pods_by_name,
-            objects_by_subject: evidence.objects.iter().map(Object::subject).zip(0..).collect(),
-            pods_by_owner: positions_by(evidence.pods.iter().map(|pod| owner_of(&pod.metadata))),
-            objects_by_owner: positions_by(evidence.objects.iter().map(|object| owner_of(&object.metadata))),
-            events_by_subject: positions_by(evidence.events.iter().map(|event| Some(event.subject()))),
-            logs_by_source: evidence.logs.iter().map(|log| log.source.clone()).zip(0..).collect(),
-            evidence,
+            objects_by_subject: data.objects.iter().map(Object::subject).zip(0..).collect(),
+            pods_by_owner: positions_by(data.pods.iter().map(|pod| owner_of(&pod.metadata))),
+            objects_by_owner: positions_by(data.objects.iter().map(|object| owner_of(&object.metadata))),
+            events_by_subject: positions_by(data.events.iter().map(|event| Some(event.subject()))),
+            logs_by_source: data.logs.iter().map(|log| log.source.clone()).zip(0..).collect(),
+            data,
         }
     }
 
-    pub fn into_evidence(self) -> Evidence {
-        self.evidence
+    pub fn into_data(self) -> ClusterData {
+        self.data
     }
 
     /// How long ago `moment` was, if it is known.
@@ -153,9 +153,9 @@ fn positions_by(keys: impl Iterator<Item = Option<Subject>>) -> HashMap<Subject,
 }
 
 /// `kubectl get deployments,pods` leaves out the ReplicaSets between them, but the names still link them.
-fn link_deployments(evidence: &mut Evidence) {
-    let known: HashSet<Subject> = evidence.objects.iter().map(Object::subject).collect();
-    for meta in evidence.pods.iter_mut().map(|pod| &mut pod.metadata).filter(|_| !known.is_empty()) {
+fn link_deployments(data: &mut ClusterData) {
+    let known: HashSet<Subject> = data.objects.iter().map(Object::subject).collect();
+    for meta in data.pods.iter_mut().map(|pod| &mut pod.metadata).filter(|_| !known.is_empty()) {
         let Some((owner, hash)) = meta.owner().zip(meta.label("pod-template-hash")) else { continue };
         let name = owner.name.strip_suffix(hash).and_then(|name| name.strip_suffix('-')).unwrap_or_default().to_owned();
         let deployment = Subject::new(Kind::DEPLOYMENT.name, &meta.namespace, &name);

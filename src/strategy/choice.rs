@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Obstacle, Strategy, Workload, notebook_job};
+use super::{Strategy, Unsuitable, Workload, notebook_job};
 use crate::snapshot::{BaseImage, Builders};
 use crate::words::some_of;
 
@@ -90,20 +90,20 @@ pub fn require_installed(
     strategy: Strategy,
     workload: Option<&Workload>,
     builders: Option<&Builders>,
-) -> Result<(), Obstacle> {
+) -> Result<(), Unsuitable> {
     let Some(builders) = builders else { return Ok(()) };
     let api = match strategy {
         Strategy::S2i if !builders.s2i => "build.openshift.io/v1",
         Strategy::Tekton if !builders.tekton => "tekton.dev/v1",
         Strategy::Tekton if !builders.s2i && matches!(workload, Some(Workload::NotebookJob(_))) => {
-            return Err(Obstacle::new(
+            return Err(Unsuitable::new(
                 "the operator's Tekton build needs OpenShift's tasks and registry, and the cluster does not serve \
                  build.openshift.io/v1",
             ));
         }
         _ => return Ok(()),
     };
-    Err(Obstacle::new(format!("it is not installed: the cluster does not serve {api}")))
+    Err(Unsuitable::new(format!("it is not installed: the cluster does not serve {api}")))
 }
 
 /// The same for a strategy that the user named, with those to name instead.
@@ -111,7 +111,7 @@ pub fn require_asked(
     strategy: Strategy,
     workload: Option<&Workload>,
     builders: Option<&Builders>,
-) -> Result<(), Obstacle> {
+) -> Result<(), Unsuitable> {
     require_installed(strategy, workload, builders).map_err(|obstacle| {
         let all = [Strategy::Same, Strategy::S2i, Strategy::Tekton, Strategy::Prebuilt];
         let installed = all.into_iter().filter(|&other| require_installed(other, workload, builders).is_ok());

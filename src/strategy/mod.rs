@@ -74,13 +74,13 @@ impl fmt::Display for Strategy {
 
 /// Why a strategy cannot be taken.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Obstacle {
+pub struct Unsuitable {
     pub why: String,
     /// What the user can do about it.
     pub advice: Option<String>,
 }
 
-impl Obstacle {
+impl Unsuitable {
     pub fn new(why: impl Into<String>) -> Self {
         Self { why: why.into(), advice: None }
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::manifest::{field, set, text};
 use super::source::{GitSource, split_userinfo};
-use super::{BuildOptions, Obstacle, Strategy};
+use super::{BuildOptions, Strategy, Unsuitable};
 use crate::diagnose::Cause;
 use crate::diagnose::causes::git;
 use crate::model::{Kind, Object};
@@ -73,22 +73,22 @@ pub fn git_secret(spec: &Value) -> Option<&str> {
 }
 
 /// Why the operator is not expected to do what `spec` asks under its strategy. The user may know better.
-pub fn limit(spec: &Value) -> Option<Obstacle> {
+pub fn limit(spec: &Value) -> Option<Unsuitable> {
     match strategy(spec) {
         Strategy::Tekton => credentials_limit(spec).or_else(|| short_commit_limit(spec)),
         Strategy::S2i => dockerfile(spec).map(|path| {
-            Obstacle::new(format!("the operator's S2I build would ignore the Dockerfile {path}"))
+            Unsuitable::new(format!("the operator's S2I build would ignore the Dockerfile {path}"))
                 .advise("to build without that Dockerfile, pass --strategy s2i and no --dockerfile")
         }),
         Strategy::Same | Strategy::Prebuilt => git::is_commit(git_ref(spec)).then(|| {
-            Obstacle::new("the operator's own clone takes a branch or a tag, and the job names a commit")
+            Unsuitable::new("the operator's own clone takes a branch or a tag, and the job names a commit")
                 .advise("pass a branch or a tag as --git-ref")
         }),
     }
 }
 
 /// The limit of the operator's Tekton build that would explain its failure with `cause`, whatever git's words blame.
-pub fn tekton_limit_behind(spec: &Value, cause: Cause) -> Option<Obstacle> {
+pub fn tekton_limit_behind(spec: &Value, cause: Cause) -> Option<Unsuitable> {
     match cause {
         _ if strategy(spec) != Strategy::Tekton => None,
         _ if cause == git::AUTH || cause == git::REPO_NOT_FOUND => credentials_limit(spec),
@@ -98,18 +98,18 @@ pub fn tekton_limit_behind(spec: &Value, cause: Cause) -> Option<Obstacle> {
 }
 
 /// The operator derives a second Secret from the job's, unless one of that name is there already.
-fn credentials_limit(spec: &Value) -> Option<Obstacle> {
+fn credentials_limit(spec: &Value) -> Option<Unsuitable> {
     let secret =
         git_secret(spec).filter(|_| !source(spec).url.to_ascii_lowercase().starts_with("https://github.com/"))?;
     let why = format!("the operator's Tekton build uses Secret {secret} only for a password to https://github.com");
-    Some(Obstacle::new(why).advise(format!(
+    Some(Unsuitable::new(why).advise(format!(
         "build with S2I; or for HTTPS, put .gitconfig and .git-credentials in a Secret {secret}-tekton, and pass --strategy tekton"
     )))
 }
 
-fn short_commit_limit(spec: &Value) -> Option<Obstacle> {
+fn short_commit_limit(spec: &Value) -> Option<Unsuitable> {
     (git::is_commit(git_ref(spec)) && !git::is_whole_commit(git_ref(spec))).then(|| {
-        Obstacle::new("the operator's Tekton build cannot fetch a commit by a shortened id")
+        Unsuitable::new("the operator's Tekton build cannot fetch a commit by a shortened id")
             .advise("pass the whole id as --git-ref")
     })
 }
@@ -158,15 +158,15 @@ pub fn source(spec: &Value) -> GitSource {
     }
 }
 
-pub fn successor_spec(spec: &Value, strategy: Strategy, options: &BuildOptions) -> Result<Value, Obstacle> {
+pub fn successor_spec(spec: &Value, strategy: Strategy, options: &BuildOptions) -> Result<Value, Unsuitable> {
     if strategy == Strategy::S2i && options.dockerfile.is_some() {
-        return Err(Obstacle::new("the operator's S2I build reads no Dockerfile of the repository")
+        return Err(Unsuitable::new("the operator's S2I build reads no Dockerfile of the repository")
             .advise("leave --dockerfile out, or build with Tekton"));
     }
     let successor = edited_spec(spec, strategy, options);
     let (credentials, _) = split_userinfo(text(&spec["notebook"]["git"]["url"]));
     if credentials.is_some() && options.git_url.is_none() && git_secret(&successor).is_none() {
-        return Err(Obstacle::inline_credentials("the job's git URL"));
+        return Err(Unsuitable::inline_credentials("the job's git URL"));
     }
     Ok(successor)
 }

@@ -9,7 +9,7 @@ pub fn outlook(snapshot: &Snapshot, report: &GangReport) -> Outlook {
     let lasting = || findings().filter(|finding| !may_clear(snapshot, finding));
     let has_failed = report.groups.iter().any(|group| group.state == GroupState::Completed && group.is_failing());
     if has_failed || lasting().any(|finding| !is_in_grace(snapshot, finding)) {
-        return Outlook::Hopeless;
+        return Outlook::Failed;
     }
     if let Some(finding) = findings().next() {
         let state = format!("{} [{}]", finding.summary, finding.cause);

@@ -18,20 +18,20 @@ const SETTLING_INTERVAL: Duration = Duration::from_secs(1);
 /// A controller needs a moment to create the pods that a selector is meant to find.
 const MATCH_GRACE: Duration = Duration::from_secs(10);
 
-pub enum Ending {
+pub enum WaitEnd {
     Reached,
-    Hopeless,
+    Failed,
     /// The text says what was deleted.
     Deleted(String),
     /// The text says what was still going on.
     TimedOut(String),
 }
 
-impl Ending {
+impl WaitEnd {
     /// What kept the wait from an outcome, which the findings alone would not show.
     pub fn interruption(&self) -> Option<String> {
         match self {
-            Self::Reached | Self::Hopeless => None,
+            Self::Reached | Self::Failed => None,
             Self::Deleted(what) => Some(what.clone()),
             Self::TimedOut(state) => Some(format!("the wait timed out; {state}")),
         }
@@ -45,7 +45,7 @@ pub async fn wait(
     deadline: Instant,
     gather: impl AsyncFn() -> Result<Snapshot, Failure>,
     judge: impl Fn(&Snapshot) -> Result<Outlook, Failure>,
-) -> Result<(Ending, Snapshot), Failure> {
+) -> Result<(WaitEnd, Snapshot), Failure> {
     let look = async || gather().await.and_then(|snapshot| Ok((judge(&snapshot)?, snapshot)));
     let mut changes = Changes::start(cluster, watched_lists(selection)).await;
     let mut status = StatusLine::new();
@@ -66,9 +66,9 @@ pub async fn wait(
     let mut last_match = Instant::now();
     loop {
         let (state, patience) = match (outlook, outlook::departing(&snapshot)) {
-            (Outlook::Hopeless, _) => return Ok((Ending::Hopeless, snapshot)),
-            (_, Some(subject)) => return Ok((Ending::Deleted(format!("{subject} is being deleted")), snapshot)),
-            (Outlook::Reached, _) => return Ok((Ending::Reached, snapshot)),
+            (Outlook::Failed, _) => return Ok((WaitEnd::Failed, snapshot)),
+            (_, Some(subject)) => return Ok((WaitEnd::Deleted(format!("{subject} is being deleted")), snapshot)),
+            (Outlook::Reached, _) => return Ok((WaitEnd::Reached, snapshot)),
             (Outlook::Open(state), _) => (state, Duration::MAX),
             (Outlook::Settling(state), _) => (state, SETTLING_INTERVAL),
         };
@@ -78,9 +78,12 @@ pub async fn wait(
             look().await
         };
         outlook = match timeout_at(deadline, next_look).await {
-            Err(_) => return Ok((Ending::TimedOut(state), snapshot)),
+            Err(_) => return Ok((WaitEnd::TimedOut(state), snapshot)),
             Ok(Ok((_, next))) if let Some(subject) = outlook::replaced(&snapshot, &next) => {
-                return Ok((Ending::Deleted(format!("{subject} was deleted, and another now has its name")), snapshot));
+                return Ok((
+                    WaitEnd::Deleted(format!("{subject} was deleted, and another now has its name")),
+                    snapshot,
+                ));
             }
             Ok(Ok((next_outlook, next))) => {
                 (snapshot, last_match) = (next, Instant::now());
@@ -88,10 +91,10 @@ pub async fn wait(
             }
             Ok(Err(failure)) if failure.kind == FailureKind::NoMatch => {
                 if has_completed(cluster, &snapshot).await {
-                    return Ok((Ending::Reached, snapshot));
+                    return Ok((WaitEnd::Reached, snapshot));
                 }
                 if selection.names_objects() || last_match.elapsed() > MATCH_GRACE {
-                    return Ok((Ending::Deleted(format!("it was deleted: {}", failure.message)), snapshot));
+                    return Ok((WaitEnd::Deleted(format!("it was deleted: {}", failure.message)), snapshot));
                 }
                 Outlook::Settling(failure.message)
             }

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use serde_json::Value;
 
 use crate::diagnose::causes::{UNKNOWN, probe, runtime, volume};
-use crate::diagnose::{Diagnosis, Finding, Standing, has_exiting_build, has_new_build};
+use crate::diagnose::{Diagnosis, Finding, Health, has_exiting_build, has_new_build};
 use crate::model::{Container, Kind, Meta, Object, Pod, Subject};
 use crate::snapshot::Snapshot;
 use crate::words::some_of;
@@ -18,7 +18,7 @@ const SETTLING_TIME: SignedDuration = SignedDuration::from_secs(4);
 #[derive(Debug, PartialEq, Eq)]
 pub enum Outlook {
     Reached,
-    Hopeless,
+    Failed,
     /// What is going on.
     Open(String),
     /// The same, where only a few more seconds are needed to be sure.
@@ -27,7 +27,7 @@ pub enum Outlook {
 
 pub fn of_diagnosis(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
     match of_findings(snapshot, diagnosis) {
-        Outlook::Hopeless if has_exiting_build(snapshot) => {
+        Outlook::Failed if has_exiting_build(snapshot) => {
             Outlook::Settling("waiting for the failed build's last error".to_owned())
         }
         Outlook::Open(state) if has_new_build(snapshot) => Outlook::Settling(state),
@@ -37,20 +37,20 @@ pub fn of_diagnosis(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
 
 fn of_findings(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
     let lasting = || diagnosis.findings.iter().filter(|finding| !may_clear(snapshot, finding));
-    let has_failed = diagnosis.roots.iter().any(|(_, standing)| *standing == Standing::Failed);
+    let has_failed = diagnosis.roots.iter().any(|(_, health)| *health == Health::Failed);
     if has_failed || lasting().any(|finding| !is_in_grace(snapshot, finding)) {
-        return Outlook::Hopeless;
+        return Outlook::Failed;
     }
     if let Some(finding) = diagnosis.findings.first() {
         let state = format!("{}: {} [{}]", some_of(&finding.subjects, 1), finding.summary, finding.cause);
         return if lasting().next().is_some() { Outlook::Settling(state) } else { Outlook::Open(state) };
     }
-    let unfinished = diagnosis.roots.iter().filter_map(|(root, standing)| match standing {
-        Standing::Underway(doing) => Some(format!("{root} is {doing}")),
-        Standing::Retrying => Some(format!("{root} is retrying")),
+    let unfinished = diagnosis.roots.iter().filter_map(|(root, health)| match health {
+        Health::InProgress(doing) => Some(format!("{root} is {doing}")),
+        Health::Failing => Some(format!("{root} is retrying")),
         _ => None,
     });
-    let unseen = diagnosis.gaps.iter().filter(|gap| gap.blinding).map(|gap| gap.what.clone());
+    let unseen = diagnosis.gaps.iter().filter(|gap| gap.affects_verdict).map(|gap| gap.what.clone());
     let open: Vec<String> = unfinished.chain(unseen).collect();
     if !open.is_empty() {
         return Outlook::Open(some_of(open, 2));

@@ -63,9 +63,9 @@ impl Source {
                 progress.show_during(gather_showing(cluster, &selection, &progress)).await
             }
             Self::Files { paths, logs } => {
-                let mut evidence = files::load(paths, logs, selection)?;
-                redact::evidence(&mut evidence);
-                Ok(Snapshot::new(evidence))
+                let mut data = files::load(paths, logs, selection)?;
+                redact::cluster_data(&mut data);
+                Ok(Snapshot::new(data))
             }
         }
     }

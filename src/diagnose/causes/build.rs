@@ -3,7 +3,7 @@
 use super::{Cause, Retry, image, runtime};
 use crate::diagnose::log::Log;
 use crate::diagnose::wording::{CERTIFICATE_FAULT, NETWORK_FAULT, Phrases, capture, is_outage, pattern, says};
-use crate::diagnose::{Action, Case, Finding, Proof};
+use crate::diagnose::{Evidence, Finding, RuleContext, Suggestion};
 use crate::kubectl::Kubectl;
 use crate::model::Object;
 use crate::snapshot::Snapshot;
@@ -142,21 +142,21 @@ const BASE_PULL_SIGNS: Phrases =
 const BUILD_FAILED_SIGNS: Phrases =
     &["error: build error", "error building image", "building at step", "failed to solve"];
 
-pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
+pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
     confined(log)
         .or_else(|| s2i_incompatible(log))
         .or_else(|| push_failed(log))
-        .or_else(|| dependency_install(case, log))
-        .or_else(|| base_image_pull(case, log))
+        .or_else(|| dependency_install(cx, log))
+        .or_else(|| base_image_pull(cx, log))
 }
 
 /// Only likely, because SELinux and a node's own limits on user namespaces refuse in the same words.
 fn confined(log: &Log) -> Option<Finding> {
     let (profile, field, line) = CONFINEMENT_SIGNS
         .iter()
-        .find_map(|(profile, field, signs)| Some((profile, field, log.in_last_words(signs)?)))?;
+        .find_map(|(profile, field, signs)| Some((profile, field, log.near_final_error(signs)?)))?;
     let summary = format!("the container's {profile} profile denies a system call that building an image needs");
-    let finding = Finding::new(CONFINED, summary).likely().quoting(log.proof(line));
+    let finding = Finding::new(CONFINED, summary).likely().quoting(log.evidence(line));
     Some(
         finding
             .advise("for a build that nbv runs, pass --unconfined-build")
@@ -168,7 +168,7 @@ fn s2i_incompatible(log: &Log) -> Option<Finding> {
     let finding = Finding::new(S2I_INCOMPATIBLE, "the base image is no S2I builder: it cannot run an assemble script");
     Some(
         finding
-            .quoting(log.proof(log.in_ending(S2I_SIGNS)?))
+            .quoting(log.evidence(log.in_ending(S2I_SIGNS)?))
             .advise("build with Tekton instead, or use an S2I builder image"),
     )
 }
@@ -177,9 +177,9 @@ fn push_failed(log: &Log) -> Option<Finding> {
     let line = log.in_ending(PUSH_SIGNS).filter(|line| !line.says(&["failed to push some refs"]))?;
     if lacks_registry(&line.text) {
         // A broken cluster DNS gives the same answer.
-        return Some(missing_registry(log.proof(line)).likely());
+        return Some(missing_registry(log.evidence(line)).likely());
     }
-    let finding = Finding::new(PUSH_FAILED, "the image could not be pushed").quoting(log.proof(line));
+    let finding = Finding::new(PUSH_FAILED, "the image could not be pushed").quoting(log.evidence(line));
     Some(match is_outage(&line.text) || line.says(&["unexpected eof"]) {
         true => finding
             .retry(Retry::Helps("the registry may come back"))
@@ -196,25 +196,25 @@ pub fn lacks_registry(message: &str) -> bool {
     pattern!(r"\.svc(\.cluster\.local)?\.?( on [^ ]+)?: no such host").is_match(message)
 }
 
-fn missing_registry(proof: Proof) -> Finding {
-    if says(&proof.text, &["image-registry.svc"]) {
-        return without_internal_registry(proof);
+fn missing_registry(evidence: Evidence) -> Finding {
+    if says(&evidence.text, &["image-registry.svc"]) {
+        return without_internal_registry(evidence);
     }
     Finding::new(PUSH_FAILED, "the image could not be pushed: the cluster has no Service with the registry's name")
         .retry(Retry::Futile("there is still no registry to push to"))
-        .quoting(proof)
+        .quoting(evidence)
         .advise("correct the output image's name, or create that registry's Service")
 }
 
-pub fn without_internal_registry(proof: Proof) -> Finding {
+pub fn without_internal_registry(evidence: Evidence) -> Finding {
     Finding::new(PUSH_FAILED, "the cluster has no internal registry to push the image to")
         .retry(Retry::Futile("there is still no registry to push to"))
-        .quoting(proof)
+        .quoting(evidence)
         .advise("push to another registry (with --output-image, for a build that nbv runs)")
         .advise("or have an administrator give the internal registry storage, and set its managementState to Managed")
 }
 
-fn dependency_install(case: &Case, log: &Log) -> Option<Finding> {
+fn dependency_install(cx: &RuleContext, log: &Log) -> Option<Finding> {
     let line = INSTALL_SIGNS.iter().find_map(|signs| log.in_ending(signs))?;
     let package = capture(
         pattern!(r"(?:found for|wheel for|locate package|find a match:|nothing provides|the requirement) ([^ ]+)"),
@@ -235,29 +235,29 @@ fn dependency_install(case: &Case, log: &Log) -> Option<Finding> {
         Some(outage) => {
             Finding::new(DEPENDENCY_INSTALL, format!("the package index could not be reached to install {package}"))
                 .retry(Retry::Helps("the index may come back"))
-                .supported_by(log.proof(outage))
+                .supported_by(log.evidence(outage))
                 .advise("check the index's URL, and the pod's DNS, proxy and network policies")
         }
         None => Finding::new(DEPENDENCY_INSTALL, format!("{package} could not be installed")).suggest(
             "correct the requirement, or use a base image that can satisfy it; for the details:",
-            case.logs_command(),
+            cx.logs_command(),
         ),
     };
-    Some(finding.quoting(log.proof(line)))
+    Some(finding.quoting(log.evidence(line)))
 }
 
-fn base_image_pull(case: &Case, log: &Log) -> Option<Finding> {
-    let line = log.in_last_words(BASE_PULL_SIGNS)?;
+fn base_image_pull(cx: &RuleContext, log: &Log) -> Option<Finding> {
+    let line = log.near_final_error(BASE_PULL_SIGNS)?;
     let base = capture(pattern!(r"docker://([^ ]+?):? "), &line.text);
-    image::explain_pull(&Case { pod: None, ..*case }, base, &log.proof(line))
+    image::explain_pull(&RuleContext { pod: None, ..*cx }, base, &log.evidence(line))
 }
 
 /// A build tool gave up, and nothing more specific was recognised.
-pub fn explain_other_failure(case: &Case, log: &Log) -> Option<Finding> {
-    let verdict = log.in_last_words(BUILD_FAILED_SIGNS)?;
+pub fn explain_other_failure(cx: &RuleContext, log: &Log) -> Option<Finding> {
+    let verdict = log.near_final_error(BUILD_FAILED_SIGNS)?;
     let finding =
-        Finding::new(FAILED, "the image build failed").quoting(log.proof(log.final_error().unwrap_or(verdict)));
-    Some(finding.supported_by(log.proof(verdict)).suggest("read the build's log:", case.logs_command()))
+        Finding::new(FAILED, "the image build failed").quoting(log.evidence(log.final_error().unwrap_or(verdict)));
+    Some(finding.supported_by(log.evidence(verdict)).suggest("read the build's log:", cx.logs_command()))
 }
 
 /// Restates a finding about a container that ran in a build's pod as one about the build.
@@ -277,11 +277,11 @@ pub fn is_consequence_of_stop(finding: &Finding) -> bool {
     [FAILED, CANCELLED, runtime::DEADLINE_EXCEEDED].contains(&finding.cause)
 }
 
-pub fn cancelled(case: &Case, proof: Proof) -> Finding {
-    let target = format!("{}/{}", case.subject.noun(), case.subject.name);
-    Finding::new(CANCELLED, format!("the {} was cancelled", case.subject.noun()))
-        .quoting(proof)
-        .suggest("if it is still wanted, run it again:", case.kubectl().nbv("retry", &[&target, "--strategy", "same"]))
+pub fn cancelled(cx: &RuleContext, evidence: Evidence) -> Finding {
+    let target = format!("{}/{}", cx.subject.noun(), cx.subject.name);
+    Finding::new(CANCELLED, format!("the {} was cancelled", cx.subject.noun()))
+        .quoting(evidence)
+        .suggest("if it is still wanted, run it again:", cx.kubectl().nbv("retry", &[&target, "--strategy", "same"]))
 }
 
 /// The notebook operator goes on waiting after a cancellation, and sees only Builds of the job's BuildConfig.
@@ -289,20 +289,20 @@ pub fn advise_restart_for_operator(snapshot: &Snapshot, build: &Object, finding:
     let Some(config) = build.metadata.label("buildconfig") else { return };
     let command = Kubectl::new(snapshot, &build.metadata.namespace).oc("start-build", &[config]);
     let summary = "the notebook operator waits for another build of its BuildConfig; to start one:".to_owned();
-    finding.actions = vec![Action { summary, command: Some(command) }];
+    finding.actions = vec![Suggestion { summary, command: Some(command) }];
 }
 
 /// `field` is where the limit is set.
-pub fn timed_out(case: &Case, limit: Option<&str>, field: &str, proof: Proof) -> Finding {
+pub fn timed_out(cx: &RuleContext, limit: Option<&str>, field: &str, evidence: Evidence) -> Finding {
     let limit = limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
-    Finding::new(runtime::DEADLINE_EXCEEDED, format!("the {} ran past its deadline{limit}", case.subject.noun()))
-        .quoting(proof)
+    Finding::new(runtime::DEADLINE_EXCEEDED, format!("the {} ran past its deadline{limit}", cx.subject.noun()))
+        .quoting(evidence)
         .advise(format!("raise {field}, or find out what was slow"))
 }
 
 /// For a build whose pod is gone, and with it the limit.
-pub fn out_of_memory(case: &Case, proof: Proof) -> Finding {
-    Finding::new(runtime::OOM_KILLED, format!("{} was killed for lack of memory", case.who()))
-        .quoting(proof)
+pub fn out_of_memory(cx: &RuleContext, evidence: Evidence) -> Finding {
+    Finding::new(runtime::OOM_KILLED, format!("{} was killed for lack of memory", cx.who()))
+        .quoting(evidence)
         .advise("raise the build's memory limit")
 }

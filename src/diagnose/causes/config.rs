@@ -2,7 +2,7 @@
 
 use super::{Cause, Retry};
 use crate::diagnose::wording::{capture, gist, pattern, says};
-use crate::diagnose::{Case, Finding, Proof};
+use crate::diagnose::{Evidence, Finding, RuleContext};
 
 pub const ALL: &[Cause] = &[MISSING_SECRET, MISSING_CONFIG_MAP, MISSING_KEY, MISSING_SERVICE_ACCOUNT, INVALID];
 
@@ -47,15 +47,15 @@ pub const INVALID: Cause = Cause {
 };
 
 /// The kubelet and admission word these alike for variables, volumes and tokens.
-pub fn explain_reference(case: &Case, proof: &Proof) -> Option<Finding> {
-    let finding = missing_key(case, &proof.text).or_else(|| missing_object(case, &proof.text))?;
-    Some(finding.quoting(proof.clone()))
+pub fn explain_reference(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let finding = missing_key(cx, &evidence.text).or_else(|| missing_object(cx, &evidence.text))?;
+    Some(finding.quoting(evidence.clone()))
 }
 
-fn missing_object(case: &Case, message: &str) -> Option<Finding> {
+fn missing_object(cx: &RuleContext, message: &str) -> Option<Finding> {
     let found = pattern!(r#"\b(secret|configmap|serviceaccount)s? \\?"([^"\\]+)\\?" not found"#).captures(message)?;
     let (_, [kind, name]) = found.extract();
-    let (kubectl, namespace) = (case.kubectl(), &case.subject.namespace);
+    let (kubectl, namespace) = (cx.kubectl(), &cx.subject.namespace);
     let (cause, noun, command) = match kind {
         "secret" => {
             (MISSING_SECRET, "Secret", kubectl.command("create secret generic", &[name, "--from-file=KEY=FILE"]))
@@ -69,12 +69,12 @@ fn missing_object(case: &Case, message: &str) -> Option<Finding> {
     Some(finding.suggest(format!("correct the name in the spec, or create {noun} {name}:"), command))
 }
 
-fn missing_key(case: &Case, message: &str) -> Option<Finding> {
+fn missing_key(cx: &RuleContext, message: &str) -> Option<Finding> {
     if let Some(found) =
         pattern!(r"[Cc]ouldn't find key ([^ ]+) in (Secret|ConfigMap) (?:[^ /]+/)?([^ ]+)").captures(message)
     {
         let (_, [key, kind, name]) = found.extract();
-        let command = case.kubectl().command("describe", &[&kind.to_lowercase(), name]);
+        let command = cx.kubectl().command("describe", &[&kind.to_lowercase(), name]);
         let finding = Finding::new(MISSING_KEY, format!("{kind} {name} has no key {key}"));
         return Some(finding.suggest(format!("add the key {key}, or use one that it has:"), command));
     }
@@ -85,19 +85,19 @@ fn missing_key(case: &Case, message: &str) -> Option<Finding> {
     let finding = Finding::new(MISSING_KEY, format!("the {kind} of volume {volume} has no key {key}"));
     Some(finding.suggest(
         format!("add the key {key}, or correct the volume's items; to see its {kind}:"),
-        case.describe_command(),
+        cx.describe_command(),
     ))
 }
 
 /// A template that passes its owner's validation can still make an invalid pod.
-pub fn explain_invalid(proof: &Proof) -> Option<Finding> {
+pub fn explain_invalid(evidence: &Evidence) -> Option<Finding> {
     const SIGNS: &[&str] = &[" is invalid: ", "no priorityclass with name", "runtimeclass * not found"];
-    let detail = proof
+    let detail = evidence
         .text
         .split_once(" is invalid: ")
-        .or_else(|| proof.text.split_once(" is forbidden: "))
+        .or_else(|| evidence.text.split_once(" is forbidden: "))
         .map_or("", |(_, detail)| detail);
-    let finding = says(&proof.text, SIGNS)
+    let finding = says(&evidence.text, SIGNS)
         .then(|| Finding::new(INVALID, format!("the pod's spec is rejected: {}", gist(detail))))?;
-    Some(finding.quoting(proof.clone()).advise("correct that in the pod template"))
+    Some(finding.quoting(evidence.clone()).advise("correct that in the pod template"))
 }

@@ -3,7 +3,7 @@
 use super::{Cause, Retry};
 use crate::diagnose::log::Log;
 use crate::diagnose::wording::Phrases;
-use crate::diagnose::{Case, Finding};
+use crate::diagnose::{Finding, RuleContext};
 
 pub const ALL: &[Cause] = &[GPU_OUT_OF_MEMORY, SHM_EXHAUSTED, PEER_LOST];
 
@@ -101,27 +101,27 @@ pub const PEER_SIGNS: Phrases = &[
 const SOCKET_SIGNS: Phrases = &["connection reset", "connection refused", "broken pipe", "timed out", "timeout"];
 
 /// These kill a rank in ways that its peers, and NCCL itself, report as a lost connection.
-pub fn explain_exhaustion(case: &Case, log: &Log) -> Option<Finding> {
+pub fn explain_exhaustion(cx: &RuleContext, log: &Log) -> Option<Finding> {
     let is_consequence = log.in_ending(PEER_SIGNS).is_some() || log.in_ending(&["dataloader worker"]).is_some();
     let find = |signs| if is_consequence { log.anywhere(signs) } else { log.in_ending(signs) };
     // PostgreSQL's "out of shared memory" is about its lock table.
     if let Some(line) = find(SHM_SIGNS).filter(|line| !line.says(&["error:  out of shared memory"])) {
-        let finding = Finding::new(SHM_EXHAUSTED, format!("{} ran out of shared memory in /dev/shm", case.who()));
+        let finding = Finding::new(SHM_EXHAUSTED, format!("{} ran out of shared memory in /dev/shm", cx.who()));
         return Some(
             finding
-                .quoting(log.proof(line))
+                .quoting(log.evidence(line))
                 .advise("mount an emptyDir with `medium: Memory` at /dev/shm, or use fewer loader workers"),
         );
     }
     let line = find(GPU_SIGNS)?;
     let finding =
-        Finding::new(GPU_OUT_OF_MEMORY, format!("{} ran out of GPU memory", case.who())).quoting(log.proof(line));
+        Finding::new(GPU_OUT_OF_MEMORY, format!("{} ran out of GPU memory", cx.who())).quoting(log.evidence(line));
     Some(finding.advise(
         "use a smaller batch or model, lower precision or a larger GPU; raising the memory limit will not help",
     ))
 }
 
-pub fn explain_lost_peer(case: &Case, log: &Log) -> Option<Finding> {
+pub fn explain_lost_peer(cx: &RuleContext, log: &Log) -> Option<Finding> {
     let line = match log.final_error().filter(|line| line.exception().is_some()) {
         Some(raised) if raised.says(SOCKET_SIGNS) && log.was_raised_in(&["torch/distributed/", "horovod/"]) => raised,
         // Another rank in the same container may have raised the error that started it.
@@ -129,23 +129,25 @@ pub fn explain_lost_peer(case: &Case, log: &Log) -> Option<Finding> {
         _ => log.in_ending(PEER_SIGNS)?,
     };
     let finding =
-        Finding::new(PEER_LOST, format!("{} lost contact with another rank", case.who())).quoting(log.proof(line));
+        Finding::new(PEER_LOST, format!("{} lost contact with another rank", cx.who())).quoting(log.evidence(line));
     let workload =
-        case.pod.and_then(|pod| case.snapshot.top_owner(&pod.metadata)).filter(|owner| owner.known_kind().is_some());
+        cx.pod.and_then(|pod| cx.snapshot.top_owner(&pod.metadata)).filter(|owner| owner.known_kind().is_some());
     let target = workload.map_or("pods".to_owned(), |owner| format!("{}/{}", owner.noun(), owner.name));
-    Some(finding.suggest("find the rank that failed first:", case.kubectl().nbv("diagnose", &[&target])))
+    Some(finding.suggest("find the rank that failed first:", cx.kubectl().nbv("diagnose", &[&target])))
 }
 
 /// torchrun exits with 1 whatever happened, and only its summary shows that a worker died by a signal.
-pub fn explain_killed_worker(case: &Case, log: &Log) -> Option<Finding> {
+pub fn explain_killed_worker(cx: &RuleContext, log: &Log) -> Option<Finding> {
     let line = log.in_ending(&["signal 9 (sigkill) received", "signal 7 (sigbus) received"])?;
     let finding = match line.says(&["sigbus"]) {
         true => {
-            Finding::new(SHM_EXHAUSTED, format!("a worker of {} died of SIGBUS, as when /dev/shm is full", case.who()))
+            Finding::new(SHM_EXHAUSTED, format!("a worker of {} died of SIGBUS, as when /dev/shm is full", cx.who()))
                 .advise("mount an emptyDir with `medium: Memory` at /dev/shm")
         }
-        false => Finding::new(super::runtime::APP_ERROR, format!("a worker of {} was ended by SIGKILL", case.who()))
-            .suggest("the sender is most often the OOM killer, so try more memory; for the log:", case.logs_command()),
+        false => Finding::new(super::runtime::APP_ERROR, format!("a worker of {} was ended by SIGKILL", cx.who()))
+            .suggest("the sender is most often the OOM killer, so try more memory; for the log:", cx.logs_command()),
     };
-    log.final_error().is_none_or(|error| error.exception().is_none()).then(|| finding.likely().quoting(log.proof(line)))
+    log.final_error()
+        .is_none_or(|error| error.exception().is_none())
+        .then(|| finding.likely().quoting(log.evidence(line)))
 }

@@ -3,7 +3,7 @@
 use super::{Cause, Retry};
 use crate::diagnose::log::{Line, Log};
 use crate::diagnose::wording::{CERTIFICATE_FAULT, NETWORK_FAULT, Phrases, SERVER_FAULT, capture, pattern};
-use crate::diagnose::{Case, Finding};
+use crate::diagnose::{Finding, RuleContext};
 
 pub const ALL: &[Cause] = &[AUTH, REPO_NOT_FOUND, REF_NOT_FOUND, NETWORK];
 
@@ -148,7 +148,7 @@ const TRANSPORT_WORDINGS: &[(Cause, Phrases)] = &[
     ),
 ];
 
-pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
+pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
     let first_of = |wordings: &[(Cause, Phrases)]| {
         wordings.iter().find_map(|(cause, phrases)| {
             // Other clients in the same container can fail on the network too, so git's own line is preferred.
@@ -162,7 +162,7 @@ pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
     if cause == NETWORK && log.in_ending(&["no space left on device", "disk quota exceeded"]).is_some() {
         return None;
     }
-    Some(advise(case, log, cause, line).quoting(log.proof(line)))
+    Some(advise(cx, log, cause, line).quoting(log.evidence(line)))
 }
 
 /// Whether git says that it was given a commit where it takes only a branch or a tag.
@@ -181,8 +181,8 @@ pub fn is_whole_commit(commit: &str) -> bool {
     matches!(commit.len(), 40 | 64)
 }
 
-fn advise(case: &Case, log: &Log, cause: Cause, line: &Line) -> Finding {
-    let url = repository_url(case, log, line);
+fn advise(cx: &RuleContext, log: &Log, cause: Cause, line: &Line) -> Finding {
+    let url = repository_url(cx, log, line);
     let repository = url.unwrap_or("the repository");
     let list_refs = |finding: Finding, advice: &str| match url {
         Some(url) => finding.suggest(format!("{advice}:"), format!("git ls-remote -- {}", crate::kubectl::quote(url))),
@@ -215,7 +215,7 @@ fn advise(case: &Case, log: &Log, cause: Cause, line: &Line) -> Finding {
             let finding = Finding::new(cause, format!("git could not authenticate to {repository}"));
             match log.lines().iter().rev().find(|line| line.says(&["load key *: ", "permissions * are too open"])) {
                 Some(key) => finding
-                    .supported_by(log.proof(key))
+                    .supported_by(log.evidence(key))
                     .advise("ssh ignored the key: mount it whole, with mode 0400 or 0600"),
                 None => finding.advise("give the clone a token or key that is valid and may read this repository"),
             }
@@ -230,11 +230,11 @@ fn advise(case: &Case, log: &Log, cause: Cause, line: &Line) -> Finding {
     }
 }
 
-fn repository_url<'a>(case: &Case<'a>, log: &'a Log, line: &'a Line) -> Option<&'a str> {
+fn repository_url<'a>(cx: &RuleContext<'a>, log: &'a Log, line: &'a Line) -> Option<&'a str> {
     let url = pattern!(r#"((?:https?|git|ssh)://[^ \n'"\\]+|git@[^ \n'"\\:]+:[^ \n'"\\]+)"#);
     let announcing =
         log.lines().iter().rev().filter(|line| line.says(&["fatal:", "cloning", "git clone"])).map(|line| &line.text);
-    let in_spec = case.spec().into_iter().flat_map(|spec| spec.command.iter().chain(&spec.args));
+    let in_spec = cx.spec().into_iter().flat_map(|spec| spec.command.iter().chain(&spec.args));
     let found = std::iter::once(&line.text)
         .filter(|_| !line.says(&["remote:"]))
         .chain(announcing)

@@ -4,7 +4,7 @@ use super::{Cause, Retry, node};
 use crate::diagnose::log::Log;
 use crate::diagnose::pod::unknown;
 use crate::diagnose::wording::{CERTIFICATE_FAULT, NETWORK_FAULT, Phrases, SERVER_FAULT, capture, pattern, says};
-use crate::diagnose::{Case, Finding, Proof};
+use crate::diagnose::{Evidence, Finding, RuleContext};
 use crate::model::Waiting;
 
 pub const ALL: &[Cause] =
@@ -213,37 +213,37 @@ const WORDINGS: &[(Cause, Phrases)] = &[
 /// The kubelet's own throttle and an interrupted pull say nothing about the image.
 const INCONCLUSIVE: Phrases = &["pull qps exceeded", "context canceled"];
 
-pub fn explain_waiting(case: &Case, waiting: &Waiting) -> Finding {
-    let in_status = Proof::field("state.waiting.message", &waiting.message);
+pub fn explain_waiting(cx: &RuleContext, waiting: &Waiting) -> Finding {
+    let in_status = Evidence::field("state.waiting.message", &waiting.message);
     // An event about another image belongs to another container, or to a spec that has since changed.
-    let is_about_image = |message: &str| case.image().is_none_or(|image| message.contains(&format!("{image}\"")));
-    let events = case.events_with(&["Failed", "InspectFailed", "ErrImageNeverPull"]);
-    let in_events = events.filter(|event| is_about_image(&event.message)).map(Proof::event);
-    let mut proofs: Vec<Proof> = std::iter::once(in_status.clone()).chain(in_events).collect();
-    proofs.sort_by_key(|proof| says(&proof.text, INCONCLUSIVE));
-    proofs.push(Proof::field("state.waiting.reason", &waiting.reason));
-    proofs.iter().find_map(|proof| explain_pull(case, case.image(), proof)).unwrap_or_else(|| {
-        let detailed = proofs.into_iter().find(|proof| proof.text.starts_with("Failed to pull"));
+    let is_about_image = |message: &str| cx.image().is_none_or(|image| message.contains(&format!("{image}\"")));
+    let events = cx.events_with(&["Failed", "InspectFailed", "ErrImageNeverPull"]);
+    let in_events = events.filter(|event| is_about_image(&event.message)).map(Evidence::event);
+    let mut quotes: Vec<Evidence> = std::iter::once(in_status.clone()).chain(in_events).collect();
+    quotes.sort_by_key(|evidence| says(&evidence.text, INCONCLUSIVE));
+    quotes.push(Evidence::field("state.waiting.reason", &waiting.reason));
+    quotes.iter().find_map(|evidence| explain_pull(cx, cx.image(), evidence)).unwrap_or_else(|| {
+        let detailed = quotes.into_iter().find(|evidence| evidence.text.starts_with("Failed to pull"));
         let summary =
-            format!("image {} cannot be pulled, for a reason that nbv cannot tell", case.image().unwrap_or_default());
-        unknown(case, summary).quoting(detailed.unwrap_or(in_status))
+            format!("image {} cannot be pulled, for a reason that nbv cannot tell", cx.image().unwrap_or_default());
+        unknown(cx, summary).quoting(detailed.unwrap_or(in_status))
     })
 }
 
 /// The kubelet tells of a failed pull in an event a moment before the status shows it.
-pub fn explain_latest_pull(case: &Case) -> Option<Finding> {
+pub fn explain_latest_pull(cx: &RuleContext) -> Option<Finding> {
     let latest =
-        case.events_with(&["Failed", "Pulling", "Pulled"]).find(|event| !event.message.starts_with("Error: "))?;
-    let is_its_own = case.image().is_some_and(|image| latest.message.contains(&format!("{image}\"")));
-    (latest.reason == "Failed" && is_its_own).then(|| explain_pull(case, case.image(), &Proof::event(latest)))?
+        cx.events_with(&["Failed", "Pulling", "Pulled"]).find(|event| !event.message.starts_with("Error: "))?;
+    let is_its_own = cx.image().is_some_and(|image| latest.message.contains(&format!("{image}\"")));
+    (latest.reason == "Failed" && is_its_own).then(|| explain_pull(cx, cx.image(), &Evidence::event(latest)))?
 }
 
 /// Explains a pull error from any runtime. Without `image`, it is taken from the message.
-pub fn explain_pull(case: &Case, image: Option<&str>, proof: &Proof) -> Option<Finding> {
-    let image = image.or_else(|| capture(pattern!(r#"image \\?"([^"\\]+)"#), &proof.text)).unwrap_or("(unnamed)");
-    let finding = node::explain_full_disk(case, proof)
-        .or_else(|| Some(advise(case, classify(&proof.text, image)?, image, &proof.text)))?;
-    Some(finding.quoting(proof.clone()))
+pub fn explain_pull(cx: &RuleContext, image: Option<&str>, evidence: &Evidence) -> Option<Finding> {
+    let image = image.or_else(|| capture(pattern!(r#"image \\?"([^"\\]+)"#), &evidence.text)).unwrap_or("(unnamed)");
+    let finding = node::explain_full_disk(cx, evidence)
+        .or_else(|| Some(advise(cx, classify(&evidence.text, image)?, image, &evidence.text)))?;
+    Some(finding.quoting(evidence.clone()))
 }
 
 fn classify(message: &str, image: &str) -> Option<Cause> {
@@ -272,28 +272,28 @@ pub fn registry_of(image: &str) -> &str {
         .unwrap_or("docker.io")
 }
 
-fn advise(case: &Case, cause: Cause, image: &str, message: &str) -> Finding {
+fn advise(cx: &RuleContext, cause: Cause, image: &str, message: &str) -> Finding {
     let registry = registry_of(image);
     let finding = |summary: String| Finding::new(cause, summary);
     match cause {
         _ if cause == NOT_FOUND => correct_image(
-            case,
+            cx,
             finding(format!("image {image} does not exist")),
             "push that tag, or correct the reference",
         ),
         _ if cause == INVALID_NAME => correct_image(
-            case,
+            cx,
             finding(format!("{image} is not a usable image reference")),
             "write it as REGISTRY/REPOSITORY:TAG",
         ),
-        _ if cause == AUTH => refused(case, image, message),
+        _ if cause == AUTH => refused(cx, image, message),
         _ if cause == RATE_LIMITED && says(message, &["pull qps"]) => {
             finding(format!("the kubelet is throttling its pull of {image}"))
                 .advise("wait; if it keeps happening, raise the kubelet's registryPullQPS")
         }
         _ if cause == RATE_LIMITED => finding(format!("{registry} is rate-limiting the pull of {image}")).suggest(
             "the kubelet keeps trying (a pull secret or a mirror avoids the limit); to wait for it:",
-            wait_command(case),
+            wait_command(cx),
         ),
         _ if cause == UNREACHABLE => finding(format!("the node cannot reach {registry} to pull {image}")).advise(
             format!("check that {registry} is spelled right and up, and the node's DNS, proxy and egress rules"),
@@ -309,29 +309,28 @@ fn advise(case: &Case, cause: Cause, image: &str, message: &str) -> Finding {
         }
         _ if cause == NEVER_PULL => finding(format!("image {image} is not on the node, and imagePullPolicy is Never"))
             .advise("load the image onto the node, or set imagePullPolicy: IfNotPresent"),
-        _ if cause == WRONG_PLATFORM => wrong_platform(case, image),
+        _ if cause == WRONG_PLATFORM => wrong_platform(cx, image),
         _ => finding(format!("the node rejected image {image}"))
             .advise("push the image again in a form that the node's runtime and policy accept"),
     }
 }
 
-fn wait_command(case: &Case) -> String {
-    case.kubectl().nbv("diagnose", &[&case.subject.noun(), &case.subject.name, "--wait"])
+fn wait_command(cx: &RuleContext) -> String {
+    cx.kubectl().nbv("diagnose", &[&cx.subject.noun(), &cx.subject.name, "--wait"])
 }
 
-fn correct_image(case: &Case, finding: Finding, advice: &str) -> Finding {
-    let bare_pod =
-        case.pod.filter(|pod| pod.metadata.owner().is_none()).map(|pod| format!("pod/{}", pod.metadata.name));
-    match (case.editable_owner().or(bare_pod), case.container) {
+fn correct_image(cx: &RuleContext, finding: Finding, advice: &str) -> Finding {
+    let bare_pod = cx.pod.filter(|pod| pod.metadata.owner().is_none()).map(|pod| format!("pod/{}", pod.metadata.name));
+    match (cx.editable_owner().or(bare_pod), cx.container) {
         (Some(target), Some(container)) => finding.suggest(
             format!("{advice}:"),
-            case.kubectl().command("set image", &[&target, &format!("{container}=IMAGE")]),
+            cx.kubectl().command("set image", &[&target, &format!("{container}=IMAGE")]),
         ),
         _ => finding.advise(advice),
     }
 }
 
-fn refused(case: &Case, image: &str, message: &str) -> Finding {
+fn refused(cx: &RuleContext, image: &str, message: &str) -> Finding {
     let registry = registry_of(image);
     let mut finding = match says(
         message,
@@ -343,15 +342,15 @@ fn refused(case: &Case, image: &str, message: &str) -> Finding {
         false => Finding::new(AUTH, format!("{registry} refused the pull of {image}")),
     };
     let secrets: Vec<&str> =
-        case.pod.iter().flat_map(|pod| &pod.spec.image_pull_secrets).map(|secret| secret.name.as_str()).collect();
-    if let Some(event) = case.events_with(&["FailedToRetrieveImagePullSecret"]).next() {
-        finding = finding.supported_by(Proof::event(event));
+        cx.pod.iter().flat_map(|pod| &pod.spec.image_pull_secrets).map(|secret| secret.name.as_str()).collect();
+    if let Some(event) = cx.events_with(&["FailedToRetrieveImagePullSecret"]).next() {
+        finding = finding.supported_by(Evidence::event(event));
         return finding.suggest(
             "a pull secret that the pod names is missing; see which exist:",
-            case.kubectl().command("get secrets", &[]),
+            cx.kubectl().command("get secrets", &[]),
         );
     }
-    if case.pod.is_some() && case.container.is_none() {
+    if cx.pod.is_some() && cx.container.is_none() {
         return finding
             .advise(format!("the node pulls this image itself, so give its runtime credentials for {registry}"));
     }
@@ -364,28 +363,28 @@ fn refused(case: &Case, image: &str, message: &str) -> Finding {
     let server = format!("--docker-server={registry}");
     let arguments = ["pull-secret", &server, "--docker-username=USER"];
     let command =
-        case.kubectl().command("create secret docker-registry", &arguments) + " --docker-password=\"$PASSWORD\"";
+        cx.kubectl().command("create secret docker-registry", &arguments) + " --docker-password=\"$PASSWORD\"";
     finding.suggest("create a pull secret, and name it under imagePullSecrets:", command)
 }
 
-fn wrong_platform(case: &Case, image: &str) -> Finding {
-    let command = case.cluster_kubectl().command("get nodes", &["-L", "kubernetes.io/arch"]);
+fn wrong_platform(cx: &RuleContext, image: &str) -> Finding {
+    let command = cx.cluster_kubectl().command("get nodes", &["-L", "kubernetes.io/arch"]);
     Finding::new(WRONG_PLATFORM, format!("image {image} was not built for the node's platform"))
         .suggest("publish it for that platform, or select nodes that match; to see theirs:", command)
 }
 
 /// A single-platform image pulls anywhere, and only fails once it runs.
-pub fn explain_foreign_binary(case: &Case, proof: &Proof) -> Option<Finding> {
+pub fn explain_foreign_binary(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     let finding =
-        says(&proof.text, FOREIGN_BINARY).then(|| wrong_platform(case, case.image().unwrap_or("(unnamed)")))?;
-    let is_ambiguous = says(&proof.text, &["exec format error"]);
+        says(&evidence.text, FOREIGN_BINARY).then(|| wrong_platform(cx, cx.image().unwrap_or("(unnamed)")))?;
+    let is_ambiguous = says(&evidence.text, &["exec format error"]);
     let finding =
         if is_ambiguous { finding.likely().note("a script without a #! line gives the same error") } else { finding };
-    Some(finding.quoting(proof.clone()))
+    Some(finding.quoting(evidence.clone()))
 }
 
-pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
-    explain_foreign_binary(case, &log.proof(log.in_last_words(FOREIGN_BINARY)?))
+pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
+    explain_foreign_binary(cx, &log.evidence(log.near_final_error(FOREIGN_BINARY)?))
 }
 
 const FOREIGN_BINARY: Phrases =

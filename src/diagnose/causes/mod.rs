@@ -25,7 +25,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::log::Log;
-use super::{Case, Finding, Proof};
+use super::{Evidence, Finding, RuleContext};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cause {
@@ -78,26 +78,26 @@ const FAMILIES: &[&[Cause]] = &[
 ];
 
 /// Asks each family to read a failed container's log. Those whose errors set off others' come first.
-pub fn explain_log(case: &Case, log: &Log, exit_code: i64) -> Option<Finding> {
-    notebook::explain_log(case, log)
-        .or_else(|| distributed::explain_exhaustion(case, log))
-        .or_else(|| git::explain_log(case, log))
-        .or_else(|| build::explain_log(case, log))
-        .or_else(|| runtime::explain_missing_dependency(case, log))
-        .or_else(|| image::explain_log(case, log))
-        .or_else(|| start::explain_log(case, log, exit_code))
-        .or_else(|| distributed::explain_lost_peer(case, log))
-        .or_else(|| distributed::explain_killed_worker(case, log))
-        .or_else(|| security::explain_log(case, log))
-        .or_else(|| build::explain_other_failure(case, log))
+pub fn explain_log(cx: &RuleContext, log: &Log, exit_code: i64) -> Option<Finding> {
+    notebook::explain_log(cx, log)
+        .or_else(|| distributed::explain_exhaustion(cx, log))
+        .or_else(|| git::explain_log(cx, log))
+        .or_else(|| build::explain_log(cx, log))
+        .or_else(|| runtime::explain_missing_dependency(cx, log))
+        .or_else(|| image::explain_log(cx, log))
+        .or_else(|| start::explain_log(cx, log, exit_code))
+        .or_else(|| distributed::explain_lost_peer(cx, log))
+        .or_else(|| distributed::explain_killed_worker(cx, log))
+        .or_else(|| security::explain_log(cx, log))
+        .or_else(|| build::explain_other_failure(cx, log))
 }
 
 /// Why the API server refused to create a pod. Quotas and missing accounts are worded like policies.
-pub fn explain_refused_creation(case: &Case, proof: &Proof) -> Option<Finding> {
-    config::explain_reference(case, proof)
-        .or_else(|| quota::explain(case, proof))
-        .or_else(|| config::explain_invalid(proof))
-        .or_else(|| security::explain_admission(case, proof))
+pub fn explain_refused_creation(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    config::explain_reference(cx, evidence)
+        .or_else(|| quota::explain(cx, evidence))
+        .or_else(|| config::explain_invalid(evidence))
+        .or_else(|| security::explain_admission(cx, evidence))
 }
 
 impl Cause {

@@ -1,10 +1,10 @@
 //! Notebooks run by papermill, nbconvert or nbclient.
 
 use super::{Cause, Retry, distributed, runtime};
-use crate::diagnose::container::Attempt;
+use crate::diagnose::container::Termination;
 use crate::diagnose::log::{Line, Log};
 use crate::diagnose::wording::{Phrases, capture, gist, is_outage, pattern, says};
-use crate::diagnose::{Case, Finding};
+use crate::diagnose::{Finding, RuleContext};
 
 pub const ALL: &[Cause] = &[CELL_ERROR, KERNEL_MISSING, KERNEL_DIED, NOT_FOUND, GOLDEN_MISMATCH];
 
@@ -54,18 +54,18 @@ const CELL_FAILURE: Phrases = &[
     "papermillexecutionerror",
 ];
 
-pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
-    cell_error(case, log)
-        .or_else(|| cell_timeout(case, log))
+pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
+    cell_error(cx, log)
+        .or_else(|| cell_timeout(cx, log))
         .or_else(|| kernel_missing(log))
-        .or_else(|| kernel_died(case, log))
+        .or_else(|| kernel_died(cx, log))
         .or_else(|| not_found(log))
 }
 
 /// The notebook that the container was told to run.
-fn notebook_name<'a>(case: &Case<'a>, log: &'a Log) -> Option<&'a str> {
+fn notebook_name<'a>(cx: &RuleContext<'a>, log: &'a Log) -> Option<&'a str> {
     let announced = log.anywhere(&["input notebook:", "converting notebook"]).map(|line| &line.text);
-    let in_spec = case.spec().into_iter().flat_map(|spec| spec.command.iter().chain(&spec.args));
+    let in_spec = cx.spec().into_iter().flat_map(|spec| spec.command.iter().chain(&spec.args));
     let path = announced.into_iter().chain(in_spec).find_map(|text| notebook_path(text))?;
     path.rsplit('/').next()
 }
@@ -74,7 +74,7 @@ fn notebook_path(text: &str) -> Option<&str> {
     capture(pattern!(r#"([^ \n'"=]+\.ipynb)"#), text)
 }
 
-fn cell_error(case: &Case, log: &Log) -> Option<Finding> {
+fn cell_error(cx: &RuleContext, log: &Log) -> Option<Finding> {
     // A results summary may repeat the marker inside JSON strings, so the runner's own line is sought.
     let is_marker = |line: &&Line| line.says(CELL_FAILURE) && !line.text.trim_start().starts_with('"');
     let marker = log.lines().iter().rev().find(is_marker).filter(|marker| !log.raised_anew_after(marker))?;
@@ -86,23 +86,23 @@ fn cell_error(case: &Case, log: &Log) -> Option<Finding> {
         })
     });
     let cell = number.map_or("a cell".to_owned(), |number| format!("cell In [{number}]"));
-    let cell = notebook_name(case, log).map_or(cell.clone(), |notebook| format!("{cell} of {notebook}"));
+    let cell = notebook_name(cx, log).map_or(cell.clone(), |notebook| format!("{cell} of {notebook}"));
 
     let specific = raised
-        .and_then(|line| runtime::missing_dependency(case, &cell, log.proof(line)))
-        .or_else(|| distributed::explain_exhaustion(case, log));
+        .and_then(|line| runtime::missing_dependency(cx, &cell, log.evidence(line)))
+        .or_else(|| distributed::explain_exhaustion(cx, log));
     let mut finding = specific.unwrap_or_else(|| {
         let exception = raised.map_or("an exception", |line| exception_name(&line.text).unwrap_or("an exception"));
         let mut finding = Finding::new(CELL_ERROR, format!("{cell} raised {exception}"));
         if let Some(line) = raised {
-            finding = finding.quoting(log.proof(line));
+            finding = finding.quoting(log.evidence(line));
         }
         if raised.is_some_and(|line| is_outage(&line.text)) {
             finding = finding.retry(Retry::Helps("the cell could not reach a service, which may come back"));
         }
-        finding.suggest("fix that cell; for the whole traceback:", case.logs_command())
+        finding.suggest("fix that cell; for the whole traceback:", cx.logs_command())
     });
-    finding.evidence.insert(0, log.proof(marker));
+    finding.evidence.insert(0, log.evidence(marker));
     finding.error_message.get_or_insert_with(|| marker.text.clone());
     Some(finding)
 }
@@ -121,7 +121,7 @@ fn exception_name(line: &str) -> Option<&str> {
     capture(pattern!(r"^([A-Za-z_][A-Za-z0-9_.]*)(?::|$)"), line)
 }
 
-fn cell_timeout(case: &Case, log: &Log) -> Option<Finding> {
+fn cell_timeout(cx: &RuleContext, log: &Log) -> Option<Finding> {
     let line = log.in_ending(&["a cell timed out while it was being executed", "cell execution timed out"])?;
     let after = capture(pattern!(r"after ([0-9]+) seconds"), &line.text)
         .map(|seconds| format!(" after {seconds}s"))
@@ -130,8 +130,8 @@ fn cell_timeout(case: &Case, log: &Log) -> Option<Finding> {
         .retry(Retry::Unclear("it depends on why the cell was slow"));
     Some(
         finding
-            .quoting(log.proof(line))
-            .suggest("raise the runner's cell timeout, or speed the cell up; to see which:", case.logs_command()),
+            .quoting(log.evidence(line))
+            .suggest("raise the runner's cell timeout, or speed the cell up; to see which:", cx.logs_command()),
     )
 }
 
@@ -147,37 +147,36 @@ fn kernel_missing(log: &Log) -> Option<Finding> {
         None => "the notebook names no kernel that the image has".to_owned(),
     };
     let advice = "name a kernel that the image has (papermill -k python3), or install this one with `python -m ipykernel install`";
-    Some(Finding::new(KERNEL_MISSING, summary).quoting(log.proof(line)).advise(advice))
+    Some(Finding::new(KERNEL_MISSING, summary).quoting(log.evidence(line)).advise(advice))
 }
 
-fn kernel_died(case: &Case, log: &Log) -> Option<Finding> {
+fn kernel_died(cx: &RuleContext, log: &Log) -> Option<Finding> {
     let line = log.in_ending(&["deadkernelerror", "kernel died", "kernel didn't respond"])?;
     let finding = if line.says(&["kernel_info", "didn't respond"]) {
         if let Some(missing) = log.anywhere(&["no module named"]) {
-            return runtime::missing_dependency(case, "the notebook's kernel", log.proof(missing));
+            return runtime::missing_dependency(cx, "the notebook's kernel", log.evidence(missing));
         }
         Finding::new(KERNEL_DIED, "the notebook's kernel did not start")
-            .suggest("the kernel's own error is higher up in the log:", case.logs_command())
+            .suggest("the kernel's own error is higher up in the log:", cx.logs_command())
     } else {
-        died_in_mid_run(case)
+        died_in_mid_run(cx)
     };
-    Some(finding.quoting(log.proof(line)))
+    Some(finding.quoting(log.evidence(line)))
 }
 
 /// papermill's own exit code for a dead kernel, for when there is no log to say so.
-pub fn explain_exit_code(case: &Case, attempt: Attempt) -> Option<Finding> {
+pub fn explain_exit_code(cx: &RuleContext, attempt: Termination) -> Option<Finding> {
     const DEAD_KERNEL: i64 = 138;
-    let spec = case.spec().filter(|_| attempt.ended.exit_code == DEAD_KERNEL)?;
+    let spec = cx.spec().filter(|_| attempt.ended.exit_code == DEAD_KERNEL)?;
     let runs_notebook = spec.name == "validator"
         || spec.command.iter().chain(&spec.args).any(|word| says(word, &["papermill", ".ipynb"]));
-    runs_notebook.then(|| died_in_mid_run(case).likely().quoting(attempt.proof()))
+    runs_notebook.then(|| died_in_mid_run(cx).likely().quoting(attempt.evidence()))
 }
 
-fn died_in_mid_run(case: &Case) -> Finding {
-    let limit =
-        case.memory_limit().map(|limit| format!(" (the limit is {})", limit.text("memory"))).unwrap_or_default();
+fn died_in_mid_run(cx: &RuleContext) -> Finding {
+    let limit = cx.memory_limit().map(|limit| format!(" (the limit is {})", limit.text("memory"))).unwrap_or_default();
     let advice = format!("give it more memory{limit}, or look for a crash in native code:");
-    Finding::new(KERNEL_DIED, "the notebook's kernel died in mid-run").suggest(advice, case.logs_command())
+    Finding::new(KERNEL_DIED, "the notebook's kernel died in mid-run").suggest(advice, cx.logs_command())
 }
 
 fn not_found(log: &Log) -> Option<Finding> {
@@ -188,9 +187,9 @@ fn not_found(log: &Log) -> Option<Finding> {
         log.lines().iter().rev().find(|line| line.says(&["notebook not found", ".ipynb* matched no files"]));
     let output = log.anywhere(&["output notebook:"]).and_then(|line| notebook_path(&line.text));
     let is_input = |line: &&Line| notebook_path(&line.text) != output && !line.text.starts_with("FAILED ");
-    let line = announced.or_else(|| log.in_last_words(MISSING_FILE).filter(is_input))?;
+    let line = announced.or_else(|| log.near_final_error(MISSING_FILE).filter(is_input))?;
     let path = notebook_path(&line.text).map_or_else(|| gist(&line.text), str::to_owned);
-    let finding = Finding::new(NOT_FOUND, format!("the notebook {path} does not exist")).quoting(log.proof(line));
+    let finding = Finding::new(NOT_FOUND, format!("the notebook {path} does not exist")).quoting(log.evidence(line));
     Some(
         finding
             .advise("correct the path (it is case-sensitive), and check that the file is committed on the cloned ref"),

@@ -2,7 +2,7 @@
 
 use super::{Cause, Retry};
 use crate::diagnose::wording::{capture, pattern, says};
-use crate::diagnose::{Case, Finding, Proof};
+use crate::diagnose::{Evidence, Finding, RuleContext};
 use crate::model::Quantity;
 
 pub const ALL: &[Cause] = &[EXCEEDED];
@@ -15,11 +15,10 @@ pub const EXCEEDED: Cause = Cause {
     remedy: "Free quota in the namespace, lower the request, or raise the quota.",
 };
 
-pub fn explain(case: &Case, proof: &Proof) -> Option<Finding> {
-    let message = proof.text.as_str();
+pub fn explain(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let message = evidence.text.as_str();
     let quota = capture(pattern!(r"(?:exceeded|failed) quota: ([^ ,:]+)|unknown for quota: ([^ ,:]+)"), message);
-    let describe =
-        |kind: &str| case.kubectl().command("describe", &[kind].into_iter().chain(quota).collect::<Vec<_>>());
+    let describe = |kind: &str| cx.kubectl().command("describe", &[kind].into_iter().chain(quota).collect::<Vec<_>>());
     let name = quota.unwrap_or_default();
     let finding = if says(message, &["failed quota*must specify"]) {
         Finding::new(EXCEEDED, format!("quota {name} demands requests or limits that the pod does not set"))
@@ -47,7 +46,7 @@ pub fn explain(case: &Case, proof: &Proof) -> Option<Finding> {
     } else {
         return None;
     };
-    Some(finding.quoting(proof.clone()))
+    Some(finding.quoting(evidence.clone()))
 }
 
 /// From `requested: cpu=4,pods=1, used: ..., limited: cpu=2,pods=9`, the resource that can never fit.

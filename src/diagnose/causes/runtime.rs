@@ -1,10 +1,10 @@
 //! Programs that started and then failed.
 
 use super::{Cause, Retry};
-use crate::diagnose::container::Attempt;
+use crate::diagnose::container::Termination;
 use crate::diagnose::log::Log;
 use crate::diagnose::wording::{Phrases, capture, gist, is_outage, pattern, says};
-use crate::diagnose::{Case, Finding, Proof};
+use crate::diagnose::{Evidence, Finding, RuleContext};
 use crate::words::span;
 
 pub const ALL: &[Cause] = &[OOM_KILLED, MISSING_DEPENDENCY, DEADLINE_EXCEEDED, APP_ERROR, EXITED];
@@ -49,46 +49,46 @@ pub const EXITED: Cause = Cause {
     remedy: "Keep the program in the foreground, or run it as a Job.",
 };
 
-pub fn oom_killed(case: &Case, proof: Proof) -> Finding {
-    let finding = killed_at_limit(case, proof);
-    let Some(pod) = case.pod else { return finding };
-    let asked = case.spec().and_then(|spec| spec.resources.limits.get("memory")).copied();
-    let Some(asked) = asked.filter(|&asked| Some(asked) != case.memory_limit()) else { return finding };
+pub fn oom_killed(cx: &RuleContext, evidence: Evidence) -> Finding {
+    let finding = killed_at_limit(cx, evidence);
+    let Some(pod) = cx.pod else { return finding };
+    let asked = cx.spec().and_then(|spec| spec.resources.limits.get("memory")).copied();
+    let Some(asked) = asked.filter(|&asked| Some(asked) != cx.memory_limit()) else { return finding };
     let resizes = ["PodResizePending", "PodResizeInProgress"].into_iter().filter_map(|it| pod.status.condition(it));
     resizes
         .filter(|resize| resize.is_true() && !resize.message.is_empty())
-        .map(|it| Proof::field(format!("condition {}", it.r#type), format!("{}: {}", it.reason, it.message)))
+        .map(|it| Evidence::field(format!("condition {}", it.r#type), format!("{}: {}", it.reason, it.message)))
         .fold(finding, Finding::supported_by)
         .note(format!("its spec asks for {}, but the node has not carried out that resize", asked.text("memory")))
 }
 
-fn killed_at_limit(case: &Case, proof: Proof) -> Finding {
-    let who = case.who();
-    let Some(limit) = case.memory_limit() else {
+fn killed_at_limit(cx: &RuleContext, evidence: Evidence) -> Finding {
+    let who = cx.who();
+    let Some(limit) = cx.memory_limit() else {
         return Finding::new(OOM_KILLED, format!("{who} was killed for lack of memory; it has no limit of its own"))
             .retry(Retry::Unclear("it depends on what else runs on the node"))
-            .quoting(proof)
+            .quoting(evidence)
             .advise("request the memory that it really uses, so that it gets a node with that much free");
     };
     let finding = Finding::new(OOM_KILLED, format!("{who} was killed at its memory limit of {}", limit.text("memory")))
-        .quoting(proof);
+        .quoting(evidence);
     let doubled = (limit * 2).text("memory");
     let advice = format!("use less memory, or raise the limit; to try {doubled}:");
-    let kubectl = case.kubectl();
-    let is_rerunnable = case.pod.is_some_and(|pod| pod.metadata.owner().is_none_or(|owner| owner.kind == "Job"));
-    match (case.editable_owner(), case.container) {
+    let kubectl = cx.kubectl();
+    let is_rerunnable = cx.pod.is_some_and(|pod| pod.metadata.owner().is_none_or(|owner| owner.kind == "Job"));
+    match (cx.editable_owner(), cx.container) {
         (Some(owner), Some(container)) => finding.suggest(
             advice,
             kubectl.command("set resources", &[&owner, "-c", container, &format!("--limits=memory={doubled}")]),
         ),
         _ if is_rerunnable => finding
-            .suggest(advice, kubectl.nbv("retry", &[&format!("pod/{}", case.subject.name), "--max-memory", &doubled])),
+            .suggest(advice, kubectl.nbv("retry", &[&format!("pod/{}", cx.subject.name), "--max-memory", &doubled])),
         _ => finding.advise(format!("use less memory, or raise the limit, to {doubled} for a start")),
     }
 }
 
 /// A limit so low that the runtime's own setup does not fit in it, often from writing `m` for `Mi`.
-pub fn explain_setup_oom(case: &Case, proof: &Proof) -> Option<Finding> {
+pub fn explain_setup_oom(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     const SIGNS: Phrases = &[
         "oom-killed",
         "memory limit too low",
@@ -96,15 +96,12 @@ pub fn explain_setup_oom(case: &Case, proof: &Proof) -> Option<Finding> {
         "memory limit * too low",
         "minimum memory limit",
     ];
-    if !says(&proof.text, SIGNS) {
+    if !says(&evidence.text, SIGNS) {
         return None;
     }
-    let limits = case
-        .pod
-        .iter()
-        .flat_map(|pod| pod.spec.all_containers())
-        .filter_map(|spec| spec.resources.limits.get("memory"));
-    let limit = case
+    let limits =
+        cx.pod.iter().flat_map(|pod| pod.spec.all_containers()).filter_map(|spec| spec.resources.limits.get("memory"));
+    let limit = cx
         .memory_limit()
         .or(limits.min().copied())
         .map(|limit| format!(" of {}", limit.text("memory")))
@@ -112,22 +109,22 @@ pub fn explain_setup_oom(case: &Case, proof: &Proof) -> Option<Finding> {
     let finding = Finding::new(OOM_KILLED, format!("the memory limit{limit} is too low for a container even to start"));
     Some(
         finding
-            .quoting(proof.clone())
+            .quoting(evidence.clone())
             .advise("raise the limit, and check its unit: Mi is mebibytes, but m is thousandths of a byte"),
     )
 }
 
-pub fn deadline_exceeded(case: &Case, seconds: Option<i64>, proof: Proof) -> Finding {
+pub fn deadline_exceeded(cx: &RuleContext, seconds: Option<i64>, evidence: Evidence) -> Finding {
     let deadline = seconds.map(|seconds| format!(" of {}", span(seconds))).unwrap_or_default();
-    Finding::new(DEADLINE_EXCEEDED, format!("the {} ran past its deadline{deadline}", case.subject.noun()))
-        .quoting(proof)
+    Finding::new(DEADLINE_EXCEEDED, format!("the {} ran past its deadline{deadline}", cx.subject.noun()))
+        .quoting(evidence)
         .advise("raise activeDeadlineSeconds, or find out what was slow")
 }
 
-pub fn exited(case: &Case, proof: Proof) -> Finding {
-    Finding::new(EXITED, format!("{} keeps finishing, but is expected to run forever", case.who()))
-        .quoting(proof)
-        .suggest("keep its program in the foreground, or run it as a Job; to see what it did:", case.logs_command())
+pub fn exited(cx: &RuleContext, evidence: Evidence) -> Finding {
+    Finding::new(EXITED, format!("{} keeps finishing, but is expected to run forever", cx.who()))
+        .quoting(evidence)
+        .suggest("keep its program in the foreground, or run it as a Job; to see what it did:", cx.logs_command())
 }
 
 const MISSING_DEPENDENCY_SIGNS: Phrases = &[
@@ -157,26 +154,26 @@ const MISSING_DEPENDENCY_SIGNS: Phrases = &[
     "importerror: *undefined symbol",
 ];
 
-pub fn explain_missing_dependency(case: &Case, log: &Log) -> Option<Finding> {
-    let line = log.in_last_words(&["no module named"]).or_else(|| log.in_last_words(MISSING_DEPENDENCY_SIGNS))?;
+pub fn explain_missing_dependency(cx: &RuleContext, log: &Log) -> Option<Finding> {
+    let line = log.near_final_error(&["no module named"]).or_else(|| log.near_final_error(MISSING_DEPENDENCY_SIGNS))?;
     // Python programs mention the optional imports that they can do without.
     if line.says(&["no module named"]) && line.exception().is_none() && !log.ends_with(line) {
         return None;
     }
-    let finding = missing_dependency(case, &case.who(), log.proof(line))?;
+    let finding = missing_dependency(cx, &cx.who(), log.evidence(line))?;
     Some(if log.ends_with(line) { finding } else { finding.likely() })
 }
 
 /// `who` is the container, or the notebook cell that needed it.
-pub fn missing_dependency(case: &Case, who: &str, proof: Proof) -> Option<Finding> {
-    if !says(&proof.text, MISSING_DEPENDENCY_SIGNS) {
+pub fn missing_dependency(cx: &RuleContext, who: &str, evidence: Evidence) -> Option<Finding> {
+    if !says(&evidence.text, MISSING_DEPENDENCY_SIGNS) {
         return None;
     }
-    let image = case.image().unwrap_or("the image");
-    let python = capture(pattern!(r"No module named '?([A-Za-z0-9_.]+)|optional dependency '([^']+)'"), &proof.text);
+    let image = cx.image().unwrap_or("the image");
+    let python = capture(pattern!(r"No module named '?([A-Za-z0-9_.]+)|optional dependency '([^']+)'"), &evidence.text);
     let other = || {
         const NAMED: &str = r"([^ :'/]+): cannot open shared|shared library ([^ :]+)|(?:module|package|called) ['‘]([^'’]+)|(GLIBC[A-Z]*_[0-9.]+)|such file -- ([^ ]+)|(?:FoundError|FoundException): ([^ ]+)";
-        capture(pattern!(NAMED), &proof.text)
+        capture(pattern!(NAMED), &evidence.text)
     };
     let finding = match (python, other()) {
         (Some(module), _) => Finding::new(MISSING_DEPENDENCY, format!("{who} cannot import {module}")).advise(format!(
@@ -188,13 +185,13 @@ pub fn missing_dependency(case: &Case, who: &str, proof: Proof) -> Option<Findin
                 .advise(format!("install {name} in {image}"))
         }
     };
-    Some(finding.quoting(proof))
+    Some(finding.quoting(evidence))
 }
 
 /// An exit that no rule explains. The log's final error is quoted, not interpreted.
-pub fn app_error(case: &Case, log: Option<&Log>, attempt: Attempt) -> Finding {
+pub fn app_error(cx: &RuleContext, log: Option<&Log>, attempt: Termination) -> Finding {
     const QUOTED_LINES: usize = 3;
-    let (who, code) = (case.who(), attempt.ended.exit_code);
+    let (who, code) = (cx.who(), attempt.ended.exit_code);
     let signal = signal_name(code);
     // What a program printed before it was killed is not why it was killed.
     let error = log.filter(|_| signal.is_none()).and_then(|log| Some((log, log.final_error()?)));
@@ -207,16 +204,16 @@ pub fn app_error(case: &Case, log: Option<&Log>, attempt: Attempt) -> Finding {
     };
     let mut finding = Finding::new(APP_ERROR, summary);
     finding = match (error, log) {
-        (Some((log, line)), _) => finding.quoting(log.proof(line)),
+        (Some((log, line)), _) => finding.quoting(log.evidence(line)),
         (None, Some(log)) => log
             .lines()
             .iter()
             .rev()
             .take(QUOTED_LINES)
             .rev()
-            .map(|line| log.proof(line))
+            .map(|line| log.evidence(line))
             .fold(finding, Finding::quoting),
-        (None, None) => finding.quoting(attempt.proof()),
+        (None, None) => finding.quoting(attempt.evidence()),
     };
     if error.is_some_and(|(_, line)| is_outage(&line.text)) {
         finding = finding.retry(Retry::Helps("it could not reach a service, which may come back"));
@@ -226,7 +223,7 @@ pub fn app_error(case: &Case, log: Option<&Log>, attempt: Attempt) -> Finding {
             "neither an OOM kill nor a failed probe is on record; a node short of memory can still be the sender",
         );
     }
-    finding.suggest("read its log:", case.logs_command())
+    finding.suggest("read its log:", cx.logs_command())
 }
 
 fn signal_name(exit_code: i64) -> Option<&'static str> {

@@ -3,7 +3,7 @@
 use super::{Cause, Retry};
 use crate::diagnose::log::Log;
 use crate::diagnose::wording::{Phrases, capture, is_outage, pattern, says};
-use crate::diagnose::{Case, Finding, Proof};
+use crate::diagnose::{Evidence, Finding, RuleContext};
 
 pub const ALL: &[Cause] = &[RUN_AS_NON_ROOT, ADMISSION_DENIED, FILESYSTEM_PERMISSION];
 
@@ -31,14 +31,14 @@ pub const FILESYSTEM_PERMISSION: Cause = Cause {
     remedy: "Mount a writable volume there, set `fsGroup`, or make the path writable for group 0.",
 };
 
-pub fn explain_non_root(case: &Case, proof: &Proof) -> Option<Finding> {
-    let who = case.who();
-    let (summary, advice) = if let Some(user) = capture(pattern!(r"has non-numeric user \(([^)]*)\)"), &proof.text) {
+pub fn explain_non_root(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let who = cx.who();
+    let (summary, advice) = if let Some(user) = capture(pattern!(r"has non-numeric user \(([^)]*)\)"), &evidence.text) {
         (
             format!("{who} must run as non-root, and its image names its user ({user}) instead of giving a UID"),
             format!("set securityContext.runAsUser to the UID of {user}, or give the image a numeric USER"),
         )
-    } else if says(&proof.text, &["image will run as root", "breaks non-root policy"]) {
+    } else if says(&evidence.text, &["image will run as root", "breaks non-root policy"]) {
         (
             format!("{who} must run as non-root, and would run as root"),
             "set securityContext.runAsUser to a non-zero UID, or use an image that does not run as root".to_owned(),
@@ -46,12 +46,12 @@ pub fn explain_non_root(case: &Case, proof: &Proof) -> Option<Finding> {
     } else {
         return None;
     };
-    Some(Finding::new(RUN_AS_NON_ROOT, summary).quoting(proof.clone()).advise(advice))
+    Some(Finding::new(RUN_AS_NON_ROOT, summary).quoting(evidence.clone()).advise(advice))
 }
 
 /// Why admission refused to create a pod, if a policy did.
-pub fn explain_admission(case: &Case, proof: &Proof) -> Option<Finding> {
-    let message = proof.text.as_str();
+pub fn explain_admission(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let message = evidence.text.as_str();
     let denied = |summary: String| Finding::new(ADMISSION_DENIED, summary);
     let finding = if let Some(level) = capture(pattern!(r#"violates PodSecurity \\?"([^"\\]+)"#), message) {
         denied(format!("Pod Security level {level} refused the pod"))
@@ -65,7 +65,7 @@ pub fn explain_admission(case: &Case, proof: &Proof) -> Option<Finding> {
     } else if let Some(webhook) = capture(pattern!(r#"failed calling (?:admission )?webhook \\?"([^"\\]+)"#), message) {
         let finding = denied(format!("admission webhook {webhook} is not answering, so no pod can be created"));
         let command =
-            case.cluster_kubectl().command("get validatingwebhookconfigurations,mutatingwebhookconfigurations", &[]);
+            cx.cluster_kubectl().command("get validatingwebhookconfigurations,mutatingwebhookconfigurations", &[]);
         let is_passing = is_outage(message) || says(message, &["no endpoints available", "deadline exceeded"]);
         let retry = if is_passing {
             Retry::Helps("the webhook's service may come back")
@@ -85,7 +85,7 @@ pub fn explain_admission(case: &Case, proof: &Proof) -> Option<Finding> {
     } else {
         return None;
     };
-    Some(finding.quoting(proof.clone()))
+    Some(finding.quoting(evidence.clone()))
 }
 
 const FILE_REFUSALS: Phrases = &[
@@ -127,19 +127,19 @@ const OTHER_REFUSALS: Phrases = &[
     "pthread",
 ];
 
-pub fn explain_log(case: &Case, log: &Log) -> Option<Finding> {
-    let line = log.in_last_words(FILE_REFUSALS)?;
+pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
+    let line = log.near_final_error(FILE_REFUSALS)?;
     let has_path = paths_in(&line.text).next().is_some();
     let without_paths = line.text.split(' ').filter(|word| !word.contains('/')).collect::<Vec<_>>().join(" ");
     if says(&without_paths, OTHER_REFUSALS) || !(has_path || says(&without_paths, ABOUT_A_FILE)) {
         return None;
     }
-    let finding = file_refusal(case, log.proof(line));
+    let finding = file_refusal(cx, log.evidence(line));
     Some(if log.ends_with(line) { finding } else { finding.likely() })
 }
 
-pub fn explain_working_directory(case: &Case, proof: &Proof) -> Option<Finding> {
-    says(&proof.text, &["chdir*permission denied"]).then(|| file_refusal(case, proof.clone()))
+pub fn explain_working_directory(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    says(&evidence.text, &["chdir*permission denied"]).then(|| file_refusal(cx, evidence.clone()))
 }
 
 fn paths_in(message: &str) -> impl Iterator<Item = &str> {
@@ -148,15 +148,15 @@ fn paths_in(message: &str) -> impl Iterator<Item = &str> {
         .filter_map(|found| Some(found.get(1)?.as_str()))
 }
 
-fn file_refusal(case: &Case, proof: Proof) -> Finding {
-    let quoted = || capture(pattern!(r"'([^']+)'"), &proof.text);
-    let path = paths_in(&proof.text).last().or_else(quoted).unwrap_or("a path");
-    let finding = match says(&proof.text, &["read-only file system"]) {
-        true => Finding::new(FILESYSTEM_PERMISSION, format!("{} cannot write to {path}, which is read-only", case.who()))
+fn file_refusal(cx: &RuleContext, evidence: Evidence) -> Finding {
+    let quoted = || capture(pattern!(r"'([^']+)'"), &evidence.text);
+    let path = paths_in(&evidence.text).last().or_else(quoted).unwrap_or("a path");
+    let finding = match says(&evidence.text, &["read-only file system"]) {
+        true => Finding::new(FILESYSTEM_PERMISSION, format!("{} cannot write to {path}, which is read-only", cx.who()))
             .advise(format!("mount a writable volume, such as an emptyDir, over the folder of {path}")),
-        false => Finding::new(FILESYSTEM_PERMISSION, format!("the user of {} may not access {path}", case.who())).advise(
+        false => Finding::new(FILESYSTEM_PERMISSION, format!("the user of {} may not access {path}", cx.who())).advise(
             "for a volume, set securityContext.fsGroup; for a path in the image, mount an emptyDir there or make it writable for group 0",
         ),
     };
-    finding.quoting(proof)
+    finding.quoting(evidence)
 }

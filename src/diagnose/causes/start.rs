@@ -1,10 +1,10 @@
 //! Containers whose program never ran.
 
 use super::{Cause, Retry, image};
-use crate::diagnose::container::Attempt;
+use crate::diagnose::container::Termination;
 use crate::diagnose::log::Log;
 use crate::diagnose::wording::{Phrases, capture, pattern, says};
-use crate::diagnose::{Case, Finding, Proof};
+use crate::diagnose::{Evidence, Finding, RuleContext};
 
 pub const ALL: &[Cause] = &[COMMAND_NOT_FOUND, NOT_EXECUTABLE, FAILED];
 
@@ -68,61 +68,61 @@ const SHELL_NOT_EXECUTABLE: Phrases =
     &["permission denied", "is a directory", "cannot execute", "operation not permitted"];
 
 /// The runtime's own message about the container's command.
-pub fn explain_command(case: &Case, proof: &Proof) -> Option<Finding> {
-    if says(&proof.text, RUNTIME_NOT_FOUND) {
-        return Some(not_found(case, proof.clone()));
+pub fn explain_command(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    if says(&evidence.text, RUNTIME_NOT_FOUND) {
+        return Some(not_found(cx, evidence.clone()));
     }
-    says(&proof.text, RUNTIME_NOT_EXECUTABLE)
-        .then(|| not_executable(case, proof.clone()))
-        .or_else(|| image::explain_foreign_binary(case, proof))
+    says(&evidence.text, RUNTIME_NOT_EXECUTABLE)
+        .then(|| not_executable(cx, evidence.clone()))
+        .or_else(|| image::explain_foreign_binary(cx, evidence))
 }
 
 /// A script survives a missing command, so a shell's complaint counts only with the shell's exit code.
-pub fn explain_log(case: &Case, log: &Log, exit_code: i64) -> Option<Finding> {
+pub fn explain_log(cx: &RuleContext, log: &Log, exit_code: i64) -> Option<Finding> {
     let by_shell = match exit_code {
-        NOT_FOUND_CODE => log.in_ending(SHELL_NOT_FOUND).map(|line| not_found(case, log.proof(line))),
+        NOT_FOUND_CODE => log.in_ending(SHELL_NOT_FOUND).map(|line| not_found(cx, log.evidence(line))),
         NOT_EXECUTABLE_CODE => {
             log.in_ending(SHELL_NOT_EXECUTABLE).map(|line| match line.says(&["bad interpreter: no such"]) {
-                true => not_found(case, log.proof(line)),
-                false => not_executable(case, log.proof(line)),
+                true => not_found(cx, log.evidence(line)),
+                false => not_executable(cx, log.evidence(line)),
             })
         }
         _ => None,
     };
     by_shell.or_else(|| {
         let last = log.lines().last()?;
-        let by_runtime = explain_command(case, &log.proof(last));
-        by_runtime.or_else(|| last.says(&[": command not found"]).then(|| not_found(case, log.proof(last)).likely()))
+        let by_runtime = explain_command(cx, &log.evidence(last));
+        by_runtime.or_else(|| last.says(&[": command not found"]).then(|| not_found(cx, log.evidence(last)).likely()))
     })
 }
 
 /// With no log to go on, the shell's convention is the best guess.
-pub fn explain_exit_code(case: &Case, attempt: Attempt) -> Option<Finding> {
+pub fn explain_exit_code(cx: &RuleContext, attempt: Termination) -> Option<Finding> {
     let (cause, meaning) = match attempt.ended.exit_code {
         NOT_FOUND_CODE => (COMMAND_NOT_FOUND, "a command was not found"),
         NOT_EXECUTABLE_CODE => (NOT_EXECUTABLE, "a command cannot be executed"),
         _ => return None,
     };
-    let finding = Finding::new(cause, format!("{} exited with {}: {meaning}", case.who(), attempt.ended.exit_code));
-    Some(finding.likely().quoting(attempt.proof()).suggest("see which one:", case.logs_command()))
+    let finding = Finding::new(cause, format!("{} exited with {}: {meaning}", cx.who(), attempt.ended.exit_code));
+    Some(finding.likely().quoting(attempt.evidence()).suggest("see which one:", cx.logs_command()))
 }
 
-fn command_in<'a>(case: &Case<'a>, message: &'a str) -> &'a str {
+fn command_in<'a>(cx: &RuleContext<'a>, message: &'a str) -> &'a str {
     let by_runtime = pattern!(r#"exec: \\*"(.+?)\\*"|`([^`]+)`|exec ([./][^ :]+)|the file ([^ ]+) was"#);
     let by_shell = pattern!(
         r"([^ :]+): (?:command not found|not found|No such file|Permission denied|[Ii]s a directory|cannot execute|bad interpreter)"
     );
-    let in_spec = || case.spec()?.command.first().map(String::as_str);
+    let in_spec = || cx.spec()?.command.first().map(String::as_str);
     capture(by_runtime, message).or_else(|| capture(by_shell, message)).or_else(in_spec).unwrap_or("the entrypoint")
 }
 
-fn not_found(case: &Case, proof: Proof) -> Finding {
-    let (command, image) = (command_in(case, &proof.text), case.image().unwrap_or("the image"));
+fn not_found(cx: &RuleContext, evidence: Evidence) -> Finding {
+    let (command, image) = (command_in(cx, &evidence.text), cx.image().unwrap_or("the image"));
     let file_exists = says(
-        &proof.text,
+        &evidence.text,
         &["exec /", "exec ./", "exec user process", "missing dynamic library", "bad interpreter", "required file"],
     );
-    let finding = if says(&proof.text, &["no command specified"]) {
+    let finding = if says(&evidence.text, &["no command specified"]) {
         Finding::new(COMMAND_NOT_FOUND, format!("{image} has no entrypoint, and the pod gives no command"))
             .advise("set `command`")
     } else if file_exists {
@@ -136,12 +136,12 @@ fn not_found(case: &Case, proof: Proof) -> Finding {
         Finding::new(COMMAND_NOT_FOUND, format!("command {command} is not in {image}"))
             .advise(format!("correct the command, install {command} in the image, or check that no volume hides it"))
     };
-    finding.quoting(proof)
+    finding.quoting(evidence)
 }
 
-fn not_executable(case: &Case, proof: Proof) -> Finding {
-    let command = command_in(case, &proof.text);
-    let advice = match says(&proof.text, &["operation not permitted"]) {
+fn not_executable(cx: &RuleContext, evidence: Evidence) -> Finding {
+    let command = command_in(cx, &evidence.text);
+    let advice = match says(&evidence.text, &["operation not permitted"]) {
         true => format!(
             "{command} may have file capabilities that the container drops; add them, or remove them from the file"
         ),
@@ -149,10 +149,10 @@ fn not_executable(case: &Case, proof: Proof) -> Finding {
             "give {command} its execute bit (chmod +x, or defaultMode: 0755 on its volume), or run it through its interpreter"
         ),
     };
-    Finding::new(NOT_EXECUTABLE, format!("{command} cannot be executed")).advise(advice).quoting(proof)
+    Finding::new(NOT_EXECUTABLE, format!("{command} cannot be executed")).advise(advice).quoting(evidence)
 }
 
-pub fn failed(case: &Case, proof: Proof) -> Finding {
+pub fn failed(cx: &RuleContext, evidence: Evidence) -> Finding {
     const OVERLOAD: Phrases = &[
         "deadline exceeded",
         "failed to reserve container name",
@@ -160,13 +160,13 @@ pub fn failed(case: &Case, proof: Proof) -> Finding {
         "is already in use",
         "context canceled",
     ];
-    let finding = Finding::new(FAILED, format!("the node's runtime could not start {}", case.who()));
-    let finding = if says(&proof.text, OVERLOAD) {
+    let finding = Finding::new(FAILED, format!("the node's runtime could not start {}", cx.who()));
+    let finding = if says(&evidence.text, OVERLOAD) {
         finding.retry(Retry::Helps("the runtime was too busy to answer"))
     } else {
         finding
     };
     finding
-        .quoting(proof)
-        .suggest("if the message is not about the pod's spec, check the node:", case.describe_node_command())
+        .quoting(evidence)
+        .suggest("if the message is not about the pod's spec, check the node:", cx.describe_node_command())
 }

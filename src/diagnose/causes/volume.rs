@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 
 use super::{Cause, Retry, config, node};
 use crate::diagnose::wording::{Phrases, capture, is_outage, pattern, says};
-use crate::diagnose::{Case, Finding, Proof};
+use crate::diagnose::{Evidence, Finding, RuleContext};
 use crate::model::Event;
 
 pub const ALL: &[Cause] = &[MOUNT_FAILED, UNBOUND_CLAIM];
@@ -47,17 +47,17 @@ const PASSING: Phrases = &[
 ];
 
 /// One finding for each volume that the case's events say is still failing.
-pub fn explain_mounts(case: &Case) -> Vec<Finding> {
+pub fn explain_mounts(cx: &RuleContext) -> Vec<Finding> {
     let attached = |failure: &Event| {
         let is_later_success =
             |success: &Event| volume_in(success) == volume_in(failure) && success.last_seen() >= failure.last_seen();
-        failure.reason == "FailedAttachVolume" && case.events_with(&["SuccessfulAttachVolume"]).any(is_later_success)
+        failure.reason == "FailedAttachVolume" && cx.events_with(&["SuccessfulAttachVolume"]).any(is_later_success)
     };
     let is_hiccup = |event: &Event| {
         says(&event.message, HICCUPS)
-            && (event.times() == 1 || case.snapshot.age(event.first_seen()).is_some_and(|age| age < HICCUP_GRACE))
+            && (event.times() == 1 || cx.snapshot.age(event.first_seen()).is_some_and(|age| age < HICCUP_GRACE))
     };
-    let failures = case
+    let failures = cx
         .events_with(&["FailedMount", "FailedAttachVolume", "FailedMapVolume"])
         .filter(|event| !attached(event) && !is_hiccup(event));
     let (summaries, mut specific): (Vec<&Event>, Vec<&Event>) =
@@ -71,46 +71,46 @@ pub fn explain_mounts(case: &Case) -> Vec<Finding> {
     if specific.is_empty() {
         specific.extend(summaries.first());
     }
-    specific.into_iter().map(|event| explain_mount(case, event)).collect()
+    specific.into_iter().map(|event| explain_mount(cx, event)).collect()
 }
 
 fn volume_in(event: &Event) -> Option<&str> {
     capture(pattern!(r#"for volume "([^"]+)"|unmounted volumes=\[([^\]]+)\]"#), &event.message)
 }
 
-fn explain_mount(case: &Case, event: &Event) -> Finding {
-    let proof = Proof::event(event);
-    if let Some(finding) = config::explain_reference(case, &proof).or_else(|| node::explain_full_disk(case, &proof)) {
+fn explain_mount(cx: &RuleContext, event: &Event) -> Finding {
+    let evidence = Evidence::event(event);
+    if let Some(finding) = config::explain_reference(cx, &evidence).or_else(|| node::explain_full_disk(cx, &evidence)) {
         return finding;
     }
     let volume = volume_in(event).unwrap_or("(unnamed)");
     let verb = if event.reason == "FailedAttachVolume" { "attached" } else { "mounted" };
-    let mut finding = Finding::new(MOUNT_FAILED, format!("volume {volume} cannot be {verb}")).quoting(proof);
+    let mut finding = Finding::new(MOUNT_FAILED, format!("volume {volume} cannot be {verb}")).quoting(evidence);
     if says(&event.message, PASSING) || says(&event.message, HICCUPS) || is_outage(&event.message) {
         finding = finding.retry(Retry::Helps("the volume or its driver may only be busy"));
     }
     let claims =
-        case.pod.iter().flat_map(|pod| &pod.spec.volumes).filter_map(|volume| volume.persistent_volume_claim.as_ref());
+        cx.pod.iter().flat_map(|pod| &pod.spec.volumes).filter_map(|volume| volume.persistent_volume_claim.as_ref());
     let claims: Vec<&str> = claims.map(|claim| claim.claim_name.as_str()).collect();
     if says(&event.message, &["multi-attach"]) {
         finding.suggest(
             "another node still holds it; see which pod uses the claim:",
-            case.kubectl().command("describe pvc", &claims),
+            cx.kubectl().command("describe pvc", &claims),
         )
     } else if says(&event.message, &["hostpath"]) {
         finding.advise("create that path on the node, or correct the volume's hostPath and type")
     } else if claims.is_empty() {
-        finding.suggest("check the volume's source and its driver on the node:", case.describe_command())
+        finding.suggest("check the volume's source and its driver on the node:", cx.describe_command())
     } else {
         finding.suggest(
             "check the claim's volume, and its driver on the node:",
-            case.kubectl().command("describe pvc", &claims),
+            cx.kubectl().command("describe pvc", &claims),
         )
     }
 }
 
 /// A volume that is on the node, but cannot be put where the container wants it.
-pub fn explain_container_mount(case: &Case, proof: &Proof) -> Option<Finding> {
+pub fn explain_container_mount(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     const SIGNS: Phrases = &[
         "subpath",
         "error mounting",
@@ -121,11 +121,11 @@ pub fn explain_container_mount(case: &Case, proof: &Proof) -> Option<Finding> {
         "failed to mkdir",
         "mount source path",
     ];
-    let finding = says(&proof.text, SIGNS)
-        .then(|| Finding::new(MOUNT_FAILED, format!("a volume cannot be mounted into {}", case.who())))?;
+    let finding = says(&evidence.text, SIGNS)
+        .then(|| Finding::new(MOUNT_FAILED, format!("a volume cannot be mounted into {}", cx.who())))?;
     Some(
         finding
-            .quoting(proof.clone())
+            .quoting(evidence.clone())
             .advise("check its volumeMounts: a subPath must exist, and a file cannot be mounted over a folder"),
     )
 }

@@ -8,7 +8,7 @@ use crate::diagnose::causes::{self, Cause, Retry, build, config, explain_refused
 use crate::diagnose::log::Log;
 use crate::diagnose::pod::unknown;
 use crate::diagnose::wording::says;
-use crate::diagnose::{Analyzer, Assessment, Case, Finding, Proof, Standing};
+use crate::diagnose::{Analyzer, Assessment, Evidence, Finding, Health, RuleContext};
 use crate::model::{Kind, Object};
 use crate::snapshot::{Gap, Snapshot};
 use crate::strategy::notebook_job;
@@ -51,7 +51,7 @@ fn is_complete(build: &Object) -> bool {
 
 pub fn assess(analyzer: &Analyzer, build: &Object) -> Assessment {
     let subject = build.subject();
-    let case = Case::without_pod(analyzer.snapshot, &subject);
+    let cx = RuleContext::without_pod(analyzer.snapshot, &subject);
     let mut assessment = parts(analyzer, build);
     if is_complete(build) {
         return settled(assessment);
@@ -59,39 +59,45 @@ pub fn assess(analyzer: &Analyzer, build: &Object) -> Assessment {
     let (phase, reason) = (build.text("/status/phase"), build.text("/status/reason"));
     let has_ended = matches!(phase, "Failed" | "Error" | "Cancelled");
     let said = [phase, reason, build.text("/status/message")].into_iter().filter(|part| !part.is_empty());
-    let proof = Proof::field("status", said.collect::<Vec<_>>().join(": "));
+    let evidence = Evidence::field("status", said.collect::<Vec<_>>().join(": "));
     assessment.findings.iter_mut().for_each(build::attribute_to_build);
-    let from_status = explain_status(&case, build, &proof)
-        .or_else(|| if has_ended { explain_reason(reason, &proof) } else { explain_wait(&case, build, &proof) });
+    let from_status = explain_status(&cx, build, &evidence)
+        .or_else(|| if has_ended { explain_reason(reason, &evidence) } else { explain_wait(&cx, build, &evidence) });
     match (assessment.findings.first_mut(), from_status) {
         (_, Some(stop)) if stop.cause == build::CANCELLED => assessment.findings = vec![stop],
         // The pod's log named no cause, but the status names at least the stage.
         (Some(vague), Some(known)) if vague.cause == build::FAILED => {
-            *vague = Finding { cause: known.cause, summary: known.summary, ..vague.clone().supported_by(proof) };
+            *vague = Finding { cause: known.cause, summary: known.summary, ..vague.clone().supported_by(evidence) };
         }
-        (None, found) if has_ended => assessment = explain_end(&case, build, found, proof, assessment),
+        (None, found) if has_ended => assessment = explain_end(&cx, build, found, evidence, assessment),
         (None, found) => assessment.findings.extend(found),
         (Some(_), _) => {}
     }
-    assessment.standing = match assessment.findings.is_empty() {
-        _ if has_ended => Standing::Failed,
-        true if phase == "Running" => Standing::underway("building"),
-        true => Standing::underway("waiting to build"),
-        false => Standing::Retrying,
+    assessment.health = match assessment.findings.is_empty() {
+        _ if has_ended => Health::Failed,
+        true if phase == "Running" => Health::in_progress("building"),
+        true => Health::in_progress("waiting to build"),
+        false => Health::Failing,
     };
     assessment
 }
 
 /// A Build that has ended, although no container is seen to have failed.
-fn explain_end(case: &Case, build: &Object, found: Option<Finding>, proof: Proof, parts: Assessment) -> Assessment {
+fn explain_end(
+    cx: &RuleContext,
+    build: &Object,
+    found: Option<Finding>,
+    evidence: Evidence,
+    parts: Assessment,
+) -> Assessment {
     // Its pod may look as if it were starting or at work.
-    let mut assessment = Assessment { covers: parts.covers, ..Assessment::new(Standing::Failed) };
-    if found.is_none() && case.snapshot.child_pods(build).next().is_none() {
-        assessment.gaps.push(Gap::new(format!("the pod of {} was not found", case.subject), "the build's full log"));
+    let mut assessment = Assessment { covers: parts.covers, ..Assessment::new(Health::Failed) };
+    if found.is_none() && cx.snapshot.child_pods(build).next().is_none() {
+        assessment.gaps.push(Gap::new(format!("the pod of {} was not found", cx.subject), "the build's full log"));
     }
-    let finding = found.unwrap_or_else(|| unexplained(case, build, proof));
+    let finding = found.unwrap_or_else(|| unexplained(cx, build, evidence));
     let was_killed = finding.cause == runtime::OOM_KILLED || finding.cause == node::EVICTED;
-    assessment.findings.push(match Builder::of(case.snapshot, build).filter(|_| !was_killed) {
+    assessment.findings.push(match Builder::of(cx.snapshot, build).filter(|_| !was_killed) {
         Some(builder) => {
             assessment.wanted_logs.extend(builder.wanted_log());
             builder.explain(finding)
@@ -104,10 +110,10 @@ fn explain_end(case: &Case, build: &Object, found: Option<Finding>, proof: Proof
 /// A BuildConfig stands where its latest Build does.
 pub fn assess_config(analyzer: &Analyzer, config: &Object) -> Assessment {
     let Some(latest) = latest_build(analyzer.snapshot, config) else {
-        let mut assessment = Assessment::new(Standing::underway("waiting for its first build"));
+        let mut assessment = Assessment::new(Health::in_progress("waiting for its first build"));
         if config.number("/status/lastVersion") > Some(0) {
             let gap = Gap::new(format!("no Build of {} was found", config.subject()), "how its last build ended");
-            assessment.gaps.push(Gap { blinding: !analyzer.snapshot.selection.targets.is_empty(), ..gap });
+            assessment.gaps.push(Gap { affects_verdict: !analyzer.snapshot.selection.targets.is_empty(), ..gap });
         }
         return assessment;
     };
@@ -138,82 +144,82 @@ pub fn order(build: &Object) -> impl Ord + use<> {
 }
 
 /// What the message or the log snippet says, which is more than the reason does.
-fn explain_status(case: &Case, build: &Object, proof: &Proof) -> Option<Finding> {
+fn explain_status(cx: &RuleContext, build: &Object, evidence: &Evidence) -> Option<Finding> {
     match (build.text("/status/phase"), build.text("/status/reason")) {
         ("Cancelled", _) => {
-            let mut finding = build::cancelled(case, proof.clone());
+            let mut finding = build::cancelled(cx, evidence.clone());
             if notebook_job::is_operators(build) {
-                build::advise_restart_for_operator(case.snapshot, build, &mut finding);
+                build::advise_restart_for_operator(cx.snapshot, build, &mut finding);
             }
             Some(finding)
         }
-        (_, "OutOfMemoryKilled") => Some(build::out_of_memory(case, proof.clone())),
-        (_, "CannotCreateBuildPod") => explain_refused_creation(case, proof),
+        (_, "OutOfMemoryKilled") => Some(build::out_of_memory(cx, evidence.clone())),
+        (_, "CannotCreateBuildPod") => explain_refused_creation(cx, evidence),
         (_, "BuildPodEvicted")
             if says(
-                &proof.text,
+                &evidence.text,
                 &["exceeded its local ephemeral storage", "exceeds the total limit", "exceeds the limit"],
             ) =>
         {
-            explain_reason("BuildPodEvicted", proof)
+            explain_reason("BuildPodEvicted", evidence)
                 .map(|finding| finding.retry(Retry::Futile("it would outgrow the same storage limit")))
         }
-        _ if says(&proof.text, &["these resources do not exist"]) => {
+        _ if says(&evidence.text, &["these resources do not exist"]) => {
             let cause =
-                if says(&proof.text, &["configmap"]) { config::MISSING_CONFIG_MAP } else { config::MISSING_SECRET };
+                if says(&evidence.text, &["configmap"]) { config::MISSING_CONFIG_MAP } else { config::MISSING_SECRET };
             Some(
                 Finding::new(cause, "the build mounts a Secret or ConfigMap that does not exist")
-                    .quoting(proof.clone())
+                    .quoting(evidence.clone())
                     .advise("create it"),
             )
         }
         _ => {
             let mut finding =
-                causes::explain_log(case, &snippet(build), 1).filter(|finding| finding.cause != build::FAILED)?;
+                causes::explain_log(cx, &snippet(build), 1).filter(|finding| finding.cause != build::FAILED)?;
             build::attribute_to_build(&mut finding);
-            Some(finding.supported_by(proof.clone()))
+            Some(finding.supported_by(evidence.clone()))
         }
     }
 }
 
-fn explain_reason(reason: &str, proof: &Proof) -> Option<Finding> {
+fn explain_reason(reason: &str, evidence: &Evidence) -> Option<Finding> {
     let &(_, cause, retry, summary, advice) = REASONS.iter().find(|(known, ..)| *known == reason)?;
     Some(
         Finding { reason: "BuildFailed".to_owned(), ..Finding::new(cause, summary) }
             .retry(retry)
-            .quoting(proof.clone())
+            .quoting(evidence.clone())
             .advise(advice),
     )
 }
 
-fn explain_wait(case: &Case, build: &Object, proof: &Proof) -> Option<Finding> {
-    let age = case.snapshot.age(build.metadata.creation_timestamp).filter(|_| case.snapshot.coverage.from_cluster);
+fn explain_wait(cx: &RuleContext, build: &Object, evidence: &Evidence) -> Option<Finding> {
+    let age = cx.snapshot.age(build.metadata.creation_timestamp).filter(|_| cx.snapshot.coverage.from_cluster);
     let is_queued = || {
         let siblings =
-            case.snapshot.owner(&build.metadata).into_iter().flat_map(|config| case.snapshot.child_objects(config));
+            cx.snapshot.owner(&build.metadata).into_iter().flat_map(|config| cx.snapshot.child_objects(config));
         siblings.into_iter().any(|sibling| matches!(sibling.text("/status/phase"), "Pending" | "Running"))
     };
     match (build.text("/status/phase"), build.text("/status/reason")) {
-        (_, "CannotRetrieveServiceAccount" | "MissingPushSecret") if build_stream::is_new(case.snapshot, build) => None,
+        (_, "CannotRetrieveServiceAccount" | "MissingPushSecret") if build_stream::is_new(cx.snapshot, build) => None,
         (_, reason @ ("InvalidOutputReference" | "InvalidImageReference")) => {
-            Some(build_stream::judge(case.snapshot, build, explain_reason(reason, proof)?))
+            Some(build_stream::judge(cx.snapshot, build, explain_reason(reason, evidence)?))
         }
         ("New" | "", "") if age > Some(NEGLECTED_AFTER) && !is_queued() => {
-            Some(unknown(case, "no controller has started the build").quoting(proof.clone()))
+            Some(unknown(cx, "no controller has started the build").quoting(evidence.clone()))
         }
         ("Running", _) | (_, "") => None,
-        (_, reason) => explain_reason(reason, proof)
-            .or_else(|| Some(unknown(case, format!("the build cannot start: {reason}")).quoting(proof.clone()))),
+        (_, reason) => explain_reason(reason, evidence)
+            .or_else(|| Some(unknown(cx, format!("the build cannot start: {reason}")).quoting(evidence.clone()))),
     }
 }
 
-fn unexplained(case: &Case, build: &Object, proof: Proof) -> Finding {
-    let (log, finding) = (snippet(build), Finding::new(build::FAILED, "the build failed").quoting(proof));
+fn unexplained(cx: &RuleContext, build: &Object, evidence: Evidence) -> Finding {
+    let (log, finding) = (snippet(build), Finding::new(build::FAILED, "the build failed").quoting(evidence));
     let finding = match log.final_error() {
-        Some(line) => finding.quoting(log.proof(line)),
+        Some(line) => finding.quoting(log.evidence(line)),
         None => finding.likely().retry(IN_THE_LOG),
     };
-    finding.suggest("see its full status and events:", case.describe_command())
+    finding.suggest("see its full status and events:", cx.describe_command())
 }
 
 fn snippet(build: &Object) -> Log {

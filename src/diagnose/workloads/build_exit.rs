@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 
 use crate::diagnose::causes::{self, build};
 use crate::diagnose::log::Log;
-use crate::diagnose::{Case, Finding};
+use crate::diagnose::{Finding, RuleContext};
 use crate::model::{ContainerStatus, Kind, Object, Pod};
 use crate::snapshot::{LogSource, Snapshot};
 
@@ -46,15 +46,15 @@ impl<'a> Builder<'a> {
     /// What the log says so far, or failing that `from_status`.
     pub fn explain(&self, from_status: Finding) -> Finding {
         let subject = self.pod.subject();
-        let case = Case { pod: Some(self.pod), ..Case::without_pod(self.snapshot, &subject) };
+        let cx = RuleContext { pod: Some(self.pod), ..RuleContext::without_pod(self.snapshot, &subject) };
         let tail = self.snapshot.log(&self.log_source());
         let part = if tail.is_some_and(|tail| tail.truncated) { "end of the " } else { "" };
         let log = Log::new(format!("{part}log of container {}", self.container), tail.map_or("", |tail| &tail.text));
         let last_error = log.lines().iter().rev().find(|line| is_builders_error(&line.text));
-        let from_log = causes::explain_log(&case.in_container(self.container), &log, 1);
+        let from_log = causes::explain_log(&cx.in_container(self.container), &log, 1);
         let mut finding = match (from_log.filter(|finding| finding.cause != build::FAILED), last_error) {
             (Some(found), _) => from_status.evidence.into_iter().fold(found, Finding::supported_by),
-            (None, Some(line)) => from_status.quoting(log.proof(line)),
+            (None, Some(line)) => from_status.quoting(log.evidence(line)),
             (None, None) => from_status,
         };
         build::FAILED.reason.clone_into(&mut finding.reason);

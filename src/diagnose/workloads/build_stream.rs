@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::diagnose::causes::{Retry, build};
 use crate::diagnose::wording::says;
-use crate::diagnose::{Finding, Proof};
+use crate::diagnose::{Evidence, Finding};
 use crate::model::{Kind, Object};
 use crate::snapshot::Snapshot;
 
@@ -27,7 +27,7 @@ pub fn has_new_build(snapshot: &Snapshot) -> bool {
 pub fn judge(snapshot: &Snapshot, build: &Object, finding: Finding) -> Finding {
     let events = snapshot.events_of(&build.subject(), &build.metadata.uid);
     if let Some(event) = events.iter().rev().find(|event| says(&event.message, &["registry is not configured"])) {
-        return build::without_internal_registry(Proof::event(event));
+        return build::without_internal_registry(Evidence::event(event));
     }
     match maker_of_base_image(snapshot, build) {
         Some(maker) => finding

@@ -1,7 +1,7 @@
 //! A CronJob stands where its latest run does.
 
 use super::{creation, parts};
-use crate::diagnose::{Analyzer, Assessment, Case, Standing};
+use crate::diagnose::{Analyzer, Assessment, Health, RuleContext};
 use crate::model::Object;
 use crate::snapshot::Gap;
 
@@ -9,22 +9,24 @@ pub fn assess(analyzer: &Analyzer, schedule: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, schedule.subject());
     let events = snapshot.events_of(&subject, &schedule.metadata.uid);
     let mut assessment = parts(analyzer, schedule);
-    assessment
-        .findings
-        .extend(creation::explain(&Case { events: &events, ..Case::without_pod(snapshot, &subject) }, schedule));
+    assessment.findings.extend(creation::explain(
+        &RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) },
+        schedule,
+    ));
     let latest = snapshot.child_objects(schedule).max_by_key(|run| run.metadata.creation_timestamp);
     let scheduled: Option<jiff::Timestamp> = schedule.read("/status/lastScheduleTime");
-    assessment.standing = match latest {
-        _ if !assessment.findings.is_empty() => Standing::Retrying,
-        Some(run) => analyzer.object(run).standing,
-        None if scheduled.is_none() => Standing::underway("waiting for its first run"),
-        None if schedule.read("/status/lastSuccessfulTime") >= scheduled => Standing::Succeeded,
+    assessment.health = match latest {
+        _ if !assessment.findings.is_empty() => Health::Failing,
+        Some(run) => analyzer.object(run).health,
+        None if scheduled.is_none() => Health::in_progress("waiting for its first run"),
+        None if schedule.read("/status/lastSuccessfulTime") >= scheduled => Health::Succeeded,
         None => {
             let what = format!("the last run of {subject} is not on record as a success, and its Job was not found");
-            assessment
-                .gaps
-                .push(Gap { blinding: !snapshot.selection.targets.is_empty(), ..Gap::new(what, "how it ended") });
-            Standing::underway("waiting for its next run")
+            assessment.gaps.push(Gap {
+                affects_verdict: !snapshot.selection.targets.is_empty(),
+                ..Gap::new(what, "how it ended")
+            });
+            Health::in_progress("waiting for its next run")
         }
     };
     assessment

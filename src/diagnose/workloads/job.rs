@@ -5,7 +5,7 @@ use crate::diagnose::causes::{image, runtime};
 use crate::diagnose::container::explain_refusal;
 use crate::diagnose::pod::unknown;
 use crate::diagnose::wording::{capture, pattern};
-use crate::diagnose::{Analyzer, Assessment, Case, Finding, Proof, Standing};
+use crate::diagnose::{Analyzer, Assessment, Evidence, Finding, Health, RuleContext};
 use crate::model::{Condition, Object, Subject};
 use crate::snapshot::Gap;
 
@@ -16,14 +16,14 @@ pub fn is_complete(job: &Object) -> bool {
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, job.subject());
     let events = snapshot.events_of(&subject, &job.metadata.uid);
-    let case = Case { events: &events, ..Case::without_pod(snapshot, &subject) };
+    let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
     let mut assessment = parts(analyzer, job);
     if is_complete(job) {
-        assessment.standing = Standing::Succeeded;
+        assessment.health = Health::Succeeded;
         return assessment;
     }
     if job.at("/spec/suspend").is_some_and(|suspend| suspend == true) && assessment.findings.is_empty() {
-        assessment.standing = Standing::underway("suspended");
+        assessment.health = Health::in_progress("suspended");
         assessment.starting.push((subject, "suspended".to_owned()));
         return assessment;
     }
@@ -32,30 +32,30 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
         job.number("/spec/completions").map(|all| all.saturating_sub(job.number("/status/succeeded").unwrap_or(0)));
     let wanted = job.number("/spec/parallelism").unwrap_or(1).min(unfinished.unwrap_or(i64::MAX));
     if active < wanted {
-        assessment.findings.extend(creation::explain(&case, job));
+        assessment.findings.extend(creation::explain(&cx, job));
     }
     let verdict = |name| job.condition(name).filter(Condition::is_true);
     // `FailureTarget` comes first, and `Failed` once the last pod has stopped.
     if let Some(failure) = verdict("Failed").or_else(|| verdict("FailureTarget")) {
-        explain_failure(&case, job, &failure, &mut assessment);
+        explain_failure(&cx, job, &failure, &mut assessment);
     }
-    assessment.standing = match verdict("Failed") {
-        Some(_) => Standing::Failed,
-        None if !assessment.findings.is_empty() => Standing::Retrying,
-        None if active == 0 || !assessment.starting.is_empty() => Standing::underway("starting its pods"),
-        None => Standing::underway("running"),
+    assessment.health = match verdict("Failed") {
+        Some(_) => Health::Failed,
+        None if !assessment.findings.is_empty() => Health::Failing,
+        None if active == 0 || !assessment.starting.is_empty() => Health::in_progress("starting its pods"),
+        None => Health::in_progress("running"),
     };
     if assessment.findings.is_empty() && assessment.covers.is_empty() && !snapshot.coverage.from_cluster {
         assessment
             .gaps
-            .push(Gap::new(format!("the input has no pod of {subject}"), "whether they are failing").blinding());
+            .push(Gap::new(format!("the input has no pod of {subject}"), "whether they are failing").affects_verdict());
     }
     assessment
 }
 
-fn explain_failure(case: &Case, job: &Object, failure: &Condition, assessment: &mut Assessment) {
-    let proof =
-        Proof::field(format!("condition {}", failure.r#type), format!("{}: {}", failure.reason, failure.message));
+fn explain_failure(cx: &RuleContext, job: &Object, failure: &Condition, assessment: &mut Assessment) {
+    let evidence =
+        Evidence::field(format!("condition {}", failure.r#type), format!("{}: {}", failure.reason, failure.message));
     if failure.reason == "DeadlineExceeded" {
         // The Job's controller stops its pods, so their exits by signal are consequences.
         let was_stopped = |finding: &Finding| {
@@ -63,12 +63,12 @@ fn explain_failure(case: &Case, job: &Object, failure: &Condition, assessment: &
                 && finding.exit.as_ref().is_some_and(|exit| matches!(exit.code, 137 | 143))
         };
         assessment.findings.retain(|finding| !was_stopped(finding));
-        let finding = runtime::deadline_exceeded(case, job.number("/spec/activeDeadlineSeconds"), proof);
-        let warning = last_warning_of_deleted_pod(case);
-        let never_started = warning.as_ref().filter(|_| assessment.findings.is_empty()).and_then(|proof| {
-            match proof.text.starts_with("Failed to pull") {
-                true => image::explain_pull(case, None, proof),
-                false => explain_refusal(case, proof),
+        let finding = runtime::deadline_exceeded(cx, job.number("/spec/activeDeadlineSeconds"), evidence);
+        let warning = last_warning_of_deleted_pod(cx);
+        let never_started = warning.as_ref().filter(|_| assessment.findings.is_empty()).and_then(|evidence| {
+            match evidence.text.starts_with("Failed to pull") {
+                true => image::explain_pull(cx, None, evidence),
+                false => explain_refusal(cx, evidence),
             }
         });
         match never_started {
@@ -76,25 +76,25 @@ fn explain_failure(case: &Case, job: &Object, failure: &Condition, assessment: &
             None => assessment.findings.push(warning.into_iter().fold(finding, Finding::supported_by)),
         }
     } else if assessment.findings.is_empty() {
-        let mut finding = unknown(case, "the job failed, and its failed pods are not there to say why").quoting(proof);
+        let mut finding = unknown(cx, "the job failed, and its failed pods are not there to say why").quoting(evidence);
         if job.text("/spec/template/spec/restartPolicy") == "OnFailure" {
             finding =
                 finding.advise("use restartPolicy: Never, under which a Job keeps its failed pods and their logs");
         }
-        assessment.findings.push(last_warning_of_deleted_pod(case).into_iter().fold(finding, Finding::supported_by));
-        assessment.gaps.push(Gap::new(format!("no failed pod of {} was found", case.subject), "the root cause"));
+        assessment.findings.push(last_warning_of_deleted_pod(cx).into_iter().fold(finding, Finding::supported_by));
+        assessment.gaps.push(Gap::new(format!("no failed pod of {} was found", cx.subject), "the root cause"));
     }
 }
 
 /// A deleted pod's events stay for a while, and the Job's own events say what it was called.
-fn last_warning_of_deleted_pod(case: &Case) -> Option<Proof> {
-    let name = capture(pattern!("Created pod: ([^ ]+)"), &case.events_with(&["SuccessfulCreate"]).next()?.message)?;
-    let events = case.snapshot.events_of(&Subject::new("Pod", &case.subject.namespace, name), "");
+fn last_warning_of_deleted_pod(cx: &RuleContext) -> Option<Evidence> {
+    let name = capture(pattern!("Created pod: ([^ ]+)"), &cx.events_with(&["SuccessfulCreate"]).next()?.message)?;
+    let events = cx.snapshot.events_of(&Subject::new("Pod", &cx.subject.namespace, name), "");
     // A complaint from before the last pull is about something that the pod got past.
     let pulled = events.iter().filter(|event| event.reason == "Pulled").filter_map(|event| event.last_seen()).max();
     let most_telling = events
         .into_iter()
         .filter(|event| event.is_warning() && event.last_seen() >= pulled)
         .max_by_key(|event| event.message.len())?;
-    Some(Proof { source: format!("event {} of pod {name}", most_telling.reason), ..Proof::event(most_telling) })
+    Some(Evidence { source: format!("event {} of pod {name}", most_telling.reason), ..Evidence::event(most_telling) })
 }

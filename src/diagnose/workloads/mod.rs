@@ -18,7 +18,7 @@ pub use job::is_complete;
 pub use replicas::{has_all_replicas, is_old_revision};
 pub use tekton::drop_skipped_steps;
 
-use super::{Analyzer, Assessment, Standing};
+use super::{Analyzer, Assessment, Health};
 use crate::model::{Kind, Object};
 
 pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
@@ -37,15 +37,15 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
     }
 }
 
-/// Everything that `owner` owns, taken together. The standing only says whether any of it is failing.
+/// Everything that `owner` owns, taken together. The health only says whether any of it is failing.
 fn parts(analyzer: &Analyzer, owner: &Object) -> Assessment {
     let snapshot = analyzer.snapshot;
-    let mut whole = Assessment::new(Standing::underway("running"));
+    let mut whole = Assessment::new(Health::in_progress("running"));
     let is_workload = |child: &&Object| child.known_kind().is_some_and(|kind| Kind::WORKLOADS.contains(&kind));
     snapshot.child_objects(owner).filter(is_workload).for_each(|child| whole.absorb(analyzer.object(child)));
     snapshot.child_pods(owner).for_each(|pod| whole.absorb(analyzer.pod(pod)));
     if !whole.findings.is_empty() {
-        whole.standing = Standing::Retrying;
+        whole.health = Health::Failing;
     }
     whole
 }
@@ -53,5 +53,5 @@ fn parts(analyzer: &Analyzer, owner: &Object) -> Assessment {
 /// A run that has succeeded, whatever its parts went through on the way.
 fn settled(mut assessment: Assessment) -> Assessment {
     assessment.make_history();
-    Assessment { standing: Standing::Succeeded, ..assessment }
+    Assessment { health: Health::Succeeded, ..assessment }
 }

@@ -6,7 +6,7 @@ use crate::diagnose::container::explain_refusal;
 use crate::diagnose::log::Log;
 use crate::diagnose::pod::unknown;
 use crate::diagnose::wording::gist;
-use crate::diagnose::{Action, Analyzer, Assessment, Case, Finding, Proof, Standing};
+use crate::diagnose::{Analyzer, Assessment, Evidence, Finding, Health, RuleContext, Suggestion};
 use crate::kubectl::Kubectl;
 use crate::model::{Kind, Object, Subject};
 use crate::snapshot::{Gap, Snapshot};
@@ -23,18 +23,18 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
         return assessment;
     }
     if phase == "Failed" && assessment.findings.is_empty() {
-        let finding = explain_status(&Case::without_pod(snapshot, &subject), job);
+        let finding = explain_status(&RuleContext::without_pod(snapshot, &subject), job);
         if finding.cause == causes::UNKNOWN {
             assessment.gaps.push(Gap::new(format!("no failed pod of {subject} was found"), "the root cause"));
         }
         assessment.findings.push(finding);
     }
-    assessment.standing = match assessment.findings.is_empty() {
-        _ if notebook_job::has_ended(job) => Standing::Failed,
-        true if phase == "Building" => Standing::underway("building its image"),
-        true if phase.is_empty() => Standing::underway("waiting for the notebook operator"),
-        true => Standing::underway("running"),
-        false => Standing::Retrying,
+    assessment.health = match assessment.findings.is_empty() {
+        _ if notebook_job::has_ended(job) => Health::Failed,
+        true if phase == "Building" => Health::in_progress("building its image"),
+        true if phase.is_empty() => Health::in_progress("waiting for the notebook operator"),
+        true => Health::in_progress("running"),
+        false => Health::Failing,
     };
     if phase == "Building" {
         let note = "the operator has no deadline for a build, so the job stays Building until this one ends as a success or a failure";
@@ -81,7 +81,7 @@ fn assess_builds(analyzer: &Analyzer, job: &Object) -> Assessment {
     };
     let of_strategy = builds.iter().filter(|build| build.known_kind() == kind);
     let current = of_strategy.max_by_key(|build| (has_failed_it(build), progress(build), order(build)));
-    let mut whole = Assessment::new(Standing::Ready);
+    let mut whole = Assessment::new(Health::Ready);
     for build in &builds {
         let mut part = analyzer.object(build);
         if current != Some(build) {
@@ -109,18 +109,20 @@ fn attribute_to_job(snapshot: &Snapshot, job: &Object, build: &Object, finding: 
     } else if finding.cause == build::CANCELLED {
         let target = format!("{}/{}", Kind::NOTEBOOK_JOB.noun, job.metadata.name);
         let command = Kubectl::new(snapshot, &job.metadata.namespace).nbv("retry", &[&target, "--strategy", "same"]);
-        finding.actions =
-            vec![Action { summary: "if it is still wanted, run the job again:".to_owned(), command: Some(command) }];
+        finding.actions = vec![Suggestion {
+            summary: "if it is still wanted, run the job again:".to_owned(),
+            command: Some(command),
+        }];
     } else if let Some(limit) = notebook_job::tekton_limit_behind(&job.spec, finding.cause) {
         finding.notes.push(limit.why);
-        finding.actions.splice(..0, limit.advice.map(|summary| Action { summary, command: None }));
+        finding.actions.splice(..0, limit.advice.map(|summary| Suggestion { summary, command: None }));
     }
 }
 
-fn explain_status(case: &Case, job: &Object) -> Finding {
-    let proof = Proof::field("status.message", job.text("/status/message"));
+fn explain_status(cx: &RuleContext, job: &Object) -> Finding {
+    let evidence = Evidence::field("status.message", job.text("/status/message"));
     if let Some(strategy) = notebook_job::unfinished_build(job) {
-        return explain_build(case, job, strategy, proof);
+        return explain_build(cx, job, strategy, evidence);
     }
     if job.text("/status/comparisonResult/result") == "failed" {
         let cells =
@@ -130,8 +132,8 @@ fn explain_status(case: &Case, job: &Object) -> Finding {
             crate::words::count(cells.unwrap_or_default(), "cell")
         );
         return Finding::new(notebook::GOLDEN_MISMATCH, summary)
-            .quoting(proof)
-            .suggest("read status.comparisonResult.diffs:", case.describe_command());
+            .quoting(evidence)
+            .suggest("read status.comparisonResult.diffs:", cx.describe_command());
     }
     let mut cells = job.at("/status/results").and_then(|results| results.as_array()).into_iter().flatten();
     if let Some(cell) = cells.find(|cell| cell["status"] == "Failure") {
@@ -140,25 +142,25 @@ fn explain_status(case: &Case, job: &Object) -> Finding {
             notebook::CELL_ERROR,
             format!("the cell at index {} failed: {}", cell["cellIndex"], gist(error)),
         );
-        return finding.quoting(Proof::field("status.results", error)).advise("fix that cell");
+        return finding.quoting(Evidence::field("status.results", error)).advise("fix that cell");
     }
-    let explained = match proof.text.contains("Failed to create validation pod") {
-        true => explain_refused_creation(case, &proof),
+    let explained = match evidence.text.contains("Failed to create validation pod") {
+        true => explain_refused_creation(cx, &evidence),
         // The operator passes the kubelet's message on, but its own verdict is not to be trusted.
-        false => explain_refusal(case, &proof)
-            .or_else(|| proof.text.contains("ImagePull").then(|| image::explain_pull(case, None, &proof))?)
-            .or_else(|| causes::explain_log(case, &Log::new("status.message", &proof.text), 1))
+        false => explain_refusal(cx, &evidence)
+            .or_else(|| evidence.text.contains("ImagePull").then(|| image::explain_pull(cx, None, &evidence))?)
+            .or_else(|| causes::explain_log(cx, &Log::new("status.message", &evidence.text), 1))
             .map(Finding::likely),
     };
     explained.unwrap_or_else(|| {
-        unknown(case, "the job failed, and its validation pod is not there to say why").quoting(proof)
+        unknown(cx, "the job failed, and its validation pod is not there to say why").quoting(evidence)
     })
 }
 
-fn explain_build(case: &Case, job: &Object, strategy: Strategy, proof: Proof) -> Finding {
-    let message = Proof::field("status.buildStatus.message", job.text("/status/buildStatus/message"));
+fn explain_build(cx: &RuleContext, job: &Object, strategy: Strategy, evidence: Evidence) -> Finding {
+    let message = Evidence::field("status.buildStatus.message", job.text("/status/buildStatus/message"));
     if job.text("/status/buildStatus/phase") == "Failed" {
-        let explained = causes::explain_log(case, &Log::new(&message.source, &message.text), 1);
+        let explained = causes::explain_log(cx, &Log::new(&message.source, &message.text), 1);
         let finding = explained.unwrap_or_else(|| {
             Finding::new(
                 build::FAILED,
@@ -167,7 +169,7 @@ fn explain_build(case: &Case, job: &Object, strategy: Strategy, proof: Proof) ->
             .likely()
             .retry(Retry::Unclear("only the build's log could tell"))
             .quoting(message)
-            .suggest("see the job's full status:", case.describe_command())
+            .suggest("see the job's full status:", cx.describe_command())
         });
         return finding.without_log();
     }
@@ -175,8 +177,8 @@ fn explain_build(case: &Case, job: &Object, strategy: Strategy, proof: Proof) ->
     let finding = Finding::new(build::FAILED, format!("the operator could not start the job's {asked} build"))
         .likely()
         .retry(Retry::Futile("the strategy is unavailable, or the operator may not create its objects"))
-        .supported_by(Proof::field("status.buildStatus.phase", job.text("/status/buildStatus/phase")))
-        .quoting(proof)
+        .supported_by(Evidence::field("status.buildStatus.phase", job.text("/status/buildStatus/phase")))
+        .quoting(evidence)
         .advise("read the operator's log, which alone has the reason");
     match (strategy, notebook_job::git_secret(&job.spec)) {
         (Strategy::Tekton, None) => finding.note("it needs the tasks of OpenShift Pipelines"),

@@ -2,7 +2,7 @@
 
 use super::{creation, parts};
 use crate::diagnose::pod::unknown;
-use crate::diagnose::{Analyzer, Assessment, Case, Proof, Standing};
+use crate::diagnose::{Analyzer, Assessment, Evidence, Health, RuleContext};
 use crate::model::{Kind, Object};
 use crate::snapshot::{Gap, Snapshot};
 
@@ -65,7 +65,7 @@ fn is_unobserved(object: &Object) -> bool {
 pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, object.subject());
     let events = snapshot.events_of(&subject, &object.metadata.uid);
-    let case = Case { events: &events, ..Case::without_pod(snapshot, &subject) };
+    let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
     let mut assessment = parts(analyzer, object);
     let Some(Replicas { wanted, existing, updated, ready }) = Replicas::of(object) else { return assessment };
     if object.is(Kind::DEPLOYMENT) && snapshot.coverage.from_cluster && is_unobserved(object) {
@@ -74,33 +74,33 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
     // A Deployment repeats its ReplicaSet's complaint.
     let is_told_below = object.is(Kind::DEPLOYMENT) && snapshot.child_objects(object).next().is_some();
     if existing.min(updated) < wanted && !is_told_below && !is_old_revision(snapshot, object) {
-        assessment.findings.extend(creation::explain(&case, object));
+        assessment.findings.extend(creation::explain(&cx, object));
     }
     let stalled = object
         .condition("Progressing")
         .filter(|progress| progress.reason == "ProgressDeadlineExceeded" && !is_unobserved(object));
     if let Some(stalled) = stalled.filter(|_| assessment.findings.is_empty()) {
-        let finding = unknown(&case, "the rollout has made no progress within its deadline");
-        assessment.findings.push(finding.quoting(Proof::field("condition Progressing", stalled.message)));
+        let finding = unknown(&cx, "the rollout has made no progress within its deadline");
+        assessment.findings.push(finding.quoting(Evidence::field("condition Progressing", stalled.message)));
     }
-    assessment.standing = if !assessment.findings.is_empty() {
-        Standing::Retrying
+    assessment.health = if !assessment.findings.is_empty() {
+        Health::Failing
     } else if is_unobserved(object) {
-        Standing::underway("waiting for its controller")
+        Health::in_progress("waiting for its controller")
     } else if ready >= wanted && updated >= wanted && existing <= updated {
-        Standing::Ready
+        Health::Ready
     } else {
-        Standing::Underway(format!("rolling out: {updated} of {wanted} pods updated, {ready} ready"))
+        Health::InProgress(format!("rolling out: {updated} of {wanted} pods updated, {ready} ready"))
     };
     let has_pods = assessment.covers.iter().any(|part| part.kind == Kind::POD.name);
-    if matches!(assessment.standing, Standing::Underway(_))
+    if matches!(assessment.health, Health::InProgress(_))
         && ready < wanted
         && !has_pods
         && !snapshot.coverage.from_cluster
     {
-        assessment
-            .gaps
-            .push(Gap::new(format!("{subject} is not ready, and the input has none of its pods"), "why").blinding());
+        assessment.gaps.push(
+            Gap::new(format!("{subject} is not ready, and the input has none of its pods"), "why").affects_verdict(),
+        );
     }
     assessment
 }

@@ -6,38 +6,38 @@ use super::{parts, settled};
 use crate::diagnose::causes::{Retry, build, explain_refused_creation, image, node};
 use crate::diagnose::container::explain_refusal;
 use crate::diagnose::wording::{capture, gist, is_outage, pattern, says};
-use crate::diagnose::{Analyzer, Assessment, Case, Finding, Proof, Standing};
+use crate::diagnose::{Analyzer, Assessment, Evidence, Finding, Health, RuleContext};
 use crate::model::{Condition, Kind, Object, Pod};
 use crate::snapshot::Gap;
 
 pub fn assess(analyzer: &Analyzer, run: &Object) -> Assessment {
     let subject = run.subject();
-    let case = Case::without_pod(analyzer.snapshot, &subject);
+    let cx = RuleContext::without_pod(analyzer.snapshot, &subject);
     let verdict = run.condition("Succeeded").unwrap_or_default();
     let mut assessment = parts(analyzer, run);
     if verdict.is_true() || verdict.reason == "FailureIgnored" {
         return settled(assessment);
     }
     keep_root_causes(run, &mut assessment);
-    let proof = Proof::field("condition Succeeded", format!("{}: {}", verdict.reason, verdict.message));
-    if let Some(stop) = explain_stop(&case, run, &verdict, &proof) {
+    let evidence = Evidence::field("condition Succeeded", format!("{}: {}", verdict.reason, verdict.message));
+    if let Some(stop) = explain_stop(&cx, run, &verdict, &evidence) {
         assessment.findings.retain(|finding| !build::is_consequence_of_stop(finding));
         assessment.findings.push(stop.without_log());
     } else if assessment.findings.is_empty() {
-        assessment.findings.extend(explain_status(&case, run, &verdict, &proof));
+        assessment.findings.extend(explain_status(&cx, run, &verdict, &evidence));
         if assessment.findings.is_empty() && verdict.is_false() {
-            let (finding, gap) = unexplained(&case, run, proof);
+            let (finding, gap) = unexplained(&cx, run, evidence);
             let has_run = !run.text("/status/podName").is_empty() || run.at("/status/childReferences/0").is_some();
             assessment.findings.push(Finding { lacks_log: has_run || gap.is_some(), ..finding });
             assessment.gaps.extend(gap);
         }
     }
-    assessment.standing = match assessment.findings.is_empty() {
-        _ if verdict.is_false() => Standing::Failed,
-        true if verdict.status.is_empty() => Standing::underway("waiting for Tekton's controller"),
-        true if verdict.reason.contains("Pending") => Standing::underway("pending"),
-        true => Standing::underway("running"),
-        false => Standing::Retrying,
+    assessment.health = match assessment.findings.is_empty() {
+        _ if verdict.is_false() => Health::Failed,
+        true if verdict.status.is_empty() => Health::in_progress("waiting for Tekton's controller"),
+        true if verdict.reason.contains("Pending") => Health::in_progress("pending"),
+        true => Health::in_progress("running"),
+        false => Health::Failing,
     };
     assessment
 }
@@ -76,48 +76,48 @@ fn keep_root_causes(run: &Object, assessment: &mut Assessment) {
 }
 
 /// A timeout or a cancellation, after which Tekton deletes the pod.
-fn explain_stop(case: &Case, run: &Object, verdict: &Condition, proof: &Proof) -> Option<Finding> {
+fn explain_stop(cx: &RuleContext, run: &Object, verdict: &Condition, evidence: &Evidence) -> Option<Finding> {
     let is_timeout = verdict.reason.ends_with("RunTimeout")
         || (verdict.reason == "TaskRunCancelled" && says(&verdict.message, &["timed out"]));
     if is_timeout {
         let limit = capture(pattern!(r#"within "([^"]+)""#), &verdict.message);
         let field = if run.is(Kind::TASK_RUN) { "spec.timeout" } else { "spec.timeouts" };
-        return Some(build::timed_out(case, limit, field, proof.clone()));
+        return Some(build::timed_out(cx, limit, field, evidence.clone()));
     }
-    matches!(verdict.reason.as_str(), "Cancelled" | "TaskRunCancelled").then(|| build::cancelled(case, proof.clone()))
+    matches!(verdict.reason.as_str(), "Cancelled" | "TaskRunCancelled").then(|| build::cancelled(cx, evidence.clone()))
 }
 
 /// What the run's own status shows, for when its pod was deleted or never admitted.
-fn explain_status(case: &Case, run: &Object, verdict: &Condition, proof: &Proof) -> Option<Finding> {
+fn explain_status(cx: &RuleContext, run: &Object, verdict: &Condition, evidence: &Evidence) -> Option<Finding> {
     let step = failed_step(run);
-    let case = Case { container: step.and_then(|step| step["container"].as_str()), ..*case };
+    let cx = RuleContext { container: step.and_then(|step| step["container"].as_str()), ..*cx };
     let reason = verdict.reason.as_str();
     let is_oom = reason.ends_with("OOM") || step.is_some_and(|step| step["terminated"]["reason"] == "OOMKilled");
     let finding = match reason {
         "TaskRunImagePullFailed" | "PullImageFailed" => {
             let image = capture(pattern!(r#"(?:pulling|pull|unpack) image \\?"([^"\\]+)"#), &verdict.message);
             let step = capture(pattern!(r#"the step "([^"]+)""#), &verdict.message).map(|step| format!("step-{step}"));
-            return Some(Finding { failed_container: step, ..image::explain_pull(&case, image, proof)? });
+            return Some(Finding { failed_container: step, ..image::explain_pull(&cx, image, evidence)? });
         }
         "PodAdmissionFailed"
         | "PodCreationFailed"
         | "ExceededResourceQuota"
         | "CreateRunFailed"
         | "CouldntCreateWorkspacePVC" => {
-            return explain_refused_creation(&case, proof);
+            return explain_refused_creation(&cx, evidence);
         }
-        "CreateContainerConfigError" => return explain_refusal(&case, proof),
+        "CreateContainerConfigError" => return explain_refusal(&cx, evidence),
         _ if !verdict.is_false() => return None,
-        _ if is_oom => build::out_of_memory(&case, proof.clone()).without_log(),
+        _ if is_oom => build::out_of_memory(&cx, evidence.clone()).without_log(),
         _ if reason == "PodEvicted" || says(&verdict.message, &["the node was low on resource"]) => {
             Finding::new(node::EVICTED, "the task's pod was evicted")
-                .quoting(proof.clone())
+                .quoting(evidence.clone())
                 .advise("run it again")
                 .without_log()
         }
         _ => return None,
     };
-    Some(Finding { failed_container: case.container.map(str::to_owned), ..finding })
+    Some(Finding { failed_container: cx.container.map(str::to_owned), ..finding })
 }
 
 fn failed_step(run: &Object) -> Option<&Value> {
@@ -132,9 +132,9 @@ fn was_continued(step: &Value) -> bool {
     reason == "Completed" || step["terminationReason"] == "Continued" && reason != "OOMKilled"
 }
 
-fn unexplained(case: &Case, run: &Object, proof: Proof) -> (Finding, Option<Gap>) {
-    let gone = |what: &str| Some(Gap::new(format!("{what} of {} was not found", case.subject), "the step's own error"));
-    let failed = |summary: String| Finding::new(build::FAILED, summary).quoting(proof.clone());
+fn unexplained(cx: &RuleContext, run: &Object, evidence: Evidence) -> (Finding, Option<Gap>) {
+    let gone = |what: &str| Some(Gap::new(format!("{what} of {} was not found", cx.subject), "the step's own error"));
+    let failed = |summary: String| Finding::new(build::FAILED, summary).quoting(evidence.clone());
     if let Some(step) = failed_step(run) {
         let (name, code) = (step["name"].as_str().unwrap_or_default(), &step["terminated"]["exitCode"]);
         let finding = failed(format!("step {name} exited with code {code}, and its log is gone")).likely();
@@ -146,13 +146,13 @@ fn unexplained(case: &Case, run: &Object, proof: Proof) -> (Finding, Option<Gap>
             gone("the pod"),
         );
     }
-    if run.at("/status/childReferences/0").is_some() && says(&proof.text, &["tasks completed:"]) {
+    if run.at("/status/childReferences/0").is_some() && says(&evidence.text, &["tasks completed:"]) {
         let finding = failed("a task of the pipeline failed".to_owned())
             .likely()
             .retry(Retry::Unclear("only the TaskRun could tell"));
-        return (finding.suggest("see which:", case.describe_command()), gone("the failed TaskRun"));
+        return (finding.suggest("see which:", cx.describe_command()), gone("the failed TaskRun"));
     }
-    let message = proof.text.split_once(": ").map_or("", |(_, message)| message);
+    let message = evidence.text.split_once(": ").map_or("", |(_, message)| message);
     let finding = failed(format!("Tekton could not run it: {}", gist(message)));
     let finding = match is_outage(message) {
         true => finding.retry(Retry::Helps("what it could not reach may come back")),

@@ -9,7 +9,7 @@ use super::replace_pod::ReplacePod;
 use super::{Judged, Operation, Settling};
 use crate::cluster::{Changes, Permission, Propagation, Request, WriteOutcome};
 use crate::diagnose::causes::build;
-use crate::diagnose::{Finding, Standing};
+use crate::diagnose::{Finding, Health};
 use crate::execute::context::Context;
 use crate::execute::error::StepError;
 use crate::execute::journal::{Pending, SERVICE_ACCOUNT};
@@ -57,7 +57,7 @@ impl Operation for BuildImage<'_> {
 
     async fn preflight(&self, cx: &Context<'_>, observation: &Observation) -> Result<Vec<PlanLine>, StepError> {
         let caveats = self.replacement(&self.plan.manifest).preflight(cx, observation).await?;
-        preflight::refuse_on(preflight::objection(cx.cluster, &self.plan.build, None).await?, &self.name())?;
+        preflight::refuse_on(preflight::dry_run_error(cx.cluster, &self.plan.build, None).await?, &self.name())?;
         Ok(caveats)
     }
 
@@ -74,8 +74,8 @@ impl Operation for BuildImage<'_> {
         if settling == Settling::Stopping {
             // A finished build is left for the next run to take over.
             let status = BuildStatus::read(cx.cluster, self.plan).await?;
-            let Some(status) = status.filter(|status| status.standing != Standing::Succeeded) else { return Ok(false) };
-            let failure = status.findings.first().filter(|_| status.standing == Standing::Failed).map(BuildFailure::of);
+            let Some(status) = status.filter(|status| status.health != Health::Succeeded) else { return Ok(false) };
+            let failure = status.findings.first().filter(|_| status.health == Health::Failed).map(BuildFailure::of);
             let failure = failure.unwrap_or_else(BuildFailure::cut_off);
             return self.fail(cx, history, Some(&status), failure).await.map(|()| true);
         }

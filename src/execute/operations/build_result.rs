@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::cluster::Cluster;
 use crate::diagnose::causes::build;
-use crate::diagnose::{Analyzer, Case, Finding, Proof, Standing, has_exiting_build};
+use crate::diagnose::{Analyzer, Evidence, Finding, Health, RuleContext, has_exiting_build};
 use crate::execute::error::StepError;
 use crate::failure::FailureKind;
 use crate::gather::gather;
@@ -18,7 +18,7 @@ use crate::words::span;
 pub struct BuildStatus {
     pub snapshot: Snapshot,
     pub object: Object,
-    pub standing: Standing,
+    pub health: Health,
     pub findings: Vec<Finding>,
 }
 
@@ -35,7 +35,7 @@ impl BuildStatus {
         let object = snapshot.object(&subject).filter(|it| it.metadata.label(BUILD_FOR) == Some(&plan.old.uid));
         let Some(object) = object.cloned() else { return Ok(None) };
         let assessment = Analyzer::new(&snapshot).object(&object);
-        Ok(Some(Self { snapshot, object, standing: assessment.standing, findings: assessment.findings }))
+        Ok(Some(Self { snapshot, object, health: assessment.health, findings: assessment.findings }))
     }
 
     /// The image that it pushed as `tagged`, or the failure that ends it, or `None` while it may still get through.
@@ -45,22 +45,22 @@ impl BuildStatus {
         if has_exiting_build(&self.snapshot) && !is_overdue {
             return None;
         }
-        match (&self.standing, self.findings.first()) {
+        match (&self.health, self.findings.first()) {
             // The tag is new and nbv's own, so it will do where OpenShift reports no digest.
-            (Standing::Succeeded, _) => {
+            (Health::Succeeded, _) => {
                 let pinned = run::digest(&self.object).and_then(|digest| image::pinned(tagged, digest));
                 Some(Ok(pinned.unwrap_or_else(|| tagged.to_owned())))
             }
-            (Standing::Failed, Some(finding)) => Some(Err(finding.clone())),
+            (Health::Failed, Some(finding)) => Some(Err(finding.clone())),
             // A step that has exited is about to fail the build. One that cannot start never will.
             (_, Some(finding)) if !finding.is_transient && finding.exit.is_none() || is_overdue => {
                 Some(Err(finding.clone()))
             }
             _ if is_overdue => {
                 let (subject, limit) = (self.object.subject(), span(timeout.as_secs().try_into().unwrap_or(i64::MAX)));
-                let proof = Proof::field("status", format!("not finished after {limit}"));
-                let case = Case::without_pod(&self.snapshot, &subject);
-                Some(Err(build::timed_out(&case, Some(&limit), "--build-timeout", proof)))
+                let evidence = Evidence::field("status", format!("not finished after {limit}"));
+                let cx = RuleContext::without_pod(&self.snapshot, &subject);
+                Some(Err(build::timed_out(&cx, Some(&limit), "--build-timeout", evidence)))
             }
             _ => None,
         }

@@ -33,7 +33,7 @@ impl Operation for DeleteReplicas<'_> {
 
     async fn preflight(&self, cx: &Context<'_>, observation: &Observation) -> Result<Vec<PlanLine>, StepError> {
         if let Some(patch) = self.raise.and_then(|raise| resizing(&observation.current, raise)) {
-            preflight::refuse_on(preflight::objection_to(cx.cluster, patch).await?, "the new limit")?;
+            preflight::refuse_on(preflight::dry_run_error_of(cx.cluster, patch).await?, "the new limit")?;
         }
         let mut pods = Vec::new();
         for planned in self.pods {
@@ -42,8 +42,8 @@ impl Operation for DeleteReplicas<'_> {
             preflight::check_deletion(cx.cluster, observation, planned, &live).await?;
             let mut replacement = as_submitted::pod(&live);
             self.raise.inspect(|raise| _ = raise.apply(&mut replacement.json["spec"]));
-            let objection = preflight::objection(cx.cluster, &replacement, Some(&live.view())).await?;
-            preflight::refuse_on(objection.filter(|it| stops_a_controller_too(it)), "the pod's replacement")?;
+            let dry_run_error = preflight::dry_run_error(cx.cluster, &replacement, Some(&live.view())).await?;
+            preflight::refuse_on(dry_run_error.filter(|it| stops_a_controller_too(it)), "the pod's replacement")?;
             pods.push(live);
         }
         dependents::check(cx, &pods).await
@@ -111,10 +111,10 @@ fn resizing(owner: &Manifest, raise: &Raise) -> Option<Request> {
     (after != *before).then(|| Request::patch(owner, json!({"spec": {"template": {"spec": after}}})))
 }
 
-/// Other objections may be to the user, who is not the one that will create the pod.
-fn stops_a_controller_too(objection: &str) -> bool {
-    quota::is_refusal(objection)
+/// Other errors may be to the user, who is not the one that will create the pod.
+fn stops_a_controller_too(dry_run_error: &str) -> bool {
+    quota::is_refusal(dry_run_error)
         || ["violates PodSecurity", "error looking up service account", "usage per Container"]
             .iter()
-            .any(|sign| objection.contains(sign))
+            .any(|sign| dry_run_error.contains(sign))
 }

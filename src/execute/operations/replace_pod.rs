@@ -36,7 +36,7 @@ impl Operation for ReplacePod<'_> {
         let caveats = dependents::check(cx, std::slice::from_ref(live)).await?;
         preflight::check_deletion(cx.cluster, observation, self.old, live).await?;
         preflight::refuse_on(
-            preflight::objection(cx.cluster, self.manifest, Some(&live.view())).await?,
+            preflight::dry_run_error(cx.cluster, self.manifest, Some(&live.view())).await?,
             "the new pod",
         )?;
         Ok(caveats)

@@ -38,7 +38,7 @@ impl Operation for Rerun<'_> {
         match cx.read(&self.manifest.subject()).await? {
             Some(other) if other.meta.label(ORIGIN_UID) == Some(cx.target.origin_uid()) => Err(StepError::Conflict),
             Some(_) => Err(Stop::refused(format!("{name} exists, and is not a rerun of this one")).into()),
-            None => Ok(preflight::refuse_on(preflight::objection(cx.cluster, self.manifest, None).await?, &name)?),
+            None => Ok(preflight::refuse_on(preflight::dry_run_error(cx.cluster, self.manifest, None).await?, &name)?),
         }?;
         let Some(schedule) = self.exclusive_cron_job(cx).await? else { return Ok(Vec::new()) };
         let (name, policy) = (&schedule.meta.name, concurrency_policy(&schedule));

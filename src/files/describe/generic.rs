@@ -7,7 +7,7 @@ use super::outline::Block;
 use super::{Description, meta_of};
 use crate::files::item::{Header, Item};
 use crate::model::{Meta, Object};
-use crate::snapshot::Evidence;
+use crate::snapshot::ClusterData;
 
 const DEEPEST: usize = 16;
 /// A list of one object is printed just like the object.
@@ -41,7 +41,7 @@ pub fn read(page: Block) -> Option<Description> {
     let Header { api_version, kind } = header.clone();
     let object = Object { api_version, kind, metadata, spec: part("Spec"), status: part("Status") };
     let item = Item::decode(&header, &serde_json::to_string(&object).ok()?).ok()?;
-    let printed = Evidence { objects: vec![object], ..Evidence::default() }.newest_timestamp();
+    let printed = ClusterData { objects: vec![object], ..ClusterData::default() }.newest_timestamp();
     Some(Description::of(item, printed))
 }
 

@@ -126,14 +126,14 @@ fn gaps(pod: &Pod, page: Block, has_events: bool, has_state: bool) -> Vec<Gap> {
     let is_well = pod.is_ready() || pod.status.phase == "Succeeded";
     let gap = match () {
         () if !has_state && has_events => {
-            about("has only its events, so its state is inferred", "what it is doing now").blinding()
+            about("has only its events, so its state is inferred", "what it is doing now").affects_verdict()
         }
         () if page.get("Name").is_none() => about("lacks its first lines", "its phase and its owner"),
         () if !has_events && page.get("Conditions").is_none() && !is_well => {
-            about("is cut short", "its other containers, its conditions and its events").blinding()
+            about("is cut short", "its other containers, its conditions and its events").affects_verdict()
         }
         () if !has_events => {
-            Gap { blinding: !is_well, ..about("has no events", "failed pulls, mounts, probes and scheduling") }
+            Gap { affects_verdict: !is_well, ..about("has no events", "failed pulls, mounts, probes and scheduling") }
         }
         () if pod.is_unscheduled() => {
             Gap::new("`kubectl describe` does not show a pod's affinity rules", "which nodes they forbid")

@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use super::screening::Screening;
-use super::{Amounts, Batch, Fault, Fleet, Pace, Placement, Scenario, Shape, Site};
+use super::node_filter::NodeFilter;
+use super::{Amounts, Batch, FillOrder, NodeSet, NodeState, Placement, PodShape, Rejection, Scenario};
 use crate::gang::task::Task;
 use crate::model::Quantity;
 
@@ -14,98 +14,114 @@ pub struct Problem<'s, 'a> {
     pub index: usize,
     /// How many more of its tasks the gang needs.
     pub missing: usize,
-    /// Every fault of the nodes that come closest, the decisive one first.
-    pub nearest: Vec<Fault>,
-    /// By site.
-    faults: Vec<Vec<Fault>>,
+    /// Every rejection of the nodes that come closest, the decisive one first.
+    pub nearest: Vec<Rejection>,
+    /// By node.
+    rejections: Vec<Vec<Rejection>>,
 }
 
 impl<'s, 'a> Problem<'s, 'a> {
     pub fn new(scenario: &'s Scenario<'a>, placement: &'s Placement<'a>, index: usize) -> Self {
-        let screening = Screening::new(&scenario.batches[index].shape, &placement.fleet);
-        let faults_of = |(position, site)| {
-            let mut faults: Vec<Fault> = screening.faults(position, site).collect();
-            faults.sort();
-            faults
+        let node_filter = NodeFilter::new(&scenario.batches[index].shape, &placement.node_set);
+        let faults_of = |(position, node)| {
+            let mut rejections: Vec<Rejection> = node_filter.rejections(position, node).collect();
+            rejections.sort();
+            rejections
         };
-        let faults: Vec<Vec<Fault>> = placement.fleet.sites().enumerate().map(faults_of).collect();
-        let distance = |faults: &&Vec<Fault>| faults.iter().map(|fault| fault.distance()).sum::<usize>();
-        let nearest = faults.iter().filter(|faults| !faults.is_empty()).min_by_key(distance).cloned();
+        let rejections: Vec<Vec<Rejection>> = placement.node_set.nodes().enumerate().map(faults_of).collect();
+        let distance =
+            |rejections: &&Vec<Rejection>| rejections.iter().map(|rejection| rejection.distance()).sum::<usize>();
+        let nearest = rejections.iter().filter(|rejections| !rejections.is_empty()).min_by_key(distance).cloned();
         let missing = placement.missing[index];
-        Self { scenario, placement, index, missing, nearest: nearest.unwrap_or_default(), faults }
+        Self { scenario, placement, index, missing, nearest: nearest.unwrap_or_default(), rejections }
     }
 
     pub fn batch(&self) -> &'s Batch<'a> {
         &self.scenario.batches[self.index]
     }
 
-    pub fn shape(&self) -> &'s Shape {
+    pub fn shape(&self) -> &'s PodShape {
         &self.batch().shape
     }
 
-    /// With the gang's other tasks seated.
-    pub fn fleet(&self) -> &'s Fleet<'a> {
-        &self.placement.fleet
+    /// With the gang's other tasks placed.
+    pub fn node_set(&self) -> &'s NodeSet<'a> {
+        &self.placement.node_set
     }
 
-    pub fn unseated(&self) -> &'s [Task<'a>] {
-        &self.batch().tasks[self.placement.seats[self.index].len()..]
+    pub fn unassigned(&self) -> &'s [Task<'a>] {
+        &self.batch().tasks[self.placement.assignments[self.index].len()..]
     }
 
-    /// The sites that have one of the `wanted` faults, and otherwise only faults that the nearest have too.
-    pub fn sites_with(&self, wanted: &[Fault]) -> Vec<usize> {
-        let is_shared = self.nearest.iter().any(|fault| wanted.contains(fault));
-        let qualifies = |faults: &Vec<Fault>| {
-            faults.iter().any(|fault| wanted.contains(fault))
-                && faults.iter().all(|fault| wanted.contains(fault) || is_shared && self.nearest.contains(fault))
+    /// The nodes that have one of the `wanted` rejections, and otherwise only rejections that the nearest have too.
+    pub fn nodes_with(&self, wanted: &[Rejection]) -> Vec<usize> {
+        let is_shared = self.nearest.iter().any(|rejection| wanted.contains(rejection));
+        let qualifies = |rejections: &Vec<Rejection>| {
+            rejections.iter().any(|rejection| wanted.contains(rejection))
+                && rejections
+                    .iter()
+                    .all(|rejection| wanted.contains(rejection) || is_shared && self.nearest.contains(rejection))
         };
-        (0..self.faults.len()).filter(|&site| qualifies(&self.faults[site])).collect()
+        (0..self.rejections.len()).filter(|&node| qualifies(&self.rejections[node])).collect()
     }
 
-    pub fn has(&self, site: usize, fault: Fault) -> bool {
-        self.faults[site].contains(&fault)
+    pub fn has(&self, node: usize, rejection: Rejection) -> bool {
+        self.rejections[node].contains(&rejection)
     }
 
-    pub fn sites(&self, positions: &[usize]) -> impl Iterator<Item = &'s Site<'a>> {
-        positions.iter().map(|&position| self.fleet().site(position))
+    pub fn nodes(&self, positions: &[usize]) -> impl Iterator<Item = &'s NodeState<'a>> {
+        positions.iter().map(|&position| self.node_set().node(position))
     }
 
-    /// The site that is least short of room, among those that only room keeps from being the nearest.
-    pub fn roomiest(&self) -> Option<&'s Site<'a>> {
-        let sites = self.sites_with(&Fault::ROOM);
-        let closeness = |&site: &usize| (self.faults[site].last().copied(), self.shortfall(self.fleet().site(site)));
-        sites.into_iter().min_by_key(closeness).map(|site| self.fleet().site(site))
+    /// The node that is least short of room, among those that only room keeps from being the nearest.
+    pub fn roomiest(&self) -> Option<&'s NodeState<'a>> {
+        let nodes = self.nodes_with(&Rejection::ROOM);
+        let closeness =
+            |&node: &usize| (self.rejections[node].last().copied(), self.shortfall(self.node_set().node(node)));
+        nodes.into_iter().min_by_key(closeness).map(|node| self.node_set().node(node))
     }
 
-    /// What a site lacks for one more task, in thousandths of the request, summed over the resources.
-    pub fn shortfall(&self, site: &Site) -> i128 {
+    /// What a node lacks for one more task, in thousandths of the request, summed over the resources.
+    pub fn shortfall(&self, node: &NodeState) -> i128 {
         let share = |(resource, asked): (&str, Quantity)| {
-            ((asked - site.free.of(resource)) * 1000).milli().checked_div(asked.milli()).unwrap_or(0)
+            ((asked - node.free.of(resource)) * 1000).milli().checked_div(asked.milli()).unwrap_or(0)
         };
-        site.shortages(&self.shape().requests).map(share).fold(0, i128::saturating_add)
+        node.shortages(&self.shape().requests).map(share).fold(0, i128::saturating_add)
     }
 
-    /// Where the missing tasks would go on `sites` of another fleet.
-    pub fn seats_in(&self, mut fleet: Fleet<'a>, sites: Vec<usize>) -> Vec<usize> {
-        Screening::new(&self.batch().shape, &fleet).seat_many(&mut fleet, sites, self.missing, Pace::Fill, &[])
+    /// Where the missing tasks would go on `nodes` of another node set.
+    pub fn places_in(&self, mut node_set: NodeSet<'a>, nodes: Vec<usize>) -> Vec<usize> {
+        NodeFilter::new(&self.batch().shape, &node_set).assign_many(
+            &mut node_set,
+            nodes,
+            self.missing,
+            FillOrder::Fill,
+            &[],
+        )
     }
 
-    /// Where the missing tasks would go on `sites`, if `fault` and the nearest faults were put right.
-    pub fn seats_without(&self, fault: Fault, sites: Vec<usize>, pace: Pace) -> Vec<usize> {
-        let waived: Vec<Fault> = self.nearest.iter().copied().chain([fault]).collect();
-        let mut fleet = self.fleet().clone();
-        Screening::new(&self.batch().shape, &fleet).seat_many(&mut fleet, sites, self.missing, pace, &waived)
+    /// Where the missing tasks would go on `nodes`, if `rejection` and the nearest rejections were put right.
+    pub fn places_without(&self, rejection: Rejection, nodes: Vec<usize>, fill_order: FillOrder) -> Vec<usize> {
+        let waived: Vec<Rejection> = self.nearest.iter().copied().chain([rejection]).collect();
+        let mut node_set = self.node_set().clone();
+        NodeFilter::new(&self.batch().shape, &node_set).assign_many(
+            &mut node_set,
+            nodes,
+            self.missing,
+            fill_order,
+            &waived,
+        )
     }
 
-    /// As few of `sites` as would seat the missing tasks if `fault` were put right there.
-    pub fn fewest_sites(&self, fault: Fault, mut sites: Vec<usize>) -> Vec<usize> {
-        sites.sort_by_cached_key(|&site| Reverse(self.fleet().site(site).free.times(&self.shape().requests)));
+    /// As few of `nodes` as would place the missing tasks if `rejection` were put right there.
+    pub fn fewest_nodes(&self, rejection: Rejection, mut nodes: Vec<usize>) -> Vec<usize> {
+        nodes.sort_by_cached_key(|&node| Reverse(self.node_set().node(node).free.times(&self.shape().requests)));
         // With room waived too, one node would seem to hold them all.
-        let is_endless = self.nearest.contains(&fault) && self.nearest.iter().any(|near| *near > Fault::Busy);
-        let pace = if is_endless { Pace::Rotate } else { Pace::Fill };
-        let mut seats = self.seats_without(fault, sites, pace);
-        seats.sort_unstable();
-        seats.dedup();
-        seats
+        let is_endless = self.nearest.contains(&rejection) && self.nearest.iter().any(|near| *near > Rejection::Busy);
+        let fill_order = if is_endless { FillOrder::Rotate } else { FillOrder::Fill };
+        let mut assignments = self.places_without(rejection, nodes, fill_order);
+        assignments.sort_unstable();
+        assignments.dedup();
+        assignments
     }
 }

@@ -7,7 +7,7 @@ use super::rules::{affinity_terms, anti_affinity_terms, host_ports};
 use crate::model::{Container, Meta, Pod, PodSpec, Port, Resources};
 
 #[derive(Clone, Debug, Default)]
-pub struct Shape {
+pub struct PodShape {
     /// A pod without a name, and with nothing that schedulers ignore.
     pub pod: Pod,
     pub requests: Resources,
@@ -15,7 +15,7 @@ pub struct Shape {
     pub unusable_claims: Vec<String>,
 }
 
-impl Shape {
+impl PodShape {
     /// Only labels that some rule reads are kept, as others, such as a rank, differ between equal pods.
     pub fn of(pod: &Pod, is_read: impl Fn(&str) -> bool, unusable_claims: Vec<String>) -> Self {
         let Pod { metadata, spec, .. } = pod;

@@ -12,7 +12,7 @@ use crate::diagnose::wording::pattern;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Message {
-    pub statement: Statement,
+    pub kind: MessageKind,
     pub total_nodes: Option<usize>,
     /// The first histogram only. Preemption's, which follows it, counts the same nodes again.
     pub node_reasons: Vec<NodeReason>,
@@ -27,7 +27,7 @@ pub struct Message {
 
 /// What a message says about the pod that carries it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Statement {
+pub enum MessageKind {
     /// The pod was tried, and no node took it.
     NoNode,
     /// The pod has a node, and waits for its gang or for pods that are terminating there.
@@ -90,7 +90,7 @@ impl Message {
         message.read_histogram(text);
         let origin = pattern!(r"(?:Origin reason is|\bNode:) ([^\s:]+): ").captures(text);
         message.origin = origin.filter(|_| message.gang.is_some()).map(|found| found[1].to_owned());
-        message.statement = message.statement_in(text);
+        message.kind = message.kind_in(text);
         message
     }
 
@@ -126,20 +126,20 @@ impl Message {
         self.node_reasons = counts.iter().zip(ends).filter_map(read).collect();
     }
 
-    fn statement_in(&self, text: &str) -> Statement {
+    fn kind_in(&self, text: &str) -> MessageKind {
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
         // The misspelling is that of Volcano's design document.
         let placed = pattern!(r"^Pod \S+ can possibly be ass(?:ig|gi)ned to ([^\s,]+)").captures(text);
         let awaits_release = says(&["once resource is released", "Waiting for resources to be released"]);
         if self.gang.is_some() || says(&SKIPPED) || text.trim_end_matches('.') == "all nodes are unavailable" {
-            Statement::Skipped
+            MessageKind::Skipped
         } else if placed.is_some() || awaits_release || says(&RELEASED) {
             let node = placed.map(|found| found[1].trim_end_matches('.').to_owned());
-            Statement::Placeable { node, awaits_release }
+            MessageKind::Placeable { node, awaits_release }
         } else if self.total_nodes.is_some() || self.reasons().next().is_some() || says(&NO_NODE) {
-            Statement::NoNode
+            MessageKind::NoNode
         } else {
-            Statement::Unknown
+            MessageKind::Unknown
         }
     }
 

@@ -7,34 +7,34 @@ use crate::diagnose::Finding;
 use crate::diagnose::causes::schedule;
 use crate::failure::closest;
 use crate::gang::fit::rules::{self, affinity_terms, anti_affinity_terms, hard_spreads, taken_port, untolerated};
-use crate::gang::fit::{Fault, Fleet, Problem, Site};
-use crate::gang::names::{Who, fold, seen_from};
+use crate::gang::fit::{NodeSet, NodeState, Problem, Rejection};
+use crate::gang::names::{TaskNames, fold, seen_from};
 use crate::model::{LabelSelector, Pod, Requirement, Taint};
 use crate::words::{count, some_of};
 
-pub fn labels(problem: &Problem, who: &Who) -> Finding {
-    let (spec, sites) = (&problem.shape().pod.spec, problem.sites_with(&[Fault::Labels]));
-    let unmet = problem.sites(&sites).map(|site| rules::unmet_labels(spec, &site.node)).min_by_key(Vec::len);
+pub fn labels(problem: &Problem, who: &TaskNames) -> Finding {
+    let (spec, nodes) = (&problem.shape().pod.spec, problem.nodes_with(&[Rejection::Labels]));
+    let unmet = problem.nodes(&nodes).map(|node| rules::unmet_labels(spec, &node.object)).min_by_key(Vec::len);
     let unmet = unmet.unwrap_or_default();
-    let meets = |site: &Site, rule: &Requirement| rule.accepts(rules::value_on(&site.node, &rule.key));
-    let is_unknown = unmet.iter().any(|rule| !problem.fleet().sites().any(|site| meets(site, rule)));
+    let meets = |node: &NodeState, rule: &Requirement| rule.accepts(rules::value_on(&node.object, &rule.key));
+    let is_unknown = unmet.iter().any(|rule| !problem.node_set().nodes().any(|node| meets(node, rule)));
     let lack = if is_unknown { "no node has that" } else { "no node that suits otherwise has that" };
     let summary = match unmet.as_slice() {
         [] => format!("the node affinity of {who} has no term that a node could match"),
         _ => format!("{} a node with {}, and {lack}", who.needs(), some_of(&unmet, 3)),
     };
-    let notes = unmet.iter().take(3).map(|rule| existing_values(&rule.key, problem.fleet()));
+    let notes = unmet.iter().take(3).map(|rule| existing_values(&rule.key, problem.node_set()));
     notes.fold(Finding::new(schedule::AFFINITY, summary), Finding::note)
 }
 
-fn existing_values(key: &str, fleet: &Fleet) -> String {
+fn existing_values(key: &str, node_set: &NodeSet) -> String {
     let mut nodes_by_value: BTreeMap<&str, usize> = BTreeMap::new();
-    for value in fleet.sites().filter_map(|site| rules::value_on(&site.node, key)) {
+    for value in node_set.nodes().filter_map(|node| rules::value_on(&node.object, key)) {
         *nodes_by_value.entry(value).or_default() += 1;
     }
     if nodes_by_value.is_empty() {
         let keys: std::collections::BTreeSet<&str> =
-            fleet.sites().flat_map(|site| site.node.metadata.labels.keys()).map(String::as_str).collect();
+            node_set.nodes().flat_map(|node| node.object.metadata.labels.keys()).map(String::as_str).collect();
         let hint = closest(key, keys).map(|similar| format!(" Some have {similar}.")).unwrap_or_default();
         return format!("No node has a label called {key}.{hint}");
     }
@@ -42,18 +42,18 @@ fn existing_values(key: &str, fleet: &Fleet) -> String {
     format!("The values of {key} that exist are {}.", some_of(values, 6))
 }
 
-pub fn cordon(problem: &Problem, who: &Who) -> Finding {
-    let sites = problem.sites_with(&[Fault::Cordon]);
-    let nodes = Who::of(problem.sites(&sites).map(Site::name));
+pub fn cordon(problem: &Problem, who: &TaskNames) -> Finding {
+    let nodes = problem.nodes_with(&[Rejection::Cordon]);
+    let nodes = TaskNames::of(problem.nodes(&nodes).map(NodeState::name));
     Finding::new(schedule::CORDONED, format!("{} cordoned, and no other node takes {who}", nodes.does("is", "are")))
 }
 
-pub fn taint(problem: &Problem, fault: Fault, who: &Who) -> Finding {
-    let (spec, sites) = (&problem.shape().pod.spec, problem.sites_with(&[fault]));
+pub fn taint(problem: &Problem, rejection: Rejection, who: &TaskNames) -> Finding {
+    let (spec, nodes) = (&problem.shape().pod.spec, problem.nodes_with(&[rejection]));
     let mut nodes_by_taint: BTreeMap<String, Vec<&str>> = BTreeMap::new();
-    for site in problem.sites(&sites) {
-        untolerated(spec, &site.node)
-            .for_each(|it| nodes_by_taint.entry(taint_text(it)).or_default().push(site.name()));
+    for node in problem.nodes(&nodes) {
+        untolerated(spec, &node.object)
+            .for_each(|it| nodes_by_taint.entry(taint_text(it)).or_default().push(node.name()));
     }
     let taints = nodes_by_taint.iter().map(|(taint, nodes)| format!("{taint} on {}", fold(nodes.iter().copied())));
     let summary = format!("{} not tolerate {}", who.does("does", "do"), some_of(taints, 2));
@@ -74,80 +74,81 @@ pub fn taint_text(Taint { key, value, effect }: &Taint) -> String {
     if value.is_empty() { format!("{key}:{effect}") } else { format!("{key}={value}:{effect}") }
 }
 
-pub fn affinity(problem: &Problem, who: &Who) -> Finding {
-    let (pod, fleet) = (&problem.shape().pod, problem.fleet());
+pub fn affinity(problem: &Problem, who: &TaskNames) -> Finding {
+    let (pod, node_set) = (&problem.shape().pod, problem.node_set());
     let terms = affinity_terms(&pod.spec);
     let wishes =
         terms.iter().map(|term| format!("a {} with {}", domain(&term.topology_key), pods(&term.label_selector)));
-    let is_partner = |other: &Pod| terms.iter().all(|term| fleet.selects(term, pod, other));
-    let hosts: Vec<&str> = fleet.sites().filter(|site| site.pods().any(is_partner)).map(Site::name).collect();
-    let sites = problem.sites_with(&[Fault::Affinity]);
+    let is_partner = |other: &Pod| terms.iter().all(|term| node_set.selects(term, pod, other));
+    let hosts: Vec<&str> = node_set.nodes().filter(|node| node.pods().any(is_partner)).map(NodeState::name).collect();
+    let nodes = problem.nodes_with(&[Rejection::Affinity]);
     let partners = match hosts.as_slice() {
         [] => "No such pod is on any node.".to_owned(),
         _ => format!("Such pods are only on {}.", fold(hosts)),
     };
     Finding::new(schedule::AFFINITY, format!("{who} must share {}", some_of(wishes, 2)))
-        .note(format!("{partners} But for this rule, {} would do.", fold(problem.sites(&sites).map(Site::name))))
+        .note(format!("{partners} But for this rule, {} would do.", fold(problem.nodes(&nodes).map(NodeState::name))))
 }
 
-pub fn anti_affinity(problem: &Problem, who: &Who) -> Finding {
+pub fn anti_affinity(problem: &Problem, who: &TaskNames) -> Finding {
     let terms = anti_affinity_terms(&problem.shape().pod.spec);
     let bans = terms.iter().map(|term| format!("a {} with {}", domain(&term.topology_key), pods(&term.label_selector)));
     let summary = match terms {
         [] => format!("the anti-affinity of other pods keeps {who} off every eligible node"),
         _ => format!("{who} may not share {}, and none is left", some_of(bans, 2)),
     };
-    Finding::new(schedule::AFFINITY, summary).note(in_the_way(problem, Fault::AntiAffinity))
+    Finding::new(schedule::AFFINITY, summary).note(in_the_way(problem, Rejection::AntiAffinity))
 }
 
-pub fn port(problem: &Problem, who: &Who) -> Finding {
+pub fn port(problem: &Problem, who: &TaskNames) -> Finding {
     let ports = problem.shape().ports.iter().map(|port| format!("{}/{}", port.host_port, port.protocol));
     let summary = format!("{} host port {}, which is taken on every eligible node", who.needs(), some_of(ports, 3));
-    Finding::new(schedule::HOST_PORT, summary).note(in_the_way(problem, Fault::Port))
+    Finding::new(schedule::HOST_PORT, summary).note(in_the_way(problem, Rejection::Port))
 }
 
-/// The running pods on a site that clash with the task, by anti-affinity or by a port.
-pub fn rivals<'a>(problem: &Problem<'_, 'a>, fault: Fault, site: &Site<'a>) -> Vec<&'a Pod> {
-    let residents = site.residents.iter().map(|resident| resident.pod);
-    residents.filter(|other| clashes(problem, fault, other)).collect()
+/// The running pods on a node that clash with the task, by anti-affinity or by a port.
+pub fn conflicting_pods<'a>(problem: &Problem<'_, 'a>, rejection: Rejection, node: &NodeState<'a>) -> Vec<&'a Pod> {
+    let bound_pods = node.bound_pods.iter().map(|bound| bound.pod);
+    bound_pods.filter(|other| clashes(problem, rejection, other)).collect()
 }
 
-fn clashes(problem: &Problem, fault: Fault, other: &Pod) -> bool {
+fn clashes(problem: &Problem, rejection: Rejection, other: &Pod) -> bool {
     let shape = problem.shape();
-    let shuns = |one: &Pod, other: &Pod| {
-        anti_affinity_terms(&one.spec).iter().any(|term| problem.fleet().selects(term, one, other))
+    let excludes = |one: &Pod, other: &Pod| {
+        anti_affinity_terms(&one.spec).iter().any(|term| problem.node_set().selects(term, one, other))
     };
-    match fault {
-        Fault::Port => taken_port(&shape.ports, &other.spec).is_some(),
-        _ => shuns(&shape.pod, other) || shuns(other, &shape.pod),
+    match rejection {
+        Rejection::Port => taken_port(&shape.ports, &other.spec).is_some(),
+        _ => excludes(&shape.pod, other) || excludes(other, &shape.pod),
     }
 }
 
-fn in_the_way(problem: &Problem, fault: Fault) -> String {
+fn in_the_way(problem: &Problem, rejection: Rejection) -> String {
     let home = &problem.shape().pod.metadata.namespace;
-    let running = problem.fleet().sites().flat_map(|site| rivals(problem, fault, site));
+    let running = problem.node_set().nodes().flat_map(|node| conflicting_pods(problem, rejection, node));
     let mut parties: Vec<String> =
         running.map(|it| format!("{} on {}", seen_from(home, &it.metadata), it.spec.node_name)).collect();
-    let has_own = |site: &&Site| site.guests.iter().any(|guest| clashes(problem, fault, &guest.pod));
-    let own: Vec<&str> = problem.fleet().sites().filter(has_own).map(Site::name).collect();
+    let has_own =
+        |node: &&NodeState| node.simulated_pods.iter().any(|simulated| clashes(problem, rejection, &simulated.pod));
+    let own: Vec<&str> = problem.node_set().nodes().filter(has_own).map(NodeState::name).collect();
     if !own.is_empty() {
         parties.insert(0, format!("the gang's own tasks on {}", fold(own)));
     }
     format!("In the way: {}.", some_of(parties, 4))
 }
 
-pub fn spread(problem: &Problem, who: &Who) -> Finding {
+pub fn spread(problem: &Problem, who: &TaskNames) -> Finding {
     let rules: Vec<_> = hard_spreads(&problem.shape().pod.spec).collect();
-    let is_unknown = |key: &str| !problem.fleet().sites().any(|site| site.node.metadata.labels.contains_key(key));
+    let is_unknown = |key: &str| !problem.node_set().nodes().any(|node| node.object.metadata.labels.contains_key(key));
     if let Some(rule) = rules.iter().find(|rule| is_unknown(&rule.topology_key)) {
         let summary = format!("{who} must spread over {}, a label that no node has", rule.topology_key);
-        return Finding::new(schedule::AFFINITY, summary).note(existing_values(&rule.topology_key, problem.fleet()));
+        return Finding::new(schedule::AFFINITY, summary).note(existing_values(&rule.topology_key, problem.node_set()));
     }
     let limits = rules.iter().map(|rule| format!("{} with maxSkew {}", rule.topology_key, rule.max_skew));
-    let sites = problem.sites_with(&[Fault::Spread]);
+    let nodes = problem.nodes_with(&[Rejection::Spread]);
     Finding::new(schedule::AFFINITY, format!("{who} must spread over {}", some_of(limits, 2))).note(format!(
         "But for this rule, {} would do; the emptier domains have no usable node.",
-        fold(problem.sites(&sites).map(Site::name))
+        fold(problem.nodes(&nodes).map(NodeState::name))
     ))
 }
 

@@ -1,58 +1,58 @@
 //! Puts into words and numbers what keeps tasks from a node.
 
 mod constraints;
-mod hearsay;
+mod from_group_condition;
+mod pending_capacity;
 mod refusal;
-mod relief;
 mod room;
 
-pub use constraints::{rivals, taint_text};
-pub use hearsay::hearsay;
+pub use constraints::{conflicting_pods, taint_text};
+pub use from_group_condition::from_group_condition;
+pub use pending_capacity::{PendingCapacity, clears_by_itself};
 pub use refusal::refusal;
-pub use relief::{Relief, clears_by_itself};
 pub use room::room_table;
 
 use super::claims::claim_finding;
-use super::fit::{Fault, Problem};
-use super::names::Who;
+use super::fit::{Problem, Rejection};
+use super::names::TaskNames;
 use super::remedy::Advice;
 use super::task::Task;
 use crate::diagnose::Finding;
 use crate::snapshot::Snapshot;
 
 /// An obstacle that the fit does not model, with what to do about it.
-pub struct Hold {
+pub struct Blocker {
     pub finding: Finding,
     pub advice: Vec<Advice>,
 }
 
-impl Hold {
+impl Blocker {
     pub fn new(finding: Finding, advice: impl IntoIterator<Item = Advice>) -> Self {
         Self { finding, advice: advice.into_iter().collect() }
     }
 }
 
-pub fn who<'t>(tasks: impl IntoIterator<Item = &'t Task<'t>>) -> Who {
-    Who::of(tasks.into_iter().map(|task| task.name.as_str()))
+pub fn who<'t>(tasks: impl IntoIterator<Item = &'t Task<'t>>) -> TaskNames {
+    TaskNames::of(tasks.into_iter().map(|task| task.name.as_str()))
 }
 
-/// One finding for each fault of the nodes that come closest.
+/// One finding for each rejection of the nodes that come closest.
 pub fn findings(problem: &Problem, snapshot: &Snapshot) -> Vec<Finding> {
-    let (tasks, shape) = (problem.unseated(), problem.shape());
+    let (tasks, shape) = (problem.unassigned(), problem.shape());
     let who = who(tasks);
-    let describe = |&fault: &Fault| match fault {
-        Fault::Claim => {
+    let describe = |&rejection: &Rejection| match rejection {
+        Rejection::Claim => {
             let claim = shape.unusable_claims.first().map_or("", String::as_str);
             claim_finding(&who.needs(), &shape.pod.metadata.namespace, claim, snapshot)
         }
-        Fault::Labels => constraints::labels(problem, &who),
-        Fault::Cordon => constraints::cordon(problem, &who),
-        Fault::Taint | Fault::Reserved => constraints::taint(problem, fault, &who),
-        Fault::Affinity => constraints::affinity(problem, &who),
-        Fault::AntiAffinity => constraints::anti_affinity(problem, &who),
-        Fault::Spread => constraints::spread(problem, &who),
-        Fault::Port => constraints::port(problem, &who),
-        Fault::Busy | Fault::Crowded | Fault::TooSmall | Fault::Lacks => room::finding(problem, &who),
+        Rejection::Labels => constraints::labels(problem, &who),
+        Rejection::Cordon => constraints::cordon(problem, &who),
+        Rejection::Taint | Rejection::Reserved => constraints::taint(problem, rejection, &who),
+        Rejection::Affinity => constraints::affinity(problem, &who),
+        Rejection::AntiAffinity => constraints::anti_affinity(problem, &who),
+        Rejection::Spread => constraints::spread(problem, &who),
+        Rejection::Port => constraints::port(problem, &who),
+        Rejection::Busy | Rejection::Crowded | Rejection::TooSmall | Rejection::Lacks => room::finding(problem, &who),
     };
     let refusal = tasks.iter().find_map(Task::refusal);
     let attribute = |finding: Finding| {

@@ -1,28 +1,28 @@
 //! An obstacle known only from the scheduler's words.
 
-use super::{Hold, clears_by_itself};
+use super::{Blocker, clears_by_itself};
 use crate::diagnose::{Confidence, Finding};
-use crate::gang::check::{Blame, Check, taint_in};
+use crate::gang::check::{Filter, NearestReasons, taint_in};
 use crate::gang::claims::{claim_finding, claims_of, unusable_claims};
+use crate::gang::context::GangContext;
 use crate::gang::fit::rules::{is_health_taint, is_startup_taint};
 use crate::gang::fit::{Amounts, requests_of};
-use crate::gang::names::{Who, amount};
-use crate::gang::remedy::{Advice, Rank};
-use crate::gang::verdict::Verdict;
-use crate::gang::world::World;
+use crate::gang::names::{TaskNames, amount};
+use crate::gang::remedy::{Advice, RemedyRank};
+use crate::gang::verdict::SchedulerVerdict;
 use crate::kubectl::Kubectl;
 use crate::model::{Pod, Quantity};
 use crate::words::some_of;
 
 /// `pod` is one of the tasks called `who`, or a blank if none of them was read.
-pub fn refusal(who: &Who, pod: &Pod, verdict: &Verdict, world: &World) -> Hold {
-    let blame = Blame::of(&verdict.message, &verdict.quote.text, &pod.spec);
+pub fn refusal(who: &TaskNames, pod: &Pod, verdict: &SchedulerVerdict, context: &GangContext) -> Blocker {
+    let blame = NearestReasons::of(&verdict.message, &verdict.quote.text, &pod.spec);
     let mut finding = Finding::new(blame.cause(), summary(who, pod, &blame));
     finding.reason = "Unschedulable".to_owned();
-    if blame.check == Some(Check::Claim)
-        && let Some(claim) = unusable_claims(pod, world).first()
+    if blame.check == Some(Filter::Claim)
+        && let Some(claim) = unusable_claims(pod, context).first()
     {
-        finding = claim_finding(&who.needs(), &pod.metadata.namespace, claim, world.snapshot);
+        finding = claim_finding(&who.needs(), &pod.metadata.namespace, claim, context.snapshot);
     }
     if taints(&blame).iter().any(|taint| is_startup_taint(taint)) {
         finding = clears_by_itself(finding, "the taint goes once the node is ready");
@@ -34,83 +34,84 @@ pub fn refusal(who: &Who, pod: &Pod, verdict: &Verdict, world: &World) -> Hold {
         Some(_) if blame.is_sole => Confidence::Certain,
         Some(_) => Confidence::Likely,
     };
-    Hold::new(finding.quoting(verdict.quote.clone()), [advice(pod, &blame, world)])
+    Blocker::new(finding.quoting(verdict.quote.clone()), [advice(pod, &blame, context)])
 }
 
-fn summary(who: &Who, pod: &Pod, blame: &Blame) -> String {
+fn summary(who: &TaskNames, pod: &Pod, blame: &NearestReasons) -> String {
     let (needs, reasons) = (who.needs(), some_of(&blame.reasons, 2));
     match blame.check {
-        Some(Check::Resources) => match shortages(pod, blame).as_slice() {
+        Some(Filter::Resources) => match shortages(pod, blame).as_slice() {
             [] => format!("no eligible node has room for {who}"),
             short => format!("{needs} {}, more than any eligible node has free", short.join(" and ")),
         },
-        Some(Check::Taint) => match taints(blame).as_slice() {
+        Some(Filter::Taint) => match taints(blame).as_slice() {
             [] => format!("{} not tolerate the nodes' taints", who.does("does", "do")),
             taints => format!("{} not tolerate the taint {}", who.does("does", "do"), some_of(taints, 2)),
         },
-        Some(Check::Cordon) => format!("the nodes that could take {who} are cordoned"),
-        Some(Check::NodeLabels) if pod.spec.affinity.is_none() && !pod.spec.node_selector.is_empty() => {
+        Some(Filter::Cordon) => format!("the nodes that could take {who} are cordoned"),
+        Some(Filter::NodeLabels) if pod.spec.affinity.is_none() && !pod.spec.node_selector.is_empty() => {
             let labels = pod.spec.node_selector.iter().map(|(key, value)| format!("{key}={value}"));
             format!("{needs} a node with {}, and no usable node has that", some_of(labels, 3))
         }
-        Some(Check::NodeLabels) => format!("no usable node matches the node selector or affinity of {who}"),
-        Some(Check::HostPort) => format!("{needs} a host port that is taken on every eligible node"),
-        Some(Check::VolumePlace) => format!("{needs} a volume that no eligible node can reach"),
-        Some(Check::Claim) => match claims_of(pod).collect::<Vec<_>>().as_slice() {
+        Some(Filter::NodeLabels) => format!("no usable node matches the node selector or affinity of {who}"),
+        Some(Filter::HostPort) => format!("{needs} a host port that is taken on every eligible node"),
+        Some(Filter::VolumePlace) => format!("{needs} a volume that no eligible node can reach"),
+        Some(Filter::Claim) => match claims_of(pod).collect::<Vec<_>>().as_slice() {
             [claim] if reasons.contains("not found") => format!("{needs} claim {claim}, which does not exist"),
             [claim] => format!("{needs} claim {claim}, which has no volume"),
             _ => format!("{needs} a claim that is missing or has no volume"),
         },
-        Some(Check::Spread) => format!("a topology spread constraint keeps {who} off every eligible node"),
-        Some(Check::PodAffinity) if reasons.contains("anti-affinity") => {
+        Some(Filter::Spread) => format!("a topology spread constraint keeps {who} off every eligible node"),
+        Some(Filter::PodAffinity) if reasons.contains("anti-affinity") => {
             format!("pod affinity or anti-affinity keeps {who} off every eligible node")
         }
-        Some(Check::PodAffinity) => format!("{who} must be near pods that no eligible node has"),
-        Some(Check::PodAntiAffinity) => format!("anti-affinity with other pods keeps {who} off every eligible node"),
+        Some(Filter::PodAffinity) => format!("{who} must be near pods that no eligible node has"),
+        Some(Filter::PodAntiAffinity) => format!("anti-affinity with other pods keeps {who} off every eligible node"),
         None => format!("the scheduler refuses {who}: {reasons}"),
     }
 }
 
 /// What the pod asks for of each resource that the scheduler calls insufficient.
-fn shortages(pod: &Pod, blame: &Blame) -> Vec<String> {
+fn shortages(pod: &Pod, blame: &NearestReasons) -> Vec<String> {
     let requests = requests_of(pod);
     let named = blame.reasons.iter().filter_map(|reason| reason.split_once("Insufficient ")).map(|(_, name)| name);
     let asked = named.map(|resource| (resource, requests.of(resource))).filter(|(_, asked)| *asked > Quantity::ZERO);
     asked.map(|(resource, asked)| amount(resource, asked)).collect()
 }
 
-fn taints(blame: &Blame) -> Vec<String> {
+fn taints(blame: &NearestReasons) -> Vec<String> {
     let text = |(key, value): (&str, &str)| if value.is_empty() { key.to_owned() } else { format!("{key}={value}") };
     blame.reasons.iter().filter_map(|reason| taint_in(reason)).map(text).collect()
 }
 
-fn advice(pod: &Pod, blame: &Blame, world: &World) -> Advice {
-    let general = Advice::unchecked(Rank::Relax, blame.cause().remedy);
-    let list_nodes = |arguments: &[&str]| Kubectl::new(world.snapshot, "").command("get nodes", arguments);
+fn advice(pod: &Pod, blame: &NearestReasons, context: &GangContext) -> Advice {
+    let general = Advice::unchecked(RemedyRank::Relax, blame.cause().remedy);
+    let list_nodes = |arguments: &[&str]| Kubectl::new(context.snapshot, "").command("get nodes", arguments);
     match (blame.check, taints(blame).first()) {
-        (Some(Check::Taint), Some(taint)) if is_health_taint(taint) => {
-            Advice::unchecked(Rank::Restore, "Bring the node back to health; do not tolerate this taint.")
+        (Some(Filter::Taint), Some(taint)) if is_health_taint(taint) => {
+            Advice::unchecked(RemedyRank::Restore, "Bring the node back to health; do not tolerate this taint.")
                 .by(list_nodes(&[]))
         }
-        (Some(Check::Taint), Some(taint)) => Advice::unchecked(
-            Rank::Tolerate,
+        (Some(Filter::Taint), Some(taint)) => Advice::unchecked(
+            RemedyRank::Tolerate,
             format!("Tolerate the taint {taint}, if those nodes are meant for this work."),
         ),
-        (Some(Check::Taint), None) => {
+        (Some(Filter::Taint), None) => {
             general.by(list_nodes(&["-o", "custom-columns=NAME:.metadata.name,TAINTS:.spec.taints"]))
         }
-        (Some(Check::Cordon), _) => general.by(list_nodes(&["--field-selector=spec.unschedulable=true"])),
-        (Some(Check::NodeLabels), _) => general.by(list_nodes(&["--show-labels"])),
-        (Some(Check::Spread | Check::PodAffinity | Check::PodAntiAffinity), _) => Advice::unchecked(
-            Rank::Relax,
+        (Some(Filter::Cordon), _) => general.by(list_nodes(&["--field-selector=spec.unschedulable=true"])),
+        (Some(Filter::NodeLabels), _) => general.by(list_nodes(&["--show-labels"])),
+        (Some(Filter::Spread | Filter::PodAffinity | Filter::PodAntiAffinity), _) => Advice::unchecked(
+            RemedyRank::Relax,
             "Add a node that meets the rule, move the other pods, or make the rule a preference.",
         ),
-        (Some(Check::VolumePlace), _) => {
-            Advice::unchecked(Rank::AddNodes, "Add or free a node in the volume's zone, or use a volume in another.")
-        }
-        (Some(Check::Claim), _) => {
+        (Some(Filter::VolumePlace), _) => Advice::unchecked(
+            RemedyRank::AddNodes,
+            "Add or free a node in the volume's zone, or use a volume in another.",
+        ),
+        (Some(Filter::Claim), _) => {
             let claims: Vec<&str> = claims_of(pod).collect();
-            general.by(Kubectl::new(world.snapshot, &pod.metadata.namespace).command("describe pvc", &claims))
+            general.by(Kubectl::new(context.snapshot, &pod.metadata.namespace).command("describe pvc", &claims))
         }
         _ => general,
     }

@@ -6,8 +6,8 @@ use super::clears_by_itself;
 use crate::diagnose::Finding;
 use crate::diagnose::causes::schedule::{FRAGMENTED, INSUFFICIENT_RESOURCES};
 use crate::failure::closest;
-use crate::gang::fit::{Amounts, Fault, Problem, Resident, Site};
-use crate::gang::names::{Who, amount, figure, fold, seen_from};
+use crate::gang::fit::{Amounts, BoundPod, NodeState, Problem, Rejection};
+use crate::gang::names::{TaskNames, amount, figure, fold, seen_from};
 use crate::gang::report::{NodeRoom, Room};
 use crate::model::Quantity;
 use crate::words::{count, some_of};
@@ -19,12 +19,12 @@ struct Shortage<'p, 's, 'a> {
     problem: &'p Problem<'s, 'a>,
     resource: &'s str,
     asked: Quantity,
-    roomiest: &'s Site<'a>,
-    /// The sites that have some of everything that the task asks for.
+    roomiest: &'s NodeState<'a>,
+    /// The nodes that have some of everything that the task asks for.
     eligible: Vec<usize>,
 }
 
-pub fn finding(problem: &Problem, who: &Who) -> Finding {
+pub fn finding(problem: &Problem, who: &TaskNames) -> Finding {
     let Some(shortage) = Shortage::of(problem) else {
         return Finding::new(INSUFFICIENT_RESOURCES, format!("no eligible node has room for {who}"));
     };
@@ -47,12 +47,12 @@ pub fn finding(problem: &Problem, who: &Who) -> Finding {
 
 /// The eligible nodes with most of the short resource free.
 pub fn room_table(problem: &Problem) -> Option<Room> {
-    let shortage = Shortage::of(problem).filter(|_| problem.nearest.iter().any(|fault| fault.is_room()))?;
+    let shortage = Shortage::of(problem).filter(|_| problem.nearest.iter().any(|rejection| rejection.is_room()))?;
     let mut rows = shortage.eligible.clone();
-    let after = |site: usize| problem.fleet().site(site);
-    rows.sort_by_cached_key(|&site| Reverse(after(site).free.of(shortage.resource)));
+    let after = |node: usize| problem.node_set().node(node);
+    rows.sort_by_cached_key(|&node| Reverse(after(node).free.of(shortage.resource)));
     let other_nodes = rows.len().saturating_sub(TABLE_ROWS);
-    let nodes: Vec<NodeRoom> = rows.into_iter().take(TABLE_ROWS).map(|site| shortage.row(site)).collect();
+    let nodes: Vec<NodeRoom> = rows.into_iter().take(TABLE_ROWS).map(|node| shortage.row(node)).collect();
     (!nodes.is_empty()).then(|| Room { resource: shortage.resource.to_owned(), nodes, other_nodes })
 }
 
@@ -64,18 +64,18 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
             (capacity == Quantity::ZERO, capacity < asked, resource.contains('/'), resource == "cpu")
         };
         let (resource, asked) = roomiest.shortages(requests).max_by_key(severity)?;
-        let mut eligible = problem.sites_with(&Fault::ROOM);
-        eligible.retain(|&site| !problem.has(site, Fault::Lacks));
+        let mut eligible = problem.nodes_with(&Rejection::ROOM);
+        eligible.retain(|&node| !problem.has(node, Rejection::Lacks));
         Some(Self { problem, resource, asked, roomiest, eligible })
     }
 
-    fn sites(&self) -> impl Iterator<Item = &'s Site<'a>> {
-        self.problem.sites(&self.eligible)
+    fn nodes(&self) -> impl Iterator<Item = &'s NodeState<'a>> {
+        self.problem.nodes(&self.eligible)
     }
 
-    /// A site as it is now, without the gang's tasks.
-    fn before(&self, site: usize) -> &'s Site<'a> {
-        self.problem.scenario.fleet.site(site)
+    /// A node as it is now, without the gang's tasks.
+    fn before(&self, node: usize) -> &'s NodeState<'a> {
+        self.problem.scenario.node_set.node(node)
     }
 
     fn figure(&self, quantity: Quantity) -> String {
@@ -83,14 +83,14 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
     }
 
     fn not_advertised(&self, needs: &str) -> Finding {
-        let (fleet, resource) = (self.problem.fleet(), self.resource);
-        let has_it = |site: &&Site| site.node.status.allocatable.of(resource) > Quantity::ZERO;
-        let elsewhere: Vec<&str> = fleet.sites().filter(has_it).map(Site::name).collect();
+        let (node_set, resource) = (self.problem.node_set(), self.resource);
+        let has_it = |node: &&NodeState| node.object.status.allocatable.of(resource) > Quantity::ZERO;
+        let elsewhere: Vec<&str> = node_set.nodes().filter(has_it).map(NodeState::name).collect();
         if !elsewhere.is_empty() {
             return Finding::new(INSUFFICIENT_RESOURCES, format!("{needs}, which no eligible node advertises"))
                 .note(format!("It is only on {}, which other rules exclude.", fold(elsewhere)));
         }
-        let mut advertised = fleet.total(|site| &site.node.status.allocatable);
+        let mut advertised = node_set.total(|node| &node.object.status.allocatable);
         advertised.retain(|_, total| *total > Quantity::ZERO);
         let note = match closest(resource, advertised.keys().map(String::as_str)) {
             Some(similar) => format!("Nodes do advertise {similar}."),
@@ -101,13 +101,13 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
     }
 
     fn too_big(&self, needs: &str) -> Finding {
-        let largest = self.sites().max_by_key(|site| site.capacity.of(self.resource)).unwrap_or(self.roomiest);
+        let largest = self.nodes().max_by_key(|node| node.capacity.of(self.resource)).unwrap_or(self.roomiest);
         let offer = largest.capacity.of(self.resource);
         if offer >= self.asked {
             let summary = format!("{needs}, and no eligible node is large enough in every resource at once");
             return Finding::new(INSUFFICIENT_RESOURCES, summary);
         }
-        let is_reduced = offer < largest.node.status.allocatable.of(self.resource);
+        let is_reduced = offer < largest.object.status.allocatable.of(self.resource);
         let summary = format!("{needs}, and the largest eligible node has {}", self.figure(offer));
         Finding::new(INSUFFICIENT_RESOURCES, summary).note(format!(
             "It is too big for any node, even an empty one{}.",
@@ -119,14 +119,14 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
     fn taken(&self, needs: &str) -> Finding {
         let (problem, resource) = (self.problem, self.resource);
         let wanted = |asked: Quantity| asked * problem.missing as i64;
-        let left = |resource: &str| free_in_total(self.sites(), resource);
-        let free = free_in_total(self.eligible.iter().map(|&site| self.before(site)), resource);
+        let left = |resource: &str| free_in_total(self.nodes(), resource);
+        let free = free_in_total(self.eligible.iter().map(|&node| self.before(node)), resource);
         let (total, free) = (self.figure(free - left(resource) + wanted(self.asked)), self.figure(free));
-        let best = self.sites().map(|site| site.free.of(resource)).max().unwrap_or_default();
-        let best = match problem.placement.seats.iter().map(Vec::len).sum() {
+        let best = self.nodes().map(|node| node.free.of(resource)).max().unwrap_or_default();
+        let best = match problem.placement.assignments.iter().map(Vec::len).sum() {
             0 => format!("the most on one node is {}", self.figure(best)),
-            seated => {
-                format!("with {} placed the most left on one node is {}", count(seated, "task"), self.figure(best))
+            assigned => {
+                format!("with {} placed the most left on one node is {}", count(assigned, "task"), self.figure(best))
             }
         };
         let sums = format!(
@@ -135,7 +135,7 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
         );
         let finding = if problem.shape().requests.iter().all(|(resource, &asked)| left(resource) >= wanted(asked)) {
             Finding::new(FRAGMENTED, format!("{needs} on one node")).note(format!("{sums}, but {best}."))
-        } else if self.eligible.iter().any(|&site| problem.has(site, Fault::Busy)) {
+        } else if self.eligible.iter().any(|&node| problem.has(node, Rejection::Busy)) {
             Finding::new(INSUFFICIENT_RESOURCES, format!("{needs}, and the eligible nodes are busy"))
                 .note(format!("{sums}; {best}."))
         } else {
@@ -147,38 +147,38 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
 
     /// Whether there would be room once jobs end and terminating pods are gone. Services stay.
     fn frees_up(&self) -> bool {
-        let will_leave = |Resident { pod, is_movable, .. }: &&Resident| {
+        let will_leave = |BoundPod { pod, is_movable, .. }: &&BoundPod| {
             *is_movable
                 && (pod.metadata.deletion_timestamp.is_some()
                     || matches!(pod.spec.restart_policy.as_str(), "Never" | "OnFailure"))
         };
-        let seats_then = |site: &Site| {
-            let mut free = site.free.clone();
-            site.residents.iter().filter(will_leave).for_each(|resident| free.add(&resident.requests));
+        let places_then = |node: &NodeState| {
+            let mut free = node.free.clone();
+            node.bound_pods.iter().filter(will_leave).for_each(|bound| free.add(&bound.requests));
             free.times(&self.problem.shape().requests)
         };
-        self.sites().map(seats_then).sum::<usize>() >= self.problem.missing
+        self.nodes().map(places_then).sum::<usize>() >= self.problem.missing
     }
 
     fn row(&self, position: usize) -> NodeRoom {
-        let (site, resource) = (self.before(position), self.resource);
+        let (node, resource) = (self.before(position), self.resource);
         let home = &self.problem.shape().pod.metadata.namespace;
-        let mut holders: Vec<&Resident> =
-            site.residents.iter().filter(|it| it.requests.contains_key(resource)).collect();
+        let mut holders: Vec<&BoundPod> =
+            node.bound_pods.iter().filter(|it| it.requests.contains_key(resource)).collect();
         holders.sort_by_key(|holder| Reverse(holder.requests.of(resource)));
-        let share = |it: &&Resident| {
+        let share = |it: &&BoundPod| {
             format!("{} holds {}", seen_from(home, &it.pod.metadata), self.figure(it.requests.of(resource)))
         };
         let mut held_by = vec![some_of(holders.iter().map(share), 1)];
-        let (allocatable, free) = (site.node.status.allocatable.of(resource), site.free.of(resource));
-        let taken = free - self.problem.fleet().site(position).free.of(resource);
+        let (allocatable, free) = (node.object.status.allocatable.of(resource), node.free.of(resource));
+        let taken = free - self.problem.node_set().node(position).free.of(resource);
         if taken > Quantity::ZERO {
             held_by.push(format!("the gang would take {}", self.figure(taken)));
         }
         held_by.retain(|part| !part.is_empty());
         let used_percent = ((allocatable - free) * 100).milli().checked_div(allocatable.milli()).unwrap_or(0);
         NodeRoom {
-            name: site.name().to_owned(),
+            name: node.name().to_owned(),
             allocatable: self.figure(allocatable),
             free: self.figure(free),
             used_percent: used_percent.clamp(0, 100) as u8,
@@ -187,6 +187,6 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
     }
 }
 
-fn free_in_total<'s>(sites: impl Iterator<Item = &'s Site<'s>>, resource: &str) -> Quantity {
-    sites.fold(Quantity::ZERO, |sum, site| sum + site.free.of(resource).max(Quantity::ZERO))
+fn free_in_total<'s>(nodes: impl Iterator<Item = &'s NodeState<'s>>, resource: &str) -> Quantity {
+    nodes.fold(Quantity::ZERO, |sum, node| sum + node.free.of(resource).max(Quantity::ZERO))
 }

@@ -8,7 +8,7 @@ mod spec;
 
 pub use search::search;
 
-use super::fit::{Fault, Problem, Scenario};
+use super::fit::{Problem, Rejection, Scenario};
 use super::group::Group;
 use super::names::natural_order;
 use super::report::{Effect, Remedy};
@@ -21,7 +21,7 @@ const MAX_NAMED: usize = 10;
 
 /// How large a change is. Those that widen privilege or change the job itself come last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Rank {
+pub enum RemedyRank {
     Restore,
     Correct,
     Supply,
@@ -42,7 +42,7 @@ pub enum Rank {
 /// A remedy in words, before it has its place in a plan.
 #[derive(Clone)]
 pub struct Advice {
-    rank: Rank,
+    rank: RemedyRank,
     summary: String,
     cost: Option<String>,
     command: Option<String>,
@@ -50,7 +50,7 @@ pub struct Advice {
 }
 
 /// Alternatives for one obstacle.
-pub struct Step {
+pub struct RemedyStep {
     pub cause: Cause,
     pub alternatives: Vec<Advice>,
 }
@@ -64,31 +64,31 @@ pub struct Proposal<'a> {
 /// Variants of one kind of change, the most promising first.
 type Tactic = for<'a> fn(&Problem<'_, 'a>, &Snapshot) -> Vec<Proposal<'a>>;
 
-/// Each with the faults that it puts right.
-const TACTICS: [(&[Fault], Tactic); 14] = [
-    (&[Fault::Claim], spec::bind_claims),
-    (&[Fault::Labels], spec::reselect),
-    (&[Fault::Labels], nodes::label),
-    (&[Fault::Cordon], nodes::uncordon),
-    (&[Fault::Taint, Fault::Reserved], spec::tolerate),
-    (&[Fault::Taint], nodes::untaint),
-    (&[Fault::Affinity], nodes::start_partner),
-    (&[Fault::Affinity, Fault::AntiAffinity, Fault::Spread], spec::soften),
-    (&[Fault::AntiAffinity, Fault::Port], room::evict_rivals),
-    (&[Fault::Port], spec::drop_ports),
-    (&[Fault::Busy], room::free),
+/// Each with the rejections that it puts right.
+const TACTICS: [(&[Rejection], Tactic); 14] = [
+    (&[Rejection::Claim], spec::bind_claims),
+    (&[Rejection::Labels], spec::reselect),
+    (&[Rejection::Labels], nodes::label),
+    (&[Rejection::Cordon], nodes::uncordon),
+    (&[Rejection::Taint, Rejection::Reserved], spec::tolerate),
+    (&[Rejection::Taint], nodes::untaint),
+    (&[Rejection::Affinity], nodes::start_partner),
+    (&[Rejection::Affinity, Rejection::AntiAffinity, Rejection::Spread], spec::soften),
+    (&[Rejection::AntiAffinity, Rejection::Port], room::evict_conflicting_pods),
+    (&[Rejection::Port], spec::drop_ports),
+    (&[Rejection::Busy], room::free),
     (&room::CURED_BY_NEW_NODES, room::add_nodes),
-    (&Fault::ROOM, requests::resize),
-    (&[Fault::Lacks], requests::rename),
+    (&Rejection::ROOM, requests::resize),
+    (&[Rejection::Lacks], requests::rename),
 ];
 
 impl Advice {
     /// Advice that is known to remove its obstacle.
-    pub fn new(rank: Rank, summary: impl Into<String>) -> Self {
+    pub fn new(rank: RemedyRank, summary: impl Into<String>) -> Self {
         Self { rank, summary: summary.into(), cost: None, command: None, effect: Effect::Unblocks }
     }
 
-    pub fn unchecked(rank: Rank, summary: impl Into<String>) -> Self {
+    pub fn unchecked(rank: RemedyRank, summary: impl Into<String>) -> Self {
         Self::new(rank, summary).having(Effect::Unchecked)
     }
 
@@ -109,17 +109,17 @@ impl Advice {
     }
 }
 
-impl Step {
+impl RemedyStep {
     /// For an obstacle for which no change was found.
     pub fn usual(cause: Cause) -> Self {
-        Self { cause, alternatives: vec![Advice::unchecked(Rank::Relax, cause.remedy)] }
+        Self { cause, alternatives: vec![Advice::unchecked(RemedyRank::Relax, cause.remedy)] }
     }
 }
 
 /// Numbers the steps, and sorts all their advice by size. No remedy claims a better effect than `at_best`.
-pub fn ranked(steps: Vec<Step>, at_best: Effect) -> Vec<Remedy> {
-    let mut all: Vec<(Rank, Remedy)> = Vec::new();
-    for (step, Step { cause, alternatives }) in (1..).zip(steps) {
+pub fn ranked(steps: Vec<RemedyStep>, at_best: Effect) -> Vec<Remedy> {
+    let mut all: Vec<(RemedyRank, Remedy)> = Vec::new();
+    for (step, RemedyStep { cause, alternatives }) in (1..).zip(steps) {
         for Advice { rank, summary, cost, command, effect } in alternatives {
             let effect = effect.max(at_best);
             if effect == Effect::Partial || !all.iter().any(|(_, other)| other.summary == summary) {
@@ -133,9 +133,9 @@ pub fn ranked(steps: Vec<Step>, at_best: Effect) -> Vec<Remedy> {
 
 /// `None` if there is no group to change, or nothing would be left of it.
 pub fn lower_min_member(group: &Group, to: usize, snapshot: &Snapshot) -> Option<Advice> {
-    let (scheduler, object, from) = (group.scheduler?, group.object?, group.terms.min_member);
+    let (scheduler, object, from) = (group.scheduler?, group.object?, group.spec.min_member);
     (1..from).contains(&to).then(|| {
-        Advice::new(Rank::MinMember, format!("Lower minMember from {from} to {to}."))
+        Advice::new(RemedyRank::MinMember, format!("Lower minMember from {from} to {to}."))
             .costing("This changes the job: one that expects all of its members can hang.")
             .by(scheduler.set_min_member(object, to, snapshot))
     })

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Advice, Proposal, Rank, on_each};
+use super::{Advice, Proposal, RemedyRank, on_each};
 use crate::gang::fit::rules::{self, CORDON_TAINT, affinity_terms, untolerated};
-use crate::gang::fit::{Fault, Problem, Shape};
+use crate::gang::fit::{PodShape, Problem, Rejection};
 use crate::gang::names::fold;
 use crate::gang::obstacle::taint_text;
 use crate::kubectl::Kubectl;
@@ -13,96 +13,97 @@ use crate::model::{Labels, Requirement, Taint};
 use crate::snapshot::Snapshot;
 use crate::words::some_of;
 
-/// As few of `sites` as will do, by name, and those names as a phrase.
-fn pick(problem: &Problem, fault: Fault, mut sites: Vec<usize>) -> Option<(Vec<String>, String)> {
+/// As few of `nodes` as will do, by name, and those names as a phrase.
+fn pick(problem: &Problem, rejection: Rejection, mut nodes: Vec<usize>) -> Option<(Vec<String>, String)> {
     // A node that an earlier step would add cannot be changed.
-    sites.retain(|&site| problem.fleet().position_of(problem.fleet().site(site).name()).is_some());
-    let sites = problem.fewest_sites(fault, sites);
-    let names: Vec<String> = problem.sites(&sites).map(|site| site.name().to_owned()).collect();
+    nodes.retain(|&node| problem.node_set().position_of(problem.node_set().node(node).name()).is_some());
+    let nodes = problem.fewest_nodes(rejection, nodes);
+    let names: Vec<String> = problem.nodes(&nodes).map(|node| node.name().to_owned()).collect();
     let phrase = fold(names.iter().map(String::as_str));
     (!names.is_empty()).then_some((names, phrase))
 }
 
 pub fn uncordon<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
-    let Some((names, nodes)) = pick(problem, Fault::Cordon, problem.sites_with(&[Fault::Cordon])) else {
+    let Some((names, nodes)) = pick(problem, Rejection::Cordon, problem.nodes_with(&[Rejection::Cordon])) else {
         return Vec::new();
     };
-    let advice = Advice::new(Rank::Restore, format!("Uncordon {nodes}."))
+    let advice = Advice::new(RemedyRank::Restore, format!("Uncordon {nodes}."))
         .costing("Check first that no maintenance is under way.")
         .by(on_each(Kubectl::new(snapshot, ""), "uncordon", &names, &[]));
     vec![advice.tried_as(move |scenario| {
-        scenario.fleet.edit_nodes(&names, |node| {
+        scenario.node_set.edit_nodes(&names, |node| {
             node.spec.unschedulable = false;
             node.spec.taints.retain(|taint| taint.key != CORDON_TAINT);
         });
     })]
 }
 
-/// The sets of taints that stand in the way, each with its sites. Small sets on many sites come first.
-pub fn taint_sets(problem: &Problem, faults: &[Fault]) -> Vec<(Vec<Taint>, Vec<usize>)> {
+/// The sets of taints that stand in the way, each with its nodes. Small sets on many nodes come first.
+pub fn taint_sets(problem: &Problem, rejections: &[Rejection]) -> Vec<(Vec<Taint>, Vec<usize>)> {
     const MOST_SETS: usize = 3;
     let mut sets: BTreeMap<Vec<String>, (Vec<Taint>, Vec<usize>)> = BTreeMap::new();
-    for site in problem.sites_with(faults) {
+    for node in problem.nodes_with(rejections) {
         let taints: Vec<Taint> =
-            untolerated(&problem.shape().pod.spec, &problem.fleet().site(site).node).cloned().collect();
-        sets.entry(taints.iter().map(taint_text).collect()).or_insert((taints, Vec::new())).1.push(site);
+            untolerated(&problem.shape().pod.spec, &problem.node_set().node(node).object).cloned().collect();
+        sets.entry(taints.iter().map(taint_text).collect()).or_insert((taints, Vec::new())).1.push(node);
     }
     let mut sets: Vec<_> = sets.into_values().collect();
-    sets.sort_by_key(|(taints, sites)| (taints.len(), std::cmp::Reverse(sites.len())));
+    sets.sort_by_key(|(taints, nodes)| (taints.len(), std::cmp::Reverse(nodes.len())));
     sets.truncate(MOST_SETS);
     sets
 }
 
 pub fn untaint<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
-    let propose = |(taints, sites): (Vec<Taint>, Vec<usize>)| {
-        let (names, nodes) = pick(problem, Fault::Taint, sites)?;
+    let propose = |(taints, nodes): (Vec<Taint>, Vec<usize>)| {
+        let (names, nodes) = pick(problem, Rejection::Taint, nodes)?;
         let kubectl = Kubectl::new(snapshot, "");
         let advice = if taints.iter().any(|taint| rules::is_health_taint(&taint.key)) {
-            let advice = Advice::new(Rank::Restore, format!("Bring {nodes} back to health, which lifts the taint."));
+            let advice =
+                Advice::new(RemedyRank::Restore, format!("Bring {nodes} back to health, which lifts the taint."));
             advice.by(on_each(kubectl, "describe node", &names, &[]))
         } else {
             let removals: Vec<String> = taints.iter().map(|it| format!("{}:{}-", it.key, it.effect)).collect();
             let removals: Vec<&str> = removals.iter().map(String::as_str).collect();
             Advice::new(
-                Rank::Untaint,
+                RemedyRank::Untaint,
                 format!("Remove the taint {} from {nodes}.", some_of(taints.iter().map(taint_text), 3)),
             )
             .costing("Any pod in the cluster can then run there.")
             .by(on_each(kubectl, "taint node", &names, &removals))
         };
         Some(advice.tried_as(move |scenario| {
-            scenario.fleet.edit_nodes(&names, |node| node.spec.taints.retain(|taint| !taints.contains(taint)));
+            scenario.node_set.edit_nodes(&names, |node| node.spec.taints.retain(|taint| !taints.contains(taint)));
         }))
     };
-    taint_sets(problem, &[Fault::Taint]).into_iter().filter_map(propose).collect()
+    taint_sets(problem, &[Rejection::Taint]).into_iter().filter_map(propose).collect()
 }
 
 /// Only adds labels. A value that a node has, or that Kubernetes sets, states a fact.
 pub fn label<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
-    let additions = |site: usize| {
-        let node = &problem.fleet().site(site).node;
+    let additions = |node: usize| {
+        let node = &problem.node_set().node(node).object;
         let is_ours = |key: &str| rules::value_on(node, key).is_none() && !key.contains("kubernetes.io/");
         let unmet = rules::unmet_labels(&problem.shape().pod.spec, node);
         unmet.iter().map(|rule| satisfying(rule).filter(|(key, _)| is_ours(key))).collect::<Option<Labels>>()
     };
-    let mut sites = problem.sites_with(&[Fault::Labels]);
-    let labels = sites.iter().filter_map(|&site| additions(site)).min_by_key(Labels::len);
-    let Some(labels) = labels.filter(|_| problem.nearest.contains(&Fault::Labels)) else { return Vec::new() };
-    sites.retain(|&site| additions(site).as_ref() == Some(&labels));
-    let Some((names, nodes)) = pick(problem, Fault::Labels, sites) else { return Vec::new() };
+    let mut nodes = problem.nodes_with(&[Rejection::Labels]);
+    let labels = nodes.iter().filter_map(|&node| additions(node)).min_by_key(Labels::len);
+    let Some(labels) = labels.filter(|_| problem.nearest.contains(&Rejection::Labels)) else { return Vec::new() };
+    nodes.retain(|&node| additions(node).as_ref() == Some(&labels));
+    let Some((names, nodes)) = pick(problem, Rejection::Labels, nodes) else { return Vec::new() };
     let pairs = pairs(&labels);
     let words: Vec<&str> = pairs.iter().map(String::as_str).collect();
-    let advice = Advice::new(Rank::Label, format!("Label {nodes} with {}.", pairs.join(", ")))
+    let advice = Advice::new(RemedyRank::Label, format!("Label {nodes} with {}.", pairs.join(", ")))
         .costing("Do so only if the label is true: other pods will rely on it.")
         .by(on_each(Kubectl::new(snapshot, ""), "label node", &names, &words));
     vec![advice.tried_as(move |scenario| {
-        scenario.fleet.edit_nodes(&names, |node| node.metadata.labels.extend(labels.clone()));
+        scenario.node_set.edit_nodes(&names, |node| node.metadata.labels.extend(labels.clone()));
     })]
 }
 
 pub fn start_partner<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
     let pod = &problem.shape().pod;
-    let mut partner = Shape::default();
+    let mut partner = PodShape::default();
     partner.pod.metadata.namespace.clone_from(&pod.metadata.namespace);
     for term in affinity_terms(&pod.spec) {
         let selector = term.label_selector.clone().unwrap_or_default();
@@ -112,18 +113,18 @@ pub fn start_partner<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposa
             partner.pod.metadata.namespace.clone_from(namespace);
         }
     }
-    let picked = pick(problem, Fault::Affinity, problem.sites_with(&[Fault::Affinity]));
+    let picked = pick(problem, Rejection::Affinity, problem.nodes_with(&[Rejection::Affinity]));
     // A gang that must stay together is not helped by a decoy.
-    let is_own = affinity_terms(&pod.spec).iter().all(|term| problem.fleet().selects(term, pod, pod));
+    let is_own = affinity_terms(&pod.spec).iter().all(|term| problem.node_set().selects(term, pod, pod));
     let Some((names, nodes)) = picked.filter(|_| !is_own) else { return Vec::new() };
     let labels = pairs(&partner.pod.metadata.labels).join(",");
     let each = if names.len() > 1 { "each of " } else { "" };
     let partner = Rc::new(partner);
-    vec![Advice::new(Rank::Supply, format!("Start a pod labelled {labels} on {each}{nodes}.")).tried_as(
+    vec![Advice::new(RemedyRank::Supply, format!("Start a pod labelled {labels} on {each}{nodes}.")).tried_as(
         move |scenario| {
             for name in &names {
-                if let Some(site) = scenario.fleet.position_of(name) {
-                    scenario.fleet.site_mut(site).seat(&partner);
+                if let Some(node) = scenario.node_set.position_of(name) {
+                    scenario.node_set.node_mut(node).assign(&partner);
                 }
             }
         },

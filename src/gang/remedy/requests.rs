@@ -1,9 +1,9 @@
 //! Changes to what the tasks ask for.
 
 use super::spec::{RESUBMIT, editing, whole_batch};
-use super::{Advice, Proposal, Rank};
+use super::{Advice, Proposal, RemedyRank};
 use crate::failure::closest;
-use crate::gang::fit::{Amounts, Fault, POD_SLOTS, Problem, asked_by};
+use crate::gang::fit::{Amounts, POD_SLOTS, Problem, Rejection, asked_by};
 use crate::gang::names::figure;
 use crate::kubectl::Kubectl;
 use crate::model::{Kind, PodSpec, Quantity, Requirements, Resources};
@@ -32,13 +32,14 @@ pub fn resize<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposa
         [Some(container)] => set_resources(problem, container, &caps, snapshot),
         _ => None,
     };
-    let advice = Advice::new(Rank::Resize, format!("For {}, lower {}.", whole_batch(problem), cuts.join(" and ")))
-        .costing("This changes the job, which must manage with less, and needs new pods.")
-        .by(command);
+    let advice =
+        Advice::new(RemedyRank::Resize, format!("For {}, lower {}.", whole_batch(problem), cuts.join(" and ")))
+            .costing("This changes the job, which must manage with less, and needs new pods.")
+            .by(command);
     vec![editing(problem, advice, move |spec| apply_caps(spec, &caps))]
 }
 
-/// For each short resource, the most that a container can ask for with the whole batch still seated.
+/// For each short resource, the most that a container can ask for with the whole batch still placed.
 fn largest_caps(problem: &Problem) -> Option<Resources> {
     let requests = &problem.shape().requests;
     let places_batch = |caps: &Resources| {
@@ -48,25 +49,26 @@ fn largest_caps(problem: &Problem) -> Option<Resources> {
         placement.missing[problem.index] == 0 && placement.quorum.short() < problem.placement.quorum.short()
     };
     let short = problem.roomiest()?.shortages(requests).filter(|(resource, _)| *resource != POD_SLOTS);
-    let mut caps: Resources = short.map(|(resource, asked)| (resource.to_owned(), grain(resource, asked))).collect();
+    let mut caps: Resources =
+        short.map(|(resource, asked)| (resource.to_owned(), rounding_step(resource, asked))).collect();
     if caps.is_empty() || !places_batch(&caps) {
         return None;
     }
-    for (resource, grain) in caps.clone() {
-        let (mut fitting, mut too_many) = (1, requests.of(&resource).milli() / grain.milli() + 1);
+    for (resource, rounding_step) in caps.clone() {
+        let (mut fitting, mut too_many) = (1, requests.of(&resource).milli() / rounding_step.milli() + 1);
         while too_many - fitting > 1 {
             let middle = fitting.midpoint(too_many);
-            caps.insert(resource.clone(), Quantity::from_milli(grain.milli() * middle));
+            caps.insert(resource.clone(), Quantity::from_milli(rounding_step.milli() * middle));
             *(if places_batch(&caps) { &mut fitting } else { &mut too_many }) = middle;
         }
-        caps.insert(resource, Quantity::from_milli(grain.milli() * fitting));
+        caps.insert(resource, Quantity::from_milli(rounding_step.milli() * fitting));
     }
     let is_modest = caps.iter().all(|(resource, &cap)| cap * DEEPEST_CUT >= requests.of(resource));
-    (is_modest || problem.nearest.contains(&Fault::TooSmall)).then_some(caps)
+    (is_modest || problem.nearest.contains(&Rejection::TooSmall)).then_some(caps)
 }
 
 /// The unit in which a person would write a request of this size.
-fn grain(resource: &str, asked: Quantity) -> Quantity {
+fn rounding_step(resource: &str, asked: Quantity) -> Quantity {
     const MEBIBYTE: i64 = 1 << 20;
     match resource {
         "cpu" => Quantity::from_milli(100),
@@ -115,12 +117,12 @@ fn set_resources(problem: &Problem, container: &str, caps: &Resources, snapshot:
 
 /// Asks for an advertised resource in place of one that no node has.
 pub fn rename<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
-    let advertised = problem.fleet().total(|site| &site.node.status.allocatable);
+    let advertised = problem.node_set().total(|node| &node.object.status.allocatable);
     let propose = |unknown: &String| {
         let offered = advertised.iter().filter(|(_, total)| **total > Quantity::ZERO).map(|(name, _)| name.as_str());
         let (unknown, known) = (unknown.clone(), closest(unknown, offered)?.to_owned());
         let summary = format!("Have {} ask for {known} instead of {unknown}.", whole_batch(problem));
-        Some(editing(problem, Advice::new(Rank::Correct, summary).costing(RESUBMIT), move |spec| {
+        Some(editing(problem, Advice::new(RemedyRank::Correct, summary).costing(RESUBMIT), move |spec| {
             edit_amounts(spec, |amounts| {
                 let asked = amounts.remove(&unknown);
                 amounts.extend(asked.map(|asked| (known.clone(), asked)));

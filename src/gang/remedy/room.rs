@@ -3,70 +3,76 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::{Advice, MAX_NAMED, Proposal, Rank, on_each};
-use crate::gang::fit::{Amounts, Fault, POD_SLOTS, Pace, Problem, Resident, Site};
-use crate::gang::names::{Who, amount, fold, seen_from};
-use crate::gang::obstacle::rivals;
+use super::{Advice, MAX_NAMED, Proposal, RemedyRank, on_each};
+use crate::gang::fit::{Amounts, BoundPod, FillOrder, NodeState, POD_SLOTS, Problem, Rejection};
+use crate::gang::names::{TaskNames, amount, fold, seen_from};
+use crate::gang::obstacle::conflicting_pods;
 use crate::gang::schedulers::membership;
 use crate::kubectl::Kubectl;
 use crate::model::{Pod, Quantity, Resources};
 use crate::snapshot::Snapshot;
 use crate::words::{count, some_of};
 
-pub const CURED_BY_NEW_NODES: [Fault; 6] =
-    [Fault::AntiAffinity, Fault::Port, Fault::Busy, Fault::Crowded, Fault::TooSmall, Fault::Lacks];
+pub const CURED_BY_NEW_NODES: [Rejection; 6] = [
+    Rejection::AntiAffinity,
+    Rejection::Port,
+    Rejection::Busy,
+    Rejection::Crowded,
+    Rejection::TooSmall,
+    Rejection::Lacks,
+];
 
 /// Deleting more pods than this is a larger change than adding nodes.
 const FEW_VICTIMS: usize = 3;
 
 /// The room to free, and the pods that hold it.
 #[derive(Default)]
-struct Clearance<'a> {
+struct RoomToFree<'a> {
     lacking: Resources,
     victims: Vec<&'a Pod>,
 }
 
 pub fn free<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
-    let mut sites = problem.sites_with(&[Fault::Busy]);
-    sites.sort_by_cached_key(|&site| {
-        let site = problem.fleet().site(site);
-        let mut clearance = Clearance::default();
-        clearance.extend(site, &problem.shape().requests, 1);
-        (clearance.victims.len(), problem.shortfall(site))
+    let mut nodes = problem.nodes_with(&[Rejection::Busy]);
+    nodes.sort_by_cached_key(|&node| {
+        let node = problem.node_set().node(node);
+        let mut room_to_free = RoomToFree::default();
+        room_to_free.extend(node, &problem.shape().requests, 1);
+        (room_to_free.victims.len(), problem.shortfall(node))
     });
-    let clear = |pace| {
-        let mut tasks_by_site: BTreeMap<usize, i64> = BTreeMap::new();
-        for site in problem.seats_without(Fault::Busy, sites.clone(), pace) {
-            *tasks_by_site.entry(site).or_default() += 1;
+    let clear = |fill_order| {
+        let mut tasks_by_node: BTreeMap<usize, i64> = BTreeMap::new();
+        for node in problem.places_without(Rejection::Busy, nodes.clone(), fill_order) {
+            *tasks_by_node.entry(node).or_default() += 1;
         }
-        let mut clearance = Clearance::default();
-        for (site, tasks) in tasks_by_site {
-            clearance.extend(problem.fleet().site(site), &problem.shape().requests, tasks);
+        let mut room_to_free = RoomToFree::default();
+        for (node, tasks) in tasks_by_node {
+            room_to_free.extend(problem.node_set().node(node), &problem.shape().requests, tasks);
         }
-        clearance
+        room_to_free
     };
-    let smallest = [Pace::Rotate, Pace::Fill].map(clear).into_iter().min_by_key(|it| it.victims.len());
-    let Clearance { lacking, victims } = smallest.unwrap_or_default();
+    let smallest = [FillOrder::Rotate, FillOrder::Fill].map(clear).into_iter().min_by_key(|it| it.victims.len());
+    let RoomToFree { lacking, victims } = smallest.unwrap_or_default();
     let amounts = some_of(lacking.iter().map(|(resource, &quantity)| amount(resource, quantity)), 3);
     eviction(&format!("Free {amounts}"), victims, problem, snapshot).into_iter().collect()
 }
 
-impl<'a> Clearance<'a> {
-    /// Adds the fewest and smallest residents that must go for `tasks` more pods to fit on `site`.
-    fn extend(&mut self, site: &Site<'a>, requests: &Resources, tasks: i64) {
-        let mut candidates: Vec<&Resident<'a>> = site.residents.iter().filter(|it| it.is_movable).collect();
+impl<'a> RoomToFree<'a> {
+    /// Adds the fewest and smallest bound pods that must go for `tasks` more pods to fit on `node`.
+    fn extend(&mut self, node: &NodeState<'a>, requests: &Resources, tasks: i64) {
+        let mut candidates: Vec<&BoundPod<'a>> = node.bound_pods.iter().filter(|it| it.is_movable).collect();
         let mut freed = Resources::new();
         // Devices first: whoever holds one usually holds the cpu and memory that are needed too.
         let mut requests: Vec<(&String, &Quantity)> = requests.iter().collect();
         requests.sort_by_key(|(resource, _)| !resource.contains('/'));
         for (resource, &asked) in requests {
-            let lacking = asked * tasks - site.free.of(resource);
+            let lacking = asked * tasks - node.free.of(resource);
             if lacking > Quantity::ZERO {
                 self.lacking.insert(resource.clone(), self.lacking.of(resource) + lacking);
             }
             while freed.of(resource) < lacking {
                 let cost = |&position: &usize| {
-                    let Resident { pod, requests, .. } = candidates[position];
+                    let BoundPod { pod, requests, .. } = candidates[position];
                     let (held, still_lacking) = (requests.of(resource), lacking - freed.of(resource));
                     (
                         Reverse(held.min(still_lacking)),
@@ -84,43 +90,44 @@ impl<'a> Clearance<'a> {
     }
 }
 
-pub fn evict_rivals<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
-    let propose = |fault: Fault| {
-        let is_clearable = |site: &Site<'a>| {
-            let rivals = rivals(problem, fault, site);
-            let is_rival = |resident: &&Resident| rivals.iter().any(|rival| std::ptr::eq(*rival, resident.pod));
-            !rivals.is_empty() && site.residents.iter().filter(is_rival).all(|resident| resident.is_movable)
+pub fn evict_conflicting_pods<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
+    let propose = |rejection: Rejection| {
+        let is_clearable = |node: &NodeState<'a>| {
+            let conflicting_pods = conflicting_pods(problem, rejection, node);
+            let conflicts = |bound: &&BoundPod| conflicting_pods.iter().any(|rival| std::ptr::eq(*rival, bound.pod));
+            !conflicting_pods.is_empty() && node.bound_pods.iter().filter(conflicts).all(|bound| bound.is_movable)
         };
-        let mut sites = problem.sites_with(&[fault]);
-        sites.retain(|&site| is_clearable(problem.fleet().site(site)));
-        let sites = problem.seats_without(fault, sites, Pace::Rotate);
-        let sites: Vec<usize> = sites.into_iter().collect::<std::collections::BTreeSet<_>>().into_iter().collect();
-        let victims = problem.sites(&sites).flat_map(|site| rivals(problem, fault, site)).collect();
+        let mut nodes = problem.nodes_with(&[rejection]);
+        nodes.retain(|&node| is_clearable(problem.node_set().node(node)));
+        let nodes = problem.places_without(rejection, nodes, FillOrder::Rotate);
+        let nodes: Vec<usize> = nodes.into_iter().collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+        let victims = problem.nodes(&nodes).flat_map(|node| conflicting_pods(problem, rejection, node)).collect();
         eviction("Clear the way", victims, problem, snapshot)
     };
-    [Fault::AntiAffinity, Fault::Port].into_iter().filter_map(propose).collect()
+    [Rejection::AntiAffinity, Rejection::Port].into_iter().filter_map(propose).collect()
 }
 
 fn eviction<'a>(aim: &str, victims: Vec<&'a Pod>, problem: &Problem, snapshot: &Snapshot) -> Option<Proposal<'a>> {
     let home = &problem.shape().pod.metadata.namespace;
     let names: Vec<String> = victims.iter().map(|pod| seen_from(home, &pod.metadata)).collect();
-    let who = Who::of(names.iter().map(String::as_str));
+    let who = TaskNames::of(names.iter().map(String::as_str));
     let mut nodes: Vec<&str> = victims.iter().map(|pod| pod.spec.node_name.as_str()).collect();
     nodes.dedup();
     let summary = format!("{aim} on {}.", fold(nodes));
-    let rank = if victims.len() > FEW_VICTIMS { Rank::FreeMany } else { Rank::Free };
+    let rank = if victims.len() > FEW_VICTIMS { RemedyRank::FreeMany } else { RemedyRank::Free };
     let advice = if victims.iter().all(|pod| pod.metadata.deletion_timestamp.is_some()) {
-        Advice::new(Rank::Restore, summary).costing(format!("{} already terminating, so wait.", who.does("is", "are")))
+        Advice::new(RemedyRank::Restore, summary)
+            .costing(format!("{} already terminating, so wait.", who.does("is", "are")))
     } else {
         Advice::new(rank, summary)
-            .costing(format!("This stops {who}. {}", aftermath(&victims)))
+            .costing(format!("This stops {who}. {}", effect_of_deleting(&victims)))
             .by(deletion(&victims, snapshot))
     };
     (!victims.is_empty()).then(|| {
         advice.tried_as(move |scenario| {
             for pod in &victims {
-                if let Some(site) = scenario.fleet.position_of(&pod.spec.node_name) {
-                    scenario.fleet.site_mut(site).evict(pod);
+                if let Some(node) = scenario.node_set.position_of(&pod.spec.node_name) {
+                    scenario.node_set.node_mut(node).evict(pod);
                 }
             }
         })
@@ -128,7 +135,7 @@ fn eviction<'a>(aim: &str, victims: Vec<&'a Pod>, problem: &Problem, snapshot: &
 }
 
 /// The worst that deleting them does.
-fn aftermath(victims: &[&Pod]) -> &'static str {
+fn effect_of_deleting(victims: &[&Pod]) -> &'static str {
     if victims.iter().any(|pod| pod.metadata.owner().is_none()) {
         "Deleted, a pod that has no controller stays gone."
     } else if victims.iter().any(|pod| membership(pod).is_some()) {
@@ -152,23 +159,23 @@ fn deletion(victims: &[&Pod], snapshot: &Snapshot) -> Option<String> {
 
 pub fn add_nodes<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
     let requests = &problem.shape().requests;
-    let sites = problem.sites_with(&CURED_BY_NEW_NODES);
-    let suitability = |site: &&Site| {
-        let offered = requests.keys().filter(|resource| site.capacity.of(resource) > Quantity::ZERO).count();
-        Reverse((site.capacity.times(requests), offered))
+    let nodes = problem.nodes_with(&CURED_BY_NEW_NODES);
+    let suitability = |node: &&NodeState| {
+        let offered = requests.keys().filter(|resource| node.capacity.of(resource) > Quantity::ZERO).count();
+        Reverse((node.capacity.times(requests), offered))
     };
-    let Some(model) = problem.sites(&sites).min_by_key(suitability) else { return Vec::new() };
-    let mut fleet = problem.fleet().clone();
-    let twins = (0..problem.missing).map(|_| fleet.add_twin(model, requests)).collect();
-    let mut used = problem.seats_in(fleet, twins);
+    let Some(model) = problem.nodes(&nodes).min_by_key(suitability) else { return Vec::new() };
+    let mut node_set = problem.node_set().clone();
+    let copies = (0..problem.missing).map(|_| node_set.add_copy(model, requests)).collect();
+    let mut used = problem.places_in(node_set, copies);
     used.dedup();
 
     let is_large_enough = model.capacity.times(requests) > 0;
-    let is_on_target = problem.nearest.iter().any(|fault| CURED_BY_NEW_NODES.contains(fault));
+    let is_on_target = problem.nearest.iter().any(|rejection| CURED_BY_NEW_NODES.contains(rejection));
     if !is_on_target && !is_large_enough {
         return Vec::new();
     }
-    let size = |(resource, &asked): (&String, &Quantity)| match model.node.status.allocatable.of(resource) {
+    let size = |(resource, &asked): (&String, &Quantity)| match model.object.status.allocatable.of(resource) {
         allocatable if is_large_enough => amount(resource, allocatable),
         _ => amount(resource, asked),
     };
@@ -180,8 +187,8 @@ pub fn add_nodes<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a
         _ => format!("Add {nodes} like {name}, but with room for {sizes}."),
     };
     let (model, requests) = (model.clone(), requests.clone());
-    let rank = if is_on_target { Rank::AddNodes } else { Rank::AddOtherNodes };
+    let rank = if is_on_target { RemedyRank::AddNodes } else { RemedyRank::AddOtherNodes };
     vec![Advice::new(rank, summary).tried_as(move |scenario| {
-        used.iter().for_each(|_| _ = scenario.fleet.add_twin(&model, &requests));
+        used.iter().for_each(|_| _ = scenario.node_set.add_copy(&model, &requests));
     })]
 }

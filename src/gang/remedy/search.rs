@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Advice, Proposal, Step, TACTICS};
+use super::{Advice, Proposal, RemedyStep, TACTICS};
 use crate::diagnose::Finding;
 use crate::diagnose::causes::UNKNOWN;
 use crate::gang::fit::{Placement, Problem, Scenario};
@@ -15,26 +15,26 @@ const MAX_STEPS: usize = 8;
 const MAX_FIT_SIZE: usize = 250_000;
 
 #[derive(Default)]
-pub struct Plan {
-    pub steps: Vec<Step>,
+pub struct RemedyPlan {
+    pub steps: Vec<RemedyStep>,
     /// Obstacles that only showed once others were removed.
     pub uncovered: Vec<Finding>,
 }
 
-/// A proposal that made headway.
+/// A proposal that made progress.
 struct Tried<'a> {
     proposal: Proposal<'a>,
-    /// It is aimed at the decisive fault.
+    /// It is aimed at the decisive rejection.
     is_on_target: bool,
-    /// It seats the whole batch.
+    /// It places the whole batch.
     clears: bool,
-    /// With the earlier steps, it seats the whole gang. If not, it cannot do so alone either.
+    /// With the earlier steps, it places the whole gang. If not, it cannot do so alone either.
     completes: bool,
 }
 
-pub fn search(start: &Scenario, snapshot: &Snapshot) -> Plan {
-    let is_affordable = start.batches.len().saturating_mul(start.fleet.sites().len()) <= MAX_FIT_SIZE;
-    let (mut plan, mut scenario, mut placement) = (Plan::default(), start.clone(), start.place());
+pub fn search(start: &Scenario, snapshot: &Snapshot) -> RemedyPlan {
+    let is_affordable = start.batches.len().saturating_mul(start.node_set.nodes().len()) <= MAX_FIT_SIZE;
+    let (mut plan, mut scenario, mut placement) = (RemedyPlan::default(), start.clone(), start.place());
     let (mut steps, mut causes, mut unsolved) = (Vec::new(), Vec::new(), BTreeMap::new());
     while unsolved.len() < MAX_STEPS {
         let Some(batch) = placement.short_batches().find(|batch| !unsolved.contains_key(batch)) else { break };
@@ -52,22 +52,23 @@ pub fn search(start: &Scenario, snapshot: &Snapshot) -> Plan {
         steps.push(options);
         causes.push(cause);
     }
-    let checked = |(step, cause)| Step { cause, alternatives: confirmed(start, &steps, step, placement.is_complete()) };
+    let checked =
+        |(step, cause)| RemedyStep { cause, alternatives: confirmed(start, &steps, step, placement.is_complete()) };
     plan.steps.extend(causes.into_iter().enumerate().map(checked));
-    plan.steps.extend(unsolved.into_values().filter(|_| !placement.is_complete()).map(Step::usual));
+    plan.steps.extend(unsolved.into_values().filter(|_| !placement.is_complete()).map(RemedyStep::usual));
     plan
 }
 
 /// The best variant of each tactic, and the best of those first.
 fn options<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Tried<'a>> {
     let mut options = Vec::new();
-    for (faults, tactic) in TACTICS.iter().filter(|(faults, _)| !problem.sites_with(faults).is_empty()) {
-        let is_on_target = problem.nearest.first().is_some_and(|decisive| faults.contains(decisive));
+    for (rejections, tactic) in TACTICS.iter().filter(|(rejections, _)| !problem.nodes_with(rejections).is_empty()) {
+        let is_on_target = problem.nearest.first().is_some_and(|decisive| rejections.contains(decisive));
         let variants = tactic(problem, snapshot).into_iter().filter_map(|proposal| {
             let scenario = changed(problem.scenario, [&proposal]);
             let placement = scenario.place();
             let clears = placement.missing[problem.index] == 0;
-            makes_headway(problem, &scenario, &placement).then_some(Tried {
+            makes_progress(problem, &scenario, &placement).then_some(Tried {
                 proposal,
                 is_on_target,
                 clears,
@@ -80,8 +81,8 @@ fn options<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Tried<'a>>
     options
 }
 
-/// More tasks are seated, or as many are and the decisive fault has given way to a later one.
-fn makes_headway<'a>(problem: &Problem, scenario: &Scenario<'a>, placement: &Placement<'a>) -> bool {
+/// More tasks are placed, or as many are and the decisive rejection has given way to a later one.
+fn makes_progress<'a>(problem: &Problem, scenario: &Scenario<'a>, placement: &Placement<'a>) -> bool {
     match placement.quorum.short().cmp(&problem.placement.quorum.short()) {
         std::cmp::Ordering::Equal if problem.nearest.len() > 1 => {
             let left = Problem::new(scenario, placement, problem.index).nearest;

@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use super::nodes::taint_sets;
-use super::{Advice, Proposal, Rank, on_each};
+use super::{Advice, Proposal, RemedyRank, on_each};
 use crate::gang::fit::rules::{self, NAME_FIELD};
-use crate::gang::fit::{Fault, Problem};
-use crate::gang::names::Who;
+use crate::gang::fit::{Problem, Rejection};
+use crate::gang::names::TaskNames;
 use crate::gang::obstacle::{taint_text, who};
 use crate::kubectl::Kubectl;
 use crate::model::{PodSpec, Requirement, Taint, Toleration};
@@ -16,7 +16,7 @@ use crate::words::some_of;
 pub const RESUBMIT: &str = "This needs new pods, from a changed manifest.";
 
 /// Tasks of one shape come from one template, so a change is to all of them.
-pub fn whole_batch(problem: &Problem) -> Who {
+pub fn whole_batch(problem: &Problem) -> TaskNames {
     who(problem.batch().tasks.iter())
 }
 
@@ -29,18 +29,19 @@ pub fn bind_claims<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Pr
     let (shape, batch) = (problem.shape(), problem.index);
     let summary =
         format!("Provide claim {}, with a storage class or a volume that can bind.", shape.unusable_claims.join(", "));
-    let advice = Advice::new(Rank::Supply, summary).by(Kubectl::new(snapshot, "").command("get storageclass,pv", &[]));
+    let advice =
+        Advice::new(RemedyRank::Supply, summary).by(Kubectl::new(snapshot, "").command("get storageclass,pv", &[]));
     vec![advice.tried_as(move |scenario| scenario.shape_mut(batch).unusable_claims.clear())]
 }
 
 pub fn tolerate<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
-    let is_last_resort = problem.nearest.contains(&Fault::Reserved);
-    let sets = taint_sets(problem, if is_last_resort { &[Fault::Reserved] } else { &[Fault::Taint] });
+    let is_last_resort = problem.nearest.contains(&Rejection::Reserved);
+    let sets = taint_sets(problem, if is_last_resort { &[Rejection::Reserved] } else { &[Rejection::Taint] });
     let propose = |taints: Vec<Taint>| {
         let toleration = |Taint { key, value, effect }| Toleration { key, operator: String::new(), value, effect };
         let summary = format!("Let {} tolerate {}.", whole_batch(problem), some_of(taints.iter().map(taint_text), 3));
         let added: Vec<Toleration> = taints.into_iter().map(toleration).collect();
-        let advice = Advice::new(Rank::Tolerate, summary)
+        let advice = Advice::new(RemedyRank::Tolerate, summary)
             .costing("Those nodes may be set aside for other work. Add it to the manifest too, for later pods.")
             .by(toleration_patch(problem, &added, snapshot));
         editing(problem, advice, move |spec| spec.tolerations.extend(added.clone()))
@@ -66,10 +67,10 @@ pub fn reselect<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>
     const MOST_VARIANTS: usize = 4;
     type Swap = (Requirement, Option<String>);
     let mut variants: Vec<Vec<Swap>> = Vec::new();
-    for site in problem.sites(&problem.sites_with(&[Fault::Labels])) {
-        let unmet = rules::unmet_labels(&problem.shape().pod.spec, &site.node).into_iter();
+    for node in problem.nodes(&problem.nodes_with(&[Rejection::Labels])) {
+        let unmet = rules::unmet_labels(&problem.shape().pod.spec, &node.object).into_iter();
         let swap = |rule: Requirement| {
-            let value = rules::value_on(&site.node, &rule.key).filter(|_| rule.operator == "In").map(str::to_owned);
+            let value = rules::value_on(&node.object, &rule.key).filter(|_| rule.operator == "In").map(str::to_owned);
             (rule, value)
         };
         variants.push(unmet.map(swap).collect());
@@ -82,15 +83,17 @@ pub fn reselect<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>
     variants.sort_by_cached_key(|swaps| (swaps.iter().map(unlikeness).sum::<usize>(), format!("{swaps:?}")));
     variants.dedup();
     let propose = |swaps: Vec<Swap>| {
-        let is_unknown =
-            |rule: &Requirement| !problem.fleet().sites().any(|it| rule.accepts(rules::value_on(&it.node, &rule.key)));
+        let is_unknown = |rule: &Requirement| {
+            !problem.node_set().nodes().any(|it| rule.accepts(rules::value_on(&it.object, &rule.key)))
+        };
         let is_mistake = swaps.iter().all(|(rule, value)| value.is_some() && is_unknown(rule));
         let changes = swaps.iter().map(|(rule, value)| match value {
             Some(value) => format!("ask for {}={value} instead of {rule}", rule.key),
             None => format!("stop asking for {rule}"),
         });
         let summary = format!("Have {} {}.", whole_batch(problem), changes.collect::<Vec<_>>().join(" and "));
-        let advice = Advice::new(if is_mistake { Rank::Correct } else { Rank::Relax }, summary).costing(RESUBMIT);
+        let advice =
+            Advice::new(if is_mistake { RemedyRank::Correct } else { RemedyRank::Relax }, summary).costing(RESUBMIT);
         editing(problem, advice, move |spec| {
             swaps.iter().for_each(|(rule, to)| replace_rule(spec, &rule.key, to.as_deref()))
         })
@@ -119,26 +122,32 @@ fn replace_rule(spec: &mut PodSpec, key: &str, value: Option<&str>) {
 
 /// Turns a requirement about other pods into a preference.
 pub fn soften<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
-    type Softening = (Fault, &'static str, &'static str, fn(&mut PodSpec));
+    type Softening = (Rejection, &'static str, &'static str, fn(&mut PodSpec));
     const SOFTENINGS: [Softening; 3] = [
-        (Fault::Affinity, "podAffinity", "preferred instead of required", |spec| {
+        (Rejection::Affinity, "podAffinity", "preferred instead of required", |spec| {
             spec.affinity.iter_mut().for_each(|affinity| affinity.pod_affinity.required.clear());
         }),
-        (Fault::AntiAffinity, "podAntiAffinity", "preferred instead of required", |spec| {
+        (Rejection::AntiAffinity, "podAntiAffinity", "preferred instead of required", |spec| {
             spec.affinity.iter_mut().for_each(|affinity| affinity.pod_anti_affinity.required.clear());
         }),
-        (Fault::Spread, "topologySpreadConstraints", "ScheduleAnyway", |spec| spec.topology_spread_constraints.clear()),
+        (Rejection::Spread, "topologySpreadConstraints", "ScheduleAnyway", |spec| {
+            spec.topology_spread_constraints.clear()
+        }),
     ];
     let propose = |(_, field, softer, change): Softening| {
         let summary = format!("Make the {field} of {} {softer}.", whole_batch(problem));
-        editing(problem, Advice::new(Rank::Relax, summary).costing(RESUBMIT), change)
+        editing(problem, Advice::new(RemedyRank::Relax, summary).costing(RESUBMIT), change)
     };
-    SOFTENINGS.into_iter().filter(|(fault, ..)| !problem.sites_with(&[*fault]).is_empty()).map(propose).collect()
+    SOFTENINGS
+        .into_iter()
+        .filter(|(rejection, ..)| !problem.nodes_with(&[*rejection]).is_empty())
+        .map(propose)
+        .collect()
 }
 
 pub fn drop_ports<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
     let ports = some_of(problem.shape().ports.iter().map(|port| port.host_port), 3);
-    let advice = Advice::new(Rank::Relax, format!("Have {} do without host port {ports}.", whole_batch(problem)));
+    let advice = Advice::new(RemedyRank::Relax, format!("Have {} do without host port {ports}.", whole_batch(problem)));
     vec![editing(problem, advice.costing(RESUBMIT), |spec| {
         spec.containers.iter_mut().chain(&mut spec.init_containers).for_each(|container| container.ports.clear());
     })]

@@ -3,11 +3,11 @@
 use super::{Scheduler, count_at};
 use crate::diagnose::Finding;
 use crate::diagnose::causes::schedule;
-use crate::gang::group::{Group, Phase, Terms};
-use crate::gang::obstacle::Hold;
-use crate::gang::remedy::{Advice, Rank};
+use crate::gang::context::GangContext;
+use crate::gang::group::{GangSpec, Group, Phase};
+use crate::gang::obstacle::Blocker;
+use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::task::Task;
-use crate::gang::world::World;
 use crate::model::{Kind, Object, Pod};
 use crate::snapshot::Snapshot;
 
@@ -29,8 +29,8 @@ impl Scheduler for Coscheduling {
         GROUP_LABELS.iter().find_map(|label| pod.metadata.label(label))
     }
 
-    fn terms(&self, group: &Object, _: &Snapshot) -> Terms {
-        Terms {
+    fn spec(&self, group: &Object, _: &Snapshot) -> GangSpec {
+        GangSpec {
             min_member: count_at(group, "/spec/minMember"),
             min_resources: group.read("/spec/minResources").unwrap_or_default(),
             phase: match group.text("/status/phase") {
@@ -38,16 +38,16 @@ impl Scheduler for Coscheduling {
                 "Finished" | "Failed" => Phase::Completed,
                 _ => Phase::Admitted,
             },
-            ..Terms::default()
+            ..GangSpec::default()
         }
     }
 
-    fn holds<'a>(&self, _: &Group<'a>, tasks: &[Task], _: &World<'a>) -> Vec<Hold> {
+    fn blockers<'a>(&self, _: &Group<'a>, tasks: &[Task], _: &GangContext<'a>) -> Vec<Blocker> {
         let mut quotes = tasks.iter().filter_map(|task| Some(&task.verdict.as_ref()?.quote));
         let Some(gap) = quotes.find(|quote| quote.text.contains("resource gap")) else { return Vec::new() };
         let summary = "the gang's minResources is more than all the nodes together have free";
         let advice = "Free room or add nodes, or lower minResources if it overstates what the tasks ask for.";
         let finding = Finding::new(schedule::INSUFFICIENT_RESOURCES, summary).quoting(gap.clone());
-        vec![Hold::new(finding, [Advice::unchecked(Rank::AddNodes, advice)])]
+        vec![Blocker::new(finding, [Advice::unchecked(RemedyRank::AddNodes, advice)])]
     }
 }

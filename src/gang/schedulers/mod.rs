@@ -6,10 +6,10 @@ mod volcano_queue;
 
 use serde_json::json;
 
-use super::group::{Group, Terms};
-use super::obstacle::Hold;
+use super::context::GangContext;
+use super::group::{GangSpec, Group};
+use super::obstacle::Blocker;
 use super::task::Task;
-use super::world::World;
 use crate::kubectl::Kubectl;
 use crate::model::{Kind, Object, Pod, Subject};
 use crate::snapshot::Snapshot;
@@ -33,7 +33,7 @@ pub trait Scheduler {
         None
     }
 
-    fn terms(&self, group: &Object, snapshot: &Snapshot) -> Terms;
+    fn spec(&self, group: &Object, snapshot: &Snapshot) -> GangSpec;
 
     /// Every pod that the group's owner means to create, from its templates.
     fn planned_pods(&self, _group: &Object, _snapshot: &Snapshot) -> Vec<Pod> {
@@ -41,7 +41,7 @@ pub trait Scheduler {
     }
 
     /// What stops the group before any of its tasks is tried on a node.
-    fn holds<'a>(&self, group: &Group<'a>, tasks: &[Task], world: &World<'a>) -> Vec<Hold>;
+    fn blockers<'a>(&self, group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Blocker>;
 
     fn set_min_member(&self, group: &Object, min_member: usize, snapshot: &Snapshot) -> String {
         patch(self.group_kind(), group, &json!({"spec": {"minMember": min_member}}), snapshot)

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::{Scheduler, count_at, patch, volcano_queue};
-use crate::diagnose::Proof;
-use crate::gang::group::{Group, Phase, Terms};
-use crate::gang::obstacle::Hold;
+use crate::diagnose::Evidence;
+use crate::gang::context::GangContext;
+use crate::gang::group::{GangSpec, Group, Phase};
+use crate::gang::obstacle::Blocker;
 use crate::gang::task::Task;
-use crate::gang::world::World;
 use crate::model::{Kind, Object, Pod, api_structs};
 use crate::snapshot::Snapshot;
 
@@ -49,10 +49,10 @@ impl Scheduler for Volcano {
         pod.metadata.annotation(ROLE_KEY).or(pod.metadata.label(ROLE_KEY))
     }
 
-    fn terms(&self, group: &Object, snapshot: &Snapshot) -> Terms {
+    fn spec(&self, group: &Object, snapshot: &Snapshot) -> GangSpec {
         let min_per_role: BTreeMap<String, u32> = group.read("/spec/minTaskMember").unwrap_or_default();
         let queue = Some(group.text("/spec/queue")).filter(|name| !name.is_empty());
-        Terms {
+        GangSpec {
             min_member: count_at(group, "/spec/minMember"),
             min_per_role: min_per_role.into_iter().map(|(role, least)| (role, least as usize)).collect(),
             min_resources: group.read("/spec/minResources").unwrap_or_default(),
@@ -63,7 +63,7 @@ impl Scheduler for Volcano {
                 "Completed" => Phase::Completed,
                 _ => Phase::Admitted,
             },
-            complaint: complaint(group, snapshot),
+            condition_message: condition_message(group, snapshot),
         }
     }
 
@@ -74,8 +74,8 @@ impl Scheduler for Volcano {
         pods.take(MAX_PLANNED_PODS).collect()
     }
 
-    fn holds<'a>(&self, group: &Group<'a>, tasks: &[Task], world: &World<'a>) -> Vec<Hold> {
-        volcano_queue::holds(group, tasks, world)
+    fn blockers<'a>(&self, group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Blocker> {
+        volcano_queue::blockers(group, tasks, context)
     }
 
     /// A Job's controller would undo a change to the group itself.
@@ -92,11 +92,11 @@ fn job_of<'a>(group: &Object, snapshot: &'a Snapshot) -> Option<&'a Object> {
 }
 
 /// A group without pods has no condition since Volcano 1.12, only events.
-fn complaint(group: &Object, snapshot: &Snapshot) -> Option<Proof> {
+fn condition_message(group: &Object, snapshot: &Snapshot) -> Option<Evidence> {
     let condition = group.condition("Unschedulable").filter(|it| it.is_true() && !it.message.is_empty());
-    condition.map(|condition| Proof::field("condition Unschedulable", condition.message)).or_else(|| {
+    condition.map(|condition| Evidence::field("condition Unschedulable", condition.message)).or_else(|| {
         let events = snapshot.events_of(&group.subject(), &group.metadata.uid);
-        events.into_iter().rfind(|event| event.reason == "Unschedulable").map(Proof::event)
+        events.into_iter().rfind(|event| event.reason == "Unschedulable").map(Evidence::event)
     })
 }
 

@@ -4,15 +4,15 @@ use serde_json::json;
 
 use super::patch;
 use crate::diagnose::causes::{queue, quota};
-use crate::diagnose::{Finding, Proof};
+use crate::diagnose::{Evidence, Finding};
 use crate::failure::closest;
+use crate::gang::context::GangContext;
 use crate::gang::fit::{Amounts, requests_of};
 use crate::gang::group::{Group, Phase};
 use crate::gang::names::{amount, figure};
-use crate::gang::obstacle::{Hold, clears_by_itself};
-use crate::gang::remedy::{Advice, Rank};
+use crate::gang::obstacle::{Blocker, clears_by_itself};
+use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::task::Task;
-use crate::gang::world::World;
 use crate::kubectl::{Kubectl, quote};
 use crate::model::{Kind, Object, Quantity, Resources, Subject};
 use crate::words::some_of;
@@ -25,37 +25,37 @@ const OVERCOMMIT_TENTHS: i128 = 12;
 /// One group's bid to be let in.
 struct Admission<'w, 'a> {
     group: &'w Group<'a>,
-    world: &'w World<'a>,
+    context: &'w GangContext<'a>,
     queue_name: &'w str,
     asked: Resources,
     /// The scheduler's latest reason for not letting it in.
-    refusal: Option<Proof>,
+    refusal: Option<Evidence>,
 }
 
-pub fn holds<'a>(group: &Group<'a>, tasks: &[Task], world: &World<'a>) -> Vec<Hold> {
-    let (Some(object), Some(queue_name)) = (group.object, group.terms.queue.as_deref()) else { return Vec::new() };
-    let is_admitted = group.terms.phase != Phase::Unadmitted;
-    let events = world.snapshot.events_of(&object.subject(), &object.metadata.uid);
+pub fn blockers<'a>(group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Blocker> {
+    let (Some(object), Some(queue_name)) = (group.object, group.spec.queue.as_deref()) else { return Vec::new() };
+    let is_admitted = group.spec.phase != Phase::Unadmitted;
+    let events = context.snapshot.events_of(&object.subject(), &object.metadata.uid);
     let refusal = events.into_iter().rfind(|event| event.reason == "Unschedulable" && !event.message.contains("gang"));
     let admission = Admission {
         group,
-        world,
+        context,
         queue_name,
-        asked: if is_admitted { least_demand(group, tasks) } else { plain(&group.terms.min_resources) },
-        refusal: refusal.filter(|_| !is_admitted).map(Proof::event),
+        asked: if is_admitted { least_demand(group, tasks) } else { plain(&group.spec.min_resources) },
+        refusal: refusal.filter(|_| !is_admitted).map(Evidence::event),
     };
     // A scheduler that tries tasks on nodes is past the queue.
     let is_tried = tasks.iter().any(|task| task.refusal().is_some());
-    let hold = match admission.queue(queue_name) {
+    let blocker = match admission.queue(queue_name) {
         None => admission.missing(is_tried),
-        Some(queue) => closed(queue, world).or_else(|| admission.over_capability(queue).filter(|_| !is_tried)),
+        Some(queue) => closed(queue, context).or_else(|| admission.over_capability(queue).filter(|_| !is_tried)),
     };
-    hold.or_else(|| admission.refused()).into_iter().collect()
+    blocker.or_else(|| admission.refused()).into_iter().collect()
 }
 
 impl<'w, 'a> Admission<'w, 'a> {
     fn queue(&self, name: &str) -> Option<&'a Object> {
-        self.world.snapshot.object(&Subject::new(Kind::VOLCANO_QUEUE.name, "", name))
+        self.context.snapshot.object(&Subject::new(Kind::VOLCANO_QUEUE.name, "", name))
     }
 
     /// The queue called `name`, then its ancestors.
@@ -63,31 +63,31 @@ impl<'w, 'a> Admission<'w, 'a> {
         std::iter::successors(self.queue(name), |queue| self.queue(queue.text("/spec/parent"))).take(MAX_QUEUE_DEPTH)
     }
 
-    fn missing(&self, is_tried: bool) -> Option<Hold> {
-        let (name, snapshot) = (self.queue_name, self.world.snapshot);
+    fn missing(&self, is_tried: bool) -> Option<Blocker> {
+        let (name, snapshot) = (self.queue_name, self.context.snapshot);
         let known: Vec<&str> = snapshot.objects_of(Kind::VOLCANO_QUEUE).map(|it| it.metadata.name.as_str()).collect();
-        let is_certain = self.world.knows_every(Kind::VOLCANO_QUEUE);
+        let is_certain = self.context.knows_every(Kind::VOLCANO_QUEUE);
         if !is_certain && (known.is_empty() || is_tried || self.refusal.is_some()) {
             return None;
         }
         let absence = if is_certain { "does not exist" } else { "is not among the queues in the input" };
         let mut finding = Finding::new(queue::MISSING, format!("queue {name} {absence}"))
-            .supported_by(Proof::field("spec.queue", name));
+            .supported_by(Evidence::field("spec.queue", name));
         if !known.is_empty() {
             finding = finding.note(format!("The queues are {}.", some_of(&known, 6)));
         }
         let manifest = json!({"apiVersion": Kind::VOLCANO_QUEUE.api_version, "kind": "Queue",
             "metadata": {"name": name}, "spec": {"weight": 1}});
         let create = Kubectl::new(snapshot, "").command("create", &["-f", "-"]);
-        let create = Advice::new(Rank::Queue, format!("Create queue {name}."))
+        let create = Advice::new(RemedyRank::Queue, format!("Create queue {name}."))
             .costing("It takes a share of the cluster from the other queues.")
             .by(format!("echo {} | {create}", quote(&manifest.to_string())));
         let resubmit =
-            closest(name, known).map(|it| Advice::unchecked(Rank::Correct, format!("Resubmit to queue {it}.")));
-        Some(Hold::new(if is_certain { finding } else { finding.likely() }, resubmit.into_iter().chain([create])))
+            closest(name, known).map(|it| Advice::unchecked(RemedyRank::Correct, format!("Resubmit to queue {it}.")));
+        Some(Blocker::new(if is_certain { finding } else { finding.likely() }, resubmit.into_iter().chain([create])))
     }
 
-    fn over_capability(&self, own_queue: &Object) -> Option<Hold> {
+    fn over_capability(&self, own_queue: &Object) -> Option<Blocker> {
         self.lineage(&own_queue.metadata.name).find_map(|queue| {
             let capability: Resources = queue.read("/spec/capability")?;
             let (users, used) = self.usage(queue);
@@ -104,10 +104,10 @@ impl<'w, 'a> Admission<'w, 'a> {
             let summary = format!("Raise the capability of queue {} to {}.", queue.metadata.name, some_of(raised, 9));
             let limits: serde_json::Map<_, _> =
                 needed.iter().map(|(it, to)| (it.clone(), to.text(it).into())).collect();
-            let raise = Advice::new(Rank::Queue, summary)
+            let raise = Advice::new(RemedyRank::Queue, summary)
                 .costing("Every user of the queue can then take that much.")
-                .by(patch(Kind::VOLCANO_QUEUE, queue, &json!({"spec": {"capability": limits}}), self.world.snapshot));
-            Some(Hold::new(finding, [raise]))
+                .by(patch(Kind::VOLCANO_QUEUE, queue, &json!({"spec": {"capability": limits}}), self.context.snapshot));
+            Some(Blocker::new(finding, [raise]))
         })
     }
 
@@ -147,10 +147,11 @@ impl<'w, 'a> Admission<'w, 'a> {
 
     /// Who holds what in a queue, and the total that counts against a newcomer.
     fn usage(&self, queue: &Object) -> (Vec<(String, Resources)>, Resources) {
-        let is_entering = self.group.terms.phase == Phase::Unadmitted;
+        let is_entering = self.group.spec.phase == Phase::Unadmitted;
         let (mut users, mut seen, mut adjustment) = (Vec::new(), Resources::new(), Resources::new());
-        for other in self.world.groups().filter(|other| matches!(other.terms.phase, Phase::Admitted | Phase::Running)) {
-            let name = other.terms.queue.as_deref().unwrap_or_default();
+        for other in self.context.groups().filter(|other| matches!(other.spec.phase, Phase::Admitted | Phase::Running))
+        {
+            let name = other.spec.queue.as_deref().unwrap_or_default();
             if !self.lineage(name).any(|ancestor| std::ptr::eq(ancestor, queue)) {
                 continue;
             }
@@ -159,13 +160,13 @@ impl<'w, 'a> Admission<'w, 'a> {
             running.for_each(|pod| held.add(&requests_of(pod)));
             seen.add(&held);
             // On entry, another group counts for its minimum: that much is promised, and the rest can be taken back.
-            for (resource, &least) in plain(&other.terms.min_resources).iter().filter(|_| is_entering) {
-                if other.terms.phase == Phase::Admitted || held.of(resource) > least {
+            for (resource, &least) in plain(&other.spec.min_resources).iter().filter(|_| is_entering) {
+                if other.spec.phase == Phase::Admitted || held.of(resource) > least {
                     adjustment.insert(resource.clone(), adjustment.of(resource) + least - held.of(resource));
                 }
                 held.insert(resource.clone(), least);
             }
-            let user = other.workload(self.world.snapshot).unwrap_or_else(|| other.subject.clone());
+            let user = other.workload(self.context.snapshot).unwrap_or_else(|| other.subject.clone());
             users.push((user.to_string(), held));
         }
         let mut used = queue.read("/status/allocated").unwrap_or(seen);
@@ -174,7 +175,7 @@ impl<'w, 'a> Admission<'w, 'a> {
     }
 
     /// A refusal that the queue's own capability does not explain.
-    fn refused(&self) -> Option<Hold> {
+    fn refused(&self) -> Option<Blocker> {
         let refusal = self.refusal.clone()?;
         let name = self.queue_name;
         let (finding, advice) = if refusal.text.contains("overused") {
@@ -198,7 +199,7 @@ impl<'w, 'a> Admission<'w, 'a> {
         } else {
             return None;
         };
-        Some(Hold::new(finding.quoting(refusal), [Advice::unchecked(Rank::Queue, advice)]))
+        Some(Blocker::new(finding.quoting(refusal), [Advice::unchecked(RemedyRank::Queue, advice)]))
     }
 
     /// Adds how the bid compares with the whole cluster, of which `tenths` may be promised.
@@ -207,12 +208,12 @@ impl<'w, 'a> Admission<'w, 'a> {
         if !self.asked.is_empty() {
             finding = finding.note(format!("The gang asks for {}.", some_of(asked, 5)));
         }
-        let Ok(fleet) = self.world.fleet(0) else { return finding };
-        let (total, free) = (fleet.total(|site| &site.node.status.allocatable), fleet.total(|site| &site.free));
+        let Ok(node_set) = self.context.node_set(0) else { return finding };
+        let (total, free) = (node_set.total(|node| &node.object.status.allocatable), node_set.total(|node| &node.free));
         let mut promised = total.clone();
         promised.subtract(&free);
-        let is_waiting = |other: &&Group| other.terms.phase == Phase::Admitted;
-        self.world.groups().filter(is_waiting).for_each(|other| promised.add(&plain(&other.terms.min_resources)));
+        let is_waiting = |other: &&Group| other.spec.phase == Phase::Admitted;
+        self.context.groups().filter(is_waiting).for_each(|other| promised.add(&plain(&other.spec.min_resources)));
         let ceiling = |resource: &str| Quantity::from_milli((total.of(resource).milli() / 10).saturating_mul(tenths));
         for (resource, _) in self.asked.iter().filter(|&(it, &asked)| asked + promised.of(it) > ceiling(it)) {
             let [total, ceiling, promised] =
@@ -228,21 +229,21 @@ impl<'w, 'a> Admission<'w, 'a> {
     }
 }
 
-fn closed(queue: &Object, world: &World) -> Option<Hold> {
+fn closed(queue: &Object, context: &GangContext) -> Option<Blocker> {
     let (name, state) = (&queue.metadata.name, queue.text("/status/state"));
     if !matches!(state, "Closed" | "Closing") {
         return None;
     }
     let finding = Finding::new(queue::CLOSED, format!("queue {name} is {}", state.to_lowercase()))
-        .quoting(Proof::field("queue status.state", state));
-    let open = Advice::new(Rank::Queue, format!("Open queue {name}."))
+        .quoting(Evidence::field("queue status.state", state));
+    let open = Advice::new(RemedyRank::Queue, format!("Open queue {name}."))
         .costing("Ask why it was closed: everything else that waits in it can then start too.");
     // Only vcctl can open a queue, and it cannot be told a context.
-    let open = match &world.snapshot.context {
+    let open = match &context.snapshot.context {
         None => open.by(format!("vcctl queue operate --action open --name {}", quote(name))),
         Some(_) => open,
     };
-    Some(Hold::new(finding, [open, Advice::unchecked(Rank::Relax, "Resubmit to a queue that is open.")]))
+    Some(Blocker::new(finding, [open, Advice::unchecked(RemedyRank::Relax, "Resubmit to a queue that is open.")]))
 }
 
 /// Without the entries, such as `requests.cpu`, that a Job adds for namespace quotas.

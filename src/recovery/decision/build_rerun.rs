@@ -7,12 +7,12 @@ use crate::model::{Kind, Manifest, Meta, Object, set_at};
 use crate::recovery::history::History;
 use crate::snapshot::Snapshot;
 use crate::strategy::siblings::{self, CONFIG, CONFIG_OF_ORIGIN, CONFIG_SHORT, NUMBER, RUN_POLICY};
-use crate::strategy::{Obstacle, Strategy, rerun, run};
+use crate::strategy::{Strategy, Unsuitable, rerun, run};
 
 /// Runs the Build, or the PipelineRun that redid it, with the same spec.
 pub fn action(input: &DecisionInput) -> Result<Action, Stop> {
     let current = &input.observation.current;
-    if let Err(Obstacle { why, advice }) = rerun::require_repeatable(&current.json["spec"]) {
+    if let Err(Unsuitable { why, advice }) = rerun::require_repeatable(&current.json["spec"]) {
         return Err(advice.into_iter().fold(Stop::refused(why), Stop::advise));
     }
     with_spec(input, current.kind, successor::unchanged_spec(current))

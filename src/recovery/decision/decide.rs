@@ -6,7 +6,7 @@ use super::fallback::{self, BuildCapabilities};
 use super::memory::Raise;
 use super::{Class, Observation, Plan, RecoveryTarget, Stop, as_submitted, job_rerun, owner, successor};
 use crate::backoff::Backoff;
-use crate::diagnose::{Finding, Standing, has_exiting_build};
+use crate::diagnose::{Finding, Health, has_exiting_build};
 use crate::kubectl::Kubectl;
 use crate::model::{Kind, Object, Quantity};
 use crate::recovery::history::History;
@@ -69,21 +69,21 @@ pub fn decide(input: &DecisionInput) -> Step {
         return Step::Done(why.clone());
     }
     let name = observation.current.subject().local();
-    match (input.deciding_finding(), &observation.standing) {
+    match (input.deciding_finding(), &observation.health) {
         (Some(finding), _) => respond(input, finding),
-        (None, Standing::Succeeded) => Step::Done(format!("{name} succeeded")),
-        (None, Standing::Ready) if is_engaged && observation.current.json["spec"]["replicas"] == 0 => {
+        (None, Health::Succeeded) => Step::Done(format!("{name} succeeded")),
+        (None, Health::Ready) if is_engaged && observation.current.json["spec"]["replicas"] == 0 => {
             Step::Stop(Stop::refused(format!("{name} was scaled to zero, so nothing shows that it works")))
         }
-        (None, Standing::Ready) if is_engaged && steady_for < STEADY => {
+        (None, Health::Ready) if is_engaged && steady_for < STEADY => {
             Step::Verify(format!("Ready; checking that it stays so for {}s", STEADY.as_secs()))
         }
-        (None, Standing::Ready) if input.target.class.has_bystanders() => Step::Done(format!("{name}'s pod is Ready")),
-        (None, Standing::Ready) => Step::Done(format!("{name} is Ready")),
-        (None, Standing::Underway(doing)) if is_engaged => Step::Verify(format!("{name} is {doing}")),
-        (None, Standing::Underway(doing)) => Step::Done(format!("{name} is {doing}")),
-        (None, Standing::Retrying) => Step::Follow(format!("{name} is trying again by itself")),
-        (None, Standing::Failed) => Step::Stop(Stop::refused(format!("{name} has failed, and nothing shows why"))),
+        (None, Health::Ready) if input.target.class.has_bystanders() => Step::Done(format!("{name}'s pod is Ready")),
+        (None, Health::Ready) => Step::Done(format!("{name} is Ready")),
+        (None, Health::InProgress(doing)) if is_engaged => Step::Verify(format!("{name} is {doing}")),
+        (None, Health::InProgress(doing)) => Step::Done(format!("{name} is {doing}")),
+        (None, Health::Failing) => Step::Follow(format!("{name} is trying again by itself")),
+        (None, Health::Failed) => Step::Stop(Stop::refused(format!("{name} has failed, and nothing shows why"))),
     }
 }
 
@@ -101,7 +101,7 @@ fn respond(input: &DecisionInput, finding: &Finding) -> Step {
         return fallback::take(input, finding, wanted, "you asked for it");
     }
     let raise = input.raise(finding);
-    let dead_end = match why_retry(input, finding, raise.as_ref()) {
+    let stop_as_is = match why_retry(input, finding, raise.as_ref()) {
         None if input.failed_build.is_some() => fallback::lasting_build(input, finding),
         None => lasting(input, finding),
         Some(why) if history.has_room(strategy, policy) && input.failed_build.is_some() => {
@@ -114,9 +114,9 @@ fn respond(input: &DecisionInput, finding: &Finding) -> Step {
         Some(_) => spent(input, finding, history.used(strategy), &format!("of strategy {strategy}")),
     };
     if options.may_fall_back && options.strategy != Some(Strategy::Same) {
-        fallback::change_strategy(input, finding, dead_end)
+        fallback::change_strategy(input, finding, stop_as_is)
     } else {
-        Step::Stop(dead_end)
+        Step::Stop(stop_as_is)
     }
 }
 

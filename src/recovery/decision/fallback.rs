@@ -8,8 +8,8 @@ use crate::recovery::PlanLine;
 use crate::recovery::history::History;
 use crate::snapshot::Builders;
 use crate::strategy::choice::require_asked;
-use crate::strategy::fallback::{Crossroads, DeadEnd, Past, Setback};
-use crate::strategy::{Obstacle, Strategy, Workload, notebook_job};
+use crate::strategy::fallback::{EarlierAttempts, FailedAttempt, FallbackContext, NoFallback};
+use crate::strategy::{Strategy, Unsuitable, Workload, notebook_job};
 
 /// What the cluster has for building this workload.
 pub struct BuildCapabilities {
@@ -42,31 +42,31 @@ pub fn take(input: &DecisionInput, finding: &Finding, strategy: Strategy, why: &
             act(input, finding, Plan { why: format!("{}, because {why}", strategy.title()), ..plan })
         }
         Ok(Err(stop)) => Step::Stop(stop),
-        Err(Obstacle { why, advice }) => Step::Stop(
+        Err(Unsuitable { why, advice }) => Step::Stop(
             advice.into_iter().fold(Stop::refused(format!("cannot use {}: {why}", strategy.title())), Stop::advise),
         ),
     }
 }
 
-/// `dead_end` is why the workload cannot go on as it is.
-pub fn change_strategy(input: &DecisionInput, finding: &Finding, dead_end: Stop) -> Step {
-    let Some(workload) = workload(input) else { return Step::Stop(dead_end) };
+/// `stop_as_is` is why the workload cannot go on as it is.
+pub fn change_strategy(input: &DecisionInput, finding: &Finding, stop_as_is: Stop) -> Step {
+    let Some(workload) = workload(input) else { return Step::Stop(stop_as_is) };
     if input.capabilities.is_none()
-        && crossroads(input, &workload, finding).first_choice().is_ok_and(|choice| choice.strategy.builds())
+        && fallback_context(input, &workload, finding).first_choice().is_ok_and(|choice| choice.strategy.builds())
     {
         return discover_builders(input, Some(&workload));
     }
     let prepare = |strategy| match input.history.has_room(strategy, input.policy) {
         true => switching::plan(input, Some(&workload), finding, strategy),
-        false => Err(Obstacle::new("its budget is spent")),
+        false => Err(Unsuitable::new("its budget is spent")),
     };
-    match crossroads(input, &workload, finding).next(prepare) {
+    match fallback_context(input, &workload, finding).next(prepare) {
         Ok((choice, Ok(plan))) => act(input, finding, Plan { why: choice.to_string(), ..plan }),
         Ok((_, Err(stop))) => Step::Stop(stop),
-        Err(DeadEnd { reasons, advice }) => {
-            let why = [dead_end.why].into_iter().chain(reasons).collect::<Vec<_>>().join("; ");
-            let mut stop = advice.into_iter().fold(Stop { why, actions: Vec::new(), ..dead_end }, Stop::advise);
-            stop.actions.extend(dead_end.actions);
+        Err(NoFallback { reasons, advice }) => {
+            let why = [stop_as_is.why].into_iter().chain(reasons).collect::<Vec<_>>().join("; ");
+            let mut stop = advice.into_iter().fold(Stop { why, actions: Vec::new(), ..stop_as_is }, Stop::advise);
+            stop.actions.extend(stop_as_is.actions);
             Step::Stop(stop)
         }
     }
@@ -77,7 +77,7 @@ pub fn lasting_build(input: &DecisionInput, finding: &Finding) -> Stop {
     let strategy = input.history.strategy();
     let remedy: &[&str] = match finding.cause {
         cause if cause == build::CONFINED => &["--unconfined-build"],
-        _ if Setback::of(finding, Some(strategy)).lacks_registry() => &["--output-image", "REGISTRY/REPOSITORY"],
+        _ if FailedAttempt::of(finding, Some(strategy)).lacks_registry() => &["--output-image", "REGISTRY/REPOSITORY"],
         _ => &[],
     };
     let advice = if remedy.is_empty() {
@@ -92,7 +92,7 @@ pub fn lasting_build(input: &DecisionInput, finding: &Finding) -> Stop {
 /// Only the newest of an operator's jobs is looked at, so the history has to remember that this one's log was unread.
 fn act(input: &DecisionInput, finding: &Finding, mut plan: Plan) -> Step {
     if let Some(switch) = &mut plan.switch {
-        switch.was.lacks_build_log = Setback::of(finding, operators_build(input)).is_unread_build();
+        switch.was.lacks_build_log = FailedAttempt::of(finding, operators_build(input)).is_unread_build();
     }
     Step::Act(plan.into())
 }
@@ -124,15 +124,15 @@ fn workload(input: &DecisionInput) -> Option<Workload> {
     }
 }
 
-fn crossroads<'a>(input: &'a DecisionInput, workload: &'a Workload, finding: &'a Finding) -> Crossroads<'a> {
+fn fallback_context<'a>(input: &'a DecisionInput, workload: &'a Workload, finding: &'a Finding) -> FallbackContext<'a> {
     let (observation, history) = (input.observation, input.history);
     let submitted = Some(&observation.anchor)
         .filter(|anchor| anchor.kind != Kind::POD)
         .and_then(|anchor| Workload::of_object(&anchor.view()));
     let failed_build = input.failed_build.as_ref().map(|_| history.strategy());
-    Crossroads {
+    FallbackContext {
         workload,
-        setback: Setback::of(finding, failed_build.or_else(|| operators_build(input))),
+        failed: FailedAttempt::of(finding, failed_build.or_else(|| operators_build(input))),
         past: past(history, workload, submitted.as_ref()),
         builders: input.capabilities.map(|capabilities| &capabilities.builders),
         options: &input.options.build,
@@ -140,7 +140,7 @@ fn crossroads<'a>(input: &'a DecisionInput, workload: &'a Workload, finding: &'a
 }
 
 /// `submitted` is the first run of the workload's line, where that still exists.
-pub fn past(history: &History, workload: &Workload, submitted: Option<&Workload>) -> Past {
+pub fn past(history: &History, workload: &Workload, submitted: Option<&Workload>) -> EarlierAttempts {
     let changes: Vec<(Strategy, Cause)> = history
         .attempts
         .iter()
@@ -152,5 +152,5 @@ pub fn past(history: &History, workload: &Workload, submitted: Option<&Workload>
         None if changes.is_empty() => workload.strategy(),
         None => Strategy::Prebuilt,
     };
-    Past { began_on, changes, has_unread_build: history.has_unread_build() }
+    EarlierAttempts { began_on, changes, has_unread_build: history.has_unread_build() }
 }

@@ -4,7 +4,7 @@ use super::focus::is_staying;
 use super::target::pods_under;
 use super::{Class, PodToDelete, RecoveryTarget, job_rerun, successor};
 use crate::diagnose::causes::{UNKNOWN, node};
-use crate::diagnose::{Analyzer, Assessment, Finding, Standing};
+use crate::diagnose::{Analyzer, Assessment, Finding, Health};
 use crate::model::{Kind, Manifest, Object, Pod, Subject};
 use crate::recovery::history::{HISTORY, History};
 use crate::snapshot::{Gap, Snapshot};
@@ -18,9 +18,9 @@ pub struct Observation {
     pub current: Manifest,
     /// What else bears on a failed Job's rerun: its CronJob's other Jobs, and its Kueue Workload.
     pub related: Vec<Object>,
-    pub standing: Standing,
+    pub health: Health,
     pub findings: Vec<Finding>,
-    /// What its standing leaves unchecked.
+    /// What its health leaves unchecked.
     pub gaps: Vec<Gap>,
     /// What has made its failure history, such as a later run's success.
     pub superseded: Option<String>,
@@ -29,10 +29,10 @@ pub struct Observation {
 impl Observation {
     /// `None` if the snapshot is not of `current`, which changed or was replaced between the two reads.
     pub fn new(target: &RecoveryTarget, snapshot: Snapshot, anchor: Manifest, current: Manifest) -> Option<Self> {
-        let Assessment { standing, findings, gaps, superseded_by, .. } = assess(target, &snapshot, &current)?;
+        let Assessment { health, findings, gaps, superseded_by, .. } = assess(target, &snapshot, &current)?;
         let rerun = successor::superseded_by(&anchor.meta).map(|rerun| format!("{rerun} succeeded"));
         let superseded = rerun.or(superseded_by);
-        Some(Self { snapshot, anchor, current, related: Vec::new(), standing, findings, gaps, superseded })
+        Some(Self { snapshot, anchor, current, related: Vec::new(), health, findings, gaps, superseded })
     }
 
     /// A successor carries a copy, which is all that is left once its origin is deleted.
@@ -97,20 +97,20 @@ fn assess(target: &RecoveryTarget, snapshot: &Snapshot, current: &Manifest) -> O
 /// Judges by the pods that are meant to stay. The owner's status still speaks of those that they replace.
 fn assess_replicas(target: &RecoveryTarget, analyzer: &Analyzer, kind: Kind, owner: &Object) -> Assessment {
     let mut whole = analyzer.object(owner);
-    if whole.standing == Standing::Succeeded {
-        return Assessment::new(Standing::Succeeded);
+    if whole.health == Health::Succeeded {
+        return Assessment::new(Health::Succeeded);
     }
     let staying = pods_under(analyzer.snapshot, owner).filter(|pod| !target.is_bystander(pod) && is_staying(kind, pod));
     let pods: Vec<Assessment> =
         staying.map(|pod| analyzer.pod(pod)).filter(|pod| pod.superseded_by.is_none()).collect();
     let findings: Vec<Finding> = pods.iter().flat_map(|pod| pod.findings.clone()).collect();
     if !findings.is_empty() {
-        return Assessment { findings, ..Assessment::new(Standing::Retrying) };
+        return Assessment { findings, ..Assessment::new(Health::Failing) };
     }
-    if let Some(Standing::Underway(doing)) =
-        pods.iter().map(|pod| &pod.standing).find(|it| matches!(it, Standing::Underway(_)))
+    if let Some(Health::InProgress(doing)) =
+        pods.iter().map(|pod| &pod.health).find(|it| matches!(it, Health::InProgress(_)))
     {
-        return Assessment::new(Standing::Underway(format!("waiting for a pod that is {doing}")));
+        return Assessment::new(Health::InProgress(format!("waiting for a pod that is {doing}")));
     }
     if let Some(pod) = pods.into_iter().next().filter(|_| target.class.has_bystanders()) {
         return pod;
@@ -125,5 +125,5 @@ fn assess_replicas(target: &RecoveryTarget, analyzer: &Analyzer, kind: Kind, own
         is_owners && !(is_recovering && finding.cause == UNKNOWN)
             || finding.cause == node::LOST && !target.class.has_bystanders()
     });
-    Assessment { findings: whole.findings, ..Assessment::new(Standing::underway("replacing its pods")) }
+    Assessment { findings: whole.findings, ..Assessment::new(Health::in_progress("replacing its pods")) }
 }

@@ -60,7 +60,7 @@ pub struct PodToDelete {
 pub struct Stop {
     pub outcome: Outcome,
     pub why: String,
-    pub actions: Vec<diagnose::Action>,
+    pub actions: Vec<diagnose::Suggestion>,
 }
 
 impl Plan {
@@ -168,12 +168,12 @@ impl Stop {
     }
 
     pub fn advise(mut self, summary: impl Into<String>) -> Self {
-        self.actions.push(diagnose::Action { summary: summary.into(), command: None });
+        self.actions.push(diagnose::Suggestion { summary: summary.into(), command: None });
         self
     }
 
     pub fn suggest(mut self, summary: impl Into<String>, command: String) -> Self {
-        self.actions.push(diagnose::Action { summary: summary.into(), command: Some(command) });
+        self.actions.push(diagnose::Suggestion { summary: summary.into(), command: Some(command) });
         self
     }
 }

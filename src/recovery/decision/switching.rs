@@ -8,11 +8,11 @@ use super::{Action, DecisionInput, Plan, Stop, as_submitted, build_rerun, gitops
 use crate::diagnose::Finding;
 use crate::model::{Kind, Manifest, Object, Pod};
 use crate::recovery::PlanLine;
-use crate::recovery::switch::{BUILD, Footing, Switch};
+use crate::recovery::switch::{BUILD, ImageAndSource, Switch};
 use crate::snapshot::Builders;
 use crate::strategy::pod::{Observed, PlainPod, Rebuild};
 use crate::strategy::recipe::{Recipe, Run};
-use crate::strategy::{Obstacle, Strategy, Workload, image, notebook_job, redo};
+use crate::strategy::{Strategy, Unsuitable, Workload, image, notebook_job, redo};
 use crate::words::{some_of, span};
 
 /// The label of a build that nbv made, whose value is the UID of the pod that it is for.
@@ -31,7 +31,7 @@ pub fn plan(
     workload: Option<&Workload>,
     finding: &Finding,
     strategy: Strategy,
-) -> Result<Result<Plan, Stop>, Obstacle> {
+) -> Result<Result<Plan, Stop>, Unsuitable> {
     let unseen = Builders::default();
     let builders = input.capabilities.map_or(&unseen, |capabilities| &capabilities.builders);
     let planner = Planner { input, finding, strategy, builders, current: &input.observation.current };
@@ -46,7 +46,7 @@ pub fn plan(
         (_, Strategy::S2i, Kind::BUILD) | (_, Strategy::Tekton, Kind::PIPELINE_RUN | Kind::TASK_RUN) => {
             Ok(owner::repeat(input, None).map(|action| planner.plan(action, Vec::new(), None)))
         }
-        _ => Err(Obstacle::new(format!("it does not apply to a {}", planner.current.subject().noun())).advise(
+        _ => Err(Unsuitable::new(format!("it does not apply to a {}", planner.current.subject().noun())).advise(
             "builds are for pods without an owner and for notebook jobs; for this one, change the image in its spec",
         )),
     }
@@ -74,7 +74,7 @@ impl Planner<'_> {
         }
     }
 
-    fn onto_prebuilt_image(&self, pod: &PlainPod) -> Result<Result<Plan, Stop>, Obstacle> {
+    fn onto_prebuilt_image(&self, pod: &PlainPod) -> Result<Result<Plan, Stop>, Unsuitable> {
         let options = &self.input.options.build;
         let manifest = pod.on_prebuilt_image(options)?;
         let image = options.prebuilt_image.as_deref().unwrap_or(pod.image());
@@ -82,11 +82,11 @@ impl Planner<'_> {
         let cloning =
             source.as_ref().map_or("nothing, since nbv knows of no repository (--git-url names one)", String::as_str);
         let lines = vec![PlanLine::new("image", image), PlanLine::new("clone", cloning)];
-        let switch = Switch { was: self.footing_of(pod), now: Footing::new(image, source) };
+        let switch = Switch { was: self.image_and_source_of(pod), now: ImageAndSource::new(image, source) };
         Ok(self.replacement(manifest, &format!("image {image}")).map(|action| self.plan(action, lines, Some(switch))))
     }
 
-    fn onto_built_image(&self, pod: &PlainPod) -> Result<Result<Plan, Stop>, Obstacle> {
+    fn onto_built_image(&self, pod: &PlainPod) -> Result<Result<Plan, Stop>, Unsuitable> {
         let options = &self.input.options.build;
         let source = pod.source(options)?;
         let new_command = self.new_command(pod)?;
@@ -114,7 +114,7 @@ impl Planner<'_> {
         lines.extend(new_command.iter().map(|change| PlanLine::new("warning", change)));
         // A pod that goes on cloning for itself does not run the image's copy of the sources.
         let source = pod.checkout.as_ref().is_none_or(|clone| clone.is_removable).then(|| source.to_string());
-        let switch = Switch { was: self.footing_of(pod), now: Footing::new(&recipe.output, source) };
+        let switch = Switch { was: self.image_and_source_of(pod), now: ImageAndSource::new(&recipe.output, source) };
         let with_build = |action| match action {
             Action::Replace { old, manifest } => Action::Build(Build { build, old, manifest, switch }.into()),
             other => other,
@@ -130,14 +130,14 @@ impl Planner<'_> {
     }
 
     /// S2I makes its `run` script the image's `CMD`. A pass of that script says nothing about what failed.
-    fn new_command(&self, pod: &PlainPod) -> Result<Option<String>, Obstacle> {
+    fn new_command(&self, pod: &PlainPod) -> Result<Option<String>, Unsuitable> {
         if self.strategy != Strategy::S2i || !pod.runs_image_command() {
             return Ok(None);
         }
         if self.is_asked_for() {
             return Ok(Some(format!("container {} runs S2I's run script in place of its image's command", pod.main)));
         }
-        Err(Obstacle::new(format!("container {} runs its image's command, which S2I replaces", pod.main))
+        Err(Unsuitable::new(format!("container {} runs its image's command, which S2I replaces", pod.main))
             .advise("give the container a command, or pass --strategy s2i to run the builder's run script"))
     }
 
@@ -145,11 +145,12 @@ impl Planner<'_> {
         self.input.options.strategy == Some(self.strategy)
     }
 
-    fn notebook_job(&self, spec: &Value) -> Result<Plan, Obstacle> {
+    fn notebook_job(&self, spec: &Value) -> Result<Plan, Unsuitable> {
         let successor = notebook_job::successor_spec(spec, self.strategy, &self.input.options.build)?;
-        let footing =
-            |spec| Footing::new(notebook_job::describe_image(spec), Some(notebook_job::source(spec).to_string()));
-        let switch = Switch { was: footing(spec), now: footing(&successor) };
+        let image_and_source = |spec| {
+            ImageAndSource::new(notebook_job::describe_image(spec), Some(notebook_job::source(spec).to_string()))
+        };
+        let switch = Switch { was: image_and_source(spec), now: image_and_source(&successor) };
         let mut lines = vec![
             PlanLine::new("image", &switch.now.image),
             PlanLine::new("source", notebook_job::source(&successor).to_string()),
@@ -161,7 +162,7 @@ impl Planner<'_> {
         Ok(Plan { change, ..self.plan(action, lines, Some(switch)) })
     }
 
-    fn as_tekton(&self, build: &Object) -> Result<Result<Plan, Stop>, Obstacle> {
+    fn as_tekton(&self, build: &Object) -> Result<Result<Plan, Stop>, Unsuitable> {
         let mut recipe = redo::recipe(build, self.builders, &self.input.options.build)?;
         let (mut tag, mut kept) = ("in place of what that tag holds".to_owned(), String::new());
         // Nothing tests this image, and a push to the Build's own tag would roll it out.
@@ -185,7 +186,7 @@ impl Planner<'_> {
         metadata: Value,
         own_account: &str,
         tag: &str,
-    ) -> Result<(Manifest, Vec<PlanLine>), Obstacle> {
+    ) -> Result<(Manifest, Vec<PlanLine>), Unsuitable> {
         let options = &self.input.options.build;
         let is_there = |account: &&str| {
             self.input.capabilities.is_some_and(|capabilities| capabilities.accounts.contains(account))
@@ -209,14 +210,14 @@ impl Planner<'_> {
         Ok((build, lines))
     }
 
-    fn output(&self) -> Result<String, Obstacle> {
+    fn output(&self) -> Result<String, Unsuitable> {
         let meta = &self.current.meta;
         let internal =
             self.builders.registry_host.as_ref().map(|host| format!("{host}/{}/{}", meta.namespace, meta.name));
         let unknown = || {
             let detail =
                 if self.builders.s2i { ": no ImageStream that it can read shows an internal registry" } else { "" };
-            Obstacle::new(format!("nbv does not know where to push the image{detail}"))
+            Unsuitable::new(format!("nbv does not know where to push the image{detail}"))
                 .advise("pass --output-image REGISTRY/REPOSITORY")
         };
         self.input.options.build.output_image.clone().or(internal).ok_or_else(unknown)
@@ -235,9 +236,9 @@ impl Planner<'_> {
         Sha256::digest(key).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
     }
 
-    fn footing_of(&self, pod: &PlainPod) -> Footing {
+    fn image_and_source_of(&self, pod: &PlainPod) -> ImageAndSource {
         let running = self.current.view::<Pod>().spec.container(&pod.main).map(|main| main.image.clone());
-        Footing::new(running.unwrap_or_default(), pod.own_source().map(|source| source.to_string()))
+        ImageAndSource::new(running.unwrap_or_default(), pod.own_source().map(|source| source.to_string()))
     }
 
     fn replacement(&self, pod: Value, change: &str) -> Result<Action, Stop> {

@@ -9,11 +9,11 @@ use super::*;
 use crate::backoff::Backoff;
 use crate::backoff::tests::{DEFAULTS, any_policy, on_paused_clock};
 use crate::diagnose::causes::{git, node, runtime};
-use crate::diagnose::{Cause, Finding, Standing};
+use crate::diagnose::{Cause, Finding, Health};
 use crate::model::{Kind, Manifest, Pod, Quantity};
 use crate::recovery::history::History;
 use crate::recovery::{Attempt, Strategy};
-use crate::snapshot::{Evidence, Snapshot};
+use crate::snapshot::{ClusterData, Snapshot};
 
 fn pod() -> Value {
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p", "namespace": "ml", "uid": "p-uid"},
@@ -30,12 +30,12 @@ fn observation(mut pod: Value, owner: Option<Value>, cause: Cause, now: Timestam
     }
     let pod = Manifest::try_from(pod).unwrap();
     let (pods, objects) = (vec![pod.view()], owner.iter().map(Manifest::view).collect());
-    let snapshot = Snapshot::new(Evidence { taken_at: Some(now), pods, objects, ..Evidence::default() });
+    let snapshot = Snapshot::new(ClusterData { taken_at: Some(now), pods, objects, ..ClusterData::default() });
     let target = RecoveryTarget::of(&snapshot, &pod.subject()).unwrap();
     let finding =
         Finding { subjects: vec![pod.subject()], failed_container: Some("main".into()), ..Finding::new(cause, "") };
     let anchor = owner.unwrap_or(pod);
-    let (current, standing) = (anchor.clone(), Standing::Retrying);
+    let (current, health) = (anchor.clone(), Health::Failing);
     (
         target,
         Observation {
@@ -43,7 +43,7 @@ fn observation(mut pod: Value, owner: Option<Value>, cause: Cause, now: Timestam
             anchor,
             current,
             related: vec![],
-            standing,
+            health,
             findings: vec![finding],
             gaps: vec![],
             superseded: None,

@@ -1,6 +1,6 @@
 //! One finding in full.
 
-use crate::diagnose::{Confidence, Finding, Proof};
+use crate::diagnose::{Confidence, Evidence, Finding};
 use crate::report::layout::{Page, Tone, shorten};
 use crate::words::{count, some_of, span};
 
@@ -53,24 +53,25 @@ fn location(finding: &Finding) -> String {
 }
 
 /// Quotes stand behind a rule, under the name of their source, so that they are never taken for nbv's words.
-fn write_evidence(page: &mut Page, evidence: &[Proof]) {
-    let margin = evidence.iter().filter_map(|proof| proof.line).max().map_or(0, |line| line.to_string().len()).max(2);
+fn write_evidence(page: &mut Page, evidence: &[Evidence]) {
+    let margin =
+        evidence.iter().filter_map(|evidence| evidence.line).max().map_or(0, |line| line.to_string().len()).max(2);
     let gutter = |page: &Page, label: &str| page.paint(Tone::Frame, &format!("{label:>margin$} | "));
-    let mut previous: Option<&Proof> = None;
-    for proof in evidence {
-        if previous.is_none_or(|previous| previous.source != proof.source) {
+    let mut previous: Option<&Evidence> = None;
+    for evidence in evidence {
+        if previous.is_none_or(|previous| previous.source != evidence.source) {
             let heading = page.paint(Tone::Frame, &format!("{:margin$} = ", ""));
-            page.wrapped(&heading, &heading, &format!("{}:", proof.source));
+            page.wrapped(&heading, &heading, &format!("{}:", evidence.source));
         } else if previous
             .and_then(|previous| previous.line)
-            .zip(proof.line)
+            .zip(evidence.line)
             .is_some_and(|(before, line)| line.abs_diff(before) > 1)
         {
             page.line(&page.paint(Tone::Frame, "..."));
         }
         let room = page.screen.width.saturating_sub(margin + 3) * LINES_A_QUOTE * 9 / 10;
-        let number = proof.line.map(|line| line.to_string()).unwrap_or_default();
-        page.wrapped(&gutter(page, &number), &gutter(page, ""), &shorten(&proof.text.replace('\t', " "), room));
-        previous = Some(proof);
+        let number = evidence.line.map(|line| line.to_string()).unwrap_or_default();
+        page.wrapped(&gutter(page, &number), &gutter(page, ""), &shorten(&evidence.text.replace('\t', " "), room));
+        previous = Some(evidence);
     }
 }

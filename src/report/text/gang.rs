@@ -114,9 +114,9 @@ fn details(page: &mut Page, obstacle: &Finding, group: &GroupReport) {
     // What a histogram below shows need not be quoted as well.
     let is_drawn =
         |text: &String| group.tasks.iter().any(|it| it.message.as_ref() == Some(text) && !it.node_reasons.is_empty());
-    for proof in obstacle.evidence.iter().filter(|proof| !is_drawn(&proof.text)) {
+    for evidence in obstacle.evidence.iter().filter(|evidence| !is_drawn(&evidence.text)) {
         let margin = format!("   {} ", page.paint(Tone::Frame, "|"));
-        page.wrapped(&margin, &margin, &format!("{}: {}", proof.source, shorten(&proof.text, LONGEST_QUOTE)));
+        page.wrapped(&margin, &margin, &format!("{}: {}", evidence.source, shorten(&evidence.text, LONGEST_QUOTE)));
     }
 }
 

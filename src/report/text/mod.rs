@@ -55,7 +55,7 @@ fn write_all_clear(page: &mut Page, report: &DiagnosisReport) {
         [only] => format!("{only} is not failing"),
         all => format!("nothing is failing among {}", count(all.len(), overview::noun_for(all.iter()))),
     };
-    match report.gaps.iter().any(|gap| gap.blinding) {
+    match report.gaps.iter().any(|gap| gap.affects_verdict) {
         true => {
             page.headline(Tone::Warning, "unchecked", "nbv found no failure, but could not see enough to rule one out")
         }

@@ -1,19 +1,19 @@
 //! The fallback tree: after this failure, which other strategy has a chance?
 
-mod cure;
+mod fallback_kind;
 #[cfg(test)]
 mod tests;
 
-use self::cure::Cure;
+use self::fallback_kind::FallbackKind;
 use super::choice::{Choice, Rule, require_installed};
-use super::{BuildOptions, Obstacle, Strategy, Workload, notebook_job};
+use super::{BuildOptions, Strategy, Unsuitable, Workload, notebook_job};
 use crate::diagnose::causes::{self, Retry, build, git, runtime, security};
 use crate::diagnose::{Cause, Finding};
 use crate::snapshot::Builders;
 
 /// The failure that an unchanged retry cannot cure, or has not cured.
 #[derive(Clone, Copy)]
-pub struct Setback<'a> {
+pub struct FailedAttempt<'a> {
     pub cause: Cause,
     pub container: Option<&'a str>,
     pub message: &'a str,
@@ -24,7 +24,7 @@ pub struct Setback<'a> {
 }
 
 /// What has been tried.
-pub struct Past {
+pub struct EarlierAttempts {
     /// How the workload got its image when it was submitted.
     pub began_on: Strategy,
     /// Each attempt under another strategy, oldest first, with the failure that it answered.
@@ -33,10 +33,10 @@ pub struct Past {
     pub has_unread_build: bool,
 }
 
-pub struct Crossroads<'a> {
+pub struct FallbackContext<'a> {
     pub workload: &'a Workload,
-    pub setback: Setback<'a>,
-    pub past: Past,
+    pub failed: FailedAttempt<'a>,
+    pub past: EarlierAttempts,
     /// `None` if the evidence came from files.
     pub builders: Option<&'a Builders>,
     pub options: &'a BuildOptions,
@@ -44,19 +44,19 @@ pub struct Crossroads<'a> {
 
 /// No strategy is left. Without reasons, none had any bearing on the failure.
 #[derive(Debug, Default)]
-pub struct DeadEnd {
+pub struct NoFallback {
     pub reasons: Vec<String>,
     pub advice: Vec<String>,
 }
 
-impl DeadEnd {
-    fn add(&mut self, strategy: Strategy, obstacle: Obstacle) {
+impl NoFallback {
+    fn add(&mut self, strategy: Strategy, obstacle: Unsuitable) {
         self.reasons.push(format!("{} is skipped, because {}", strategy.title(), obstacle.why));
         self.advice.extend(obstacle.advice.filter(|advice| !self.advice.contains(advice)));
     }
 }
 
-impl<'a> Setback<'a> {
+impl<'a> FailedAttempt<'a> {
     pub fn of(finding: &'a Finding, build: Option<Strategy>) -> Self {
         let message = finding.error_message.as_deref().unwrap_or_default();
         let container = finding.failed_container.as_deref();
@@ -73,29 +73,29 @@ impl<'a> Setback<'a> {
     }
 }
 
-impl Crossroads<'_> {
-    pub fn first_choice(&self) -> Result<Choice, DeadEnd> {
+impl FallbackContext<'_> {
+    pub fn first_choice(&self) -> Result<Choice, NoFallback> {
         self.next(|_| Ok(())).map(|(choice, ())| choice)
     }
 
     /// The first strategy that may help, and that `prepare` can make ready.
-    pub fn next<T>(&self, prepare: impl Fn(Strategy) -> Result<T, Obstacle>) -> Result<(Choice, T), DeadEnd> {
-        let candidates = match self.cure() {
-            Cure::Build => [self.builds(), vec![self.after_failure(Strategy::Prebuilt)]].concat(),
-            Cure::OneOf(strategies) => strategies.iter().map(|&next| self.after_failure(next)).collect(),
-            Cure::Barred(Obstacle { why, advice }) => {
-                return Err(DeadEnd { reasons: vec![why], advice: advice.into_iter().collect() });
+    pub fn next<T>(&self, prepare: impl Fn(Strategy) -> Result<T, Unsuitable>) -> Result<(Choice, T), NoFallback> {
+        let candidates = match self.fallback_kind() {
+            FallbackKind::Build => [self.builds(), vec![self.after_failure(Strategy::Prebuilt)]].concat(),
+            FallbackKind::OneOf(strategies) => strategies.iter().map(|&next| self.after_failure(next)).collect(),
+            FallbackKind::Forbidden(Unsuitable { why, advice }) => {
+                return Err(NoFallback { reasons: vec![why], advice: advice.into_iter().collect() });
             }
-            Cure::None => Vec::new(),
+            FallbackKind::None => Vec::new(),
         };
-        let mut dead_end = DeadEnd::default();
+        let mut stop_as_is = NoFallback::default();
         for choice in candidates.into_iter().filter(|choice| self.is_new(choice.strategy)) {
             match self.permit(choice.strategy).and_then(|()| prepare(choice.strategy)) {
-                Ok(prepared) => return Ok((Choice { skipped: dead_end.reasons, ..choice }, prepared)),
-                Err(obstacle) => dead_end.add(choice.strategy, obstacle),
+                Ok(prepared) => return Ok((Choice { skipped: stop_as_is.reasons, ..choice }, prepared)),
+                Err(obstacle) => stop_as_is.add(choice.strategy, obstacle),
             }
         }
-        Err(dead_end)
+        Err(stop_as_is)
     }
 
     /// Both kinds of build, the preferred one first.
@@ -126,8 +126,8 @@ impl Crossroads<'_> {
     }
 
     fn after_failure(&self, strategy: Strategy) -> Choice {
-        let cause = self.setback.cause;
-        let why = match (self.setback.build, self.workload.strategy()) {
+        let cause = self.failed.cause;
+        let why = match (self.failed.build, self.workload.strategy()) {
             (Some(build), _) => format!("the {} build failed with {cause}", build.title()),
             (None, Strategy::Prebuilt) => format!("its own image failed with {cause}"),
             (None, builder) => format!("the image that {} built failed with {cause}", builder.title()),
@@ -150,19 +150,19 @@ impl Crossroads<'_> {
         self.options.prebuilt_image.as_deref().is_some_and(|image| Some(image) != self.workload.prebuilt_image())
     }
 
-    fn permit(&self, strategy: Strategy) -> Result<(), Obstacle> {
+    fn permit(&self, strategy: Strategy) -> Result<(), Unsuitable> {
         if strategy.builds() { self.permit_build(strategy) } else { self.permit_prebuilt() }?;
         let Workload::NotebookJob(spec) = self.workload else { return Ok(()) };
         notebook_job::limit(&notebook_job::edited_spec(spec, strategy, self.options)).map_or(Ok(()), Err)
     }
 
-    fn permit_build(&self, strategy: Strategy) -> Result<(), Obstacle> {
+    fn permit_build(&self, strategy: Strategy) -> Result<(), Unsuitable> {
         require_installed(strategy, Some(self.workload), self.builders)?;
-        if self.setback.lacks_registry() && !self.has_other_registry() {
-            return Err(Obstacle::new("it would push to the same registry, which does not exist"));
+        if self.failed.lacks_registry() && !self.has_other_registry() {
+            return Err(Unsuitable::new("it would push to the same registry, which does not exist"));
         }
         if matches!(self.workload, Workload::NotebookJob(spec) if notebook_job::compares_with_golden(spec)) {
-            return Err(Obstacle::new("the operator skips the golden comparison on a built image")
+            return Err(Unsuitable::new("the operator skips the golden comparison on a built image")
                 .advise("to run without the comparison, pass --strategy s2i or --strategy tekton"));
         }
         Ok(())
@@ -172,14 +172,14 @@ impl Crossroads<'_> {
     fn has_other_registry(&self) -> bool {
         let output =
             self.options.output_image.as_deref().filter(|_| !matches!(self.workload, Workload::NotebookJob(_)));
-        output.and_then(|image| image.split(['/', ':']).next()).is_some_and(|host| !self.setback.message.contains(host))
+        output.and_then(|image| image.split(['/', ':']).next()).is_some_and(|host| !self.failed.message.contains(host))
     }
 
-    fn permit_prebuilt(&self) -> Result<(), Obstacle> {
-        let mut causes = self.past.changes.iter().map(|&(_, cause)| cause).chain([self.setback.cause]);
-        let first = causes.clone().next().unwrap_or(self.setback.cause);
+    fn permit_prebuilt(&self) -> Result<(), Unsuitable> {
+        let mut causes = self.past.changes.iter().map(|&(_, cause)| cause).chain([self.failed.cause]);
+        let first = causes.clone().next().unwrap_or(self.failed.cause);
         if causes.any(|cause| cause == build::DEPENDENCY_INSTALL) {
-            return Err(Obstacle::new(
+            return Err(Unsuitable::new(
                 "a pass there would hide that the repository's requirements cannot be installed",
             )
             .advise("correct the requirements, or pass --strategy prebuilt to run without them"));
@@ -191,10 +191,10 @@ impl Crossroads<'_> {
             && is_sure_to_recur
             && (is_in_clone || !self.has_other_prebuilt_image())
         {
-            return Err(Obstacle::new(format!("it would fail with {first} again")));
+            return Err(Unsuitable::new(format!("it would fail with {first} again")));
         }
-        if self.setback.is_unread_build() || self.past.has_unread_build {
-            return Err(Obstacle::new(
+        if self.failed.is_unread_build() || self.past.has_unread_build {
+            return Err(Unsuitable::new(
                 "a failed build's log could not be read, so a pass there could hide broken requirements",
             )
             .advise("find out why the build failed, or pass --strategy prebuilt to run without it"));

@@ -32,9 +32,9 @@ impl Story {
     }
 
     /// `place` is a container, or `build`.
-    fn fails(&mut self, place: &str, cause: Cause) -> Result<Choice, DeadEnd> {
+    fn fails(&mut self, place: &str, cause: Cause) -> Result<Choice, NoFallback> {
         let workload = Workload::NotebookJob(self.spec.clone());
-        let setback = Setback {
+        let failed = FailedAttempt {
             cause,
             container: Some(place),
             message: self.message,
@@ -42,11 +42,17 @@ impl Story {
             build: (place == "build").then(|| workload.strategy()),
         };
         let (past, options) = (
-            Past { began_on: self.began_on, changes: self.changes.clone(), has_unread_build: self.has_unread_build },
+            EarlierAttempts {
+                began_on: self.began_on,
+                changes: self.changes.clone(),
+                has_unread_build: self.has_unread_build,
+            },
             &self.options,
         );
-        let crossroads = Crossroads { workload: &workload, setback, past, options, builders: Some(&self.builders) };
-        let (choice, spec) = crossroads.next(|strategy| notebook_job::successor_spec(&self.spec, strategy, options))?;
+        let fallback_context =
+            FallbackContext { workload: &workload, failed, past, options, builders: Some(&self.builders) };
+        let (choice, spec) =
+            fallback_context.next(|strategy| notebook_job::successor_spec(&self.spec, strategy, options))?;
         self.spec = spec;
         self.changes.push((choice.strategy, cause));
         Ok(choice)

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::mounts::Spot;
+use super::mounts::VolumePath;
 use super::{PlainPod, VOLUME_ROOT};
 use crate::strategy::manifest::{edit_list, field, items, named_mut, remove, set, take_named};
 use crate::strategy::recipe::Destination;
-use crate::strategy::{BuildOptions, Obstacle, Strategy, path, steps};
+use crate::strategy::{BuildOptions, Strategy, Unsuitable, path, steps};
 
 const ANNOTATION: &str = "strategy.nbv/prebuilt";
 const VERSION: u32 = 1;
@@ -38,7 +38,7 @@ impl PlainPod {
         strategy: Strategy,
         image: &str,
         options: &BuildOptions,
-    ) -> Result<(Value, Destination), Obstacle> {
+    ) -> Result<(Value, Destination), Unsuitable> {
         let mut undo = Undo {
             version: VERSION,
             strategy,
@@ -70,29 +70,29 @@ impl PlainPod {
     }
 
     /// Puts the sources where the clone put them: by dropping the volume that would hide them, else by a copy.
-    fn replace_clone(&mut self, clone: &str, image: &str, undo: &mut Undo) -> Result<Destination, Obstacle> {
-        let spot = self.clone_spot()?;
+    fn replace_clone(&mut self, clone: &str, image: &str, undo: &mut Undo) -> Result<Destination, Unsuitable> {
+        let volume_path = self.clone_folder()?;
         let position =
             items(&self.manifest["spec"]["initContainers"]).take_while(|other| other["name"] != clone).count();
         (undo.clone_position, undo.clone) = (position, take_named(self.spec_mut(), "initContainers", clone));
         // An S2I builder decides for itself where the sources go.
         let is_possible = |place: &Destination| undo.strategy == Strategy::Tekton || *place == Destination::usual();
-        if let Some(destination) = spot.in_image(&self.manifest, self.main_container()).filter(is_possible) {
-            undo.volume = take_named(self.spec_mut(), "volumes", &spot.volume);
-            self.edit_main(|main| undo.mount = take_named(main, "volumeMounts", &spot.volume));
+        if let Some(destination) = volume_path.in_image(&self.manifest, self.main_container()).filter(is_possible) {
+            undo.volume = take_named(self.spec_mut(), "volumes", &volume_path.volume);
+            self.edit_main(|main| undo.mount = take_named(main, "volumeMounts", &volume_path.volume));
             return Ok(destination);
         }
-        let copier = self.filling(&spot, copier(image, &spot, spot.is_scratch(&self.manifest)));
+        let copier = self.filling(&volume_path, copier(image, &volume_path, volume_path.is_scratch(&self.manifest)));
         self.edit_list("initContainers", |containers| containers.insert(position, copier));
         Ok(Destination::usual())
     }
 }
 
 /// Like git, it leaves alone a folder of a lasting volume that already has files.
-fn copier(image: &str, spot: &Spot, is_scratch: bool) -> Value {
+fn copier(image: &str, volume_path: &VolumePath, is_scratch: bool) -> Value {
     let guard = if is_scratch { "" } else { r#"[ -n "$(ls -A "$2")" ] && echo "kept the files in $2" || "# };
     let script = format!(r#"mkdir -p "$2"; {guard}cp -R "$1/." "$2""#);
-    let target = steps::literal(&path::join(VOLUME_ROOT, &spot.inner));
+    let target = steps::literal(&path::join(VOLUME_ROOT, &volume_path.inner));
     json!({"name": COPIER, "image": image, "command": ["sh", "-ec", script, "copy", Destination::USUAL, target]})
 }
 

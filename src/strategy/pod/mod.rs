@@ -9,12 +9,12 @@ mod tests;
 use serde_json::{Value, json};
 
 use self::built::Undo;
-use self::mounts::Spot;
+use self::mounts::VolumePath;
 use super::checkout::{Checkout, Unreadable};
 use super::manifest::{edit_list, field, items, named, named_mut, set, take_named, text, without_nulls};
 use super::recipe::{Destination, Recipe};
 use super::source::GitSource;
-use super::{BuildOptions, Obstacle, Strategy, path, steps};
+use super::{BuildOptions, Strategy, Unsuitable, path, steps};
 
 pub use base::Observed;
 pub use built::pin;
@@ -73,7 +73,7 @@ impl PlainPod {
         output: String,
         observed: &Observed,
         options: &BuildOptions,
-    ) -> Result<Rebuild, Obstacle> {
+    ) -> Result<Rebuild, Unsuitable> {
         let source = self.source(options)?;
         let (pod, destination) = self.cloning(&source, options)?.on_built_image(strategy, &output, options)?;
         let recipe = Recipe {
@@ -93,7 +93,7 @@ impl PlainPod {
     }
 
     /// The pod on the pre-built image, cloning its sources if it has any.
-    pub fn on_prebuilt_image(&self, options: &BuildOptions) -> Result<Value, Obstacle> {
+    pub fn on_prebuilt_image(&self, options: &BuildOptions) -> Result<Value, Unsuitable> {
         let mut pod =
             if options.changes_source() { self.cloning(&self.source(options)?, options)? } else { self.clone() };
         if let Some(image) = &options.prebuilt_image {
@@ -113,13 +113,13 @@ impl PlainPod {
     }
 
     /// What to build: the pod's own source, with the flags applied.
-    pub fn source(&self, options: &BuildOptions) -> Result<GitSource, Obstacle> {
+    pub fn source(&self, options: &BuildOptions) -> Result<GitSource, Unsuitable> {
         let Some(checkout) = &self.checkout else {
-            let unknown = || Obstacle::missing("no container of the pod clones a repository", "--git-url");
+            let unknown = || Unsuitable::missing("no container of the pod clones a repository", "--git-url");
             return options.git_url.as_ref().map(|_| options.applied_to(GitSource::default())).ok_or_else(unknown);
         };
         let unreadable = |what: &str, flag: &str| {
-            Obstacle::missing(
+            Unsuitable::missing(
                 format!("the {what} that container {} clones is not in its spec", checkout.container),
                 flag,
             )
@@ -133,22 +133,22 @@ impl PlainPod {
             secret: checkout.secret.clone(),
         });
         if checkout.has_inline_credentials && source.secret.is_none() && options.git_url.is_none() {
-            return Err(Obstacle::inline_credentials(&format!("container {}", checkout.container)));
+            return Err(Unsuitable::inline_credentials(&format!("container {}", checkout.container)));
         }
         Ok(source)
     }
 
     /// This pod with an init container that clones `source`: its own if that will do, else nbv's.
-    fn cloning(&self, source: &GitSource, options: &BuildOptions) -> Result<Self, Obstacle> {
+    fn cloning(&self, source: &GitSource, options: &BuildOptions) -> Result<Self, Unsuitable> {
         let will_do = |own: &Checkout| !own.is_removable || !(own.has_inline_credentials || options.changes_source());
         if self.checkout.as_ref().is_some_and(will_do) {
             return Ok(self.clone());
         }
         let mut pod = self.clone();
-        let spot = pod.make_room(options)?;
+        let volume_path = pod.make_room(options)?;
         let name = self.checkout.as_ref().map_or("git-clone", |own| &own.container);
-        let clone = steps::clone(name, &options.git_image, source, &path::join(VOLUME_ROOT, &spot.inner));
-        let clone = pod.with_allowed_user(pod.filling(&spot, clone));
+        let clone = steps::clone(name, &options.git_image, source, &path::join(VOLUME_ROOT, &volume_path.inner));
+        let clone = pod.with_allowed_user(pod.filling(&volume_path, clone));
         pod.edit_list("initContainers", |containers| match containers.iter_mut().find(|own| own["name"] == name) {
             Some(own) => *own = clone,
             None => containers.insert(0, clone),
@@ -162,37 +162,38 @@ impl PlainPod {
     }
 
     /// The place in a volume where the sources belong, on a new volume if none is there.
-    fn make_room(&mut self, options: &BuildOptions) -> Result<Spot, Obstacle> {
+    fn make_room(&mut self, options: &BuildOptions) -> Result<VolumePath, Unsuitable> {
         if self.checkout.is_some() && options.clone_path.is_none() {
-            return self.clone_spot();
+            return self.clone_folder();
         }
         let folder = options.clone_path.as_deref().unwrap_or(Destination::USUAL);
-        match Spot::of(self.main_container(), folder) {
-            Some(spot) if self.checkout.is_some() || spot.is_scratch(&self.manifest) => Ok(spot),
-            Some(spot) => {
-                Err(Obstacle::missing(format!("volume {} would hide sources at {folder}", spot.volume), "--clone-path"))
-            }
+        match VolumePath::of(self.main_container(), folder) {
+            Some(volume_path) if self.checkout.is_some() || volume_path.is_scratch(&self.manifest) => Ok(volume_path),
+            Some(volume_path) => Err(Unsuitable::missing(
+                format!("volume {} would hide sources at {folder}", volume_path.volume),
+                "--clone-path",
+            )),
             None => {
                 let volume = "nbv-sources";
                 self.edit_list("volumes", |volumes| volumes.push(json!({"name": volume, "emptyDir": {}})));
                 let mount = json!({"name": volume, "mountPath": folder});
                 self.edit_main(|main| edit_list(main, "volumeMounts", |mounts| mounts.push(mount)));
-                Ok(Spot { volume: volume.to_owned(), inner: String::new() })
+                Ok(VolumePath { volume: volume.to_owned(), inner: String::new() })
             }
         }
     }
 
-    fn clone_spot(&self) -> Result<Spot, Obstacle> {
-        let spot = self.checkout.as_ref().and_then(|checkout| Spot::of_clone(&self.manifest, checkout));
-        spot.ok_or_else(|| {
-            Obstacle::missing("nbv cannot tell in which volume and folder the clone lands", "--clone-path")
+    fn clone_folder(&self) -> Result<VolumePath, Unsuitable> {
+        let volume_path = self.checkout.as_ref().and_then(|checkout| VolumePath::of_clone(&self.manifest, checkout));
+        volume_path.ok_or_else(|| {
+            Unsuitable::missing("nbv cannot tell in which volume and folder the clone lands", "--clone-path")
         })
     }
 
-    /// Makes `container` one that writes to `spot`, with no more privilege than the main container has.
-    fn filling(&self, spot: &Spot, mut container: Value) -> Value {
+    /// Makes `container` one that writes to `volume_path`, with no more privilege than the main container has.
+    fn filling(&self, volume_path: &VolumePath, mut container: Value) -> Value {
         edit_list(&mut container, "volumeMounts", |mounts| {
-            mounts.push(json!({"name": spot.volume, "mountPath": VOLUME_ROOT}))
+            mounts.push(json!({"name": volume_path.volume, "mountPath": VOLUME_ROOT}))
         });
         for shared in ["securityContext", "resources"] {
             set(&mut container, &[shared], self.main_container()[shared].clone());
@@ -235,9 +236,11 @@ impl PlainPod {
 /// The container that failed, else the first that sees the clone, else the first.
 fn main_container(pod: &Value, checkout: Option<&Checkout>, failed: Option<&str>) -> String {
     let spec = &pod["spec"];
-    let spot = checkout.and_then(|checkout| Spot::of_clone(pod, checkout));
-    let reader =
-        || items(&spec["containers"]).find(|container| spot.as_ref().is_some_and(|spot| spot.is_mounted_by(container)));
+    let volume_path = checkout.and_then(|checkout| VolumePath::of_clone(pod, checkout));
+    let reader = || {
+        items(&spec["containers"])
+            .find(|container| volume_path.as_ref().is_some_and(|volume_path| volume_path.is_mounted_by(container)))
+    };
     let main = failed.and_then(|name| named(&spec["containers"], name)).or_else(reader);
     text(&main.unwrap_or(&spec["containers"][0])["name"]).to_owned()
 }

@@ -8,13 +8,13 @@ use crate::strategy::path;
 use crate::strategy::recipe::Destination;
 
 /// A folder of a volume, which each container may see at another path.
-pub struct Spot {
+pub struct VolumePath {
     pub volume: String,
     /// From the volume's root.
     pub inner: String,
 }
 
-impl Spot {
+impl VolumePath {
     /// Where `folder` of `container` lies, or `None` if that is in the container's own files.
     pub fn of(container: &Value, folder: &str) -> Option<Self> {
         let covering =

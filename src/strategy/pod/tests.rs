@@ -12,12 +12,12 @@ fn pod() -> Value {
     }})
 }
 
-fn rebuild(pod: &Value, strategy: Strategy, options: &BuildOptions) -> Result<Rebuild, Obstacle> {
+fn rebuild(pod: &Value, strategy: Strategy, options: &BuildOptions) -> Result<Rebuild, Unsuitable> {
     let observed = Observed { pod, events: Vec::new(), builders: &Builders::default() };
     PlainPod::read(pod, None).rebuild(strategy, OUTPUT.to_owned(), &observed, options)
 }
 
-fn recipe_on(builders: &Builders, pod: &Value, strategy: Strategy) -> Result<Recipe, Obstacle> {
+fn recipe_on(builders: &Builders, pod: &Value, strategy: Strategy) -> Result<Recipe, Unsuitable> {
     let observed = Observed { pod, events: Vec::new(), builders };
     Ok(PlainPod::read(pod, None).rebuild(strategy, OUTPUT.to_owned(), &observed, &BuildOptions::default())?.recipe)
 }

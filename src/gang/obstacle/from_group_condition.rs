@@ -1,29 +1,34 @@
 //! The last resort, when the scheduler holds a gang back and no task that was read is to blame.
 
-use super::{Hold, refusal};
+use super::{Blocker, refusal};
 use crate::diagnose::causes::{Retry, UNKNOWN};
 use crate::diagnose::{Confidence, Finding};
+use crate::gang::context::GangContext;
 use crate::gang::group::Group;
 use crate::gang::message::Message;
-use crate::gang::names::Who;
-use crate::gang::remedy::{Advice, Rank};
+use crate::gang::names::TaskNames;
+use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::task::Task;
-use crate::gang::verdict::Verdict;
-use crate::gang::world::World;
+use crate::gang::verdict::SchedulerVerdict;
 use crate::model::Pod;
 
 /// The task that a gang summary blames, if any, and the hold. `None` if the scheduler's words are out of date.
-pub fn hearsay(group: &Group, tasks: &[Task], has_fit: bool, world: &World) -> Option<(Option<String>, Hold)> {
+pub fn from_group_condition(
+    group: &Group,
+    tasks: &[Task],
+    has_fit: bool,
+    context: &GangContext,
+) -> Option<(Option<String>, Blocker)> {
     // A group's condition outlives the pods that it was about, so new pods are judged by their own.
-    let complaint = group.terms.complaint.clone().filter(|_| !tasks.iter().any(Task::is_pending));
-    let of_group = complaint.map(|quote| Verdict { message: Message::parse(&quote.text), quote });
+    let condition_message = group.spec.condition_message.clone().filter(|_| !tasks.iter().any(Task::is_pending));
+    let of_group = condition_message.map(|quote| SchedulerVerdict { message: Message::parse(&quote.text), quote });
     let verdicts = tasks.iter().filter_map(|task| task.verdict.as_ref()).chain(&of_group);
     let verdict = verdicts.min_by_key(|verdict| verdict.message.reasons().next().is_none())?;
 
     if let Some(origin) = verdict.message.origin.as_ref().filter(|_| verdict.message.reasons().next().is_some()) {
         let blank = Pod::default();
-        let pod = world.snapshot.pod(&group.subject.namespace, origin).unwrap_or(&blank);
-        return Some((Some(origin.clone()), refusal(&Who::of([origin.as_str()]), pod, verdict, world)));
+        let pod = context.snapshot.pod(&group.subject.namespace, origin).unwrap_or(&blank);
+        return Some((Some(origin.clone()), refusal(&TaskNames::of([origin.as_str()]), pod, verdict, context)));
     }
     let finding = Finding::new(UNKNOWN, "the scheduler holds the gang back, and does not say why")
         .retry(Retry::Unclear("the scheduler keeps trying by itself"))
@@ -37,5 +42,5 @@ pub fn hearsay(group: &Group, tasks: &[Task], has_fit: bool, world: &World) -> O
     // It may be no more than the moment between two rounds of scheduling.
     let finding =
         Finding { reason: "Unschedulable".to_owned(), confidence: Confidence::Unknown, is_transient: true, ..finding };
-    Some((None, Hold::new(finding, [Advice::unchecked(Rank::Relax, advice)])))
+    Some((None, Blocker::new(finding, [Advice::unchecked(RemedyRank::Relax, advice)])))
 }

@@ -3,26 +3,26 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use super::fit::Fleet;
-use super::group::{Group, Terms};
+use super::fit::NodeSet;
+use super::group::{GangSpec, Group};
 use super::names::natural_order;
 use super::schedulers::{self, Scheduler};
-use super::verdict::Verdict;
+use super::verdict::SchedulerVerdict;
 use crate::model::{Kind, Pod, Subject};
 use crate::snapshot::{Gap, Snapshot};
 
 /// What a gap hides if it leaves the nodes or their pods unknown.
 pub const NO_FIT: &str = "nbv's own fit, so only the scheduler's verdict is given";
 
-pub struct World<'a> {
+pub struct GangContext<'a> {
     pub snapshot: &'a Snapshot,
     groups: OnceCell<BTreeMap<Subject, Group<'a>>>,
-    fleet: OnceCell<Fleet<'a>>,
+    node_set: OnceCell<NodeSet<'a>>,
 }
 
-impl<'a> World<'a> {
+impl<'a> GangContext<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot, groups: OnceCell::new(), fleet: OnceCell::new() }
+        Self { snapshot, groups: OnceCell::new(), node_set: OnceCell::new() }
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &Group<'a>> {
@@ -56,7 +56,7 @@ impl<'a> World<'a> {
     }
 
     /// The nodes, unless too few are known to judge by. `counted` is how many the scheduler saw.
-    pub fn fleet(&self, counted: usize) -> Result<&Fleet<'a>, Option<Gap>> {
+    pub fn node_set(&self, counted: usize) -> Result<&NodeSet<'a>, Option<Gap>> {
         let gap = |what: String| Some(Gap::new(what, NO_FIT));
         match self.snapshot.nodes.len() {
             // Whatever failed to read them has said so already.
@@ -70,7 +70,7 @@ impl<'a> World<'a> {
             known if known < counted && !self.snapshot.coverage.from_cluster => {
                 Err(gap(format!("the input has {known} of the cluster's {counted} nodes")))
             }
-            _ => Ok(self.fleet.get_or_init(|| Fleet::of(self.snapshot))),
+            _ => Ok(self.node_set.get_or_init(|| NodeSet::of(self.snapshot))),
         }
     }
 }
@@ -81,14 +81,13 @@ fn find_groups(snapshot: &Snapshot) -> BTreeMap<Subject, Group<'_>> {
         subject,
         object: None,
         members: Vec::new(),
-        terms: Terms::default(),
+        spec: GangSpec::default(),
     };
     let mut groups = BTreeMap::new();
     for scheduler in schedulers::ALL {
         for object in snapshot.objects_of(scheduler.group_kind()) {
-            let terms = scheduler.terms(object, snapshot);
-            groups
-                .insert(object.subject(), Group { object: Some(object), terms, ..blank(scheduler, object.subject()) });
+            let spec = scheduler.spec(object, snapshot);
+            groups.insert(object.subject(), Group { object: Some(object), spec, ..blank(scheduler, object.subject()) });
         }
     }
     for pod in &snapshot.pods {
@@ -101,16 +100,16 @@ fn find_groups(snapshot: &Snapshot) -> BTreeMap<Subject, Group<'_>> {
     for group in groups.values_mut() {
         group.members.sort_by_cached_key(|pod| natural_order(&pod.metadata.name));
         if group.object.is_none() {
-            group.terms = terms_from_members(&group.members, snapshot);
+            group.spec = spec_from_members(&group.members, snapshot);
         }
     }
     groups
 }
 
 /// Without the group's object, its size is what a verdict mentions, or else all of its pods.
-fn terms_from_members(members: &[&Pod], snapshot: &Snapshot) -> Terms {
-    let verdicts = members.iter().filter_map(|pod| Verdict::on(pod, snapshot));
+fn spec_from_members(members: &[&Pod], snapshot: &Snapshot) -> GangSpec {
+    let verdicts = members.iter().filter_map(|pod| SchedulerVerdict::on(pod, snapshot));
     let stated = verdicts.into_iter().find_map(|verdict| Some((verdict.message.min_member()?, verdict.quote)));
-    let (min_member, complaint) = stated.unzip();
-    Terms { min_member: min_member.unwrap_or(members.len()), complaint, ..Terms::default() }
+    let (min_member, condition_message) = stated.unzip();
+    GangSpec { min_member: min_member.unwrap_or(members.len()), condition_message, ..GangSpec::default() }
 }

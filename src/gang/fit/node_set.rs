@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::rules::anti_affinity_terms;
-use super::{Amounts, POD_SLOTS, Shape, labels_read_by, requests_of};
+use super::{Amounts, POD_SLOTS, PodShape, labels_read_by, requests_of};
 use crate::model::{Kind, Labels, Node, Pod, PodAffinityTerm, Quantity, Resources};
 use crate::snapshot::Snapshot;
 
@@ -14,125 +14,126 @@ const SYSTEM_PRIORITY: i64 = 2_000_000_000;
 /// For a node from a file that leaves them out.
 const USUAL_POD_SLOTS: Quantity = Quantity::whole(110);
 
-/// Cheap to clone: a copy shares every site until it changes one.
+/// Cheap to clone: a copy shares every node until it changes one.
 #[derive(Clone)]
-pub struct Fleet<'a> {
-    sites: Vec<Rc<Site<'a>>>,
+pub struct NodeSet<'a> {
+    nodes: Vec<Rc<NodeState<'a>>>,
     index: Rc<Index<'a>>,
 }
 
 struct Index<'a> {
-    sites_by_name: HashMap<&'a str, usize>,
+    nodes_by_name: HashMap<&'a str, usize>,
     namespace_labels: HashMap<&'a str, &'a Labels>,
-    /// The pod labels that residents' anti-affinity reads.
-    shunned_labels: HashSet<&'a str>,
+    /// The pod labels that bound pods' anti-affinity reads.
+    anti_affinity_labels: HashSet<&'a str>,
 }
 
 #[derive(Clone)]
-pub struct Site<'a> {
-    pub node: Cow<'a, Node>,
+pub struct NodeState<'a> {
+    pub object: Cow<'a, Node>,
     /// What is allocatable, less the system's own pods.
     pub capacity: Resources,
     pub free: Resources,
-    /// What the movable residents hold.
+    /// What the movable bound pods hold.
     pub reclaimable: Resources,
-    /// Shared, because seating a task copies its site and leaves these as they are.
-    pub residents: Rc<Vec<Resident<'a>>>,
+    /// Shared, because placing a task copies its node and leaves these as they are.
+    pub bound_pods: Rc<Vec<BoundPod<'a>>>,
     /// Pods that only the fit has put here.
-    pub guests: Vec<Rc<Shape>>,
+    pub simulated_pods: Vec<Rc<PodShape>>,
     /// Some pod here has anti-affinity. Few do, and this spares looking at the others.
-    pub repels: bool,
+    pub has_anti_affinity: bool,
 }
 
 #[derive(Clone)]
-pub struct Resident<'a> {
+pub struct BoundPod<'a> {
     pub pod: &'a Pod,
     pub requests: Resources,
     /// Deleting it is a way to make room.
     pub is_movable: bool,
 }
 
-impl<'a> Fleet<'a> {
+impl<'a> NodeSet<'a> {
     pub fn of(snapshot: &'a Snapshot) -> Self {
         let mut nodes: Vec<&Node> = snapshot.nodes.iter().collect();
         nodes.sort_by_key(|node| &node.metadata.name);
-        let sites_by_name: HashMap<&str, usize> = nodes.iter().map(|node| &*node.metadata.name).zip(0..).collect();
-        let mut sites: Vec<Site> = nodes.into_iter().map(|node| Site::empty(Cow::Borrowed(node))).collect();
+        let nodes_by_name: HashMap<&str, usize> = nodes.iter().map(|node| &*node.metadata.name).zip(0..).collect();
+        let mut nodes: Vec<NodeState> = nodes.into_iter().map(|node| NodeState::empty(Cow::Borrowed(node))).collect();
         for pod in snapshot.pods.iter().filter(|pod| !pod.is_finished()) {
-            if let Some(&site) = sites_by_name.get(pod.spec.node_name.as_str()) {
-                sites[site].house(pod);
+            if let Some(&node) = nodes_by_name.get(pod.spec.node_name.as_str()) {
+                nodes[node].add_bound(pod);
             }
         }
-        sites.iter_mut().for_each(Site::house_unseen);
+        nodes.iter_mut().for_each(NodeState::add_unlisted_requests);
         let namespaces = snapshot.objects_of(Kind::NAMESPACE).map(|namespace| &namespace.metadata);
-        let repelling = sites.iter().filter(|site| site.repels).flat_map(|site| site.residents.iter());
+        let with_anti_affinity =
+            nodes.iter().filter(|node| node.has_anti_affinity).flat_map(|node| node.bound_pods.iter());
         let index = Index {
-            sites_by_name,
+            nodes_by_name,
             namespace_labels: namespaces.map(|meta| (meta.name.as_str(), &meta.labels)).collect(),
-            shunned_labels: labels_read_by(repelling.map(|resident| resident.pod)),
+            anti_affinity_labels: labels_read_by(with_anti_affinity.map(|bound| bound.pod)),
         };
-        Self { sites: sites.into_iter().map(Rc::new).collect(), index: Rc::new(index) }
+        Self { nodes: nodes.into_iter().map(Rc::new).collect(), index: Rc::new(index) }
     }
 
-    pub fn sites(&self) -> impl ExactSizeIterator<Item = &Site<'a>> {
-        self.sites.iter().map(Rc::as_ref)
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = &NodeState<'a>> {
+        self.nodes.iter().map(Rc::as_ref)
     }
 
-    pub fn site(&self, position: usize) -> &Site<'a> {
-        &self.sites[position]
+    pub fn node(&self, position: usize) -> &NodeState<'a> {
+        &self.nodes[position]
     }
 
-    pub fn site_mut(&mut self, position: usize) -> &mut Site<'a> {
-        Rc::make_mut(&mut self.sites[position])
+    pub fn node_mut(&mut self, position: usize) -> &mut NodeState<'a> {
+        Rc::make_mut(&mut self.nodes[position])
     }
 
     pub fn position_of(&self, node: &str) -> Option<usize> {
-        self.index.sites_by_name.get(node).copied()
+        self.index.nodes_by_name.get(node).copied()
     }
 
     /// Changes the nodes that have these names.
     pub fn edit_nodes(&mut self, names: &[String], change: impl Fn(&mut Node)) {
         for name in names {
             if let Some(position) = self.position_of(name) {
-                change(self.site_mut(position).node.to_mut());
+                change(self.node_mut(position).object.to_mut());
             }
         }
     }
 
     /// Adds a node like `model`, with its per-node pods, and grown if `requests` would not fit.
-    pub fn add_twin(&mut self, model: &Site<'a>, requests: &Resources) -> usize {
-        let position = self.sites.len();
-        let mut node = model.node.clone().into_owned();
+    pub fn add_copy(&mut self, model: &NodeState<'a>, requests: &Resources) -> usize {
+        let position = self.nodes.len();
+        let mut node = model.object.clone().into_owned();
         node.metadata.name = format!("new node {position}");
         node.metadata.labels.insert("kubernetes.io/hostname".to_owned(), node.metadata.name.clone());
-        let mut twin = Site::empty(Cow::Owned(node));
-        model.residents.iter().filter(|resident| is_per_node(resident.pod)).for_each(|it| twin.house(it.pod));
-        twin.capacity.raise_to(requests);
-        twin.free.raise_to(requests);
-        self.sites.push(Rc::new(twin));
+        let mut copy = NodeState::empty(Cow::Owned(node));
+        model.bound_pods.iter().filter(|bound| is_per_node(bound.pod)).for_each(|it| copy.add_bound(it.pod));
+        copy.capacity.raise_to(requests);
+        copy.free.raise_to(requests);
+        self.nodes.push(Rc::new(copy));
         position
     }
 
     /// The sum over all nodes.
-    pub fn total(&self, amounts: impl for<'s> Fn(&'s Site<'a>) -> &'s Resources) -> Resources {
+    pub fn total(&self, amounts: impl for<'s> Fn(&'s NodeState<'a>) -> &'s Resources) -> Resources {
         let mut total = Resources::new();
-        self.sites().for_each(|site| total.add(amounts(site)));
+        self.nodes().for_each(|node| total.add(amounts(node)));
         total
     }
 
-    pub fn is_shunned_label(&self, key: &str) -> bool {
-        self.index.shunned_labels.contains(key)
+    pub fn is_anti_affinity_label(&self, key: &str) -> bool {
+        self.index.anti_affinity_labels.contains(key)
     }
 
     /// Keeps a gang's own running member from being offered up to make room for the rest.
     pub fn pin(&mut self, pod: &Pod) {
         let Some(position) = self.position_of(&pod.spec.node_name) else { return };
-        let site = self.site_mut(position);
-        if let Some(resident) =
-            Rc::make_mut(&mut site.residents).iter_mut().find(|it| it.is_movable && std::ptr::eq(it.pod, pod))
+        let node = self.node_mut(position);
+        if let Some(bound) =
+            Rc::make_mut(&mut node.bound_pods).iter_mut().find(|it| it.is_movable && std::ptr::eq(it.pod, pod))
         {
-            resident.is_movable = false;
-            site.reclaimable.subtract(&resident.requests);
+            bound.is_movable = false;
+            node.reclaimable.subtract(&bound.requests);
         }
     }
 
@@ -153,15 +154,23 @@ impl<'a> Fleet<'a> {
     }
 }
 
-impl<'a> Site<'a> {
+impl<'a> NodeState<'a> {
     fn empty(node: Cow<'a, Node>) -> Self {
         let mut capacity = node.status.allocatable.clone();
         capacity.try_insert(POD_SLOTS.to_owned(), USUAL_POD_SLOTS);
-        let (residents, guests) = (Rc::default(), Vec::new());
-        Self { node, free: capacity.clone(), capacity, reclaimable: Resources::new(), residents, guests, repels: false }
+        let (bound_pods, simulated_pods) = (Rc::default(), Vec::new());
+        Self {
+            object: node,
+            free: capacity.clone(),
+            capacity,
+            reclaimable: Resources::new(),
+            bound_pods,
+            simulated_pods,
+            has_anti_affinity: false,
+        }
     }
 
-    fn house(&mut self, pod: &'a Pod) {
+    fn add_bound(&mut self, pod: &'a Pod) {
         let requests = requests_of(pod);
         let is_movable = !is_per_node(pod) && pod.spec.priority < SYSTEM_PRIORITY;
         self.free.subtract(&requests);
@@ -170,14 +179,14 @@ impl<'a> Site<'a> {
         } else {
             self.capacity.subtract(&requests);
         }
-        self.repels |= !anti_affinity_terms(&pod.spec).is_empty();
-        Rc::make_mut(&mut self.residents).push(Resident { pod, requests, is_movable });
+        self.has_anti_affinity |= !anti_affinity_terms(&pod.spec).is_empty();
+        Rc::make_mut(&mut self.bound_pods).push(BoundPod { pod, requests, is_movable });
     }
 
     /// A described node gives its pods' total requests, but not the pods.
-    fn house_unseen(&mut self) {
-        for (resource, &requested) in self.node.status.requested.iter() {
-            let left = self.node.status.allocatable.of(resource) - requested;
+    fn add_unlisted_requests(&mut self) {
+        for (resource, &requested) in self.object.status.requested.iter() {
+            let left = self.object.status.allocatable.of(resource) - requested;
             if left < self.free.of(resource) {
                 self.reclaimable
                     .insert(resource.clone(), self.reclaimable.of(resource) + self.free.of(resource) - left);
@@ -187,24 +196,24 @@ impl<'a> Site<'a> {
     }
 
     pub fn name(&self) -> &str {
-        &self.node.metadata.name
+        &self.object.metadata.name
     }
 
     pub fn pods(&self) -> impl Iterator<Item = &Pod> {
-        self.residents.iter().map(|resident| resident.pod).chain(self.guests.iter().map(|guest| &guest.pod))
+        self.bound_pods.iter().map(|bound| bound.pod).chain(self.simulated_pods.iter().map(|simulated| &simulated.pod))
     }
 
-    pub fn seat(&mut self, shape: &Rc<Shape>) {
+    pub fn assign(&mut self, shape: &Rc<PodShape>) {
         self.free.subtract(&shape.requests);
-        self.repels |= !anti_affinity_terms(&shape.pod.spec).is_empty();
-        self.guests.push(Rc::clone(shape));
+        self.has_anti_affinity |= !anti_affinity_terms(&shape.pod.spec).is_empty();
+        self.simulated_pods.push(Rc::clone(shape));
     }
 
     pub fn evict(&mut self, pod: &Pod) {
-        if let Some(position) = self.residents.iter().position(|resident| std::ptr::eq(resident.pod, pod)) {
-            let resident = Rc::make_mut(&mut self.residents).remove(position);
-            self.free.add(&resident.requests);
-            self.reclaimable.subtract(&resident.requests);
+        if let Some(position) = self.bound_pods.iter().position(|bound| std::ptr::eq(bound.pod, pod)) {
+            let bound = Rc::make_mut(&mut self.bound_pods).remove(position);
+            self.free.add(&bound.requests);
+            self.reclaimable.subtract(&bound.requests);
         }
     }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::names::{holds_secret, is_placeholder};
 use super::{MARK, controls, in_place, mask, secrets_in};
 use crate::model::{LAST_APPLIED, Meta, Pod};
-use crate::snapshot::Evidence;
+use crate::snapshot::ClusterData;
 
 /// Fields that join objects to each other.
 const IDENTITIES: [&str; 7] = ["name", "namespace", "kind", "apiVersion", "uid", "image", "secretName"];
@@ -22,9 +22,9 @@ enum Text<'a> {
 }
 
 /// Removes secrets and control characters, and every recurrence of a secret that a pod or template sets.
-pub fn evidence(evidence: &mut Evidence) {
+pub fn cluster_data(data: &mut ClusterData) {
     let mut learned = BTreeSet::new();
-    visit(evidence, &mut |text| match text {
+    visit(data, &mut |text| match text {
         Text::Output(_) => {}
         Text::Setting(name, value) => learn(name, value, &mut learned),
     });
@@ -33,7 +33,7 @@ pub fn evidence(evidence: &mut Evidence) {
         .build(&learned)
         .ok()
         .filter(|_| !learned.is_empty());
-    visit(evidence, &mut |text| match text {
+    visit(data, &mut |text| match text {
         Text::Setting(name, value) if holds_secret(name, value) => MARK.clone_into(value),
         Text::Output(text) | Text::Setting(_, text) => {
             if let Some(masked) = learned.as_ref().and_then(|learned| without_recurrences(text, learned)) {
@@ -44,7 +44,7 @@ pub fn evidence(evidence: &mut Evidence) {
     });
 }
 
-/// Whether [`evidence`] would learn anything from this variable.
+/// Whether [`cluster_data`] would learn anything from this variable.
 pub fn teaches_a_secret(name: &str, value: &str) -> bool {
     let mut learned = BTreeSet::new();
     learn(name, value, &mut learned);
@@ -76,20 +76,20 @@ fn without_recurrences(text: &str, learned: &AhoCorasick) -> Option<String> {
     mask(&text, recurrences.filter(|found| !names_object(found.start)).collect())
 }
 
-fn visit(evidence: &mut Evidence, each: &mut impl FnMut(Text)) {
-    evidence.pods.iter_mut().for_each(|pod| visit_pod(pod, each));
-    for object in &mut evidence.objects {
+fn visit(data: &mut ClusterData, each: &mut impl FnMut(Text)) {
+    data.pods.iter_mut().for_each(|pod| visit_pod(pod, each));
+    for object in &mut data.objects {
         visit_meta(&mut object.metadata, each);
         visit_value("", &mut object.spec, true, each);
         visit_value("", &mut object.status, false, each);
     }
-    for node in &mut evidence.nodes {
+    for node in &mut data.nodes {
         visit_meta(&mut node.metadata, each);
         node.status.conditions.iter_mut().for_each(|condition| each(Text::Output(&mut condition.message)));
     }
-    let events = evidence.events.iter_mut().map(|event| &mut event.message);
-    let logs = evidence.logs.iter_mut().map(|log| &mut log.text);
-    let gaps = evidence.gaps.iter_mut().map(|gap| &mut gap.what);
+    let events = data.events.iter_mut().map(|event| &mut event.message);
+    let logs = data.logs.iter_mut().map(|log| &mut log.text);
+    let gaps = data.gaps.iter_mut().map(|gap| &mut gap.what);
     events.chain(logs).chain(gaps).for_each(|text| each(Text::Output(text)));
 }
 

@@ -9,7 +9,7 @@ use crate::model::{Event, Kind, Node, Object, Pod, Subject};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Evidence {
+pub struct ClusterData {
     /// When it was read from a cluster. Without it, the newest timestamp inside stands for now.
     pub taken_at: Option<Timestamp>,
     /// What was asked about. Everything else is only context.
@@ -68,17 +68,17 @@ pub struct Gap {
     /// What the report cannot tell without it.
     pub hides: String,
     /// A selected workload may be failing unseen, so the report cannot be a pass.
-    #[serde(default)]
-    pub blinding: bool,
+    #[serde(default, rename = "blinding")]
+    pub affects_verdict: bool,
 }
 
 impl Gap {
     pub fn new(what: impl Into<String>, hides: impl Into<String>) -> Self {
-        Self { what: what.into(), hides: hides.into(), blinding: false }
+        Self { what: what.into(), hides: hides.into(), affects_verdict: false }
     }
 
-    pub fn blinding(self) -> Self {
-        Self { blinding: true, ..self }
+    pub fn affects_verdict(self) -> Self {
+        Self { affects_verdict: true, ..self }
     }
 }
 
@@ -89,7 +89,7 @@ impl LogSource {
     }
 }
 
-impl Evidence {
+impl ClusterData {
     /// The newest moment at which something is known to have happened.
     pub fn newest_timestamp(&self) -> Option<Timestamp> {
         let of_pods = self.pods.iter().flat_map(|pod| {

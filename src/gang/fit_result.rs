@@ -3,91 +3,94 @@
 use std::collections::{HashMap, HashSet};
 
 use super::claims::unusable_claims;
-use super::fit::{Batch, Fleet, Placement, Scenario, Shape, labels_read_by};
+use super::context::GangContext;
+use super::fit::{Batch, NodeSet, Placement, PodShape, Scenario, labels_read_by};
 use super::group::Group;
 use super::report::{Estimate, TaskState};
 use super::task::Task;
-use super::world::World;
 use crate::model::Pod;
 use crate::snapshot::Gap;
 
-pub struct Trial<'a> {
+pub struct FitResult<'a> {
     pub scenario: Scenario<'a>,
     pub placement: Placement<'a>,
 }
 
-impl<'a> Trial<'a> {
+impl<'a> FitResult<'a> {
     /// The error is the gap to report, unless it is reported already.
-    pub fn run(group: &Group<'a>, tasks: &[Task<'a>], world: &World<'a>) -> Result<Self, Option<Gap>> {
+    pub fn run(group: &Group<'a>, tasks: &[Task<'a>], context: &GangContext<'a>) -> Result<Self, Option<Gap>> {
         let counted = tasks.iter().filter_map(|task| task.verdict.as_ref()?.message.total_nodes).max();
-        let mut fleet = world.fleet(counted.unwrap_or(0))?.clone();
-        let seated = tasks.iter().filter(|task| task.state() == TaskState::Scheduled);
-        seated.filter_map(|task| task.pod).for_each(|pod| fleet.pin(pod));
+        let mut node_set = context.node_set(counted.unwrap_or(0))?.clone();
+        let assigned = tasks.iter().filter(|task| task.state() == TaskState::Scheduled);
+        assigned.filter_map(|task| task.pod).for_each(|pod| node_set.pin(pod));
 
-        let unborn = unborn_pods(group, tasks, world);
+        let planned = missing_pods(group, tasks, context);
         let pending = tasks.iter().filter(|task| task.is_pending() && task.counts());
         let task_for =
             |pod: &Pod| Task { name: pod.metadata.name.clone(), role: group.role_of(pod), pod: None, verdict: None };
         let waiting = pending.filter_map(|task| Some((task.clone(), task.pod?)));
-        let waiting = waiting.chain(unborn.iter().map(|pod| (task_for(pod), pod))).collect();
-        let scenario = Scenario { batches: batches(waiting, &fleet, world), fleet, quorum: group.scheduled(tasks) };
+        let waiting = waiting.chain(planned.iter().map(|pod| (task_for(pod), pod))).collect();
+        let scenario =
+            Scenario { batches: batches(waiting, &node_set, context), node_set, quorum: group.scheduled(tasks) };
         Ok(Self { placement: scenario.place(), scenario })
     }
 
     /// Whether each pending task alone has a node.
     pub fn fits(&self) -> HashMap<String, bool> {
         let of_batch = |batch: &Batch| {
-            let fits = batch.open_sites > 0;
+            let fits = batch.open_nodes > 0;
             batch.tasks.iter().map(|task| (task.name.clone(), fits)).collect::<Vec<_>>()
         };
         self.scenario.batches.iter().flat_map(of_batch).collect()
     }
 
     /// The tasks for which the fit found no node, although the gang needs some of them.
-    pub fn unseated(&self) -> impl Iterator<Item = &Task<'a>> {
-        let of_batch = |batch: usize| &self.scenario.batches[batch].tasks[self.placement.seats[batch].len()..];
+    pub fn unassigned(&self) -> impl Iterator<Item = &Task<'a>> {
+        let of_batch = |batch: usize| &self.scenario.batches[batch].tasks[self.placement.assignments[batch].len()..];
         self.placement.short_batches().flat_map(of_batch)
     }
 
-    /// The tasks that the fit seated although the scheduler refuses them.
+    /// The tasks that the fit placed although the scheduler refuses them.
     pub fn disputed(&self) -> impl Iterator<Item = &Task<'a>> {
-        let batches = self.scenario.batches.iter().zip(&self.placement.seats);
-        batches.flat_map(|(batch, seats)| &batch.tasks[..seats.len()]).filter(|task| task.refusal().is_some())
+        let batches = self.scenario.batches.iter().zip(&self.placement.assignments);
+        batches
+            .flat_map(|(batch, assignments)| &batch.tasks[..assignments.len()])
+            .filter(|task| task.refusal().is_some())
     }
 
     pub fn estimate(&self) -> Estimate {
-        let (sites, quorum) = (self.scenario.fleet.sites(), &self.placement.quorum);
+        let (nodes, quorum) = (self.scenario.node_set.nodes(), &self.placement.quorum);
         Estimate {
-            nodes: sites.len(),
-            pods: sites.map(|site| site.residents.len()).sum(),
+            nodes: nodes.len(),
+            pods: nodes.map(|node| node.bound_pods.len()).sum(),
             placed: quorum.min_member.saturating_sub(quorum.short() + self.disputed().count()),
         }
     }
 }
 
 /// The pods that the owner has yet to create, if the gang needs them.
-fn unborn_pods(group: &Group, tasks: &[Task], world: &World) -> Vec<Pod> {
+fn missing_pods(group: &Group, tasks: &[Task], context: &GangContext) -> Vec<Pod> {
     let (Some(scheduler), Some(object)) = (group.scheduler, group.object) else { return Vec::new() };
     if group.quorum_of(tasks).short() == 0 {
         return Vec::new();
     }
     let existing: HashSet<&str> = tasks.iter().filter(|task| task.counts()).map(|task| task.name.as_str()).collect();
-    let mut planned = scheduler.planned_pods(object, world.snapshot);
+    let mut planned = scheduler.planned_pods(object, context.snapshot);
     planned.retain(|pod| !existing.contains(pod.metadata.name.as_str()));
     planned
 }
 
-fn batches<'a>(waiting: Vec<(Task<'a>, &Pod)>, fleet: &Fleet, world: &World) -> Vec<Batch<'a>> {
+fn batches<'a>(waiting: Vec<(Task<'a>, &Pod)>, node_set: &NodeSet, context: &GangContext) -> Vec<Batch<'a>> {
     let own_labels = labels_read_by(waiting.iter().map(|(_, pod)| *pod));
-    let is_read = |key: &str| own_labels.contains(key) || fleet.is_shunned_label(key);
-    let (mut positions, mut alike) = (HashMap::new(), Vec::<(Shape, Vec<Task>)>::new());
+    let is_read = |key: &str| own_labels.contains(key) || node_set.is_anti_affinity_label(key);
+    let (mut positions, mut alike) = (HashMap::new(), Vec::<(PodShape, Vec<Task>)>::new());
     for (task, pod) in waiting {
-        let shape = Shape::of(pod, is_read, unusable_claims(pod, world));
+        let shape = PodShape::of(pod, is_read, unusable_claims(pod, context));
         let position = *positions.entry((shape.key(), task.role.clone())).or_insert(alike.len());
         match alike.get_mut(position) {
             Some((_, tasks)) => tasks.push(task),
             None => alike.push((shape, vec![task])),
         }
     }
-    alike.into_iter().map(|(shape, tasks)| Batch::new(shape, tasks, fleet)).collect()
+    alike.into_iter().map(|(shape, tasks)| Batch::new(shape, tasks, node_set)).collect()
 }

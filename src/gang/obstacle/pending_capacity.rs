@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use crate::diagnose::{Finding, Proof};
+use crate::diagnose::{Evidence, Finding};
 use crate::model::Pod;
 use crate::snapshot::Snapshot;
 
@@ -24,18 +24,18 @@ pub fn clears_by_itself(finding: Finding, why: &str) -> Finding {
 
 /// What an autoscaler or a preemption is doing for a pod.
 #[derive(Debug)]
-pub struct Relief {
-    proof: Proof,
+pub struct PendingCapacity {
+    evidence: Evidence,
     /// `None` if it has given up.
     outlook: Option<&'static str>,
 }
 
-impl Relief {
+impl PendingCapacity {
     pub fn for_pod(pod: &Pod, snapshot: &Snapshot) -> Option<Self> {
         let node = &pod.status.nominated_node_name;
         if !node.is_empty() {
-            let proof = Proof::field("status.nominatedNodeName", node);
-            return Some(Self { proof, outlook: Some("the scheduler is making room for it") });
+            let evidence = Evidence::field("status.nominatedNodeName", node);
+            return Some(Self { evidence, outlook: Some("the scheduler is making room for it") });
         }
         let events = snapshot.events_of(&pod.subject(), &pod.metadata.uid);
         let event =
@@ -43,12 +43,12 @@ impl Relief {
         let is_recent = snapshot.age(event.last_seen()).is_none_or(|age| age < SCALE_UP_TIME);
         let is_scaling = is_recent && SCALING.contains(&event.reason.as_str());
         Some(Self {
-            proof: Proof::event(event),
+            evidence: Evidence::event(event),
             outlook: is_scaling.then_some("an autoscaler is adding a node for it"),
         })
     }
 
     pub fn add_to(self, finding: Finding) -> Finding {
-        self.outlook.into_iter().fold(finding.supported_by(self.proof), clears_by_itself)
+        self.outlook.into_iter().fold(finding.supported_by(self.evidence), clears_by_itself)
     }
 }

@@ -5,7 +5,7 @@ use crate::model::{Container, ContainerStatus, Event, Pod, Quantity, Subject};
 use crate::snapshot::Snapshot;
 
 #[derive(Clone, Copy)]
-pub struct Case<'a> {
+pub struct RuleContext<'a> {
     pub snapshot: &'a Snapshot,
     /// The pod, or the workload if it has no pod to show.
     pub subject: &'a Subject,
@@ -15,7 +15,7 @@ pub struct Case<'a> {
     pub events: &'a [&'a Event],
 }
 
-impl<'a> Case<'a> {
+impl<'a> RuleContext<'a> {
     /// A workload whose pod was never created, or is gone.
     pub fn without_pod(snapshot: &'a Snapshot, subject: &'a Subject) -> Self {
         Self { snapshot, subject, pod: None, container: None, events: &[] }

@@ -1,0 +1,157 @@
+//! Puts nodes through every check for one shape, and places pods of it.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use super::neighbours::Neighbours;
+use super::rules::{is_cordoned_for, matches_labels, taken_port, untolerated};
+use super::{Amounts, NodeSet, NodeState, PodShape};
+use crate::gang::check::is_reserved_taint;
+use crate::model::Quantity;
+
+/// Why a node does not take a pod, in the order in which they are best put right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rejection {
+    Claim,
+    Labels,
+    Cordon,
+    Taint,
+    /// A taint that fences off the cluster's own machines.
+    Reserved,
+    Affinity,
+    AntiAffinity,
+    Spread,
+    Port,
+    /// Other pods hold the room.
+    Busy,
+    /// The gang's own tasks hold the room.
+    Crowded,
+    /// Even when empty.
+    TooSmall,
+    /// The node has none at all of a resource.
+    Lacks,
+}
+
+/// How to go through nodes when placing several pods.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FillOrder {
+    /// Fill each node before the next.
+    Fill,
+    /// One pod a node, round and round.
+    Rotate,
+}
+
+pub struct NodeFilter {
+    shape: Rc<PodShape>,
+    neighbours: Neighbours,
+}
+
+impl Rejection {
+    pub const ROOM: [Self; 4] = [Self::Busy, Self::Crowded, Self::TooSmall, Self::Lacks];
+
+    pub fn is_room(self) -> bool {
+        Self::ROOM.contains(&self)
+    }
+
+    /// How strongly the rejection suggests that the pod was never meant for the node.
+    pub fn distance(self) -> usize {
+        match self {
+            Self::Claim | Self::Cordon => 1,
+            Self::Busy => 2,
+            Self::Affinity | Self::AntiAffinity | Self::Spread | Self::Port => 3,
+            Self::Taint => 4,
+            Self::Crowded => 5,
+            Self::TooSmall => 6,
+            Self::Labels => 12,
+            Self::Lacks => 13,
+            Self::Reserved => 30,
+        }
+    }
+}
+
+impl NodeFilter {
+    pub fn new(shape: &Rc<PodShape>, node_set: &NodeSet) -> Self {
+        Self { shape: Rc::clone(shape), neighbours: Neighbours::survey(&shape.pod, node_set) }
+    }
+
+    /// Lazy, and with the cheap checks first.
+    pub fn rejections(&self, position: usize, node: &NodeState) -> impl Iterator<Item = Rejection> {
+        type Filter = fn(&NodeFilter, usize, &NodeState) -> Option<Rejection>;
+        const CHECKS: [Filter; 9] = [
+            |it, _, _| (!it.shape.unusable_claims.is_empty()).then_some(Rejection::Claim),
+            |it, position, _| (!it.neighbours.meets_spread(position)).then_some(Rejection::Spread),
+            |it, position, _| (!it.neighbours.meets_affinity(position)).then_some(Rejection::Affinity),
+            |it, position, node| {
+                (!it.neighbours.meets_anti_affinity(position, node)).then_some(Rejection::AntiAffinity)
+            },
+            |it, _, node| it.room_rejection(node),
+            |it, _, node| is_cordoned_for(&it.shape.pod.spec, &node.object).then_some(Rejection::Cordon),
+            |it, _, node| it.taint_rejection(node),
+            |it, _, node| (!matches_labels(&it.shape.pod.spec, &node.object)).then_some(Rejection::Labels),
+            |it, _, node| it.port_rejection(node),
+        ];
+        CHECKS.iter().filter_map(move |check| check(self, position, node))
+    }
+
+    pub fn admits(&self, position: usize, node: &NodeState) -> bool {
+        self.rejections(position, node).next().is_none()
+    }
+
+    fn room_rejection(&self, node: &NodeState) -> Option<Rejection> {
+        let rejection = |(resource, asked): (&str, Quantity)| match asked {
+            _ if node.free.of(resource) + node.reclaimable.of(resource) >= asked => Rejection::Busy,
+            _ if node.capacity.of(resource) >= asked => Rejection::Crowded,
+            _ if node.object.status.allocatable.of(resource) > Quantity::ZERO => Rejection::TooSmall,
+            _ => Rejection::Lacks,
+        };
+        node.shortages(&self.shape.requests).map(rejection).max()
+    }
+
+    fn taint_rejection(&self, node: &NodeState) -> Option<Rejection> {
+        let taints = untolerated(&self.shape.pod.spec, &node.object);
+        taints.map(|taint| if is_reserved_taint(&taint.key) { Rejection::Reserved } else { Rejection::Taint }).max()
+    }
+
+    fn port_rejection(&self, node: &NodeState) -> Option<Rejection> {
+        let ports = &self.shape.ports;
+        (!ports.is_empty() && node.pods().any(|pod| taken_port(ports, &pod.spec).is_some())).then_some(Rejection::Port)
+    }
+
+    pub fn assign(&mut self, node_set: &mut NodeSet, position: usize) {
+        node_set.node_mut(position).assign(&self.shape);
+        self.neighbours.assign(position);
+    }
+
+    /// Places up to `count` pods on `nodes`, overlooking the `waived` rejections, and says where each went.
+    pub fn assign_many(
+        &mut self,
+        node_set: &mut NodeSet,
+        nodes: impl IntoIterator<Item = usize>,
+        count: usize,
+        fill_order: FillOrder,
+        waived: &[Rejection],
+    ) -> Vec<usize> {
+        let mut queue: VecDeque<usize> = nodes.into_iter().collect();
+        let (mut assignments, mut passed_over) = (Vec::new(), 0);
+        while assignments.len() < count && passed_over < queue.len() {
+            let Some(position) = queue.pop_front() else { break };
+            let rejection =
+                self.rejections(position, node_set.node(position)).find(|rejection| !waived.contains(rejection));
+            match rejection {
+                None => {
+                    self.assign(node_set, position);
+                    assignments.push(position);
+                    passed_over = 0;
+                    if fill_order == FillOrder::Fill { queue.push_front(position) } else { queue.push_back(position) }
+                }
+                // Only a skew goes away as more pods of the shape are placed.
+                Some(Rejection::Spread) => {
+                    queue.push_back(position);
+                    passed_over += 1;
+                }
+                Some(_) => {}
+            }
+        }
+        assignments
+    }
+}
