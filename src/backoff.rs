@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use crate::slots;
-
 #[derive(Clone, Copy, Debug)]
 pub struct Backoff {
     pub initial: Duration,
@@ -26,12 +24,6 @@ impl Backoff {
         server_hint.unwrap_or(scheduled).min(self.max).saturating_add(Duration::from_millis(jitter))
     }
 
-    /// Sleeps a short delay in place. A long one parks the workload, so that it starves no other.
-    pub async fn pause(&self, delay: Duration) {
-        let sleep = tokio::time::sleep(delay);
-        if self.parks(delay) { slots::parked(sleep).await } else { sleep.await }
-    }
-
     pub fn parks(&self, delay: Duration) -> bool {
         delay > self.max_blocking
     }
@@ -44,7 +36,7 @@ pub mod tests {
     use tokio::time::Instant;
 
     use super::*;
-    use crate::slots::Slots;
+    use crate::slots::{self, Slots};
 
     pub const DEFAULTS: Backoff = Backoff {
         initial: Duration::from_secs(1),
@@ -82,7 +74,7 @@ pub mod tests {
             let work = async |delays: &Vec<Duration>| {
                 slots::take().await;
                 for delay in delays {
-                    DEFAULTS.pause(*delay).await;
+                    slots::pause(&DEFAULTS, *delay).await;
                 }
                 tokio::time::sleep(Duration::from_secs(1)).await;
                 started.elapsed()
@@ -111,7 +103,7 @@ pub mod tests {
             let (slots, started) = (Slots::new(1), Instant::now());
             let urgent = slots.run(async {
                 slots::take().await;
-                slots::urgently(DEFAULTS.pause(Duration::from_secs(10))).await;
+                slots::urgently(slots::pause(&DEFAULTS, Duration::from_secs(10))).await;
                 started.elapsed()
             });
             let slow = slots.run(async {
@@ -133,7 +125,7 @@ pub mod tests {
         ) {
             let slept = on_paused_clock(async {
                 let started = Instant::now();
-                policy.pause(policy.delay(retries, hint)).await;
+                slots::pause(&policy, policy.delay(retries, hint)).await;
                 started.elapsed()
             });
             prop_assert!(slept <= policy.max + policy.jitter);

@@ -1,6 +1,6 @@
 //! An error that ends a command, with the step that the user should take next.
 
-use crate::model::Kind;
+use crate::k8s::Kind;
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]

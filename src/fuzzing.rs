@@ -3,13 +3,14 @@
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use crate::diagnose::diagnose;
+use crate::analysis::diagnose;
 use crate::gang::message::Message;
-use crate::model::Quantity;
+use crate::k8s::Quantity;
+use crate::redact;
 use crate::report::layout::Screen;
 use crate::report::{DiagnosisReport, Format, Report};
 use crate::snapshot::{ClusterData, Snapshot};
-use crate::{files, gang, redact};
+use crate::source::files;
 
 pub fn scheduler_message(input: &[u8]) {
     let message = String::from_utf8_lossy(input);
@@ -65,7 +66,7 @@ fn analyze(mut data: ClusterData) -> DiagnosisReport {
     let snapshot = Snapshot::new(data);
     let report = DiagnosisReport::from(diagnose(&snapshot));
     render(&report);
-    render(&gang::explain(&snapshot));
+    render(&crate::analysis::gangs::explain(&snapshot));
     report
 }
 

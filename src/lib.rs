@@ -2,29 +2,28 @@
 //!
 //! The command line is the interface, so the library exposes only its entry point.
 
+mod analysis;
 mod app;
 mod backoff;
 mod cli;
 mod cluster;
-mod diagnose;
 mod execute;
 mod failure;
-mod files;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
 mod gang;
-mod gather;
+mod k8s;
 mod kubectl;
-mod model;
-mod progress;
 mod recovery;
 mod redact;
 mod report;
+mod rules;
 mod slots;
 mod snapshot;
+mod source;
 mod strategy;
+mod text;
 mod wait;
-mod words;
 
 pub use cli::run;
 

@@ -5,8 +5,11 @@
 
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use crate::backoff::Backoff;
 
 tokio::task_local! {
     static SLOT: WorkloadSlot;
@@ -47,10 +50,10 @@ pub fn release() -> bool {
     SLOT.try_with(|slot| slot.held.take().is_some()).unwrap_or(false)
 }
 
-/// Lets another workload have the slot during `wait`.
-pub async fn parked(wait: impl Future<Output = ()>) {
-    let had_slot = release();
-    wait.await;
+/// Sleeps a short delay in place. During a long one, another workload may have the slot.
+pub async fn pause(policy: &Backoff, delay: Duration) {
+    let had_slot = policy.parks(delay) && release();
+    tokio::time::sleep(delay).await;
     if had_slot && !SLOT.with(|slot| slot.is_urgent.get()) {
         take().await;
     }

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use tokio::time::Instant;
 
+use super::pipeline::Pipeline;
+use super::{FailOn, Verdict};
 use crate::cluster::Cluster;
-use crate::diagnose::diagnose;
 use crate::execute::{Ending, Environment, JournalStore, Session, Settings, Unfinished};
 use crate::failure::Failure;
-use crate::model::Subject;
+use crate::k8s::Subject;
 use crate::recovery::decision::RecoveryTarget;
-use crate::recovery::{self, Recovery};
+use crate::recovery::{self, Outcome, Recovery};
 use crate::report::DiagnosisReport;
 use crate::snapshot::Selection;
 
@@ -21,6 +22,7 @@ pub struct Request<'a> {
     /// Several failed workloads need not be named.
     pub takes_all: bool,
     pub deadline: Instant,
+    pub fail_on: FailOn,
     /// Where journals are kept. Without one, nbv refuses to write.
     pub state_folder: Option<PathBuf>,
 }
@@ -42,7 +44,7 @@ pub struct Recovered {
     pub report: DiagnosisReport,
     /// How many of the report's notes, at its end, came after the diagnosis.
     pub new_notes: usize,
-    pub endings: Vec<Ending>,
+    pub verdict: Verdict,
 }
 
 impl<'a> Request<'a> {
@@ -54,11 +56,11 @@ impl<'a> Request<'a> {
         let mut journals = self.journals();
         let unfinished = Unfinished::find(&mut journals, self.selection).await?;
         let (snapshot, missing) = unfinished.gather(self.cluster, self.selection).await?;
-        let mut diagnosis = diagnose(&snapshot);
+        let (options, policy) = (&self.settings.options, &self.cluster.backoff);
+        let (snapshot, diagnosis) = Pipeline { cluster: Some(self.cluster), options, policy }.run(snapshot).await;
         if unfinished.is_empty() {
             diagnosis.check_selection(&snapshot)?;
         }
-        recovery::review(&snapshot, &mut diagnosis, &self.settings.options, &self.cluster.backoff);
         let targets = recovery::pick(&snapshot, &diagnosis, &unfinished.own, &unfinished.adopted, self.takes_all)?;
         let covered = recovery::attribute(&snapshot, &diagnosis.findings, &targets);
         let (report, warnings) = (DiagnosisReport::from(diagnosis), unfinished.warnings);
@@ -78,6 +80,7 @@ impl Diagnosed<'_> {
         if let Some(failure) = missing.filter(|_| endings.iter().all(|ending| matches!(ending, Ending::Vanished(_)))) {
             return Err(failure);
         }
+        let verdict = verdict(&report, &endings, request.fail_on);
         let recoveries = report.recoveries.insert(Vec::new());
         for (ending, covers) in endings.iter().zip(covered) {
             match ending {
@@ -90,6 +93,22 @@ impl Diagnosed<'_> {
         }
         let new_notes = notes.len();
         report.notes.append(&mut notes);
-        Ok(Recovered { report, new_notes, endings })
+        Ok(Recovered { report, new_notes, verdict })
     }
+}
+
+fn verdict(before: &DiagnosisReport, endings: &[Ending], fail_on: FailOn) -> Verdict {
+    let verdicts: Vec<Verdict> = (endings.iter())
+        .filter_map(|ending| match ending {
+            Ending::Recovery { gap: Some(_), .. } => Some(Verdict::Unchecked),
+            Ending::Recovery { recovery, .. } if recovery.outcome == Outcome::TimedOut => Some(Verdict::TimedOut),
+            Ending::Recovery { recovery, is_transient, .. } => {
+                (!recovery.outcome.is_success() && fail_on.counts(*is_transient)).then_some(Verdict::Failing)
+            }
+            Ending::Untouched(_) | Ending::Vanished(_) => None,
+        })
+        .chain(before.gaps.iter().any(|gap| gap.affects_verdict).then_some(Verdict::Unchecked))
+        .collect();
+    let worst = [Verdict::TimedOut, Verdict::Failing, Verdict::Unchecked].into_iter().find(|it| verdicts.contains(it));
+    worst.unwrap_or(Verdict::Fine)
 }

@@ -3,10 +3,11 @@
 use clap::ColorChoice;
 
 use super::flags::screen;
-use super::{Verdict, output};
-use crate::diagnose::Cause;
+use super::output;
+use crate::app::Verdict;
 use crate::failure::{Failure, closest};
 use crate::report::catalogue::Catalogue;
+use crate::rules::Cause;
 
 /// List the causes that nbv can name, or explain one
 #[derive(clap::Args)]

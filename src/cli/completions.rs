@@ -3,7 +3,8 @@
 use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Verdict, output};
+use super::{Cli, output};
+use crate::app::Verdict;
 use crate::failure::Failure;
 
 /// Print the script that completes nbv's commands and flags in a shell

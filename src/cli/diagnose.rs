@@ -1,14 +1,10 @@
 //! `nbv diagnose`.
 
 use super::flags::{DeadlineFlag, OutputFlags, RecoveryFlags, SourceFlags, parse_targets};
-use super::{Verdict, builders, retry};
-use crate::diagnose::diagnose;
+use super::{progress, retry};
+use crate::app::Verdict;
+use crate::app::diagnose::{Request, diagnose};
 use crate::failure::Failure;
-use crate::gather::gather;
-use crate::recovery;
-use crate::report::DiagnosisReport;
-use crate::snapshot::Snapshot;
-use crate::wait::{self, WaitEnd};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,38 +44,28 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
         return Err(Failure::usage(format!("{flag} is about a recovery"), "add --fix, or use `nbv retry`"));
     }
     let (options, policy) = (args.recovery.options(), args.source.backoff.policy());
-    let examine = |snapshot: &Snapshot| {
-        let mut diagnosis = diagnose(snapshot);
-        diagnosis.check_selection(snapshot)?;
-        recovery::review(snapshot, &mut diagnosis, &options, &policy);
-        Ok::<_, Failure>(diagnosis)
-    };
     let (source, selection) = args.source.resolve(parse_targets(&args.targets)?).await?;
-    let request =
-        || Ok::<_, Failure>(retry::request(source.cluster_for("--fix")?, &selection, &args.recovery, deadline));
-    let fix = async || retry::recover(request()?, &args.recovery, &output).await;
-    // An unfinished recovery may have deleted the very pod that a wait would look for.
-    if args.fix && (!args.wait || request()?.has_unfinished().await?) {
-        return fix().await;
-    }
-    let (ending, snapshot) = if args.wait {
-        let cluster = source.cluster_for("--wait")?;
-        let judge = |snapshot: &Snapshot| Ok(wait::outlook::of_diagnosis(snapshot, &examine(snapshot)?));
-        let (ending, snapshot) =
-            wait::wait(cluster, &selection, deadline, async || gather(cluster, &selection).await, judge).await?;
-        (Some(ending), snapshot)
-    } else {
-        (None, source.read(selection.clone()).await?)
+    let recovery = || {
+        Ok::<_, Failure>(retry::request(source.cluster_for("--fix")?, &selection, &args.recovery, deadline, &output))
     };
-    if args.fix && matches!(ending, Some(WaitEnd::Failed)) {
+    let fix = async || retry::recover(recovery()?, &args.recovery, &output).await;
+    // An unfinished recovery may have deleted the very pod that a wait would look for.
+    if args.fix && (!args.wait || recovery()?.has_unfinished().await?) {
         return fix().await;
     }
-    let diagnosis = examine(&snapshot)?;
-    let (snapshot, has_changed) = builders::add(&source, snapshot, &diagnosis.findings, &options.build).await;
-    let mut report = DiagnosisReport::from(if has_changed { examine(&snapshot)? } else { diagnosis });
-    report.findings.iter_mut().for_each(|finding| recovery::recommend(&snapshot, finding, &options.build));
-    report.interruption = ending.as_ref().and_then(WaitEnd::interruption);
-    report.recoveries = args.fix.then(Vec::new);
-    output.write(&report)?;
-    Ok(Verdict::of(&report.findings, &report.gaps, ending.as_ref(), output.fail_on))
+    let request = Request {
+        source: &source,
+        selection: &selection,
+        options: &options,
+        policy: &policy,
+        wait_until: args.wait.then_some(deadline),
+        fail_on: output.fail_on,
+    };
+    let mut answer = progress::showing(args.wait, async |progress| diagnose(request, progress).await).await?;
+    if args.fix && answer.has_failed_in_wait {
+        return fix().await;
+    }
+    answer.report.recoveries = args.fix.then(Vec::new);
+    output.write(&answer.report)?;
+    Ok(answer.verdict)
 }

@@ -12,13 +12,16 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
 use super::{Cli, completions};
-use crate::diagnose::{Cause, diagnose};
-use crate::files;
+use crate::app::{self, FailOn};
+use crate::backoff::tests::{DEFAULTS, on_paused_clock};
 use crate::gang::report::GangReport;
+use crate::recovery::RecoveryOptions;
 use crate::report::catalogue::Catalogue;
 use crate::report::layout::Screen;
 use crate::report::{DiagnosisReport, Report};
-use crate::snapshot::{Selection, Snapshot};
+use crate::rules::Cause;
+use crate::snapshot::Selection;
+use crate::source::Source;
 
 /// The folder must hold exactly these files.
 fn assert_current(folder: &str, wanted: impl IntoIterator<Item = (String, String)>) {
@@ -65,8 +68,15 @@ fn the_page_of_causes_is_current() {
 #[test]
 fn the_readme_shows_real_output() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let data = files::load(&[root.join("examples/notebook-job.json")], &[], Selection::default()).unwrap();
-    let report = DiagnosisReport::from(diagnose(&Snapshot::new(data)));
+    let request = app::diagnose::Request {
+        source: &Source::Files { paths: vec![root.join("examples/notebook-job.json")], logs: Vec::new() },
+        selection: &Selection::default(),
+        options: &RecoveryOptions { may_fall_back: true, ..RecoveryOptions::default() },
+        policy: &DEFAULTS,
+        wait_until: None,
+        fail_on: FailOn::Any,
+    };
+    let report = on_paused_clock(app::diagnose::diagnose(request, &())).unwrap().report.redacted();
     let text = |color| report.text(Screen { width: 80, color });
     assert!(fs::read_to_string(root.join("README.md")).unwrap().contains(&text(false)), "{}", text(false));
     let picture = anstyle_svg::Term::new()

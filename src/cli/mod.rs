@@ -1,6 +1,5 @@
 //! The command line: one thin file a subcommand, and the one place that picks the exit code.
 
-mod builders;
 mod causes;
 mod completions;
 mod diagnose;
@@ -9,6 +8,7 @@ mod flags;
 mod generated;
 mod output;
 mod podgroup;
+mod progress;
 mod retry;
 mod signals;
 mod snapshot;
@@ -20,11 +20,8 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use self::flags::FailOn;
-use crate::diagnose::Finding;
+use crate::app::Verdict;
 use crate::failure::{Failure, FailureKind};
-use crate::snapshot::Gap;
-use crate::wait::WaitEnd;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -56,33 +53,6 @@ enum Command {
     Retry(Box<retry::Args>),
     Causes(causes::Args),
     Completions(completions::Args),
-}
-
-/// What a command that ran to its end found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Verdict {
-    Fine,
-    Failing,
-    /// Too little evidence to call it fine.
-    Unchecked,
-    TimedOut,
-}
-
-impl Verdict {
-    fn of<'a>(
-        findings: impl IntoIterator<Item = &'a Finding>,
-        gaps: &[Gap],
-        ending: Option<&WaitEnd>,
-        fail_on: FailOn,
-    ) -> Self {
-        match ending {
-            Some(WaitEnd::TimedOut(_)) => Self::TimedOut,
-            Some(WaitEnd::Deleted(_)) if fail_on.counts(false) => Self::Failing,
-            _ if findings.into_iter().any(|finding| fail_on.counts(finding.is_transient)) => Self::Failing,
-            _ if gaps.iter().any(|gap| gap.affects_verdict) => Self::Unchecked,
-            _ => Self::Fine,
-        }
-    }
 }
 
 /// Runs nbv on a command line, whose first word is the program's name.

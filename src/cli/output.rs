@@ -4,7 +4,7 @@ use std::fs::{self, OpenOptions};
 use std::io::{self, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 
-use super::flags::FailOn;
+use crate::app::FailOn;
 use crate::failure::Failure;
 use crate::redact;
 use crate::report::layout::{Page, Screen, Tone};

@@ -1,15 +1,12 @@
 //! `nbv podgroup explain`.
 
-use super::Verdict;
-use super::flags::{DeadlineFlag, OutputFlags, Source, SourceFlags};
+use super::flags::{DeadlineFlag, OutputFlags, SourceFlags};
+use super::progress;
+use crate::app::Verdict;
+use crate::app::gangs::{Request, explain};
 use crate::failure::Failure;
-use crate::gang;
-use crate::gang::report::GangReport;
-use crate::gather::gather_groups;
-use crate::model::Kind;
-use crate::progress::Progress;
-use crate::snapshot::{Selection, Snapshot, Target};
-use crate::wait::{self, WaitEnd};
+use crate::k8s::Kind;
+use crate::snapshot::Target;
 
 /// Explain gangs: the PodGroups of Volcano and of the coscheduling plugin
 #[derive(clap::Args)]
@@ -54,37 +51,14 @@ pub async fn run(Args { command: Command::Explain(args) }: Args) -> Result<Verdi
     let deadline = args.deadline.start();
     let output = args.output.resolve()?;
     let (source, selection) = args.source.resolve(args.names.iter().map(|name| target(name)).collect()).await?;
-    let (ending, snapshot) = if args.wait {
-        let (cluster, progress) = (source.cluster_for("--wait")?, Progress::hidden());
-        let gather = async || gather_groups(cluster, &selection, &progress).await;
-        let judge = |snapshot: &Snapshot| Ok(wait::gangs::outlook(snapshot, &examine(snapshot)?));
-        let (ending, snapshot) = wait::wait(cluster, &selection, deadline, gather, judge).await?;
-        (Some(ending), snapshot)
-    } else {
-        (None, read(&source, selection).await?)
-    };
-    let report = GangReport { interruption: ending.as_ref().and_then(WaitEnd::interruption), ..examine(&snapshot)? };
+    let wait_until = args.wait.then_some(deadline);
+    let request = Request { source: &source, selection: &selection, wait_until, fail_on: output.fail_on };
+    let (report, verdict) = progress::showing(args.wait, async |progress| explain(request, progress).await).await?;
     output.write(&report)?;
-    let findings = report.groups.iter().flat_map(|group| group.obstacles.iter().chain(&group.failures));
-    Ok(Verdict::of(findings, &report.gaps, ending.as_ref(), output.fail_on))
-}
-
-fn examine(snapshot: &Snapshot) -> Result<GangReport, Failure> {
-    gang::check_selection(snapshot)?;
-    Ok(gang::explain(snapshot))
+    Ok(verdict)
 }
 
 /// `train`, or `vcjob/train` as kubectl prints it.
 pub fn target(word: &str) -> Target {
     Target { kind: Kind::VOLCANO_GROUP, name: word.rsplit('/').next().map(str::to_owned) }
-}
-
-pub async fn read(source: &Source, selection: Selection) -> Result<Snapshot, Failure> {
-    match source {
-        Source::Cluster(cluster) => {
-            let progress = Progress::hidden();
-            progress.show_during(gather_groups(cluster, &selection, &progress)).await
-        }
-        Source::Files { .. } => source.read(selection).await,
-    }
 }

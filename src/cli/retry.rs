@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::flags::{DeadlineFlag, FailOn, OutputFlags, RecoveryFlags, SourceFlags, parse_targets};
+use super::flags::{DeadlineFlag, OutputFlags, RecoveryFlags, SourceFlags, parse_targets};
 use super::output::{Output, print};
+use super::signals;
 use super::terminal::Terminal;
-use super::{Verdict, signals};
+use crate::app::Verdict;
 use crate::app::recover::{Recovered, Request};
 use crate::cluster::Cluster;
-use crate::execute::{Ending, Environment};
+use crate::execute::Environment;
 use crate::failure::Failure;
-use crate::recovery::Outcome;
 use crate::report::{Format, Report, recovery_text};
 use crate::snapshot::Selection;
 
@@ -46,8 +46,12 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
     let deadline = args.deadline.start();
     let output = args.output.resolve()?;
     let (source, selection) = args.source.resolve(parse_targets(&args.targets)?).await?;
-    recover(request(source.cluster_for("nbv retry")?, &selection, &args.recovery, deadline), &args.recovery, &output)
-        .await
+    recover(
+        request(source.cluster_for("nbv retry")?, &selection, &args.recovery, deadline, &output),
+        &args.recovery,
+        &output,
+    )
+    .await
 }
 
 pub fn request<'a>(
@@ -55,15 +59,23 @@ pub fn request<'a>(
     selection: &'a Selection,
     flags: &RecoveryFlags,
     deadline: Instant,
+    output: &Output,
 ) -> Request<'a> {
     let state = std::env::var_os("XDG_STATE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let state_folder = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    Request { cluster, selection, settings: flags.settings(), takes_all: flags.all, deadline, state_folder }
+    Request {
+        cluster,
+        selection,
+        settings: flags.settings(),
+        takes_all: flags.all,
+        deadline,
+        fail_on: output.fail_on,
+        state_folder,
+    }
 }
 
 pub async fn recover(request: Request<'_>, flags: &RecoveryFlags, output: &Output) -> Result<Verdict, Failure> {
     let diagnosed = request.diagnose().await?;
-    let was_blind = diagnosed.report.gaps.iter().any(|gap| gap.affects_verdict);
     // Text streams: the cause comes before the plan, and the verdict after the steps.
     let is_streamed = output.format == Format::Text && !diagnosed.targets.is_empty();
     if is_streamed && !diagnosed.report.findings.is_empty() {
@@ -73,7 +85,7 @@ pub async fn recover(request: Request<'_>, flags: &RecoveryFlags, output: &Outpu
     let (stop, abort) = (CancellationToken::new(), CancellationToken::new());
     signals::listen(stop.clone(), abort.clone());
     let environment = Environment { observer: &terminal, approver: &terminal, stop, abort };
-    let Recovered { report, new_notes, endings } = diagnosed.recover(&environment).await?;
+    let Recovered { report, new_notes, verdict } = diagnosed.recover(&environment).await?;
     let printed = match is_streamed {
         true => print(&recovery_text::closing(&report.redacted(), new_notes, output.screen)),
         false => print(&output.format.render(&report.redacted(), output.screen)),
@@ -83,21 +95,5 @@ pub async fn recover(request: Request<'_>, flags: &RecoveryFlags, output: &Outpu
     if !environment.stop.is_cancelled() {
         printed?;
     }
-    Ok(verdict(was_blind, &endings, output.fail_on))
-}
-
-fn verdict(was_blind: bool, endings: &[Ending], fail_on: FailOn) -> Verdict {
-    let verdicts: Vec<Verdict> = (endings.iter())
-        .filter_map(|ending| match ending {
-            Ending::Recovery { gap: Some(_), .. } => Some(Verdict::Unchecked),
-            Ending::Recovery { recovery, .. } if recovery.outcome == Outcome::TimedOut => Some(Verdict::TimedOut),
-            Ending::Recovery { recovery, is_transient, .. } => {
-                (!recovery.outcome.is_success() && fail_on.counts(*is_transient)).then_some(Verdict::Failing)
-            }
-            Ending::Untouched(_) | Ending::Vanished(_) => None,
-        })
-        .chain(was_blind.then_some(Verdict::Unchecked))
-        .collect();
-    let worst = [Verdict::TimedOut, Verdict::Failing, Verdict::Unchecked].into_iter().find(|it| verdicts.contains(it));
-    worst.unwrap_or(Verdict::Fine)
+    Ok(verdict)
 }

@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::execute::{Approver, Observer};
-use crate::model::Subject;
+use crate::k8s::Subject;
 use crate::recovery::{PlanLine, Strategy};
 use crate::redact;
 use crate::report::layout::Screen;

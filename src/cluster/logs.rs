@@ -2,7 +2,7 @@
 
 use super::transport::next_chunk;
 use super::{ApiError, Cluster, Request};
-use crate::model::Kind;
+use crate::k8s::Kind;
 use crate::snapshot::{LogSource, LogTail, is_json_line};
 
 /// The server counts its byte limit from the start of the tail, so a tail of huge lines is cut short there.

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::transport::decode;
 use super::{ApiError, Cluster, Request};
-use crate::model::{Kind, Object};
+use crate::k8s::{Kind, Object};
 
 const PAGE_SIZE: usize = 500;
 /// How often a list starts over after its continue token expired.
@@ -49,7 +49,7 @@ pub struct ListMeta {
 #[derive(Deserialize)]
 struct Page<'a> {
     metadata: ListMeta,
-    #[serde(borrow, deserialize_with = "crate::model::null_as_default")]
+    #[serde(borrow, deserialize_with = "crate::k8s::null_as_default")]
     items: Vec<&'a RawValue>,
 }
 
@@ -71,7 +71,7 @@ impl Cluster {
     pub async fn groups(&self) -> Result<Vec<String>, ApiError> {
         #[derive(Deserialize)]
         struct GroupList {
-            groups: Vec<crate::model::Named>,
+            groups: Vec<crate::k8s::Named>,
         }
         let list: GroupList = self.call(&Request::path("/apis")).await?;
         Ok(list.groups.into_iter().map(|group| group.name).collect())
@@ -81,7 +81,7 @@ impl Cluster {
     pub async fn serves(&self, kind: Kind) -> Result<bool, ApiError> {
         #[derive(Deserialize)]
         struct ResourceList {
-            resources: Vec<crate::model::Named>,
+            resources: Vec<crate::k8s::Named>,
         }
         match self.call::<ResourceList>(&Request::path(&format!("/apis/{}", kind.api_version))).await {
             Err(error) if error.is_not_found() => Ok(false),

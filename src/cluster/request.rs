@@ -3,7 +3,7 @@
 use http::Method;
 use serde_json::Value;
 
-use crate::model::Kind;
+use crate::k8s::Kind;
 
 #[derive(Clone, Debug)]
 pub struct Request {

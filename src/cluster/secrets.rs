@@ -9,7 +9,7 @@ use serde_json::json;
 use super::table::{Page, TABLE};
 use super::transport::decode;
 use super::{ApiError, Cluster, Request};
-use crate::model::Kind;
+use crate::k8s::Kind;
 
 pub const SECRET: Kind = Kind::new("v1", "Secret", "secrets", "secret");
 const PAGE_SIZE: usize = 500;

@@ -26,9 +26,9 @@ pub struct PodRow {
 #[serde(rename_all = "camelCase")]
 pub(super) struct Page {
     pub metadata: ListMeta,
-    #[serde(deserialize_with = "crate::model::null_as_default")]
-    column_definitions: Vec<crate::model::Named>,
-    #[serde(deserialize_with = "crate::model::null_as_default")]
+    #[serde(deserialize_with = "crate::k8s::null_as_default")]
+    column_definitions: Vec<crate::k8s::Named>,
+    #[serde(deserialize_with = "crate::k8s::null_as_default")]
     pub rows: Vec<Row>,
 }
 
@@ -38,15 +38,15 @@ impl Page {
     }
 }
 
-crate::model::api_structs! {
+crate::k8s::api_structs! {
     pub struct Row {
         pub cells: Vec<Value>,
-        pub conditions: Vec<crate::model::Condition>,
+        pub conditions: Vec<crate::k8s::Condition>,
         pub object: RowObject,
     }
 
     pub struct RowObject {
-        pub metadata: crate::model::EventMeta,
+        pub metadata: crate::k8s::EventMeta,
     }
 }
 

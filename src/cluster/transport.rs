@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::error::root_cause;
 use super::{ApiError, Cluster, Request};
+use crate::slots;
 
 /// Far above a full page of the largest objects that clusters hold.
 const MAX_REPLY_BYTES: usize = 256 << 20;
@@ -35,7 +36,7 @@ impl Cluster {
                         && is_worth_retrying(&error)
                         && !self.is_wrong_address(&error) =>
                 {
-                    self.backoff.pause(self.backoff.delay(retries, error.retry_after())).await;
+                    slots::pause(&self.backoff, self.backoff.delay(retries, error.retry_after())).await;
                     retries += 1;
                 }
                 outcome => return outcome,

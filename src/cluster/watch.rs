@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout};
 use super::read::ListMeta;
 use super::transport::{decode, next_chunk};
 use super::{ApiError, Cluster, Request};
-use crate::model::Kind;
+use crate::k8s::Kind;
 
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json";
 /// Some verdicts come with time alone, and a watch can die without a word.

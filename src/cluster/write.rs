@@ -4,7 +4,8 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::{ApiError, Cluster, Request};
-use crate::model::{Kind, Manifest, Meta, Object};
+use crate::k8s::{Kind, Manifest, Meta, Object};
+use crate::slots;
 
 /// Losing a race is routine, since controllers write status all the time, so it has its own allowance.
 const MAX_LOST_RACES: u32 = 10;
@@ -52,7 +53,7 @@ impl Request {
 
     /// A merge patch that applies only to `seen` as it was read.
     pub fn patch(seen: &Manifest, mut patch: Value) -> Self {
-        crate::model::set_at(&mut patch, &["metadata", "resourceVersion"], seen.meta.resource_version.as_str().into());
+        crate::k8s::set_at(&mut patch, &["metadata", "resourceVersion"], seen.meta.resource_version.as_str().into());
         Self::at(seen).with_body(Method::PATCH, "application/merge-patch+json", &patch)
     }
 
@@ -144,7 +145,7 @@ impl Cluster {
             if lost_race && lost_races < MAX_LOST_RACES {
                 lost_races += 1;
             } else if error.is_temporary() && retries < self.backoff.max_retries {
-                self.backoff.pause(self.backoff.delay(retries, error.retry_after())).await;
+                slots::pause(&self.backoff, self.backoff.delay(retries, error.retry_after())).await;
                 retries += 1;
             } else {
                 return Err(error);

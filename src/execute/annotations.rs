@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::error::StepError;
 use crate::cluster::{ApiError, Cluster, Request, WriteOutcome};
-use crate::model::{Kind, Manifest, Meta, Subject};
+use crate::k8s::{Kind, Manifest, Meta, Subject};
 use crate::recovery::claim::{CLAIM, Claim};
 use crate::recovery::history::{HISTORY, History};
 use crate::redact;

@@ -7,7 +7,7 @@ use super::journal::{Journal, Pending};
 use super::permissions::Permissions;
 use super::session::Session;
 use crate::cluster::{ApiError, Cluster};
-use crate::model::{Manifest, Subject};
+use crate::k8s::{Manifest, Subject};
 use crate::recovery::Strategy;
 use crate::recovery::decision::{Action, RecoveryTarget, Stop};
 

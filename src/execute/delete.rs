@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::context::Context;
 use super::error::StepError;
 use crate::cluster::{ApiError, Permission, Propagation, Request, WriteOutcome};
-use crate::model::{Kind, Manifest};
+use crate::k8s::{Kind, Manifest};
 use crate::recovery::claim::CLAIM;
 use crate::recovery::decision::{PodToDelete, Stop, dependents};
 use crate::recovery::history::HISTORY;

@@ -5,11 +5,11 @@ use futures::future::try_join_all;
 use super::context::Context;
 use super::error::StepError;
 use crate::cluster::{ApiError, Permission, Request, SECRET};
-use crate::model::{Kind, Manifest, Object};
+use crate::k8s::{Kind, Manifest, Object};
 use crate::recovery::PlanLine;
 use crate::recovery::decision::Stop;
 use crate::recovery::decision::dependents::{self, Dependent};
-use crate::words::some_of;
+use crate::text::some_of;
 
 /// What a pod commonly owns, besides Secrets.
 const KINDS: [Kind; 7] = [

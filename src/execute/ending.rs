@@ -3,7 +3,7 @@
 use super::error::StepError;
 use super::executor::{End, Executor};
 use crate::cluster::ApiError;
-use crate::model::Kind;
+use crate::k8s::Kind;
 use crate::recovery::decision::Stop;
 use crate::recovery::{Outcome, Recovery};
 use crate::snapshot::Gap;

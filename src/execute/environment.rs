@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio_util::sync::CancellationToken;
 
-use crate::model::Subject;
+use crate::k8s::Subject;
 use crate::recovery::{PlanLine, Strategy};
 
 pub struct Environment<'a> {

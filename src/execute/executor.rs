@@ -13,7 +13,7 @@ use super::operations;
 use super::seen::Seen;
 use super::session::Session;
 use crate::cluster::Changes;
-use crate::model::{Kind, Manifest};
+use crate::k8s::{Kind, Manifest};
 use crate::recovery::decision::fallback::BuildCapabilities;
 use crate::recovery::decision::{Consent, DecisionInput, Observation, Plan, RecoveryTarget, Step, Stop, decide, quota};
 use crate::recovery::history::{HISTORY, History};
@@ -137,7 +137,7 @@ impl<'a> Executor<'a> {
             self.cx.say_once(&format!("waiting for the API server: {error}"));
         }
         let policy = &self.cx.cluster.backoff;
-        slots::urgently(policy.pause(policy.delay(earlier_errors, hint).max(SHORTEST_DELAY_AFTER_ERROR))).await;
+        slots::urgently(slots::pause(policy, policy.delay(earlier_errors, hint).max(SHORTEST_DELAY_AFTER_ERROR))).await;
         Ok(())
     }
 

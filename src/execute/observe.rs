@@ -4,11 +4,11 @@ use super::context::Context;
 use super::error::StepError;
 use crate::cluster::{ApiError, Cluster, Request};
 use crate::failure::{Failure, FailureKind};
-use crate::gather::gather;
-use crate::model::{Kind, Manifest, Object};
+use crate::k8s::{Kind, Manifest, Object};
 use crate::recovery::decision::successor::{self, ORIGIN_UID};
 use crate::recovery::decision::{Class, Observation, job_rerun, kueue};
 use crate::snapshot::Selection;
+use crate::source::gather::gather;
 
 pub enum Look {
     Found(Box<Observation>),

@@ -7,7 +7,7 @@ use futures::future::try_join_all;
 use super::error::StepError;
 use crate::cluster::{ApiError, Cluster, Permission};
 use crate::recovery::decision::Stop;
-use crate::words::some_of;
+use crate::text::some_of;
 
 /// A permission, with the name of the object that it is needed on, or an empty one.
 pub type Needed = (Permission, String);

@@ -5,8 +5,8 @@ use super::delete::{self, eviction_error};
 use super::error::StepError;
 use super::operations::operation;
 use crate::cluster::{ApiError, Cluster, Permission, Request};
+use crate::k8s::{Kind, Manifest, Node, Object, Pod};
 use crate::kubectl::Kubectl;
-use crate::model::{Kind, Manifest, Node, Object, Pod};
 use crate::recovery::PlanLine;
 use crate::recovery::decision::{Action, Observation, PodToDelete, Stop, owner, quota};
 

@@ -9,7 +9,7 @@ use super::preflight;
 use crate::recovery::PlanLine;
 use crate::recovery::decision::{Observation, Plan, Stop, job_rerun};
 use crate::slots;
-use crate::words::span;
+use crate::text::span;
 
 /// What an attempt needs between its backoff and its last write.
 const TIME_TO_ATTEMPT: Duration = Duration::from_secs(10);
@@ -50,7 +50,7 @@ impl Executor<'_> {
         };
         tokio::select! {
             biased;
-            () = policy.pause(delay) => {}
+            () = slots::pause(policy, delay) => {}
             () = countdown => {}
         }
         Ok(State::Observing(Some(Backoff { strategy: plan.strategy, delay })))

@@ -7,10 +7,10 @@ use super::context::Context;
 use super::error::StepError;
 use super::journal::Saved;
 use crate::cluster::Cluster;
-use crate::diagnose::Finding;
-use crate::model::{Manifest, Pod, Subject};
+use crate::k8s::{Manifest, Pod, Subject};
 use crate::recovery::decision::{Observation, PodToDelete};
 use crate::redact;
+use crate::rules::Finding;
 use crate::snapshot::{ClusterData, Gap, LogSource};
 
 /// Saves those of the pods that are still as `observation` judged them, and returns them.

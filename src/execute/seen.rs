@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::diagnose::{Finding, Health};
+use crate::analysis::Health;
 use crate::recovery::claim::Claim;
 use crate::recovery::decision::{Observation, RecoveryTarget};
+use crate::rules::Finding;
 
 #[derive(Default)]
 pub struct Seen {

@@ -3,10 +3,10 @@
 use super::JournalStore;
 use crate::cluster::Cluster;
 use crate::failure::{Failure, FailureKind};
-use crate::gather::gather;
-use crate::model::Kind;
+use crate::k8s::Kind;
 use crate::recovery::decision::RecoveryTarget;
 use crate::snapshot::{ClusterData, Selection, Snapshot};
+use crate::source::gather::gather;
 
 /// The recoveries that earlier runs left unfinished, as far as a selection covers them.
 #[derive(Default)]

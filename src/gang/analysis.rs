@@ -14,7 +14,7 @@ use super::obstacle::{self, Blocker, PendingCapacity, room_table, who};
 use super::remedy::{self, RemedyStep, lower_min_member};
 use super::report::{Effect, Remedy, Room};
 use super::task::Task;
-use crate::diagnose::Finding;
+use crate::rules::Finding;
 
 /// Shapes beyond these are named as blockers, and not looked into.
 const MAX_EXAMINED_SHAPES: usize = 50;

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, from_value, json};
 
-use super::explain;
+use crate::analysis::gangs::explain;
 use crate::snapshot::{ClusterData, Snapshot};
 
 const RUNS: usize = 5;

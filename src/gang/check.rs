@@ -1,9 +1,9 @@
 //! The checks that a scheduler puts a node through, and which of them a message blames.
 
 use super::message::Message;
-use crate::diagnose::Cause;
-use crate::diagnose::causes::{UNKNOWN, schedule, volume};
-use crate::model::PodSpec;
+use crate::k8s::PodSpec;
+use crate::rules::Cause;
+use crate::rules::causes::{UNKNOWN, schedule, volume};
 
 /// In kube-scheduler's order, so a node that fails a later check passed the earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

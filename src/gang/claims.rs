@@ -4,9 +4,9 @@ use jiff::SignedDuration;
 
 use super::context::GangContext;
 use super::obstacle::clears_by_itself;
-use crate::diagnose::causes::volume;
-use crate::diagnose::{Evidence, Finding};
-use crate::model::{Event, Kind, Object, Pod, Subject};
+use crate::k8s::{Event, Kind, Object, Pod, Subject};
+use crate::rules::causes::volume;
+use crate::rules::{Evidence, Finding};
 use crate::snapshot::Snapshot;
 
 /// A provisioner that has taken longer than this is taken to be absent.

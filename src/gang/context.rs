@@ -8,7 +8,7 @@ use super::group::{GangSpec, Group};
 use super::names::natural_order;
 use super::schedulers::{self, Scheduler};
 use super::verdict::SchedulerVerdict;
-use crate::model::{Kind, Pod, Subject};
+use crate::k8s::{Kind, Pod, Subject};
 use crate::snapshot::{Gap, Snapshot};
 
 /// What a gap hides if it leaves the nodes or their pods unknown.

@@ -1,44 +1,20 @@
-//! From a snapshot to the report on its gangs.
+//! The report on one gang.
 
 use std::collections::HashMap;
 
 use super::analysis::{Analysis, Blockage};
 use super::context::GangContext;
-use super::failures;
 use super::fit_result::FitResult;
 use super::group::Group;
 use super::members::unseen_members;
 use super::message::{Message, MessageKind};
 use super::names::natural_order;
 use super::obstacle::who;
-use super::report::{GangReport, GroupReport, GroupState, Histogram, TaskReport, TaskState};
+use super::report::{GroupReport, GroupState, Histogram, TaskReport, TaskState};
 use super::task::Task;
-use crate::diagnose::{Analyzer, Cause};
-use crate::report::SCHEMA_VERSION;
+use crate::rules::Cause;
 use crate::snapshot::{Gap, Snapshot};
-use crate::words::count;
-
-/// Explains the groups that the snapshot's selection picks.
-pub fn explain(snapshot: &Snapshot) -> GangReport {
-    let (context, analyzer) = (GangContext::new(snapshot), Analyzer::new(snapshot));
-    let mut report = GangReport {
-        schema_version: SCHEMA_VERSION,
-        groups: Vec::new(),
-        gaps: snapshot.gaps.clone(),
-        interruption: None,
-    };
-    for group in context.selected_groups() {
-        let (explained, gaps) = explain_group(group, &context);
-        report.groups.push(GroupReport { failures: failures::assess(group, &analyzer).findings, ..explained });
-        for gap in gaps {
-            if !report.gaps.contains(&gap) {
-                report.gaps.push(gap);
-            }
-        }
-    }
-    report.groups.sort_by_key(|group| (group.state, !group.is_failing()));
-    report
-}
+use crate::text::count;
 
 /// Whether explaining the selected groups takes the nodes.
 pub fn has_unplaced_group(snapshot: &Snapshot) -> bool {

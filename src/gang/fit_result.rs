@@ -8,7 +8,7 @@ use super::fit::{Batch, NodeSet, Placement, PodShape, Scenario, labels_read_by};
 use super::group::Group;
 use super::report::{Estimate, TaskState};
 use super::task::Task;
-use crate::model::Pod;
+use crate::k8s::Pod;
 use crate::snapshot::Gap;
 
 pub struct FitResult<'a> {

@@ -9,8 +9,8 @@ use super::report::{GroupState, TaskState};
 use super::schedulers::Scheduler;
 use super::task::Task;
 use super::verdict::SchedulerVerdict;
-use crate::diagnose::Evidence;
-use crate::model::{Kind, Meta, Object, Pod, Resources, Subject};
+use crate::k8s::{Kind, Meta, Object, Pod, Resources, Subject};
+use crate::rules::Evidence;
 use crate::snapshot::{Selection, Snapshot};
 
 /// How long controllers and schedulers get to catch up with a new gang.

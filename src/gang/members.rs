@@ -8,11 +8,11 @@ use super::message::Message;
 use super::obstacle::{Blocker, clears_by_itself};
 use super::remedy::{Advice, RemedyRank, lower_min_member};
 use super::task::Task;
-use crate::diagnose::causes::gang;
-use crate::diagnose::{Evidence, Finding};
-use crate::model::{Event, Subject};
+use crate::k8s::{Event, Subject};
+use crate::rules::causes::gang;
+use crate::rules::{Evidence, Finding};
 use crate::snapshot::Snapshot;
-use crate::words::{count, some_of};
+use crate::text::{count, some_of};
 
 /// How many pods the scheduler counted, if that is more than a file holds.
 pub fn unseen_members(group: &Group, snapshot: &Snapshot) -> Option<usize> {

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::fit::POD_SLOTS;
-use crate::model::{Meta, Quantity};
-use crate::words::some_of;
+use crate::k8s::{Meta, Quantity};
+use crate::text::some_of;
 
 /// Some tasks, as the subject of a sentence.
 pub struct TaskNames {

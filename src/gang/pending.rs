@@ -12,9 +12,9 @@ use super::group::Group;
 use super::obstacle::PendingCapacity;
 use super::report::{GroupReport, GroupState, Remedy};
 use super::verdict::SchedulerVerdict;
-use crate::diagnose::{Finding, Suggestion};
+use crate::k8s::{Pod, Subject};
 use crate::kubectl::Kubectl;
-use crate::model::{Pod, Subject};
+use crate::rules::{Finding, Suggestion};
 use crate::snapshot::Snapshot;
 
 /// Explains pending pods. A sweep may hold hundreds, so equal pods share one analysis.

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::message::NodeReason;
-use crate::diagnose::{Cause, Finding};
-use crate::model::Subject;
+use crate::k8s::Subject;
+use crate::rules::{Cause, Finding};
 use crate::snapshot::Gap;
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -207,8 +207,8 @@ impl fmt::Display for Estimate {
             f,
             "the fit is an estimate from {} and {} on them; it does not model preemption, autoscaling, volume \
              zones, shared or claimed devices, NUMA or scheduler settings",
-            crate::words::count(self.nodes, "node"),
-            crate::words::count(self.pods, "pod"),
+            crate::text::count(self.nodes, "node"),
+            crate::text::count(self.pods, "pod"),
         )
     }
 }

@@ -3,7 +3,7 @@
 use super::message::MessageKind;
 use super::report::TaskState;
 use super::verdict::SchedulerVerdict;
-use crate::model::Pod;
+use crate::k8s::Pod;
 
 #[derive(Clone)]
 pub struct Task<'a> {

@@ -1,8 +1,8 @@
 //! What the scheduler last said about one pod.
 
 use super::message::{Message, MessageKind};
-use crate::diagnose::Evidence;
-use crate::model::Pod;
+use crate::k8s::Pod;
+use crate::rules::Evidence;
 use crate::snapshot::Snapshot;
 
 #[derive(Clone)]

@@ -6,7 +6,7 @@
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::model::Meta;
+use crate::k8s::Meta;
 
 pub const CLAIM: &str = "recovery.nbv/claim";
 pub const CLAIM_LIFE: SignedDuration = SignedDuration::from_secs(90);

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::switch::{BuildFailure, Switch};
 use crate::backoff::Backoff;
-use crate::diagnose::Cause;
-use crate::model::{Meta, Subject};
+use crate::k8s::{Meta, Subject};
+use crate::rules::Cause;
 pub use crate::strategy::Strategy;
 
 pub const HISTORY: &str = "recovery.nbv/history";

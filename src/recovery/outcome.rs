@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Attempt;
-use crate::diagnose::{Cause, Suggestion};
-use crate::model::Subject;
+use crate::k8s::Subject;
+use crate::rules::{Cause, Suggestion};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use super::decision::{RecoveryOptions, fallback};
 use super::history::History;
-use crate::diagnose::causes::git;
-use crate::diagnose::{Finding, Suggestion};
+use crate::k8s::{Meta, Subject};
 use crate::kubectl::Kubectl;
-use crate::model::{Meta, Subject};
+use crate::rules::causes::git;
+use crate::rules::{Finding, Recommendation, Suggestion};
 use crate::snapshot::Snapshot;
-use crate::strategy::choice::Choice;
 use crate::strategy::fallback::{FailedAttempt, FallbackContext, NoFallback};
 use crate::strategy::{BuildOptions, Strategy, Workload};
 
@@ -84,7 +83,12 @@ impl Candidate {
     }
 
     /// Flags that a recovery would still ask for make no difference here.
-    fn next(&self, snapshot: &Snapshot, finding: &Finding, options: &BuildOptions) -> Result<Choice, NoFallback> {
+    fn next(
+        &self,
+        snapshot: &Snapshot,
+        finding: &Finding,
+        options: &BuildOptions,
+    ) -> Result<Recommendation, NoFallback> {
         let own_build = self.history.failed_build();
         let fallback_context = FallbackContext {
             workload: &self.workload,
@@ -99,7 +103,13 @@ impl Candidate {
         fallback_context.first_choice()
     }
 
-    fn advice(&self, snapshot: &Snapshot, finding: &Finding, choice: &Choice, options: &BuildOptions) -> Suggestion {
+    fn advice(
+        &self,
+        snapshot: &Snapshot,
+        finding: &Finding,
+        choice: &Recommendation,
+        options: &BuildOptions,
+    ) -> Suggestion {
         let target = format!("{}/{}", self.subject.noun(), self.subject.name);
         let has_registry = snapshot.builders.as_ref().is_some_and(|builders| builders.internal_registry);
         let output = options.output_image.as_deref().or((!has_registry).then_some("REGISTRY/REPOSITORY"));

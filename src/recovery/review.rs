@@ -7,12 +7,13 @@ use super::decision::successor::{self, ORIGIN_UID};
 use super::decision::{RecoveryOptions, classify, job_rerun};
 use super::history::History;
 use super::recommend::has_fallback;
+use crate::analysis::Diagnosis;
 use crate::backoff::Backoff;
-use crate::diagnose::{Diagnosis, Finding};
-use crate::model::{Kind, Meta, Object, Subject};
+use crate::k8s::{Kind, Meta, Object, Subject};
+use crate::rules::Finding;
 use crate::snapshot::Snapshot;
 use crate::strategy::rerun;
-use crate::words::{count, some_of, span};
+use crate::text::{count, some_of, span};
 
 /// The runs that a rerun has made history, each with that rerun.
 type Superseded = HashMap<Subject, String>;

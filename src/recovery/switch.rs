@@ -4,9 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::history::History;
-use crate::diagnose::causes::{Retry, build};
-use crate::diagnose::{Cause, Finding};
 use crate::redact;
+use crate::rules::causes::build;
+use crate::rules::{Cause, Finding, Retry};
 use crate::strategy::Strategy;
 
 /// The `action` of an attempt in which nbv runs a build itself.

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::names::{holds_secret, is_placeholder};
 use super::{MARK, controls, in_place, mask, secrets_in};
-use crate::model::{LAST_APPLIED, Meta, Pod};
+use crate::k8s::{LAST_APPLIED, Meta, Pod};
 use crate::snapshot::ClusterData;
 
 /// Fields that join objects to each other.

@@ -8,7 +8,6 @@ mod controls;
 mod data;
 mod names;
 mod shapes;
-mod sharing;
 #[cfg(test)]
 mod tests;
 mod workflow;
@@ -22,7 +21,6 @@ use serde_json::Value;
 
 pub use controls::strip as without_controls;
 pub use data::{cluster_data, teaches_a_secret};
-pub use sharing::keep_only_what_replays;
 
 /// A plain word, so that it means the same in a shell, a URL, Markdown and XML.
 pub const MARK: &str = "REDACTED";

@@ -2,10 +2,8 @@
 
 use serde::Serialize;
 
-use super::SCHEMA_VERSION;
 use super::layout::{Page, Screen, Tone};
-use crate::diagnose::Cause;
-use crate::diagnose::causes::Retry;
+use crate::rules::{Cause, Retry, SCHEMA_VERSION};
 use crate::snapshot::Gap;
 
 #[derive(Serialize)]

@@ -1,12 +1,12 @@
 //! A report as a list of checks that passed or failed, which is how CI systems show results.
 
 use super::DiagnosisReport;
-use crate::diagnose::{Evidence, Finding, Suggestion};
 use crate::gang::report::{GangReport, GroupReport, GroupState};
-use crate::model::{Kind, Subject};
+use crate::k8s::{Kind, Subject};
 use crate::recovery::{Outcome, Recovery};
+use crate::rules::{Evidence, Finding, Suggestion};
 use crate::snapshot::Gap;
-use crate::words::some_of;
+use crate::text::some_of;
 
 pub struct Checklist<'a> {
     /// Such as `nbv diagnose`.

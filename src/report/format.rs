@@ -9,12 +9,11 @@ use super::{DiagnosisReport, junit, markdown};
 use crate::gang::report::GangReport;
 use crate::redact;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Text,
     Json,
     Yaml,
-    #[value(alias = "md")]
     Markdown,
     Junit,
 }

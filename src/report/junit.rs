@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use super::checklist::{Check, CheckResult, Checklist, sentence};
-use crate::model::Subject;
+use crate::k8s::Subject;
 
 pub fn render(list: &Checklist) -> String {
     let mut suite = TestSuite::new(list.command);

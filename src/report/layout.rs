@@ -1,6 +1,6 @@
 //! Building blocks of text for a person: wrapping, labels, tables, bars and colour.
 
-use clap::builder::styling::{AnsiColor, Style};
+use anstyle::{AnsiColor, Style};
 use comfy_table::{ContentArrangement, Table, presets};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};

@@ -1,7 +1,7 @@
 //! Markdown for a ticket, a pull request or a CI summary. A cluster's text is escaped or fenced.
 
 use super::checklist::{Check, CheckResult, Checklist, sentence};
-use crate::words::count;
+use crate::text::count;
 
 /// GitHub refuses a step summary above 1 MiB, and nobody reads that far.
 const MOST_CHECKS: usize = 50;

@@ -13,4 +13,4 @@ pub mod recovery_text;
 pub mod text;
 
 pub use format::{Format, Report};
-pub use model::{DiagnosisReport, SCHEMA_VERSION};
+pub use model::DiagnosisReport;

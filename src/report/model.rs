@@ -6,12 +6,11 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::diagnose::{Cause, Diagnosis, Finding};
-use crate::model::Subject;
+use crate::analysis::Diagnosis;
+use crate::k8s::Subject;
 use crate::recovery::Recovery;
+use crate::rules::{Cause, Finding, SCHEMA_VERSION};
 use crate::snapshot::Gap;
-
-pub const SCHEMA_VERSION: u32 = 1;
 
 /// What `nbv diagnose` and `nbv retry` report.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

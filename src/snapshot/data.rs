@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Builders, Selection};
-use crate::model::{Event, Kind, Node, Object, Pod, Subject};
+use crate::k8s::{Event, Kind, Node, Object, Pod, Subject};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -103,7 +103,7 @@ impl ClusterData {
             conditions.chain(changes).chain([pod.metadata.creation_timestamp, pod.status.start_time])
         });
         let of_objects = self.objects.iter().flat_map(|object| {
-            let conditions: Vec<crate::model::Condition> = object.read("/status/conditions").unwrap_or_default();
+            let conditions: Vec<crate::k8s::Condition> = object.read("/status/conditions").unwrap_or_default();
             let changes = conditions.into_iter().map(|condition| condition.last_transition_time);
             changes.chain([object.metadata.creation_timestamp, object.read("/status/completionTime")])
         });

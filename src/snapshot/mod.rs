@@ -13,7 +13,7 @@ pub use builders::{BaseImage, Builders};
 pub use data::{ClusterData, Coverage, Gap, LogSource, LogTail, is_json_line};
 pub use selection::{Selection, Target};
 
-use crate::model::{Event, Kind, Meta, Object, OwnerReference, Pod, Subject, same_uid};
+use crate::k8s::{Event, Kind, Meta, Object, OwnerReference, Pod, Subject, same_uid};
 
 /// Owner references in a file can form a cycle.
 const MAX_OWNER_DEPTH: usize = 8;

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-pub use crate::model::field_at as field;
+pub use crate::k8s::field_at as field;
 
 /// The entries of a list, or none.
 pub fn items(list: &Value) -> std::slice::Iter<'_, Value> {

@@ -20,57 +20,12 @@ mod steps;
 mod tekton;
 mod workload;
 
-use std::fmt;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 pub use checkout::cloning_container;
 pub use options::BuildOptions;
 pub use source::split_userinfo;
 pub use workload::Workload;
 
-/// How a workload gets its image and its sources.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Strategy {
-    /// As it was submitted.
-    #[default]
-    Same,
-    /// An image built by OpenShift's Source-to-Image.
-    S2i,
-    /// An image built by a Tekton pipeline.
-    Tekton,
-    /// The pre-built image, with the sources cloned at start.
-    Prebuilt,
-}
-
-impl Strategy {
-    pub fn builds(self) -> bool {
-        matches!(self, Self::S2i | Self::Tekton)
-    }
-
-    /// Its name in a sentence.
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Same => "an unchanged retry",
-            Self::S2i => "S2I",
-            Self::Tekton => "Tekton",
-            Self::Prebuilt => "the pre-built image",
-        }
-    }
-}
-
-impl fmt::Display for Strategy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Same => "same",
-            Self::S2i => "s2i",
-            Self::Tekton => "tekton",
-            Self::Prebuilt => "prebuilt",
-        })
-    }
-}
+pub use crate::rules::Strategy;
 
 /// Why a strategy cannot be taken.
 #[derive(Clone, Debug, PartialEq)]

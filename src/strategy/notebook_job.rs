@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::manifest::{field, set, text};
 use super::source::{GitSource, split_userinfo};
 use super::{BuildOptions, Strategy, Unsuitable};
-use crate::diagnose::Cause;
-use crate::diagnose::causes::git;
-use crate::model::{Kind, Object};
+use crate::k8s::{Kind, Object};
+use crate::rules::Cause;
+use crate::rules::causes::git;
 
 pub const CLONE_CONTAINER: &str = "git-clone";
 pub const MAIN_CONTAINER: &str = "validator";

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::source::GitSource;
 use super::{BuildOptions, Strategy, Unsuitable, image, s2i, tekton};
-use crate::model::Manifest;
+use crate::k8s::Manifest;
 
 #[derive(Clone, Debug, Default)]
 pub struct Recipe {

@@ -6,7 +6,7 @@ use super::manifest::{items, text};
 use super::recipe::{Destination, Dockerfile, Pair, Recipe};
 use super::source::{GitSecret, GitSource, split_userinfo};
 use super::{BuildOptions, Unsuitable, image, rerun};
-use crate::model::Object;
+use crate::k8s::Object;
 use crate::redact;
 use crate::snapshot::Builders;
 
@@ -204,7 +204,7 @@ mod tests {
             (&["source", "git", "httpsProxy"], json!("http://bot:s3cr3t@proxy"), "proxy has credentials"),
             (&["strategy", "dockerStrategy", "env"], env, "refer to others"),
         ] {
-            let refusal = redo(|spec| crate::model::set_at(spec, path, value)).unwrap_err();
+            let refusal = redo(|spec| crate::k8s::set_at(spec, path, value)).unwrap_err();
             assert!(refusal.why.contains(why), "{refusal:?}");
         }
     }

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::manifest::items;
 use super::{notebook_job, tekton};
-use crate::diagnose::Finding;
-use crate::model::{Kind, Object};
+use crate::k8s::{Kind, Object};
+use crate::rules::Finding;
 
 /// The kinds that run once, and that this module can read.
 pub const KINDS: [Kind; 4] = [Kind::NOTEBOOK_JOB, Kind::BUILD, Kind::PIPELINE_RUN, Kind::TASK_RUN];

@@ -5,8 +5,8 @@ use serde_json::json;
 use super::Unsuitable;
 use super::manifest::without_nulls;
 use super::recipe::{Recipe, Run};
-use crate::model::{Kind, Manifest};
-use crate::words::some_of;
+use crate::k8s::{Kind, Manifest};
+use crate::text::some_of;
 
 pub fn build(recipe: &Recipe, run: Run) -> Result<Manifest, Unsuitable> {
     if recipe.dockerfile.is_some() {

@@ -1,6 +1,6 @@
 //! The Builds of one BuildConfig. They push to the same tag, so their order matters.
 
-use crate::model::{Kind, Meta};
+use crate::k8s::{Kind, Meta};
 
 /// Both an annotation and a label. The run policy and the history limits select by the label.
 pub const CONFIG: &str = "openshift.io/build-config.name";

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::manifest::{edit_list, set, without_nulls};
 use super::recipe::{Recipe, Run};
 use super::steps;
-use crate::model::{Kind, Manifest};
+use crate::k8s::{Kind, Manifest};
 
 pub const DIGEST: &str = "IMAGE_DIGEST";
 pub const COMMIT: &str = "COMMIT";

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::pod::PlainPod;
 use super::{BuildOptions, Strategy, notebook_job, redo};
-use crate::model::{Kind, Object};
+use crate::k8s::{Kind, Object};
 
 pub enum Workload {
     Pod(Box<PlainPod>),

@@ -10,9 +10,9 @@ use tokio::time::{Instant, timeout, timeout_at};
 use self::outlook::Outlook;
 use crate::cluster::{Changes, Cluster, Request};
 use crate::failure::{Failure, FailureKind};
-use crate::model::{Event, Kind};
-use crate::progress::StatusLine;
+use crate::k8s::{Event, Kind};
 use crate::snapshot::{Selection, Snapshot, Target};
+use crate::source::Progress;
 
 const SETTLING_INTERVAL: Duration = Duration::from_secs(1);
 /// A controller needs a moment to create the pods that a selector is meant to find.
@@ -43,12 +43,12 @@ pub async fn wait(
     cluster: &Cluster,
     selection: &Selection,
     deadline: Instant,
+    progress: &dyn Progress,
     gather: impl AsyncFn() -> Result<Snapshot, Failure>,
     judge: impl Fn(&Snapshot) -> Result<Outlook, Failure>,
 ) -> Result<(WaitEnd, Snapshot), Failure> {
     let look = async || gather().await.and_then(|snapshot| Ok((judge(&snapshot)?, snapshot)));
     let mut changes = Changes::start(cluster, watched_lists(selection)).await;
-    let mut status = StatusLine::new();
     let first_match_by = deadline.min(Instant::now() + MATCH_GRACE);
     let (mut outlook, mut snapshot) = loop {
         match look().await {
@@ -57,7 +57,7 @@ pub async fn wait(
                     && selection.labels.is_some()
                     && Instant::now() < first_match_by =>
             {
-                status.show(&failure.message);
+                progress.waiting(&failure.message);
                 let _ = timeout_at(first_match_by, changes.next()).await;
             }
             first => break first?,
@@ -72,7 +72,7 @@ pub async fn wait(
             (Outlook::Open(state), _) => (state, Duration::MAX),
             (Outlook::Settling(state), _) => (state, SETTLING_INTERVAL),
         };
-        status.show(&state);
+        progress.waiting(&state);
         let next_look = async {
             let _ = timeout(patience, changes.next()).await;
             look().await

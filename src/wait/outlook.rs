@@ -3,11 +3,12 @@
 use jiff::SignedDuration;
 use serde_json::Value;
 
-use crate::diagnose::causes::{UNKNOWN, probe, runtime, volume};
-use crate::diagnose::{Diagnosis, Finding, Health, has_exiting_build, has_new_build};
-use crate::model::{Container, Kind, Meta, Object, Pod, Subject};
+use crate::analysis::{Diagnosis, Health, has_exiting_build, has_new_build};
+use crate::k8s::{Container, Kind, Meta, Object, Pod, Subject};
+use crate::rules::Finding;
+use crate::rules::causes::{UNKNOWN, probe, runtime, volume};
 use crate::snapshot::Snapshot;
-use crate::words::some_of;
+use crate::text::some_of;
 
 /// A cluster autoscaler looks every 10 s, and only then says that it is adding a node.
 const AUTOSCALER_GRACE: SignedDuration = SignedDuration::from_secs(15);

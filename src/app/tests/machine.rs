@@ -14,12 +14,13 @@ use super::api::{Api, Call, Reply};
 use super::audit::Audit;
 use super::controllers::Controllers;
 use super::workloads::Workload;
+use crate::app::FailOn;
 use crate::app::recover::Request;
 use crate::backoff::Backoff;
 use crate::backoff::tests::DEFAULTS;
 use crate::cluster::Cluster;
 use crate::execute::{Approver, Environment, Observer, Settings};
-use crate::model::Subject;
+use crate::k8s::Subject;
 use crate::recovery::{Outcome, PlanLine, RecoveryOptions, Strategy};
 use crate::report::DiagnosisReport;
 use crate::strategy::BuildOptions;
@@ -227,6 +228,7 @@ impl Machine {
             selection: &selection,
             settings: Settings { options: options(), dry_run: false, reset: false, concurrency: 1 },
             takes_all: false,
+            fail_on: FailOn::Any,
             deadline: Instant::now() + Duration::from_secs(200),
             state_folder: Some(self.state.path().to_owned()),
         };

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::api::NAMESPACE;
-use crate::model::Kind;
+use crate::k8s::Kind;
 use crate::snapshot::{Selection, Target};
 
 pub const NAME: &str = "work";

@@ -12,9 +12,9 @@ use std::time::Duration;
 
 pub use backoff::BackoffFlags;
 pub use deadline::DeadlineFlag;
-pub use output::{FailOn, OutputFlags, screen};
+pub use output::{OutputFlags, screen};
 pub use recovery::RecoveryFlags;
-pub use source::{Source, SourceFlags};
+pub use source::SourceFlags;
 pub use targets::parse_targets;
 
 /// Longer than anyone waits, and short enough to add to any instant.

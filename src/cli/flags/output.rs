@@ -3,8 +3,10 @@
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
+use clap::builder::PossibleValue;
 use clap::{ColorChoice, ValueEnum};
 
+use crate::app::FailOn;
 use crate::cli::output::{GitHub, Output, ReportFile};
 use crate::failure::Failure;
 use crate::report::Format;
@@ -34,21 +36,33 @@ pub struct OutputFlags {
     no_github: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum FailOn {
-    Any,
-    Permanent,
-    Never,
+impl ValueEnum for FailOn {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Any, Self::Permanent, Self::Never]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(PossibleValue::new(match self {
+            Self::Any => "any",
+            Self::Permanent => "permanent",
+            Self::Never => "never",
+        }))
+    }
 }
 
-impl FailOn {
-    /// Whether a failure makes the exit code 1.
-    pub fn counts(self, is_transient: bool) -> bool {
-        match self {
-            Self::Any => true,
-            Self::Permanent => !is_transient,
-            Self::Never => false,
-        }
+impl ValueEnum for Format {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Text, Self::Json, Self::Yaml, Self::Markdown, Self::Junit]
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(match self {
+            Self::Text => PossibleValue::new("text"),
+            Self::Json => PossibleValue::new("json"),
+            Self::Yaml => PossibleValue::new("yaml"),
+            Self::Markdown => PossibleValue::new("markdown").alias("md"),
+            Self::Junit => PossibleValue::new("junit"),
+        })
     }
 }
 

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use super::build::BuildFlags;
 use crate::execute::Settings;
-use crate::model::Quantity;
+use crate::k8s::Quantity;
 use crate::recovery::{RecoveryOptions, Strategy};
 
 #[derive(clap::Args)]

@@ -6,11 +6,9 @@ use std::time::Duration;
 use super::{BackoffFlags, LONGEST_DURATION, parse_duration};
 use crate::cluster::{Cluster, ConnectOptions};
 use crate::failure::Failure;
-use crate::gather::gather_showing;
-use crate::model::LabelSelector;
-use crate::progress::Progress;
-use crate::snapshot::{Selection, Snapshot, Target};
-use crate::{files, redact};
+use crate::k8s::LabelSelector;
+use crate::snapshot::{Selection, Target};
+use crate::source::Source;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Source")]
@@ -47,38 +45,6 @@ pub struct SourceFlags {
     request_timeout: Duration,
     #[command(flatten)]
     pub backoff: BackoffFlags,
-}
-
-pub enum Source {
-    Cluster(Box<Cluster>),
-    Files { paths: Vec<PathBuf>, logs: Vec<String> },
-}
-
-impl Source {
-    /// The redacted evidence for `selection`.
-    pub async fn read(&self, selection: Selection) -> Result<Snapshot, Failure> {
-        match self {
-            Self::Cluster(cluster) => {
-                let progress = Progress::hidden();
-                progress.show_during(gather_showing(cluster, &selection, &progress)).await
-            }
-            Self::Files { paths, logs } => {
-                let mut data = files::load(paths, logs, selection)?;
-                redact::cluster_data(&mut data);
-                Ok(Snapshot::new(data))
-            }
-        }
-    }
-
-    /// The cluster, for something that files cannot serve, such as `--wait`.
-    pub fn cluster_for(&self, purpose: &str) -> Result<&Cluster, Failure> {
-        match self {
-            Self::Cluster(cluster) => Ok(cluster),
-            Self::Files { .. } => {
-                Err(Failure::usage(format!("{purpose} needs a cluster, and -f reads files"), "drop one of the two"))
-            }
-        }
-    }
 }
 
 impl SourceFlags {

@@ -1,7 +1,7 @@
 //! `KIND NAME...` and `KIND/NAME...`, as kubectl takes them.
 
 use crate::failure::{Failure, closest};
-use crate::model::Kind;
+use crate::k8s::Kind;
 use crate::snapshot::Target;
 
 pub fn parse_targets(words: &[String]) -> Result<Vec<Target>, Failure> {

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::cluster::{ApiError, Cluster};
-use crate::model::{Kind, Meta, Object};
+use crate::k8s::{Kind, Meta, Object};
 
 pub const SERVICE_ACCOUNT: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts", "serviceaccount");
 

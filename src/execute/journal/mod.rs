@@ -181,7 +181,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::model::{Kind, Subject};
+    use crate::k8s::{Kind, Subject};
 
     /// Whether `now` has every value that `then` has.
     fn keeps(now: &Value, then: &Value) -> bool {

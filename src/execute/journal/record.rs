@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::identity::NamespaceIdentity;
-use crate::diagnose::Finding;
-use crate::model::Manifest;
+use crate::k8s::Manifest;
 use crate::recovery::decision::{Action, RecoveryTarget};
 use crate::recovery::history::History;
+use crate::rules::Finding;
 use crate::snapshot::{Gap, LogTail, Selection};
 
 pub const VERSION: u32 = 1;

@@ -7,22 +7,23 @@ use async_trait::async_trait;
 use super::build_result::BuildStatus;
 use super::replace_pod::ReplacePod;
 use super::{Judged, Operation, Settling};
+use crate::analysis::Health;
 use crate::cluster::{Changes, Permission, Propagation, Request, WriteOutcome};
-use crate::diagnose::causes::build;
-use crate::diagnose::{Finding, Health};
 use crate::execute::context::Context;
 use crate::execute::error::StepError;
 use crate::execute::journal::{Pending, SERVICE_ACCOUNT};
 use crate::execute::observe::{self, Look};
 use crate::execute::{preflight, save};
-use crate::gather;
-use crate::model::{Kind, Manifest, Object};
+use crate::k8s::{Kind, Manifest, Object};
 use crate::recovery::PlanLine;
 use crate::recovery::decision::fallback::BuildCapabilities;
 use crate::recovery::decision::switching::{BUILD_ACCOUNTS, BUILD_FOR};
 use crate::recovery::decision::{Action, Build, Observation, Stop, as_submitted};
 use crate::recovery::history::{HISTORY, History};
 use crate::recovery::switch::BuildFailure;
+use crate::rules::Finding;
+use crate::rules::causes::build;
+use crate::source::gather;
 use crate::strategy::{pod, run};
 
 /// The build's deadline comes with time alone.

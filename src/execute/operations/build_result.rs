@@ -2,18 +2,19 @@
 
 use std::time::Duration;
 
+use crate::analysis::{Analyzer, Health, has_exiting_build};
 use crate::cluster::Cluster;
-use crate::diagnose::causes::build;
-use crate::diagnose::{Analyzer, Evidence, Finding, Health, RuleContext, has_exiting_build};
 use crate::execute::error::StepError;
 use crate::failure::FailureKind;
-use crate::gather::gather;
-use crate::model::Object;
+use crate::k8s::Object;
 use crate::recovery::decision::Build;
 use crate::recovery::decision::switching::BUILD_FOR;
+use crate::rules::causes::build;
+use crate::rules::{Evidence, Finding, RuleContext};
 use crate::snapshot::{Selection, Snapshot};
+use crate::source::gather::gather;
 use crate::strategy::{image, run};
-use crate::words::span;
+use crate::text::span;
 
 pub struct BuildStatus {
     pub snapshot: Snapshot,

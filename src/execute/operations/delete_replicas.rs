@@ -11,7 +11,7 @@ use crate::execute::context::Context;
 use crate::execute::error::StepError;
 use crate::execute::journal::Pending;
 use crate::execute::{delete, dependents, preflight};
-use crate::model::{Manifest, Subject};
+use crate::k8s::{Manifest, Subject};
 use crate::recovery::PlanLine;
 use crate::recovery::decision::memory::Raise;
 use crate::recovery::decision::{Observation, PodToDelete, as_submitted, quota};

@@ -13,7 +13,7 @@ use super::context::Context;
 use super::error::StepError;
 use super::journal::Pending;
 use crate::cluster::Permission;
-use crate::model::Manifest;
+use crate::k8s::Manifest;
 use crate::recovery::PlanLine;
 use crate::recovery::decision::{Action, Observation};
 use crate::recovery::history::History;

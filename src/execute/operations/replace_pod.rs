@@ -10,7 +10,7 @@ use crate::execute::context::Context;
 use crate::execute::error::StepError;
 use crate::execute::journal::Pending;
 use crate::execute::{delete, dependents, preflight};
-use crate::model::{Kind, Manifest};
+use crate::k8s::{Kind, Manifest};
 use crate::recovery::PlanLine;
 use crate::recovery::decision::{Observation, PodToDelete, Stop};
 use crate::recovery::history::History;

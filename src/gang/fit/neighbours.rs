@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::rules::{affinity_terms, anti_affinity_terms, hard_spreads, is_cordoned_for, matches_labels, untolerated};
 use super::{NodeSet, NodeState};
-use crate::model::{Pod, PodAffinityTerm, SpreadConstraint};
+use crate::k8s::{Pod, PodAffinityTerm, SpreadConstraint};
 
 pub struct Neighbours {
     /// One tally a term, of the pods that match all the terms.

@@ -7,7 +7,7 @@ use super::neighbours::Neighbours;
 use super::rules::{is_cordoned_for, matches_labels, taken_port, untolerated};
 use super::{Amounts, NodeSet, NodeState, PodShape};
 use crate::gang::check::is_reserved_taint;
-use crate::model::Quantity;
+use crate::k8s::Quantity;
 
 /// Why a node does not take a pod, in the order in which they are best put right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

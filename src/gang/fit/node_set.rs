@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::rules::anti_affinity_terms;
 use super::{Amounts, POD_SLOTS, PodShape, labels_read_by, requests_of};
-use crate::model::{Kind, Labels, Node, Pod, PodAffinityTerm, Quantity, Resources};
+use crate::k8s::{Kind, Labels, Node, Pod, PodAffinityTerm, Quantity, Resources};
 use crate::snapshot::Snapshot;
 
 /// The lowest priority of Kubernetes' own critical pods.

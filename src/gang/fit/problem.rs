@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::node_filter::NodeFilter;
 use super::{Amounts, Batch, FillOrder, NodeSet, NodeState, Placement, PodShape, Rejection, Scenario};
 use crate::gang::task::Task;
-use crate::model::Quantity;
+use crate::k8s::Quantity;
 
 pub struct Problem<'s, 'a> {
     pub scenario: &'s Scenario<'a>,

@@ -1,6 +1,6 @@
 //! How much room a pod takes, as schedulers count it.
 
-use crate::model::{Container, Pod, Quantity, Requirements, Resources};
+use crate::k8s::{Container, Pod, Quantity, Requirements, Resources};
 
 /// The resource of which every pod takes one.
 pub const POD_SLOTS: &str = "pods";

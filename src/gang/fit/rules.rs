@@ -1,6 +1,6 @@
 //! The rules between one pod and one node: taints, node labels and host ports.
 
-use crate::model::{
+use crate::k8s::{
     Node, NodeSelectorTerm, Pod, PodAffinityTerm, PodSpec, Port, Requirement, SpreadConstraint, Taint, is_default,
 };
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::requests_of;
 use super::rules::{affinity_terms, anti_affinity_terms, host_ports};
-use crate::model::{Container, Meta, Pod, PodSpec, Port, Resources};
+use crate::k8s::{Container, Meta, Pod, PodSpec, Port, Resources};
 
 #[derive(Clone, Debug, Default)]
 pub struct PodShape {

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-use crate::diagnose::wording::pattern;
+use crate::text::pattern;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Message {

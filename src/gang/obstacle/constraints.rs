@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::clears_by_itself;
-use crate::diagnose::Finding;
-use crate::diagnose::causes::schedule;
 use crate::failure::closest;
 use crate::gang::fit::rules::{self, affinity_terms, anti_affinity_terms, hard_spreads, taken_port, untolerated};
 use crate::gang::fit::{NodeSet, NodeState, Problem, Rejection};
 use crate::gang::names::{TaskNames, fold, seen_from};
-use crate::model::{LabelSelector, Pod, Requirement, Taint};
-use crate::words::{count, some_of};
+use crate::k8s::{LabelSelector, Pod, Requirement, Taint};
+use crate::rules::Finding;
+use crate::rules::causes::schedule;
+use crate::text::{count, some_of};
 
 pub fn labels(problem: &Problem, who: &TaskNames) -> Finding {
     let (spec, nodes) = (&problem.shape().pod.spec, problem.nodes_with(&[Rejection::Labels]));

@@ -1,8 +1,6 @@
 //! The last resort, when the scheduler holds a gang back and no task that was read is to blame.
 
 use super::{Blocker, refusal};
-use crate::diagnose::causes::{Retry, UNKNOWN};
-use crate::diagnose::{Confidence, Finding};
 use crate::gang::context::GangContext;
 use crate::gang::group::Group;
 use crate::gang::message::Message;
@@ -10,7 +8,9 @@ use crate::gang::names::TaskNames;
 use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::task::Task;
 use crate::gang::verdict::SchedulerVerdict;
-use crate::model::Pod;
+use crate::k8s::Pod;
+use crate::rules::causes::UNKNOWN;
+use crate::rules::{Confidence, Finding, Retry};
 
 /// The task that a gang summary blames, if any, and the hold. `None` if the scheduler's words are out of date.
 pub fn from_group_condition(

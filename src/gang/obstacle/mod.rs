@@ -17,7 +17,7 @@ use super::fit::{Problem, Rejection};
 use super::names::TaskNames;
 use super::remedy::Advice;
 use super::task::Task;
-use crate::diagnose::Finding;
+use crate::rules::Finding;
 use crate::snapshot::Snapshot;
 
 /// An obstacle that the fit does not model, with what to do about it.

@@ -2,8 +2,8 @@
 
 use jiff::SignedDuration;
 
-use crate::diagnose::{Evidence, Finding};
-use crate::model::Pod;
+use crate::k8s::Pod;
+use crate::rules::{Evidence, Finding};
 use crate::snapshot::Snapshot;
 
 /// Cluster Autoscaler's default limit for a new node to arrive.

@@ -1,7 +1,6 @@
 //! An obstacle known only from the scheduler's words.
 
 use super::{Blocker, clears_by_itself};
-use crate::diagnose::{Confidence, Finding};
 use crate::gang::check::{Filter, NearestReasons, taint_in};
 use crate::gang::claims::{claim_finding, claims_of, unusable_claims};
 use crate::gang::context::GangContext;
@@ -10,9 +9,10 @@ use crate::gang::fit::{Amounts, requests_of};
 use crate::gang::names::{TaskNames, amount};
 use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::verdict::SchedulerVerdict;
+use crate::k8s::{Pod, Quantity};
 use crate::kubectl::Kubectl;
-use crate::model::{Pod, Quantity};
-use crate::words::some_of;
+use crate::rules::{Confidence, Finding};
+use crate::text::some_of;
 
 /// `pod` is one of the tasks called `who`, or a blank if none of them was read.
 pub fn refusal(who: &TaskNames, pod: &Pod, verdict: &SchedulerVerdict, context: &GangContext) -> Blocker {

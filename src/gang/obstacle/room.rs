@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 
 use super::clears_by_itself;
-use crate::diagnose::Finding;
-use crate::diagnose::causes::schedule::{FRAGMENTED, INSUFFICIENT_RESOURCES};
 use crate::failure::closest;
 use crate::gang::fit::{Amounts, BoundPod, NodeState, Problem, Rejection};
 use crate::gang::names::{TaskNames, amount, figure, fold, seen_from};
 use crate::gang::report::{NodeRoom, Room};
-use crate::model::Quantity;
-use crate::words::{count, some_of};
+use crate::k8s::Quantity;
+use crate::rules::Finding;
+use crate::rules::causes::schedule::{FRAGMENTED, INSUFFICIENT_RESOURCES};
+use crate::text::{count, some_of};
 
 const TABLE_ROWS: usize = 5;
 

@@ -12,8 +12,8 @@ use super::fit::{Problem, Rejection, Scenario};
 use super::group::Group;
 use super::names::natural_order;
 use super::report::{Effect, Remedy};
-use crate::diagnose::Cause;
 use crate::kubectl::Kubectl;
+use crate::rules::Cause;
 use crate::snapshot::Snapshot;
 
 /// A command that names more objects than this is no longer one that a person should paste.

@@ -8,10 +8,10 @@ use crate::gang::fit::rules::{self, CORDON_TAINT, affinity_terms, untolerated};
 use crate::gang::fit::{PodShape, Problem, Rejection};
 use crate::gang::names::fold;
 use crate::gang::obstacle::taint_text;
+use crate::k8s::{Labels, Requirement, Taint};
 use crate::kubectl::Kubectl;
-use crate::model::{Labels, Requirement, Taint};
 use crate::snapshot::Snapshot;
-use crate::words::some_of;
+use crate::text::some_of;
 
 /// As few of `nodes` as will do, by name, and those names as a phrase.
 fn pick(problem: &Problem, rejection: Rejection, mut nodes: Vec<usize>) -> Option<(Vec<String>, String)> {

@@ -5,8 +5,8 @@ use super::{Advice, Proposal, RemedyRank};
 use crate::failure::closest;
 use crate::gang::fit::{Amounts, POD_SLOTS, Problem, Rejection, asked_by};
 use crate::gang::names::figure;
+use crate::k8s::{Kind, PodSpec, Quantity, Requirements, Resources};
 use crate::kubectl::Kubectl;
-use crate::model::{Kind, PodSpec, Quantity, Requirements, Resources};
 use crate::snapshot::Snapshot;
 
 /// On nodes that are merely full, a request is not cut to less than this fraction of itself.

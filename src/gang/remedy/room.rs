@@ -8,10 +8,10 @@ use crate::gang::fit::{Amounts, BoundPod, FillOrder, NodeState, POD_SLOTS, Probl
 use crate::gang::names::{TaskNames, amount, fold, seen_from};
 use crate::gang::obstacle::conflicting_pods;
 use crate::gang::schedulers::membership;
+use crate::k8s::{Pod, Quantity, Resources};
 use crate::kubectl::Kubectl;
-use crate::model::{Pod, Quantity, Resources};
 use crate::snapshot::Snapshot;
-use crate::words::{count, some_of};
+use crate::text::{count, some_of};
 
 pub const CURED_BY_NEW_NODES: [Rejection; 6] = [
     Rejection::AntiAffinity,

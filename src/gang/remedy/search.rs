@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{Advice, Proposal, RemedyStep, TACTICS};
-use crate::diagnose::Finding;
-use crate::diagnose::causes::UNKNOWN;
 use crate::gang::fit::{Placement, Problem, Scenario};
 use crate::gang::obstacle;
 use crate::gang::report::Effect;
+use crate::rules::Finding;
+use crate::rules::causes::UNKNOWN;
 use crate::snapshot::Snapshot;
 
 const MAX_STEPS: usize = 8;

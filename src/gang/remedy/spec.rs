@@ -8,10 +8,10 @@ use crate::gang::fit::rules::{self, NAME_FIELD};
 use crate::gang::fit::{Problem, Rejection};
 use crate::gang::names::TaskNames;
 use crate::gang::obstacle::{taint_text, who};
+use crate::k8s::{PodSpec, Requirement, Taint, Toleration};
 use crate::kubectl::Kubectl;
-use crate::model::{PodSpec, Requirement, Taint, Toleration};
 use crate::snapshot::Snapshot;
-use crate::words::some_of;
+use crate::text::some_of;
 
 pub const RESUBMIT: &str = "This needs new pods, from a changed manifest.";
 

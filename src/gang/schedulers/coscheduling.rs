@@ -1,14 +1,14 @@
 //! The coscheduling plugin of scheduler-plugins. Its group has a phase only, and all reasons are on the pods.
 
 use super::{Scheduler, count_at};
-use crate::diagnose::Finding;
-use crate::diagnose::causes::schedule;
 use crate::gang::context::GangContext;
 use crate::gang::group::{GangSpec, Group, Phase};
 use crate::gang::obstacle::Blocker;
 use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::task::Task;
-use crate::model::{Kind, Object, Pod};
+use crate::k8s::{Kind, Object, Pod};
+use crate::rules::Finding;
+use crate::rules::causes::schedule;
 use crate::snapshot::Snapshot;
 
 /// The current label, then the one used up to v0.24.

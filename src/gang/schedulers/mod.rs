@@ -10,8 +10,8 @@ use super::context::GangContext;
 use super::group::{GangSpec, Group};
 use super::obstacle::Blocker;
 use super::task::Task;
+use crate::k8s::{Kind, Object, Pod, Subject};
 use crate::kubectl::Kubectl;
-use crate::model::{Kind, Object, Pod, Subject};
 use crate::snapshot::Snapshot;
 
 pub const ALL: [&dyn Scheduler; 2] = [&volcano::Volcano, &coscheduling::Coscheduling];

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde_json::json;
 
 use super::{Scheduler, count_at, patch, volcano_queue};
-use crate::diagnose::Evidence;
 use crate::gang::context::GangContext;
 use crate::gang::group::{GangSpec, Group, Phase};
 use crate::gang::obstacle::Blocker;
 use crate::gang::task::Task;
-use crate::model::{Kind, Object, Pod, api_structs};
+use crate::k8s::{Kind, Object, Pod, api_structs};
+use crate::rules::Evidence;
 use crate::snapshot::Snapshot;
 
 const GROUP_ANNOTATION: &str = "scheduling.k8s.io/group-name";

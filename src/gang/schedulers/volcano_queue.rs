@@ -3,8 +3,6 @@
 use serde_json::json;
 
 use super::patch;
-use crate::diagnose::causes::{queue, quota};
-use crate::diagnose::{Evidence, Finding};
 use crate::failure::closest;
 use crate::gang::context::GangContext;
 use crate::gang::fit::{Amounts, requests_of};
@@ -13,9 +11,11 @@ use crate::gang::names::{amount, figure};
 use crate::gang::obstacle::{Blocker, clears_by_itself};
 use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::task::Task;
+use crate::k8s::{Kind, Object, Quantity, Resources, Subject};
 use crate::kubectl::{Kubectl, quote};
-use crate::model::{Kind, Object, Quantity, Resources, Subject};
-use crate::words::some_of;
+use crate::rules::causes::{queue, quota};
+use crate::rules::{Evidence, Finding};
+use crate::text::some_of;
 
 /// Parent links in a file can form a cycle.
 const MAX_QUEUE_DEPTH: usize = 8;

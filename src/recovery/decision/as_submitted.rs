@@ -7,7 +7,7 @@
 use serde_json::{Map, Value, json};
 
 use super::volcano;
-use crate::model::{Kind, LAST_APPLIED, Manifest, set_at};
+use crate::k8s::{Kind, LAST_APPLIED, Manifest, set_at};
 
 /// Admission computes these, and refuses a pod that brings other values or any at all.
 const COMPUTED: [&str; 5] = ["priority", "preemptionPolicy", "overhead", "ephemeralContainers", "serviceAccount"];

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Action, DecisionInput, Stop, successor};
-use crate::model::{Kind, Manifest, Meta, Object, set_at};
+use crate::k8s::{Kind, Manifest, Meta, Object, set_at};
 use crate::recovery::history::History;
 use crate::snapshot::Snapshot;
 use crate::strategy::siblings::{self, CONFIG, CONFIG_OF_ORIGIN, CONFIG_SHORT, NUMBER, RUN_POLICY};

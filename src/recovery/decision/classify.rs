@@ -3,8 +3,8 @@
 use super::focus::{Focus, is_staying};
 use super::switching::{BUILD_FOR, BUILD_FOR_POD};
 use super::{Class, job_rerun, successor};
-use crate::diagnose::latest_build;
-use crate::model::{Kind, Meta, Object, OwnerReference, Pod, Subject};
+use crate::analysis::latest_build;
+use crate::k8s::{Kind, Meta, Object, OwnerReference, Pod, Subject};
 use crate::snapshot::Snapshot;
 use crate::strategy::notebook_job;
 

@@ -5,7 +5,7 @@ use std::mem::{Discriminant, discriminant};
 use serde_json::Value;
 
 use super::{Action, Observation, Plan, as_submitted};
-use crate::model::Kind;
+use crate::k8s::Kind;
 use crate::recovery::Strategy;
 use crate::recovery::switch::Switch;
 

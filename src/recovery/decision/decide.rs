@@ -5,14 +5,15 @@ use std::time::Duration;
 use super::fallback::{self, BuildCapabilities};
 use super::memory::Raise;
 use super::{Class, Observation, Plan, RecoveryTarget, Stop, as_submitted, job_rerun, owner, successor};
+use crate::analysis::{Health, has_exiting_build};
 use crate::backoff::Backoff;
-use crate::diagnose::{Finding, Health, has_exiting_build};
+use crate::k8s::{Kind, Object, Quantity};
 use crate::kubectl::Kubectl;
-use crate::model::{Kind, Object, Quantity};
 use crate::recovery::history::History;
 use crate::recovery::{PlanLine, Strategy};
+use crate::rules::Finding;
 use crate::strategy::BuildOptions;
-use crate::words::count;
+use crate::text::count;
 
 /// How long a service must stay Ready, without a restart, to count as recovered.
 const STEADY: Duration = Duration::from_secs(10);

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use super::{Stop, volcano};
-use crate::model::{Kind, Manifest};
-use crate::words::some_of;
+use crate::k8s::{Kind, Manifest};
+use crate::text::some_of;
 
 /// An object that the garbage collector would delete with a pod.
 pub struct Dependent {

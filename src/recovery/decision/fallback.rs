@@ -1,11 +1,11 @@
 //! Puts a recovery's input to the fallback tree, and turns its answer into a step.
 
 use super::{Class, DecisionInput, Plan, Step, Stop, as_submitted, switching};
-use crate::diagnose::causes::build;
-use crate::diagnose::{Cause, Finding};
-use crate::model::{Kind, Object};
+use crate::k8s::{Kind, Object};
 use crate::recovery::PlanLine;
 use crate::recovery::history::History;
+use crate::rules::causes::build;
+use crate::rules::{Cause, Finding};
 use crate::snapshot::Builders;
 use crate::strategy::choice::require_asked;
 use crate::strategy::fallback::{EarlierAttempts, FailedAttempt, FallbackContext, NoFallback};

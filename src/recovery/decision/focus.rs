@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Kind, Pod};
+use crate::k8s::{Kind, Pod};
 
 /// The picked pods, and whichever take their places.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

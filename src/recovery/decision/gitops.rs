@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::model::Manifest;
+use crate::k8s::Manifest;
 
 const ARGO_CD: [&str; 2] = ["argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance"];
 const FLUX: [&str; 2] = ["kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"];

@@ -5,10 +5,10 @@ use serde_json::Value;
 
 use super::successor::{self, SHORTEST_TTL_SECONDS};
 use super::{DecisionInput, Stop, kueue};
-use crate::model::{Kind, Meta, Object, OwnerReference, Pod};
+use crate::k8s::{Kind, Meta, Object, OwnerReference, Pod};
 use crate::recovery::{PlanLine, Strategy};
 use crate::snapshot::Snapshot;
-use crate::words::{count, span};
+use crate::text::{count, span};
 
 /// Some clients leave the controller flag off the Jobs that they make from a CronJob.
 pub fn cron_job_of(job: &Meta) -> Option<&OwnerReference> {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::as_submitted::last_applied;
-use crate::model::{Kind, Manifest, Object, set_at};
+use crate::k8s::{Kind, Manifest, Object, set_at};
 
 /// The versions that Kueue serves, newest first.
 pub const WORKLOADS: [Kind; 2] = [

@@ -5,9 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::diagnose::Finding;
-use crate::diagnose::causes::runtime::OOM_KILLED;
-use crate::model::{Pod, Quantity, set_at};
+use crate::k8s::{Pod, Quantity, set_at};
+use crate::rules::Finding;
+use crate::rules::causes::runtime::OOM_KILLED;
 use crate::snapshot::Snapshot;
 
 const MEMORY: &str = "memory";

@@ -3,10 +3,11 @@
 use super::focus::is_staying;
 use super::target::pods_under;
 use super::{Class, PodToDelete, RecoveryTarget, job_rerun, successor};
-use crate::diagnose::causes::{UNKNOWN, node};
-use crate::diagnose::{Analyzer, Assessment, Finding, Health};
-use crate::model::{Kind, Manifest, Object, Pod, Subject};
+use crate::analysis::{Analyzer, Assessment, Health};
+use crate::k8s::{Kind, Manifest, Object, Pod, Subject};
 use crate::recovery::history::{HISTORY, History};
+use crate::rules::Finding;
+use crate::rules::causes::{UNKNOWN, node};
 use crate::snapshot::{Gap, Snapshot};
 use crate::strategy::run;
 

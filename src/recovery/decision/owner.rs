@@ -6,11 +6,11 @@ use super::memory::Raise;
 use super::{
     Action, Class, DecisionInput, PodToDelete, Stop, as_submitted, build_rerun, gitops, job_rerun, successor, volcano,
 };
-use crate::diagnose::Finding;
-use crate::diagnose::causes::node;
+use crate::k8s::{Kind, Manifest, Pod};
 use crate::kubectl::Kubectl;
-use crate::model::{Kind, Manifest, Pod};
-use crate::words::some_of;
+use crate::rules::Finding;
+use crate::rules::causes::node;
+use crate::text::some_of;
 
 /// The action that runs the workload again as it is, but for `raise`.
 pub fn repeat(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Stop> {

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::{RecoveryTarget, successor};
-use crate::diagnose::{Diagnosis, Finding};
+use crate::analysis::Diagnosis;
 use crate::failure::Failure;
-use crate::model::{Kind, Subject, same_uid};
+use crate::k8s::{Kind, Subject, same_uid};
 use crate::recovery::history::HISTORY;
+use crate::rules::Finding;
 use crate::snapshot::Snapshot;
-use crate::words::some_of;
+use crate::text::some_of;
 
 /// `own` are the unfinished recoveries of the same command, and `adopted` those of others that it covers.
 pub fn pick(

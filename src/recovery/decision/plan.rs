@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::as_submitted::REQUIRED_SCC;
 use super::memory::Raise;
-use crate::diagnose::{self, Cause};
-use crate::model::{Manifest, Pod, Subject};
+use crate::k8s::{Manifest, Pod, Subject};
 use crate::recovery::switch::{BUILD, Switch};
 use crate::recovery::{Outcome, PlanLine, Strategy};
+use crate::rules::{Cause, Suggestion};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
@@ -60,7 +60,7 @@ pub struct PodToDelete {
 pub struct Stop {
     pub outcome: Outcome,
     pub why: String,
-    pub actions: Vec<diagnose::Suggestion>,
+    pub actions: Vec<Suggestion>,
 }
 
 impl Plan {
@@ -168,12 +168,12 @@ impl Stop {
     }
 
     pub fn advise(mut self, summary: impl Into<String>) -> Self {
-        self.actions.push(diagnose::Suggestion { summary: summary.into(), command: None });
+        self.actions.push(Suggestion { summary: summary.into(), command: None });
         self
     }
 
     pub fn suggest(mut self, summary: impl Into<String>, command: String) -> Self {
-        self.actions.push(diagnose::Suggestion { summary: summary.into(), command: Some(command) });
+        self.actions.push(Suggestion { summary: summary.into(), command: Some(command) });
         self
     }
 }

@@ -1,6 +1,6 @@
 //! Whether a quota that refuses the new pod will have room for it once the old one is gone.
 
-use crate::model::{Container, Object, Pod, Quantity, Requirements, Resources};
+use crate::k8s::{Container, Object, Pod, Quantity, Requirements, Resources};
 
 pub fn is_refusal(message: &str) -> bool {
     message.contains("exceeded quota")

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{gitops, job_rerun};
-use crate::model::{Kind, Labels, Manifest, Meta, Object, Subject};
+use crate::k8s::{Kind, Labels, Manifest, Meta, Object, Subject};
 use crate::strategy::{rerun, run};
 
 /// The label that finds every successor of one run.
@@ -36,7 +36,7 @@ const NOT_INHERITED: [&str; 5] = [
 /// The rerun that has succeeded in this run's place.
 pub fn superseded_by(run: &Meta) -> Option<&str> {
     run.annotation(SUPERSEDED_BY)
-        .filter(|_| run.annotation(SUPERSEDED_UID).is_none_or(|uid| crate::model::same_uid(uid, &run.uid)))
+        .filter(|_| run.annotation(SUPERSEDED_UID).is_none_or(|uid| crate::k8s::same_uid(uid, &run.uid)))
 }
 
 pub fn can_rerun(kind: Kind) -> bool {

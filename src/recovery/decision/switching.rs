@@ -5,15 +5,15 @@ use sha2::{Digest, Sha256};
 
 use super::plan::Build;
 use super::{Action, DecisionInput, Plan, Stop, as_submitted, build_rerun, gitops, owner, successor};
-use crate::diagnose::Finding;
-use crate::model::{Kind, Manifest, Object, Pod};
+use crate::k8s::{Kind, Manifest, Object, Pod};
 use crate::recovery::PlanLine;
 use crate::recovery::switch::{BUILD, ImageAndSource, Switch};
+use crate::rules::Finding;
 use crate::snapshot::Builders;
 use crate::strategy::pod::{Observed, PlainPod, Rebuild};
 use crate::strategy::recipe::{Recipe, Run};
 use crate::strategy::{Strategy, Unsuitable, Workload, image, notebook_job, redo};
-use crate::words::{some_of, span};
+use crate::text::{some_of, span};
 
 /// The label of a build that nbv made, whose value is the UID of the pod that it is for.
 pub const BUILD_FOR: &str = "recovery.nbv/build-for";

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::classify::{Classified, classify};
 use super::focus::Focus;
-use crate::model::{Kind, Object, Pod, Subject};
+use crate::k8s::{Kind, Object, Pod, Subject};
 use crate::snapshot::Snapshot;
 
 /// The journal stores it.

@@ -6,13 +6,15 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::*;
+use crate::analysis::Health;
 use crate::backoff::Backoff;
 use crate::backoff::tests::{DEFAULTS, any_policy, on_paused_clock};
-use crate::diagnose::causes::{git, node, runtime};
-use crate::diagnose::{Cause, Finding, Health};
-use crate::model::{Kind, Manifest, Pod, Quantity};
+use crate::k8s::{Kind, Manifest, Pod, Quantity};
 use crate::recovery::history::History;
 use crate::recovery::{Attempt, Strategy};
+use crate::rules::causes::{git, node, runtime};
+use crate::rules::{Cause, Finding};
+use crate::slots;
 use crate::snapshot::{ClusterData, Snapshot};
 
 fn pod() -> Value {
@@ -118,7 +120,7 @@ proptest! {
                     }
                 };
                 prop_assert!(insists || Finding::new(cause, "").is_transient || plan.change.is_some());
-                policy.pause(policy.delay(history.escalation(now), None)).await;
+                slots::pause(&policy, policy.delay(history.escalation(now), None)).await;
                 history.attempts.push(attempt(&plan, Timestamp::UNIX_EPOCH + started.elapsed()));
                 prop_assert!(history.used(plan.strategy) <= policy.max_retries as usize);
                 prop_assert!(history.attempts.len() <= policy.max_total_retries as usize);

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Stop;
-use crate::model::{Meta, Object, Pod};
+use crate::k8s::{Meta, Object, Pod};
 
 pub const GROUP_NAME: &str = "scheduling.k8s.io/group-name";
 const DEFAULT_MAX_RETRY: i64 = 3;

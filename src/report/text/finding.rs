@@ -1,8 +1,8 @@
 //! One finding in full.
 
-use crate::diagnose::{Confidence, Evidence, Finding};
 use crate::report::layout::{Page, Tone, shorten};
-use crate::words::{count, some_of, span};
+use crate::rules::{Confidence, Evidence, Finding};
+use crate::text::{count, some_of, span};
 
 const NAMES_SHOWN: usize = 3;
 /// A longer quote loses its middle. JSON has all of it.

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use super::gang_histograms::histograms;
 use super::{write_finding, write_gaps};
-use crate::diagnose::Finding;
 use crate::gang::names::fold;
 use crate::gang::report::{Effect, GangReport, GroupReport, GroupState, Remedy, Room, TaskState};
 use crate::report::layout::{Page, Screen, Tone, shorten};
-use crate::words::count;
+use crate::rules::Finding;
+use crate::text::count;
 
 /// The overview has the others.
 const MOST_IN_FULL: usize = 8;

@@ -6,7 +6,7 @@ use crate::gang::message::NodeReason;
 use crate::gang::names::fold;
 use crate::gang::report::{GroupReport, TaskState};
 use crate::report::layout::{Page, shorten};
-use crate::words::count;
+use crate::text::count;
 
 const MOST_HISTOGRAMS: usize = 2;
 const MOST_REASONS: usize = 4;

@@ -11,7 +11,7 @@ pub use gang::gangs;
 use super::DiagnosisReport;
 use super::layout::{Page, Screen, Tone};
 use crate::snapshot::Gap;
-use crate::words::count;
+use crate::text::count;
 
 /// With more findings than this, one of each cause is shown in full, up to as many.
 const MOST_IN_FULL: usize = 5;

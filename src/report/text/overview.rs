@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use crate::diagnose::Finding;
-use crate::model::Subject;
+use crate::k8s::Subject;
 use crate::report::DiagnosisReport;
 use crate::report::layout::{Page, Tone, bar};
-use crate::words::count;
+use crate::rules::Finding;
+use crate::text::count;
 
 const MOST_ROWS: usize = 20;
 

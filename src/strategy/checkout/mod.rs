@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::manifest::{items, text};
 use super::source::{GitSecret, split_userinfo};
 use super::steps;
-use crate::model::Pod;
+use crate::k8s::Pod;
 
 pub use credentials::holds_a_credential;
 

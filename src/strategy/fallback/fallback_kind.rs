@@ -1,7 +1,7 @@
 //! What kind of change can cure a failure.
 
 use super::FallbackContext;
-use crate::diagnose::causes::{build, git, notebook, runtime, security, start};
+use crate::rules::causes::{build, git, notebook, runtime, security, start};
 use crate::strategy::{Strategy, Unsuitable, Workload, notebook_job};
 
 pub enum FallbackKind {

@@ -5,10 +5,10 @@ mod fallback_kind;
 mod tests;
 
 use self::fallback_kind::FallbackKind;
-use super::choice::{Choice, Rule, require_installed};
+use super::choice::{self, require_installed};
 use super::{BuildOptions, Strategy, Unsuitable, Workload, notebook_job};
-use crate::diagnose::causes::{self, Retry, build, git, runtime, security};
-use crate::diagnose::{Cause, Finding};
+use crate::rules::causes::{self, build, git, runtime, security};
+use crate::rules::{Cause, Finding, Recommendation, RecommendationRule, Retry};
 use crate::snapshot::Builders;
 
 /// The failure that an unchanged retry cannot cure, or has not cured.
@@ -50,9 +50,9 @@ pub struct NoFallback {
 }
 
 impl NoFallback {
-    fn add(&mut self, strategy: Strategy, obstacle: Unsuitable) {
-        self.reasons.push(format!("{} is skipped, because {}", strategy.title(), obstacle.why));
-        self.advice.extend(obstacle.advice.filter(|advice| !self.advice.contains(advice)));
+    fn add(&mut self, strategy: Strategy, unsuitable: Unsuitable) {
+        self.reasons.push(format!("{} is skipped, because {}", strategy.title(), unsuitable.why));
+        self.advice.extend(unsuitable.advice.filter(|advice| !self.advice.contains(advice)));
     }
 }
 
@@ -74,12 +74,15 @@ impl<'a> FailedAttempt<'a> {
 }
 
 impl FallbackContext<'_> {
-    pub fn first_choice(&self) -> Result<Choice, NoFallback> {
+    pub fn first_choice(&self) -> Result<Recommendation, NoFallback> {
         self.next(|_| Ok(())).map(|(choice, ())| choice)
     }
 
     /// The first strategy that may help, and that `prepare` can make ready.
-    pub fn next<T>(&self, prepare: impl Fn(Strategy) -> Result<T, Unsuitable>) -> Result<(Choice, T), NoFallback> {
+    pub fn next<T>(
+        &self,
+        prepare: impl Fn(Strategy) -> Result<T, Unsuitable>,
+    ) -> Result<(Recommendation, T), NoFallback> {
         let candidates = match self.fallback_kind() {
             FallbackKind::Build => [self.builds(), vec![self.after_failure(Strategy::Prebuilt)]].concat(),
             FallbackKind::OneOf(strategies) => strategies.iter().map(|&next| self.after_failure(next)).collect(),
@@ -91,19 +94,20 @@ impl FallbackContext<'_> {
         let mut stop_as_is = NoFallback::default();
         for choice in candidates.into_iter().filter(|choice| self.is_new(choice.strategy)) {
             match self.permit(choice.strategy).and_then(|()| prepare(choice.strategy)) {
-                Ok(prepared) => return Ok((Choice { skipped: stop_as_is.reasons, ..choice }, prepared)),
-                Err(obstacle) => stop_as_is.add(choice.strategy, obstacle),
+                Ok(prepared) => return Ok((Recommendation { skipped: stop_as_is.reasons, ..choice }, prepared)),
+                Err(unsuitable) => stop_as_is.add(choice.strategy, unsuitable),
             }
         }
         Err(stop_as_is)
     }
 
     /// Both kinds of build, the preferred one first.
-    fn builds(&self) -> Vec<Choice> {
+    fn builds(&self) -> Vec<Recommendation> {
         let image = self.workload.base_image(self.options);
         let base_image = self.builders.zip(image).and_then(|(builders, image)| builders.base_image(&image));
-        let first = Choice::preferred(self.workload, base_image);
-        let left = |strategy| Choice::new(strategy, Rule::Availability, "it is the only build left");
+        let first = choice::preferred(self.workload, base_image);
+        let left =
+            |strategy| Recommendation::new(strategy, RecommendationRule::Availability, "it is the only build left");
         match first.strategy {
             Strategy::S2i if self.has_tried(Strategy::S2i) => vec![self.after_failure(Strategy::Tekton)],
             Strategy::S2i => vec![first, left(Strategy::Tekton)],
@@ -114,7 +118,7 @@ impl FallbackContext<'_> {
             _ if self.has_tried(Strategy::Tekton) => Vec::new(),
             _ if self.has_tried(Strategy::S2i) => vec![self.after_failure(Strategy::Tekton)],
             // Where there is no S2I, the labels were not read.
-            _ if first.rule == Rule::S2iLabels && self.builders.is_some_and(|builders| !builders.s2i) => {
+            _ if first.rule == RecommendationRule::S2iLabels && self.builders.is_some_and(|builders| !builders.s2i) => {
                 vec![left(Strategy::S2i), left(Strategy::Tekton)]
             }
             _ => vec![first, left(Strategy::S2i)],
@@ -125,14 +129,14 @@ impl FallbackContext<'_> {
         matches!(self.workload, Workload::NotebookJob(spec) if notebook_job::generates_dockerfile(spec))
     }
 
-    fn after_failure(&self, strategy: Strategy) -> Choice {
+    fn after_failure(&self, strategy: Strategy) -> Recommendation {
         let cause = self.failed.cause;
         let why = match (self.failed.build, self.workload.strategy()) {
             (Some(build), _) => format!("the {} build failed with {cause}", build.title()),
             (None, Strategy::Prebuilt) => format!("its own image failed with {cause}"),
             (None, builder) => format!("the image that {} built failed with {cause}", builder.title()),
         };
-        Choice::new(strategy, Rule::EarlierFailure, why)
+        Recommendation::new(strategy, RecommendationRule::EarlierFailure, why)
     }
 
     fn has_tried(&self, strategy: Strategy) -> bool {

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::diagnose::causes::{image, notebook};
+use crate::rules::causes::{image, notebook};
 use crate::snapshot::BaseImage;
 use Strategy::{Prebuilt, S2i, Tekton};
 
@@ -32,7 +32,7 @@ impl Story {
     }
 
     /// `place` is a container, or `build`.
-    fn fails(&mut self, place: &str, cause: Cause) -> Result<Choice, NoFallback> {
+    fn fails(&mut self, place: &str, cause: Cause) -> Result<Recommendation, NoFallback> {
         let workload = Workload::NotebookJob(self.spec.clone());
         let failed = FailedAttempt {
             cause,
@@ -59,7 +59,7 @@ impl Story {
     }
 
     #[track_caller]
-    fn goes_to(&mut self, place: &str, cause: Cause) -> (Strategy, Rule) {
+    fn goes_to(&mut self, place: &str, cause: Cause) -> (Strategy, RecommendationRule) {
         self.fails(place, cause).map(|choice| (choice.strategy, choice.rule)).unwrap()
     }
 
@@ -78,20 +78,26 @@ fn the_rules_apply_in_order_of_priority() {
     };
     assert_eq!(
         first(|story| story.spec["podConfig"]["buildConfig"]["strategy"] = json!("tekton")),
-        (Tekton, Rule::UserChoice)
+        (Tekton, RecommendationRule::UserChoice)
     );
-    assert_eq!(first(|story| story.builders.base_images[0].is_openshift_ai = true), (S2i, Rule::OpenshiftAi));
-    assert_eq!(first(|_| {}), (S2i, Rule::S2iLabels));
-    assert_eq!(first(|story| story.builders.base_images[0].has_s2i_labels = Some(false)), (Tekton, Rule::S2iLabels));
-    assert_eq!(first(|story| story.changes.push((S2i, build::FAILED))), (Tekton, Rule::EarlierFailure));
+    assert_eq!(
+        first(|story| story.builders.base_images[0].is_openshift_ai = true),
+        (S2i, RecommendationRule::OpenshiftAi)
+    );
+    assert_eq!(first(|_| {}), (S2i, RecommendationRule::S2iLabels));
+    assert_eq!(
+        first(|story| story.builders.base_images[0].has_s2i_labels = Some(false)),
+        (Tekton, RecommendationRule::S2iLabels)
+    );
+    assert_eq!(first(|story| story.changes.push((S2i, build::FAILED))), (Tekton, RecommendationRule::EarlierFailure));
     assert_eq!(
         first(|story| story.spec["podConfig"]["buildConfig"]["autoGenerateRequirements"] = json!(true)),
-        (S2i, Rule::GeneratedDockerfile)
+        (S2i, RecommendationRule::GeneratedDockerfile)
     );
     let without_tekton = |story: &mut Story| {
         (story.builders.tekton, story.builders.base_images[0].has_s2i_labels) = (false, Some(false));
     };
-    assert_eq!(first(without_tekton), (S2i, Rule::Availability));
+    assert_eq!(first(without_tekton), (S2i, RecommendationRule::Availability));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::PlainPod;
-use crate::model::Event;
+use crate::k8s::Event;
 use crate::snapshot::Builders;
 use crate::strategy::manifest::{items, named, text};
 use crate::strategy::{BuildOptions, Strategy, Unsuitable, image};

@@ -77,7 +77,9 @@ impl PlainPod {
         let source = self.source(options)?;
         let (pod, destination) = self.cloning(&source, options)?.on_built_image(strategy, &output, options)?;
         let recipe = Recipe {
-            base_image: self.base_image(observed, options).map_err(|obstacle| obstacle.advise("pass --base-image"))?,
+            base_image: self
+                .base_image(observed, options)
+                .map_err(|unsuitable| unsuitable.advise("pass --base-image"))?,
             search_registries: observed.search_registries(),
             destination: Some(destination),
             pull_secrets: self.pull_secrets(strategy, observed, options),

@@ -1,0 +1,214 @@
+//! Judges one container, looking through the surface reason to the attempt that failed.
+
+use jiff::SignedDuration;
+
+use crate::k8s::{Container, ContainerStatus, Pod, Waiting};
+use crate::rules::causes::{self, explain_refusal, image, node, notebook, probe, runtime, security, start, unknown};
+use crate::rules::log::Log;
+use crate::rules::{Evidence, Exit, Finding, RuleContext, Termination};
+use crate::snapshot::LogSource;
+use crate::text::says;
+
+/// How long a kill still counts against a container that is running again.
+const RECENT: SignedDuration = SignedDuration::from_mins(5);
+/// A restarted container has proved nothing until it outlives its previous attempt by this much.
+const PROBATION: SignedDuration = SignedDuration::from_secs(10);
+
+pub struct Examined {
+    pub finding: Finding,
+    /// The log that could say more, if the snapshot lacks it.
+    pub wanted_log: Option<LogSource>,
+}
+
+impl From<Finding> for Examined {
+    fn from(finding: Finding) -> Self {
+        Self { finding, wanted_log: None }
+    }
+}
+
+pub fn examine(cx: &RuleContext, pod: &Pod, status: &ContainerStatus) -> Option<Examined> {
+    let waiting = status.state.waiting.as_deref();
+    let mut examined = match (waiting.and_then(|waiting| explain_waiting(cx, waiting)), failed_attempt(cx, pod, status))
+    {
+        (Some(finding), _) => finding.into(),
+        (None, Some(attempt)) => explain_attempt(cx, pod, status, attempt),
+        (None, None) if waiting.is_some_and(|waiting| waiting.reason == "CrashLoopBackOff") => {
+            let finding = unknown(cx, format!("{} keeps crashing, and its last exit is not recorded", cx.who()));
+            finding.quoting(Evidence::field("state.waiting", "CrashLoopBackOff")).into()
+        }
+        (None, None) => probe::explain_not_ready(cx, pod, status)?.into(),
+    };
+    let finding = &mut examined.finding;
+    finding.failed_container = Some(status.name.clone());
+    let is_init = pod.status.init_container_statuses.iter().any(|init| init.name == status.name);
+    if let Some(reason) = coarse_reason(finding, waiting, is_init) {
+        finding.reason = reason.to_owned();
+    }
+    Some(examined)
+}
+
+/// The class that the kubelet's view gives, unless the cause's own says more.
+fn coarse_reason<'a>(finding: &Finding, waiting: Option<&'a Waiting>, is_init: bool) -> Option<&'a str> {
+    let shown = waiting.map(|waiting| waiting.reason.as_str()).filter(|reason| !is_routine(reason));
+    match finding.reason.as_str() {
+        "OOMKilled" | "PermissionDenied" | "BuildFailed" => None,
+        _ if is_init && finding.exit.is_some() => Some("InitContainerError"),
+        _ => shown,
+    }
+}
+
+fn is_routine(waiting_reason: &str) -> bool {
+    matches!(waiting_reason, "" | "ContainerCreating" | "PodInitializing" | "RestartingAllContainers")
+}
+
+fn explain_waiting(cx: &RuleContext, waiting: &Waiting) -> Option<Finding> {
+    let reason = waiting.reason.as_str();
+    if reason == "ContainerCreating" {
+        return image::explain_latest_pull(cx);
+    }
+    if is_routine(reason) || reason == "CrashLoopBackOff" || reason == "ContainerStatusUnknown" {
+        return None;
+    }
+    if image::WAITING_REASONS.contains(&reason) {
+        return Some(image::explain_waiting(cx, waiting));
+    }
+    // `kubectl describe` leaves the message out, but the kubelet repeats it in an event.
+    let in_event = cx.events_with(&["Failed", "FailedPostStartHook"]).next().map(Evidence::event);
+    let in_status = (!waiting.message.is_empty()).then(|| Evidence::field("state.waiting.message", &waiting.message));
+    let in_last_state = || {
+        let ended = cx.status()?.last_state.terminated.as_ref().filter(|ended| !ended.message.is_empty())?;
+        Some(Evidence::field("lastState.terminated.message", &ended.message))
+    };
+    let evidence = in_status.or(in_event).or_else(in_last_state);
+    let explained = evidence.clone().and_then(|evidence| match reason {
+        _ if reason.starts_with("PostStartHook") => Some(probe::hook_failed(cx, evidence)),
+        "CreateContainerError" | "RunContainerError" | "PreStartHookError" | "PreCreateHookError" => {
+            Some(explain_start(cx, evidence))
+        }
+        _ => explain_refusal(cx, &evidence),
+    });
+    Some(explained.unwrap_or_else(|| {
+        unknown(cx, format!("{} cannot start: {reason}", cx.who()))
+            .quoting(evidence.unwrap_or(Evidence::field("state.waiting", reason)))
+    }))
+}
+
+fn explain_start(cx: &RuleContext, evidence: Evidence) -> Finding {
+    let explained = start::explain_command(cx, &evidence).or_else(|| explain_refusal(cx, &evidence));
+    explained
+        .or_else(|| security::explain_working_directory(cx, &evidence))
+        .unwrap_or_else(|| start::failed(cx, evidence))
+}
+
+/// The attempt that makes this container a failure now, if there is one.
+fn failed_attempt<'a>(cx: &RuleContext, pod: &Pod, status: &'a ContainerStatus) -> Option<Termination<'a>> {
+    let is_sidecar = cx.spec().is_some_and(Container::is_sidecar);
+    let has_exited = |status: &ContainerStatus| status.state.terminated.is_some();
+    let work_is_over = pod.is_finished() || pod.status.container_statuses.iter().all(has_exited);
+    if let Some(ended) = status.state.terminated.as_deref() {
+        let is_oom = ended.reason == "OOMKilled";
+        let attempt = Termination { ended, is_previous: false };
+        let is_failure = match ended.exit_code {
+            // The kubelet stops a native sidecar once the work is done, however that makes it exit.
+            _ if is_sidecar && work_is_over => is_oom,
+            0 => {
+                (is_oom && pod.status.phase != "Running")
+                    || is_looping(pod, status)
+                    || probe::kill_event(cx, attempt).is_some()
+            }
+            _ => true,
+        };
+        return is_failure.then_some(attempt);
+    }
+    let attempt = Termination { ended: status.last_state.terminated.as_deref()?, is_previous: true };
+    let is_failure = match (&status.state.waiting, &status.state.running) {
+        (Some(waiting), _) => waiting.reason == "CrashLoopBackOff",
+        (_, Some(running)) => {
+            let is_recent =
+                cx.snapshot.age(attempt.ended.finished_at.or(running.started_at)).is_none_or(|age| age <= RECENT);
+            let was_killed = attempt.ended.reason == "OOMKilled" || probe::kill_event(cx, attempt).is_some();
+            is_recent && (was_killed || is_between_crashes(cx, status, attempt, running.started_at))
+        }
+        _ => false,
+    };
+    is_failure.then_some(attempt)
+}
+
+/// A service's container that keeps finishing, seen in the moment before the kubelet backs off.
+fn is_looping(pod: &Pod, status: &ContainerStatus) -> bool {
+    let is_main = pod.status.container_statuses.iter().any(|main| main.name == status.name);
+    is_main && pod.spec.restart_policy == "Always" && status.restart_count >= 2 && !pod.is_finished()
+}
+
+/// Without a readiness probe, a crash loop is Ready for as long as each attempt lasts.
+fn is_between_crashes(
+    cx: &RuleContext,
+    status: &ContainerStatus,
+    attempt: Termination,
+    since: Option<jiff::Timestamp>,
+) -> bool {
+    let has_passed_probe = status.ready && cx.spec().is_some_and(|spec| spec.readiness_probe.is_some());
+    let is_backing_off = cx.events_with(&["BackOff"]).any(|event| {
+        says(&event.message, &["restarting failed container"])
+            && cx.snapshot.age(event.last_seen()).is_none_or(|age| age <= RECENT)
+    });
+    let on_probation =
+        cx.snapshot.age(since).is_none_or(|up| up <= attempt.run_time().unwrap_or_default().saturating_add(PROBATION));
+    let crashes_again = status.restart_count >= 2 && (is_backing_off || !status.ready);
+    attempt.ended.exit_code != 0 && crashes_again && on_probation && !has_passed_probe
+}
+
+fn explain_attempt(cx: &RuleContext, pod: &Pod, status: &ContainerStatus, attempt: Termination) -> Examined {
+    let mut examined = match explain_from_status(cx, attempt) {
+        Some(finding) => finding.into(),
+        None => explain_from_log(cx, pod, &status.name, attempt),
+    };
+    examined.finding.exit = Some(Exit {
+        code: attempt.ended.exit_code,
+        ran_seconds: attempt.run_time().map(|time| time.as_secs()),
+        restarts: status.restart_count,
+        finished_at: attempt.ended.finished_at,
+    });
+    examined
+}
+
+/// The endings that no log could add to.
+fn explain_from_status(cx: &RuleContext, attempt: Termination) -> Option<Finding> {
+    let ended = attempt.ended;
+    match ended.reason.as_str() {
+        "OOMKilled" => Some(runtime::oom_killed(cx, attempt.evidence())),
+        "StartError" | "ContainerCannotRun" => {
+            Some(explain_start(cx, Evidence::field(format!("{}.message", attempt.field()), &ended.message)))
+        }
+        "ContainerStatusUnknown" | "Unknown" => Some(node::container_vanished(cx, attempt.evidence())),
+        _ => probe::explain_kill(cx, attempt)
+            .or_else(|| (ended.exit_code == 0).then(|| runtime::exited(cx, attempt.evidence()))),
+    }
+}
+
+fn explain_from_log(cx: &RuleContext, pod: &Pod, container: &str, attempt: Termination) -> Examined {
+    let source = LogSource::of(pod, container, attempt.is_previous);
+    // A log from a file does not say which attempt it is from.
+    let tail =
+        cx.snapshot.log(&source).or_else(|| cx.snapshot.log(&LogSource::of(pod, container, !attempt.is_previous)));
+    // Tekton keeps its own records in the termination message.
+    let message = Some(attempt.ended.message.as_str()).filter(|message| !message.starts_with("[{")).unwrap_or_default();
+    let part = if tail.is_some_and(|tail| tail.truncated) { "end of the " } else { "" };
+    let logs = [
+        Log::new(format!("{part}log of container {container}"), tail.map_or("", |tail| &tail.text)),
+        Log::new(format!("{}.message", attempt.field()), message),
+    ];
+    let code = attempt.ended.exit_code;
+    let finding = logs
+        .iter()
+        .find_map(|log| causes::explain_log(cx, log, code))
+        .or_else(|| start::explain_exit_code(cx, attempt))
+        .or_else(|| notebook::explain_exit_code(cx, attempt));
+    let finding = finding.unwrap_or_else(|| {
+        let log = logs.iter().find(|log| !log.lines().is_empty());
+        let finding = runtime::app_error(cx, log, attempt);
+        if tail.is_none() { finding.likely() } else { finding }
+    });
+    let lacks_log = tail.is_none_or(|tail| tail.text.trim().is_empty());
+    Examined { finding: Finding { lacks_log, ..finding }, wanted_log: tail.is_none().then_some(source) }
+}

@@ -1,0 +1,35 @@
+//! Explains the selected gangs, with the ordinary diagnosis of the members that have a node and fail there.
+
+use super::sweep::diagnose_together;
+use super::{Analyzer, Assessment};
+use crate::gang::report::{GangReport, GroupReport};
+use crate::gang::{GangContext, Group, explain_group};
+use crate::rules::SCHEMA_VERSION;
+use crate::snapshot::{LogSource, Snapshot};
+
+pub fn explain(snapshot: &Snapshot) -> GangReport {
+    let (context, analyzer) = (GangContext::new(snapshot), Analyzer::new(snapshot));
+    let (schema_version, gaps) = (SCHEMA_VERSION, snapshot.gaps.clone());
+    let mut report = GangReport { schema_version, groups: Vec::new(), gaps, interruption: None };
+    for group in context.selected_groups() {
+        let (explained, gaps) = explain_group(group, &context);
+        report.groups.push(GroupReport { failures: assess_members(group, &analyzer).findings, ..explained });
+        for gap in gaps {
+            if !report.gaps.contains(&gap) {
+                report.gaps.push(gap);
+            }
+        }
+    }
+    report.groups.sort_by_key(|group| (group.state, !group.is_failing()));
+    report
+}
+
+/// The logs that would explain the failing members of the selected groups.
+pub fn wanted_logs(snapshot: &Snapshot) -> Vec<LogSource> {
+    let (context, analyzer) = (GangContext::new(snapshot), Analyzer::new(snapshot));
+    context.selected_groups().flat_map(|group| assess_members(group, &analyzer).wanted_logs).collect()
+}
+
+fn assess_members(group: &Group, analyzer: &Analyzer) -> Assessment {
+    diagnose_together(analyzer, group.members.iter().copied().filter(|pod| !pod.is_unscheduled()))
+}

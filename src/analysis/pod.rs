@@ -1,0 +1,203 @@
+//! Judges one pod. Its status decides whether it is failing; events and logs only explain why.
+
+use jiff::SignedDuration;
+
+use super::container::{self, Examined};
+use super::{Analyzer, Assessment, Health};
+use crate::k8s::{ContainerStatus, Event, Pod, has_succeeded};
+use crate::rules::causes::{UNKNOWN, network, node, probe, runtime, unknown, volume};
+use crate::rules::{Evidence, Finding, RuleContext};
+use crate::snapshot::Gap;
+use crate::text::{some_of, span};
+
+/// A pod that shows neither progress nor a complaint for this long is stuck.
+const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(10);
+const PROGRESS_EVENTS: &[&str] = &["Pulling", "Pulled", "Created", "Started"];
+
+pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
+    let subject = pod.subject();
+    let events = analyzer.snapshot.events_of(&subject, &pod.metadata.uid);
+    let cx = RuleContext {
+        snapshot: analyzer.snapshot,
+        subject: &subject,
+        pod: Some(pod),
+        container: None,
+        events: &events,
+    };
+    let mut assessment = Assessment::new(Health::Succeeded);
+    if pod.status.phase.is_empty() && pod.status.conditions.is_empty() && pod.status.all_containers().next().is_none() {
+        assessment.health = Health::in_progress("without a status");
+        assessment.gaps.push(Gap::new(format!("{subject} has no status"), "whether it is failing").affects_verdict());
+        return assessment;
+    }
+    if has_succeeded(pod) && cx.events_with(&["Evicted"]).next().is_none() {
+        return assessment;
+    }
+    assessment.findings = explain(analyzer, &cx, pod, &mut assessment);
+    assessment.health = match assessment.findings.is_empty() {
+        true => health_without_findings(&cx, pod),
+        false if pod.is_finished() => Health::Failed,
+        false => Health::Failing,
+    };
+    let is_in_flux = !pod.is_ready() || pod.metadata.deletion_timestamp.is_some();
+    if is_in_flux && let Health::InProgress(doing) = &assessment.health {
+        assessment.starting.push((subject.clone(), doing.clone()));
+    }
+    let is_unexplained =
+        !assessment.starting.is_empty() || assessment.findings.iter().any(|finding| finding.cause == UNKNOWN);
+    if is_unexplained && events.is_empty() && !analyzer.snapshot.coverage.from_cluster {
+        let what = "the input has no events for a pod that is not up (add them with `kubectl get pods,events -o json`)";
+        assessment.gaps.push(Gap::new(what, "failed pulls, mounts and probes"));
+    }
+    assessment
+}
+
+/// What happened to the whole pod comes first, because its containers' exits are then consequences.
+fn explain(analyzer: &Analyzer, cx: &RuleContext, pod: &Pod, assessment: &mut Assessment) -> Vec<Finding> {
+    if let Some(finding) = node::explain_disruption(cx, pod) {
+        return vec![finding];
+    }
+    if pod.metadata.deletion_timestamp.is_some() {
+        return earlier_failures(cx, pod).into_iter().chain(stuck_terminating(cx, pod)).collect();
+    }
+    let mut findings = if pod.is_unscheduled() { analyzer.scheduling.findings(pod) } else { setup_failures(cx, pod) };
+    for status in containers_at_fault(pod) {
+        let Some(Examined { finding, wanted_log }) = container::examine(&cx.in_container(&status.name), pod, status)
+        else {
+            continue;
+        };
+        assessment.wanted_logs.extend(wanted_log);
+        if !findings.iter().any(|earlier| earlier.summary == finding.summary) {
+            findings.push(finding);
+        }
+    }
+    if pod.status.reason == "DeadlineExceeded" {
+        // Only a container that could never start says more than the deadline that stopped the rest.
+        findings.retain(|finding| finding.exit.is_none());
+        assessment.wanted_logs.clear();
+        let evidence = Evidence::field("status.message", &pod.status.message);
+        findings.push(runtime::deadline_exceeded(cx, pod.spec.active_deadline_seconds, evidence));
+    }
+    if findings.is_empty() {
+        findings.extend(probe::explain_readiness_gates(cx, pod).or_else(|| unexplained(cx, pod)));
+    }
+    findings
+}
+
+/// Tekton fails every step after the one that broke, so only that one counts.
+fn containers_at_fault(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
+    let has_failed = |name: &str| {
+        let status = pod.status.container_statuses.iter().find(|status| status.name == name);
+        status.and_then(|status| status.state.terminated.as_ref()).is_some_and(|ended| ended.exit_code != 0)
+    };
+    let names = pod.spec.containers.iter().map(|container| container.name.as_str());
+    let failed_steps = names.filter(|name| name.starts_with("step-") && has_failed(name));
+    let skipped: Vec<&str> = failed_steps.skip(1).collect();
+    pod.status.all_containers().filter(move |status| !skipped.contains(&status.name.as_str()))
+}
+
+/// Mounts and the sandbox fail before any container has a status of its own to say so.
+fn setup_failures(cx: &RuleContext, pod: &Pod) -> Vec<Finding> {
+    let is_being_created = |status: &ContainerStatus| {
+        status
+            .state
+            .waiting
+            .as_ref()
+            .is_some_and(|waiting| matches!(waiting.reason.as_str(), "ContainerCreating" | "PodInitializing" | ""))
+    };
+    let has_sandbox = pod.status.condition("PodReadyToStartContainers").is_some_and(|ready| ready.is_true());
+    let is_done = |status: &ContainerStatus| status.state.terminated.is_some();
+    let mut statuses = pod.status.all_containers();
+    let awaits_setup = pod.status.phase == "Pending" || statuses.any(is_being_created);
+    if has_sandbox
+        || pod.is_finished()
+        || !awaits_setup
+        || !pod.status.all_containers().all(|s| is_being_created(s) || is_done(s))
+    {
+        return Vec::new();
+    }
+    let progress = cx.events_with(PROGRESS_EVENTS).next().and_then(Event::last_seen);
+    let since_progress: Vec<&Event> =
+        cx.events.iter().copied().filter(|event| progress.is_none() || event.last_seen() > progress).collect();
+    let cx = RuleContext { events: &since_progress, ..*cx };
+    // The kubelet mounts first, so any word about the sandbox means that the mounts worked.
+    match network::explain_sandbox(&cx) {
+        Some(finding) => vec![finding],
+        None => volume::explain_mounts(&cx),
+    }
+}
+
+fn health_without_findings(cx: &RuleContext, pod: &Pod) -> Health {
+    let is_service = matches!(pod.spec.restart_policy.as_str(), "Always" | "");
+    let gates = &pod.spec.scheduling_gates;
+    Health::InProgress(match pod.status.phase.as_str() {
+        _ if pod.metadata.deletion_timestamp.is_some() => "being deleted".to_owned(),
+        "Succeeded" => return Health::Succeeded,
+        _ if pod.is_ready() && is_service => return Health::Ready,
+        _ if pod.is_ready() => "running".to_owned(),
+        _ if !gates.is_empty() => {
+            format!("held by the scheduling gate {}", some_of(gates.iter().map(|gate| &gate.name), 3))
+        }
+        _ if pod.is_unscheduled() => "waiting to be scheduled".to_owned(),
+        _ if is_pulling(cx) => "pulling an image".to_owned(),
+        "Running" if is_service => "not ready yet".to_owned(),
+        "Running" => "running".to_owned(),
+        _ if pod.status.init_container_statuses.iter().any(|status| status.state.running.is_some()) => {
+            "running its init containers".to_owned()
+        }
+        _ => "starting".to_owned(),
+    })
+}
+
+fn is_pulling(cx: &RuleContext) -> bool {
+    cx.events_with(PROGRESS_EVENTS).next().is_some_and(|event| event.reason == "Pulling")
+}
+
+/// A pod that is being deleted no longer matters, unless it is named. Being stopped explains any vaguer exit.
+fn earlier_failures(cx: &RuleContext, pod: &Pod) -> Vec<Finding> {
+    let statuses = containers_at_fault(pod).filter(|_| cx.snapshot.selection.names(cx.subject));
+    let findings =
+        statuses.filter_map(|status| Some(container::examine(&cx.in_container(&status.name), pod, status)?.finding));
+    findings.filter(|finding| finding.cause == runtime::OOM_KILLED || finding.reason == "CrashLoopBackOff").collect()
+}
+
+fn stuck_terminating(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
+    let overdue = cx.snapshot.age(pod.metadata.deletion_timestamp).filter(|overdue| *overdue > STUCK_AFTER)?;
+    let summary = format!("the pod has been terminating for {}", span(overdue.as_secs()));
+    let finding = Finding { reason: "Terminating".to_owned(), ..unknown(cx, summary) };
+    Some(match pod.metadata.finalizers.as_slice() {
+        [] => {
+            finding.suggest("its node has not confirmed that it stopped; check the node:", cx.describe_node_command())
+        }
+        finalizers => finding
+            .quoting(Evidence::field("metadata.finalizers", finalizers.join(", ")))
+            .advise("check the controller that should remove that finalizer"),
+    })
+}
+
+/// Never healthy by default: a pod that failed or is stuck gets a finding even when no rule applies.
+fn unexplained(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
+    let status = &pod.status;
+    if !matches!(status.phase.as_str(), "Pending" | "Running" | "Succeeded" | "") {
+        let finding = unknown(cx, format!("the pod's phase is {}, and no container says why", status.phase));
+        let said = format!("{} {} {}", status.phase, status.reason, status.message);
+        return Some(finding.quoting(Evidence::field("status", said)));
+    }
+    let is_at_work = status
+        .all_containers()
+        .any(|container| container.state.running.is_some() || container.state.terminated.is_some());
+    let last_change = status.conditions.iter().map(|condition| condition.last_transition_time).max().flatten();
+    let idle = cx.snapshot.age(last_change.or(pod.metadata.creation_timestamp)).filter(|idle| *idle > STUCK_AFTER)?;
+    if is_at_work || pod.is_ready() || is_pulling(cx) || !pod.spec.scheduling_gates.is_empty() {
+        return None;
+    }
+    let evidence = Evidence::field("status.phase", format!("{} for {}", status.phase, span(idle.as_secs())));
+    Some(match (pod.is_unscheduled(), pod.spec.scheduler_name.as_str()) {
+        (true, scheduler) => unknown(cx, "no scheduler has given a verdict on the pod")
+            .quoting(evidence)
+            .advise(format!("check that the scheduler {scheduler} is installed and running")),
+        (false, _) => unknown(cx, "the pod has a node, but its containers are not starting")
+            .quoting(evidence)
+            .suggest("check the node's kubelet:", cx.describe_node_command()),
+    })
+}

@@ -1,0 +1,118 @@
+//! Tells a failure that still matters from one that a replacement or a later run has made history.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+
+use super::workloads::{has_all_replicas, is_complete, is_old_revision, later_success};
+use crate::k8s::{Kind, Object, Pod, Subject};
+use crate::snapshot::Snapshot;
+
+/// Pods of one lineage stand in for each other: their owner, and the index or node that they serve.
+type Lineage = (Subject, String);
+
+#[derive(Default)]
+struct Newest<'a> {
+    created: Option<Timestamp>,
+    /// The newest pod that is Ready or has succeeded.
+    sound: Option<&'a Pod>,
+}
+
+pub struct Successors<'a> {
+    snapshot: &'a Snapshot,
+    newest: OnceCell<HashMap<Lineage, Newest<'a>>>,
+}
+
+impl<'a> Successors<'a> {
+    pub fn new(snapshot: &'a Snapshot) -> Self {
+        Self { snapshot, newest: OnceCell::new() }
+    }
+
+    pub fn of_pod(&self, pod: &Pod) -> Option<String> {
+        let is_over = pod.is_finished() || pod.metadata.deletion_timestamp.is_some();
+        let by_owner = self.snapshot.owners(&pod.metadata).find_map(|owner| match owner.known_kind()? {
+            Kind::JOB if is_complete(owner) => Some(format!("{} has since completed", owner.subject())),
+            Kind::REPLICA_SET if is_old_revision(self.snapshot, owner) => {
+                Some("a newer revision is replacing it".to_owned())
+            }
+            _ if is_over && has_all_replicas(owner) => Some(format!("{} has all its replicas", owner.subject())),
+            _ => self.of_object(owner),
+        });
+        by_owner.or_else(|| {
+            // Without an index, a Job's later pod may have done other work, and a failed Job shows that it did.
+            let has_failed =
+                |job: &Object| job.condition("Failed").is_some() && job.text("/spec/completionMode") != "Indexed";
+            let is_replaceable = is_over && !self.snapshot.owner(&pod.metadata).is_some_and(has_failed);
+            let replacement = self.newest_in_lineage(pod).filter(|_| is_replaceable)?.sound?;
+            follows(replacement.metadata.creation_timestamp, pod)
+                .then(|| format!("{} has replaced it", replacement.subject()))
+        })
+    }
+
+    /// A CronJob's run, or a BuildConfig's, is history once a later one has succeeded.
+    pub fn of_object(&self, object: &Object) -> Option<String> {
+        if let Some(later) = later_success(self.snapshot, object) {
+            return Some(format!("the later {} succeeded", later.subject()));
+        }
+        let schedule = self.snapshot.owner(&object.metadata).filter(|owner| owner.is(Kind::CRON_JOB))?;
+        let created = object.metadata.creation_timestamp;
+        let later = self
+            .snapshot
+            .child_objects(schedule)
+            .find(|run| run.metadata.creation_timestamp > created && is_complete(run));
+        // Successful runs are pruned, but the CronJob remembers when the last one ended.
+        let failed_at = object.condition("Failed").and_then(|failed| failed.last_transition_time);
+        let is_outlived = failed_at.is_some() && schedule.read::<Timestamp>("/status/lastSuccessfulTime") > failed_at;
+        later
+            .map(|run| format!("the later {} succeeded", run.subject()))
+            .or_else(|| is_outlived.then(|| "a later run succeeded".to_owned()))
+    }
+
+    /// Whether its owner has already tried again, with whatever result.
+    pub fn has_later_attempt(&self, pod: &Pod) -> bool {
+        pod.is_finished() && self.newest_in_lineage(pod).is_some_and(|newest| follows(newest.created, pod))
+    }
+
+    fn newest_in_lineage(&self, pod: &Pod) -> Option<&Newest<'a>> {
+        let lineage = lineage_of(pod)?;
+        let newest = self.newest.get_or_init(|| {
+            let mut newest: HashMap<Lineage, Newest> = HashMap::new();
+            for (lineage, pod) in self.snapshot.pods.iter().filter_map(|pod| Some((lineage_of(pod)?, pod))) {
+                let (entry, created) = (newest.entry(lineage).or_default(), pod.metadata.creation_timestamp);
+                entry.created = entry.created.max(created);
+                let is_sound =
+                    (pod.is_ready() && pod.metadata.deletion_timestamp.is_none()) || pod.status.phase == "Succeeded";
+                if is_sound && entry.sound.is_none_or(|sound| sound.metadata.creation_timestamp < created) {
+                    entry.sound = Some(pod);
+                }
+            }
+            newest
+        });
+        newest.get(&lineage)
+    }
+}
+
+/// The pods of other owners, such as a workflow's steps, are not replacements for each other.
+fn lineage_of(pod: &Pod) -> Option<Lineage> {
+    let owner = pod.metadata.owner()?.subject(&pod.metadata.namespace);
+    let place = match owner.known_kind()? {
+        Kind::JOB => pod.metadata.annotation("batch.kubernetes.io/job-completion-index").unwrap_or_default(),
+        Kind::REPLICA_SET => "",
+        Kind::DAEMON_SET => &pod.spec.node_name,
+        _ => return None,
+    };
+    Some((owner, place.to_owned()))
+}
+
+/// Whether a pod created at `created` came after `failed` ended, instead of running beside it.
+fn follows(created: Option<Timestamp>, failed: &Pod) -> bool {
+    let exits = failed.status.all_containers().filter_map(|status| status.state.terminated.as_ref()?.finished_at);
+    let marked = failed.status.condition("DisruptionTarget").and_then(|mark| mark.last_transition_time);
+    created > failed.metadata.creation_timestamp && created >= marked.into_iter().chain(exits.max()).min()
+}
+
+/// Whether the owner's own status makes history of every pod of it that has ended.
+pub fn has_outlived_failures(owner: &Object) -> bool {
+    is_complete(owner) || has_all_replicas(owner)
+}

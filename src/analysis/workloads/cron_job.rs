@@ -1,0 +1,34 @@
+//! A CronJob stands where its latest run does.
+
+use super::{creation, parts};
+use crate::analysis::{Analyzer, Assessment, Health};
+use crate::k8s::Object;
+use crate::rules::RuleContext;
+use crate::snapshot::Gap;
+
+pub fn assess(analyzer: &Analyzer, schedule: &Object) -> Assessment {
+    let (snapshot, subject) = (analyzer.snapshot, schedule.subject());
+    let events = snapshot.events_of(&subject, &schedule.metadata.uid);
+    let mut assessment = parts(analyzer, schedule);
+    assessment.findings.extend(creation::explain(
+        &RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) },
+        schedule,
+    ));
+    let latest = snapshot.child_objects(schedule).max_by_key(|run| run.metadata.creation_timestamp);
+    let scheduled: Option<jiff::Timestamp> = schedule.read("/status/lastScheduleTime");
+    assessment.health = match latest {
+        _ if !assessment.findings.is_empty() => Health::Failing,
+        Some(run) => analyzer.object(run).health,
+        None if scheduled.is_none() => Health::in_progress("waiting for its first run"),
+        None if schedule.read("/status/lastSuccessfulTime") >= scheduled => Health::Succeeded,
+        None => {
+            let what = format!("the last run of {subject} is not on record as a success, and its Job was not found");
+            assessment.gaps.push(Gap {
+                affects_verdict: !snapshot.selection.targets.is_empty(),
+                ..Gap::new(what, "how it ended")
+            });
+            Health::in_progress("waiting for its next run")
+        }
+    };
+    assessment
+}

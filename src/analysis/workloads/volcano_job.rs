@@ -1,0 +1,60 @@
+//! A Volcano Job. Until its queue lets it in it has no pods, and only its PodGroup can say why.
+
+use super::{creation, parts};
+use crate::analysis::{Analyzer, Assessment, Health};
+use crate::k8s::{Kind, Object};
+use crate::rules::causes::unknown;
+use crate::rules::{Evidence, Finding, RuleContext};
+use crate::snapshot::Gap;
+
+pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
+    let (snapshot, subject) = (analyzer.snapshot, job.subject());
+    let events = snapshot.events_of(&subject, &job.metadata.uid);
+    let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
+    let mut assessment = parts(analyzer, job);
+    let phase = job.text("/status/state/phase");
+    assessment.health = match phase {
+        "Completed" => {
+            assessment.make_history();
+            Health::Succeeded
+        }
+        "Failed" | "Aborted" | "Terminated" => {
+            if assessment.findings.is_empty() {
+                assessment.findings.push(ended(&cx, job, phase));
+            }
+            Health::Failed
+        }
+        _ => {
+            if assessment.findings.is_empty() && matches!(phase, "" | "Pending") {
+                explain_pending(analyzer, &cx, job, &mut assessment);
+            }
+            let doing = if phase.is_empty() { "pending".to_owned() } else { phase.to_lowercase() };
+            if assessment.findings.is_empty() { Health::InProgress(doing) } else { Health::Failing }
+        }
+    };
+    assessment
+}
+
+fn explain_pending(analyzer: &Analyzer, cx: &RuleContext, job: &Object, assessment: &mut Assessment) {
+    let group = cx.snapshot.child_objects(job).find(|child| child.is(Kind::VOLCANO_GROUP));
+    assessment.findings = match group {
+        Some(group) => analyzer.scheduling.group_findings(&group.subject()),
+        None => creation::explain(cx, job).into_iter().collect(),
+    };
+    if !assessment.findings.is_empty() {
+        assessment.passed.clear();
+    } else if group.is_some() || cx.snapshot.coverage.complete.contains(&Kind::VOLCANO_GROUP) {
+        assessment.starting.push((job.subject(), "waiting to be scheduled".to_owned()));
+    } else if assessment.covers.is_empty() {
+        let what = format!("{} has no pods, and its PodGroup was not read", cx.subject);
+        assessment.gaps.push(Gap::new(what, "whether its queue holds it back").affects_verdict());
+    }
+}
+
+/// Volcano deletes the pods of a job that it restarts or stops.
+fn ended(cx: &RuleContext, job: &Object, phase: &str) -> Finding {
+    let state = ["phase", "reason", "message"].map(|field| job.text(&format!("/status/state/{field}")));
+    let state: Vec<&str> = state.into_iter().filter(|text| !text.is_empty()).collect();
+    unknown(cx, format!("the job is {phase}, and its failed pods are not there to say why"))
+        .quoting(Evidence::field("status.state", state.join(": ")))
+}

@@ -1,0 +1,94 @@
+//! A root cause, and whether a retry can help with it.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::causes::{FAMILIES, UNKNOWN};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Cause {
+    pub id: &'static str,
+    /// The coarse class that a finding has unless the pod's status gives a better one.
+    pub reason: &'static str,
+    pub meaning: &'static str,
+    /// The usual verdict. A rule may know better in a given case.
+    pub retry: Retry,
+    /// What usually fixes it.
+    pub remedy: &'static str,
+}
+
+/// Whether running the workload again unchanged has a fair chance, and why.
+#[derive(Clone, Copy, Debug)]
+pub enum Retry {
+    Helps(&'static str),
+    Futile(&'static str),
+    /// Treated as lasting: nbv does not spend retries on a guess.
+    Unclear(&'static str),
+}
+
+impl Cause {
+    pub fn all() -> impl Iterator<Item = Self> {
+        FAMILIES.iter().copied().flatten().copied()
+    }
+
+    pub fn from_id(id: &str) -> Option<Self> {
+        Self::all().find(|cause| cause.id == id)
+    }
+
+    /// `image` for `image.auth`.
+    pub fn family(self) -> &'static str {
+        self.id.split_once('.').map_or(self.id, |(family, _)| family)
+    }
+}
+
+impl PartialEq for Cause {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl Eq for Cause {}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.id)
+    }
+}
+
+impl fmt::Display for Retry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Helps(why) => write!(f, "may help; {why}"),
+            Self::Futile(why) => write!(f, "will not help; {why}"),
+            Self::Unclear(why) => write!(f, "cannot tell; {why}"),
+        }
+    }
+}
+
+impl Serialize for Cause {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.id)
+    }
+}
+
+impl<'de> Deserialize<'de> for Cause {
+    /// An id that a later release stored reads as `unknown`.
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self::from_id(&String::deserialize(deserializer)?).unwrap_or(UNKNOWN))
+    }
+}
+
+impl JsonSchema for Cause {
+    fn schema_name() -> Cow<'static, str> {
+        "Cause".into()
+    }
+
+    /// Not an enum, because later releases add ids.
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let ids: Vec<&str> = Self::all().map(|cause| cause.id).collect();
+        schemars::json_schema!({"type": "string", "examples": ids})
+    }
+}

@@ -1,0 +1,309 @@
+//! Image builds that fail.
+
+use super::{image, runtime};
+use crate::k8s::Object;
+use crate::kubectl::Kubectl;
+use crate::rules::log::Log;
+use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, is_outage};
+use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext, Suggestion};
+use crate::snapshot::Snapshot;
+use crate::text::{Phrases, capture, pattern, says};
+
+pub const ALL: &[Cause] = &[S2I_INCOMPATIBLE, DEPENDENCY_INSTALL, PUSH_FAILED, CONFINED, CANCELLED, FAILED];
+
+pub const S2I_INCOMPATIBLE: Cause = Cause {
+    id: "build.s2i-incompatible",
+    reason: "BuildFailed",
+    meaning: "The base image is no Source-to-Image builder.",
+    retry: Retry::Futile("the base image still cannot assemble sources"),
+    remedy: "Build with Tekton, or use a builder image.",
+};
+
+pub const DEPENDENCY_INSTALL: Cause = Cause {
+    id: "build.dependency-install",
+    reason: "BuildFailed",
+    meaning: "A package manager could not install the dependencies.",
+    retry: Retry::Futile("the same requirements fail the same way"),
+    remedy: "Correct the requirement, or use a base image that can satisfy it.",
+};
+
+pub const PUSH_FAILED: Cause = Cause {
+    id: "build.push-failed",
+    reason: "BuildFailed",
+    meaning: "The built image could not be pushed.",
+    retry: Retry::Futile("the registry refuses the same push again"),
+    remedy: "Check the output image and the push credentials.",
+};
+
+pub const CONFINED: Cause = Cause {
+    id: "build.confined",
+    reason: "BuildFailed",
+    meaning: "The container's AppArmor or seccomp profile denies the mounts or namespaces that buildah needs.",
+    retry: Retry::Futile("the same profile denies the same system call"),
+    remedy: "Run the build step with `Unconfined` profiles; for nbv's own builds, pass `--unconfined-build`.",
+};
+
+pub const CANCELLED: Cause = Cause {
+    id: "build.cancelled",
+    reason: "BuildFailed",
+    meaning: "Someone cancelled the build.",
+    retry: Retry::Futile("someone chose to stop it"),
+    remedy: "Start it again if it is still wanted.",
+};
+
+pub const FAILED: Cause = Cause {
+    id: "build.failed",
+    reason: "BuildFailed",
+    meaning: "The build failed for another reason.",
+    retry: Retry::Futile("the same sources build the same way"),
+    remedy: "Read the failed step's log.",
+};
+
+const S2I_SIGNS: Phrases = &[
+    "/assemble: not found",
+    "/assemble: no such file",
+    "/assemble: permission denied",
+    "failed to install [assemble",
+    "must specify a user that is numeric",
+    "no scripts*assemble",
+];
+/// The first group that matches is quoted, so those that name the package come first.
+const INSTALL_SIGNS: &[Phrases] = &[
+    &[
+        "no matching distribution found for",
+        "failed building wheel for",
+        "unable to locate package",
+        "unable to find a match",
+        "nothing provides",
+    ],
+    &[
+        "could not find a version that satisfies",
+        "resolutionimpossible",
+        "conflicting dependencies",
+        "metadata-generation-failed",
+        "requires a different python",
+        "do not match the hashes",
+        "externally-managed-environment",
+        "could not open requirements file",
+        "error: invalid requirement",
+        "could not install packages due to",
+        "could not build wheels",
+        "subprocess-exited-with-error",
+        "no solution found when resolving",
+        "version solving failed",
+        "packagesnotfounderror",
+        "resolvepackagenotfound",
+        "unsatisfiableerror",
+        "condahttperror",
+        "npm err! code e4",
+        "npm err! code eresolve",
+        "npm error code e4",
+        "npm error code eresolve",
+        "e: failed to fetch",
+        "could not resolve dependencies for project",
+    ],
+];
+const PUSH_SIGNS: Phrases = &[
+    "failed to push",
+    "error checking push permissions",
+    "error pushing image",
+    "error: pushing image",
+    "initiating layer upload",
+    "trying to reuse blob * at destination",
+    "writing manifest: uploading",
+    "writing blob: *upload",
+];
+/// Each with the field of `securityContext` that lifts it. AppArmor denies with EACCES, and seccomp with EPERM.
+const CONFINEMENT_SIGNS: &[(&str, &str, Phrases)] = &[
+    (
+        "AppArmor",
+        "appArmorProfile",
+        &[
+            "mount *, flags: 0x*: permission denied",
+            "remounting * in mount namespace*: permission denied",
+            "applylayer*stderr: permission denied",
+            "unshare(clone_new*): permission denied",
+            "cannot clone: permission denied",
+        ],
+    ),
+    (
+        "seccomp",
+        "seccompProfile",
+        &[
+            "unshare(clone_new*): operation not permitted",
+            "error during unshare(*): operation not permitted",
+            "creating mount namespace*: operation not permitted",
+            "creating new mount namespace*: operation not permitted",
+            "cannot clone: operation not permitted",
+        ],
+    ),
+];
+const BASE_PULL_SIGNS: Phrases =
+    &["creating build container", "error building image: *retrieving image", "failed to pull image"];
+const BUILD_FAILED_SIGNS: Phrases =
+    &["error: build error", "error building image", "building at step", "failed to solve"];
+
+pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
+    confined(log)
+        .or_else(|| s2i_incompatible(log))
+        .or_else(|| push_failed(log))
+        .or_else(|| dependency_install(cx, log))
+        .or_else(|| base_image_pull(cx, log))
+}
+
+/// Only likely, because SELinux and a node's own limits on user namespaces refuse in the same words.
+fn confined(log: &Log) -> Option<Finding> {
+    let (profile, field, line) = CONFINEMENT_SIGNS
+        .iter()
+        .find_map(|(profile, field, signs)| Some((profile, field, log.near_final_error(signs)?)))?;
+    let summary = format!("the container's {profile} profile denies a system call that building an image needs");
+    let finding = Finding::new(CONFINED, summary).likely().quoting(log.evidence(line));
+    Some(
+        finding
+            .advise("for a build that nbv runs, pass --unconfined-build")
+            .advise(format!("or set securityContext.{field}.type to Unconfined in your own build step")),
+    )
+}
+
+fn s2i_incompatible(log: &Log) -> Option<Finding> {
+    let finding = Finding::new(S2I_INCOMPATIBLE, "the base image is no S2I builder: it cannot run an assemble script");
+    Some(
+        finding
+            .quoting(log.evidence(log.in_ending(S2I_SIGNS)?))
+            .advise("build with Tekton instead, or use an S2I builder image"),
+    )
+}
+
+fn push_failed(log: &Log) -> Option<Finding> {
+    let line = log.in_ending(PUSH_SIGNS).filter(|line| !line.says(&["failed to push some refs"]))?;
+    if lacks_registry(&line.text) {
+        // A broken cluster DNS gives the same answer.
+        return Some(missing_registry(log.evidence(line)).likely());
+    }
+    let finding = Finding::new(PUSH_FAILED, "the image could not be pushed").quoting(log.evidence(line));
+    Some(match is_outage(&line.text) || line.says(&["unexpected eof"]) {
+        true => finding
+            .retry(Retry::Helps("the registry may come back"))
+            .advise("check that the registry is up and reachable from pods"),
+        false if line.says(CERTIFICATE_FAULT) => {
+            finding.advise("trust the registry's CA in the build, or mark the registry as insecure")
+        }
+        false => finding.advise("check the output image's name, and that the build's service account may push to it"),
+    })
+}
+
+/// Whether a push failed because its registry is a Service that does not exist. One that is only down keeps its name.
+pub fn lacks_registry(message: &str) -> bool {
+    pattern!(r"\.svc(\.cluster\.local)?\.?( on [^ ]+)?: no such host").is_match(message)
+}
+
+fn missing_registry(evidence: Evidence) -> Finding {
+    if says(&evidence.text, &["image-registry.svc"]) {
+        return without_internal_registry(evidence);
+    }
+    Finding::new(PUSH_FAILED, "the image could not be pushed: the cluster has no Service with the registry's name")
+        .retry(Retry::Futile("there is still no registry to push to"))
+        .quoting(evidence)
+        .advise("correct the output image's name, or create that registry's Service")
+}
+
+pub fn without_internal_registry(evidence: Evidence) -> Finding {
+    Finding::new(PUSH_FAILED, "the cluster has no internal registry to push the image to")
+        .retry(Retry::Futile("there is still no registry to push to"))
+        .quoting(evidence)
+        .advise("push to another registry (with --output-image, for a build that nbv runs)")
+        .advise("or have an administrator give the internal registry storage, and set its managementState to Managed")
+}
+
+fn dependency_install(cx: &RuleContext, log: &Log) -> Option<Finding> {
+    let line = INSTALL_SIGNS.iter().find_map(|signs| log.in_ending(signs))?;
+    let package = capture(
+        pattern!(r"(?:found for|wheel for|locate package|find a match:|nothing provides|the requirement) ([^ ]+)"),
+        &line.text,
+    );
+    let package = package.unwrap_or("the dependencies");
+    // pip reports an index that it cannot reach as a package with no versions.
+    let no_versions = log
+        .in_ending(&["(from versions: none)", "could not install packages", "condahttperror", "failed to fetch"])
+        .is_some();
+    let outage = log
+        .lines()
+        .iter()
+        .rev()
+        .find(|line| line.says(NETWORK_FAULT) || line.says(&["condahttperror"]))
+        .filter(|_| no_versions);
+    let finding = match outage {
+        Some(outage) => {
+            Finding::new(DEPENDENCY_INSTALL, format!("the package index could not be reached to install {package}"))
+                .retry(Retry::Helps("the index may come back"))
+                .supported_by(log.evidence(outage))
+                .advise("check the index's URL, and the pod's DNS, proxy and network policies")
+        }
+        None => Finding::new(DEPENDENCY_INSTALL, format!("{package} could not be installed")).suggest(
+            "correct the requirement, or use a base image that can satisfy it; for the details:",
+            cx.logs_command(),
+        ),
+    };
+    Some(finding.quoting(log.evidence(line)))
+}
+
+fn base_image_pull(cx: &RuleContext, log: &Log) -> Option<Finding> {
+    let line = log.near_final_error(BASE_PULL_SIGNS)?;
+    let base = capture(pattern!(r"docker://([^ ]+?):? "), &line.text);
+    image::explain_pull(&RuleContext { pod: None, ..*cx }, base, &log.evidence(line))
+}
+
+/// A build tool gave up, and nothing more specific was recognised.
+pub fn explain_other_failure(cx: &RuleContext, log: &Log) -> Option<Finding> {
+    let verdict = log.near_final_error(BUILD_FAILED_SIGNS)?;
+    let finding =
+        Finding::new(FAILED, "the image build failed").quoting(log.evidence(log.final_error().unwrap_or(verdict)));
+    Some(finding.supported_by(log.evidence(verdict)).suggest("read the build's log:", cx.logs_command()))
+}
+
+/// Restates a finding about a container that ran in a build's pod as one about the build.
+pub fn attribute_to_build(finding: &mut Finding) {
+    if finding.cause == runtime::APP_ERROR {
+        finding.cause = FAILED;
+    }
+    // A pod that was evicted, or lost with its node, takes its log along.
+    finding.lacks_log |= finding.cause.family() == "node";
+    if finding.exit.is_some() && finding.cause != runtime::OOM_KILLED {
+        FAILED.reason.clone_into(&mut finding.reason);
+    }
+}
+
+/// Steps that are stopped exit with an error, and tasks that are stopped count as cancelled.
+pub fn is_consequence_of_stop(finding: &Finding) -> bool {
+    [FAILED, CANCELLED, runtime::DEADLINE_EXCEEDED].contains(&finding.cause)
+}
+
+pub fn cancelled(cx: &RuleContext, evidence: Evidence) -> Finding {
+    let target = format!("{}/{}", cx.subject.noun(), cx.subject.name);
+    Finding::new(CANCELLED, format!("the {} was cancelled", cx.subject.noun()))
+        .quoting(evidence)
+        .suggest("if it is still wanted, run it again:", cx.kubectl().nbv("retry", &[&target, "--strategy", "same"]))
+}
+
+/// The notebook operator goes on waiting after a cancellation, and sees only Builds of the job's BuildConfig.
+pub fn advise_restart_for_operator(snapshot: &Snapshot, build: &Object, finding: &mut Finding) {
+    let Some(config) = build.metadata.label("buildconfig") else { return };
+    let command = Kubectl::new(snapshot, &build.metadata.namespace).oc("start-build", &[config]);
+    let summary = "the notebook operator waits for another build of its BuildConfig; to start one:".to_owned();
+    finding.actions = vec![Suggestion { summary, command: Some(command) }];
+}
+
+/// `field` is where the limit is set.
+pub fn timed_out(cx: &RuleContext, limit: Option<&str>, field: &str, evidence: Evidence) -> Finding {
+    let limit = limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
+    Finding::new(runtime::DEADLINE_EXCEEDED, format!("the {} ran past its deadline{limit}", cx.subject.noun()))
+        .quoting(evidence)
+        .advise(format!("raise {field}, or find out what was slow"))
+}
+
+/// For a build whose pod is gone, and with it the limit.
+pub fn out_of_memory(cx: &RuleContext, evidence: Evidence) -> Finding {
+    Finding::new(runtime::OOM_KILLED, format!("{} was killed for lack of memory", cx.who()))
+        .quoting(evidence)
+        .advise("raise the build's memory limit")
+}

@@ -1,0 +1,21 @@
+//! Gangs that are incomplete. `gang::members` detects these.
+
+use crate::rules::{Cause, Retry};
+
+pub const ALL: &[Cause] = &[MISSING_MEMBERS, MISSING_GROUP];
+
+pub const MISSING_MEMBERS: Cause = Cause {
+    id: "gang.missing-members",
+    reason: "Unschedulable",
+    meaning: "The gang has fewer pods than its minMember, or than one of its roles needs.",
+    retry: Retry::Futile("the gang is still too small"),
+    remedy: "Let the owner create the missing pods, or lower minMember.",
+};
+
+pub const MISSING_GROUP: Cause = Cause {
+    id: "gang.missing-group",
+    reason: "Unschedulable",
+    meaning: "The pods name a PodGroup that does not exist.",
+    retry: Retry::Futile("the PodGroup is still missing"),
+    remedy: "Create the PodGroup, or correct its name in the pods.",
+};

@@ -1,0 +1,392 @@
+//! Images that cannot be pulled or run.
+
+use super::node;
+use crate::k8s::Waiting;
+use crate::rules::causes::unknown;
+use crate::rules::log::Log;
+use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, SERVER_FAULT};
+use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext};
+use crate::text::{Phrases, capture, pattern, says};
+
+pub const ALL: &[Cause] =
+    &[NOT_FOUND, AUTH, RATE_LIMITED, UNREACHABLE, TLS, INVALID_NAME, NEVER_PULL, WRONG_PLATFORM, PULL_FAILED];
+
+pub const NOT_FOUND: Cause = Cause {
+    id: "image.not-found",
+    reason: "ImagePullBackOff",
+    meaning: "The registry has no such repository, tag or digest.",
+    retry: Retry::Futile("the image is not in the registry"),
+    remedy: "Correct the image reference, or push the image.",
+};
+
+pub const AUTH: Cause = Cause {
+    id: "image.auth",
+    reason: "ImagePullBackOff",
+    meaning: "The registry refused the pull. Most registries answer the same way for a repository that does not exist.",
+    retry: Retry::Futile("the same credentials get the same refusal"),
+    remedy: "Check the repository's name, then give the pod a pull secret that can read it.",
+};
+
+pub const RATE_LIMITED: Cause = Cause {
+    id: "image.rate-limited",
+    reason: "ImagePullBackOff",
+    meaning: "The registry or the kubelet is throttling pulls.",
+    retry: Retry::Helps("rate limits clear with time"),
+    remedy: "Wait, pull with an account, or use a mirror.",
+};
+
+pub const UNREACHABLE: Cause = Cause {
+    id: "image.registry-unreachable",
+    reason: "ImagePullBackOff",
+    meaning: "The node cannot reach the registry, or the registry is failing.",
+    retry: Retry::Helps("outages and DNS faults often pass"),
+    remedy: "Check the registry's host name, and the node's DNS, proxy and egress rules.",
+};
+
+pub const TLS: Cause = Cause {
+    id: "image.tls",
+    reason: "ImagePullBackOff",
+    meaning: "The node does not trust the registry's certificate, or the registry speaks plain HTTP.",
+    retry: Retry::Futile("the node's trust settings or the certificate must change"),
+    remedy: "Add the registry's CA to the nodes, or fix its certificate.",
+};
+
+pub const INVALID_NAME: Cause = Cause {
+    id: "image.invalid-name",
+    reason: "InvalidImageName",
+    meaning: "The image reference is malformed, or is a short name that the node will not resolve.",
+    retry: Retry::Futile("the reference must be corrected"),
+    remedy: "Write the image as REGISTRY/REPOSITORY:TAG, in lower case.",
+};
+
+pub const NEVER_PULL: Cause = Cause {
+    id: "image.never-pull",
+    reason: "ErrImageNeverPull",
+    meaning: "The node lacks the image, and `imagePullPolicy: Never` forbids pulling it.",
+    retry: Retry::Futile("the node still lacks the image"),
+    remedy: "Load the image onto the node, or allow pulling.",
+};
+
+pub const WRONG_PLATFORM: Cause = Cause {
+    id: "image.wrong-platform",
+    reason: "ImagePullBackOff",
+    meaning: "The image was not built for the node's CPU architecture or operating system.",
+    retry: Retry::Futile("the image still lacks this platform"),
+    remedy: "Publish the image for the node's platform, or select nodes that match it.",
+};
+
+pub const PULL_FAILED: Cause = Cause {
+    id: "image.pull-failed",
+    reason: "ImagePullBackOff",
+    meaning: "The pull failed on the node's side: a signature policy, an unsupported format or damaged content.",
+    retry: Retry::Futile("the image or the node's policy must change"),
+    remedy: "Read the quoted message; push the image again, or change the node's policy.",
+};
+
+pub const WAITING_REASONS: &[&str] = &[
+    "ErrImagePull",
+    "ImagePullBackOff",
+    "InvalidImageName",
+    "ErrImageNeverPull",
+    "ImageInspectError",
+    "RegistryUnavailable",
+    "SignatureValidationFailed",
+];
+
+/// The first match decides. An error names the step that failed before its cause, so "failed to
+/// authorize: ... i/o timeout" is an outage; and when several credentials are tried, the one that
+/// got in and found no such tag outranks the refusal of the others.
+const WORDINGS: &[(Cause, Phrases)] = &[
+    (NEVER_PULL, &["pull policy of never", "errimageneverpull"]),
+    (
+        INVALID_NAME,
+        &[
+            "invalid reference format",
+            "couldn't parse image",
+            "must be lowercase",
+            "invalid checksum digest",
+            "invalidimagename",
+            "short name mode is enforcing",
+            "short-name *did not resolve",
+            "short-name resolution enforced",
+        ],
+    ),
+    (
+        WRONG_PLATFORM,
+        &[
+            "no match for platform",
+            "no matching manifest for",
+            "no image found in * for architecture",
+            "cannot be used on this platform",
+        ],
+    ),
+    (
+        RATE_LIMITED,
+        &[
+            "toomanyrequests",
+            "too many requests",
+            "rate limit",
+            "rate exceeded",
+            "pull qps exceeded",
+            "data limit exceeded",
+            "quota exceeded for quota metric",
+            "over the account limit",
+            "status: 429",
+            "status code 429",
+            "status code: 429",
+        ],
+    ),
+    (TLS, CERTIFICATE_FAULT),
+    (
+        PULL_FAILED,
+        &[
+            "source image rejected",
+            "signaturevalidationfailed",
+            "rejected by policy",
+            "due to configured policy",
+            "is blocked in",
+            "is no longer supported since containerd",
+            "schema 1 images",
+            "manifest version 2, schema 1",
+            "unexpected commit digest",
+            "failed size validation",
+            "failed to extract layer",
+            "failed to register layer",
+            "unsupported media type",
+            "max depth exceeded",
+        ],
+    ),
+    (UNREACHABLE, &["unexpected media type text/html", "invalid character '<'"]),
+    (
+        NOT_FOUND,
+        &[
+            "manifest unknown",
+            "name unknown",
+            "blob unknown",
+            "code = notfound",
+            "manifest for * not found",
+            "was deleted or has expired",
+            "requested image not found",
+            "not known to",
+            "does not exist in the registry",
+            "artifact *not found",
+        ],
+    ),
+    (UNREACHABLE, NETWORK_FAULT),
+    (UNREACHABLE, SERVER_FAULT),
+    (
+        UNREACHABLE,
+        &[
+            "deadline exceeded",
+            "context canceled",
+            "registry is unavailable",
+            "registryunavailable",
+            "short read",
+            "unexpected eof",
+            "request canceled",
+        ],
+    ),
+    (
+        AUTH,
+        &[
+            "unauthorized",
+            "forbidden",
+            "denied",
+            "authentication required",
+            "authentication is required",
+            "authorization failed",
+            "no basic auth credentials",
+            "invalid username/password",
+            "bad credentials",
+            "not authorized",
+            "needed permissions",
+            "payment required",
+            "incorrect repository format",
+            "status code 401",
+            "status code 403",
+            "status: 401",
+            "status: 403",
+        ],
+    ),
+    (NOT_FOUND, &["not found", "status code 404", "status: 404"]),
+];
+
+/// The kubelet's own throttle and an interrupted pull say nothing about the image.
+const INCONCLUSIVE: Phrases = &["pull qps exceeded", "context canceled"];
+
+pub fn explain_waiting(cx: &RuleContext, waiting: &Waiting) -> Finding {
+    let in_status = Evidence::field("state.waiting.message", &waiting.message);
+    // An event about another image belongs to another container, or to a spec that has since changed.
+    let is_about_image = |message: &str| cx.image().is_none_or(|image| message.contains(&format!("{image}\"")));
+    let events = cx.events_with(&["Failed", "InspectFailed", "ErrImageNeverPull"]);
+    let in_events = events.filter(|event| is_about_image(&event.message)).map(Evidence::event);
+    let mut quotes: Vec<Evidence> = std::iter::once(in_status.clone()).chain(in_events).collect();
+    quotes.sort_by_key(|evidence| says(&evidence.text, INCONCLUSIVE));
+    quotes.push(Evidence::field("state.waiting.reason", &waiting.reason));
+    quotes.iter().find_map(|evidence| explain_pull(cx, cx.image(), evidence)).unwrap_or_else(|| {
+        let detailed = quotes.into_iter().find(|evidence| evidence.text.starts_with("Failed to pull"));
+        let summary =
+            format!("image {} cannot be pulled, for a reason that nbv cannot tell", cx.image().unwrap_or_default());
+        unknown(cx, summary).quoting(detailed.unwrap_or(in_status))
+    })
+}
+
+/// The kubelet tells of a failed pull in an event a moment before the status shows it.
+pub fn explain_latest_pull(cx: &RuleContext) -> Option<Finding> {
+    let latest =
+        cx.events_with(&["Failed", "Pulling", "Pulled"]).find(|event| !event.message.starts_with("Error: "))?;
+    let is_its_own = cx.image().is_some_and(|image| latest.message.contains(&format!("{image}\"")));
+    (latest.reason == "Failed" && is_its_own).then(|| explain_pull(cx, cx.image(), &Evidence::event(latest)))?
+}
+
+/// Explains a pull error from any runtime. Without `image`, it is taken from the message.
+pub fn explain_pull(cx: &RuleContext, image: Option<&str>, evidence: &Evidence) -> Option<Finding> {
+    let image = image.or_else(|| capture(pattern!(r#"image \\?"([^"\\]+)"#), &evidence.text)).unwrap_or("(unnamed)");
+    let finding = node::explain_full_disk(cx, evidence)
+        .or_else(|| Some(advise(cx, classify(&evidence.text, image)?, image, &evidence.text)))?;
+    Some(finding.quoting(evidence.clone()))
+}
+
+fn classify(message: &str, image: &str) -> Option<Cause> {
+    // CRI-O appends its attempt to pull the image as an artifact, and puts its mirrors' errors first.
+    let message = message.split_once("; artifact err:").map_or(message, |(pull, _)| pull);
+    let (mirrors, primary) = message
+        .split_once("Mirrors also failed")
+        .and_then(|(_, rest)| rest.rsplit_once("]): "))
+        .unwrap_or(("", message));
+    let decisive = if !mirrors.is_empty() && says(primary, &["is blocked in"]) { mirrors } else { primary };
+    // A repository can be called `denied`, so names and URLs must not count as wording.
+    let repository = image.split('@').next().and_then(|name| name.split_once('/')).map_or(image, |(_, path)| path);
+    let repository = repository.split(':').next().unwrap_or(repository);
+    let is_name =
+        |word: &&str| word.contains("://") || word.contains(image) || (word.contains('/') && word.contains(repository));
+    let mask = |word| if is_name(&word) { if word.ends_with("\":") { "name\":" } else { "name" } } else { word };
+    let words = decisive.split_whitespace().map(mask).collect::<Vec<_>>().join(" ");
+    WORDINGS.iter().find(|(_, phrases)| says(&words, phrases)).map(|(cause, _)| *cause)
+}
+
+pub fn registry_of(image: &str) -> &str {
+    image
+        .split_once('/')
+        .map(|(host, _)| host)
+        .filter(|host| host.contains(['.', ':']) || *host == "localhost")
+        .unwrap_or("docker.io")
+}
+
+fn advise(cx: &RuleContext, cause: Cause, image: &str, message: &str) -> Finding {
+    let registry = registry_of(image);
+    let finding = |summary: String| Finding::new(cause, summary);
+    match cause {
+        _ if cause == NOT_FOUND => correct_image(
+            cx,
+            finding(format!("image {image} does not exist")),
+            "push that tag, or correct the reference",
+        ),
+        _ if cause == INVALID_NAME => correct_image(
+            cx,
+            finding(format!("{image} is not a usable image reference")),
+            "write it as REGISTRY/REPOSITORY:TAG",
+        ),
+        _ if cause == AUTH => refused(cx, image, message),
+        _ if cause == RATE_LIMITED && says(message, &["pull qps"]) => {
+            finding(format!("the kubelet is throttling its pull of {image}"))
+                .advise("wait; if it keeps happening, raise the kubelet's registryPullQPS")
+        }
+        _ if cause == RATE_LIMITED => finding(format!("{registry} is rate-limiting the pull of {image}")).suggest(
+            "the kubelet keeps trying (a pull secret or a mirror avoids the limit); to wait for it:",
+            wait_command(cx),
+        ),
+        _ if cause == UNREACHABLE => finding(format!("the node cannot reach {registry} to pull {image}")).advise(
+            format!("check that {registry} is spelled right and up, and the node's DNS, proxy and egress rules"),
+        ),
+        _ if cause == TLS && says(message, &["http response", "does not look like"]) => finding(format!(
+            "{registry} speaks plain HTTP, and the node insists on TLS"
+        ))
+        .advise(format!("serve {registry} over TLS, or list it as insecure in the nodes' runtime configuration")),
+        _ if cause == TLS => {
+            finding(format!("the node does not accept the certificate of {registry}")).advise(format!(
+                "add the CA of {registry} to the nodes' trust store, or fix its certificate; a pull secret cannot help"
+            ))
+        }
+        _ if cause == NEVER_PULL => finding(format!("image {image} is not on the node, and imagePullPolicy is Never"))
+            .advise("load the image onto the node, or set imagePullPolicy: IfNotPresent"),
+        _ if cause == WRONG_PLATFORM => wrong_platform(cx, image),
+        _ => finding(format!("the node rejected image {image}"))
+            .advise("push the image again in a form that the node's runtime and policy accept"),
+    }
+}
+
+fn wait_command(cx: &RuleContext) -> String {
+    cx.kubectl().nbv("diagnose", &[&cx.subject.noun(), &cx.subject.name, "--wait"])
+}
+
+fn correct_image(cx: &RuleContext, finding: Finding, advice: &str) -> Finding {
+    let bare_pod = cx.pod.filter(|pod| pod.metadata.owner().is_none()).map(|pod| format!("pod/{}", pod.metadata.name));
+    match (cx.editable_owner().or(bare_pod), cx.container) {
+        (Some(target), Some(container)) => finding.suggest(
+            format!("{advice}:"),
+            cx.kubectl().command("set image", &[&target, &format!("{container}=IMAGE")]),
+        ),
+        _ => finding.advise(advice),
+    }
+}
+
+fn refused(cx: &RuleContext, image: &str, message: &str) -> Finding {
+    let registry = registry_of(image);
+    let mut finding = match says(
+        message,
+        &["does not exist or may require", "or it may not exist", "requested access to the resource is denied"],
+    ) {
+        true => Finding::new(AUTH, format!("{registry} refused {image}: it is private, or does not exist"))
+            .likely()
+            .advise("check the repository's name and registry first"),
+        false => Finding::new(AUTH, format!("{registry} refused the pull of {image}")),
+    };
+    let secrets: Vec<&str> =
+        cx.pod.iter().flat_map(|pod| &pod.spec.image_pull_secrets).map(|secret| secret.name.as_str()).collect();
+    if let Some(event) = cx.events_with(&["FailedToRetrieveImagePullSecret"]).next() {
+        finding = finding.supported_by(Evidence::event(event));
+        return finding.suggest(
+            "a pull secret that the pod names is missing; see which exist:",
+            cx.kubectl().command("get secrets", &[]),
+        );
+    }
+    if cx.pod.is_some() && cx.container.is_none() {
+        return finding
+            .advise(format!("the node pulls this image itself, so give its runtime credentials for {registry}"));
+    }
+    if !secrets.is_empty() {
+        return finding.advise(format!(
+            "check that the pull secret {} is for {registry}, is valid and may read this repository",
+            secrets.join(", ")
+        ));
+    }
+    let server = format!("--docker-server={registry}");
+    let arguments = ["pull-secret", &server, "--docker-username=USER"];
+    let command =
+        cx.kubectl().command("create secret docker-registry", &arguments) + " --docker-password=\"$PASSWORD\"";
+    finding.suggest("create a pull secret, and name it under imagePullSecrets:", command)
+}
+
+fn wrong_platform(cx: &RuleContext, image: &str) -> Finding {
+    let command = cx.cluster_kubectl().command("get nodes", &["-L", "kubernetes.io/arch"]);
+    Finding::new(WRONG_PLATFORM, format!("image {image} was not built for the node's platform"))
+        .suggest("publish it for that platform, or select nodes that match; to see theirs:", command)
+}
+
+/// A single-platform image pulls anywhere, and only fails once it runs.
+pub fn explain_foreign_binary(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let finding =
+        says(&evidence.text, FOREIGN_BINARY).then(|| wrong_platform(cx, cx.image().unwrap_or("(unnamed)")))?;
+    let is_ambiguous = says(&evidence.text, &["exec format error"]);
+    let finding =
+        if is_ambiguous { finding.likely().note("a script without a #! line gives the same error") } else { finding };
+    Some(finding.quoting(evidence.clone()))
+}
+
+pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
+    explain_foreign_binary(cx, &log.evidence(log.near_final_error(FOREIGN_BINARY)?))
+}
+
+const FOREIGN_BINARY: Phrases =
+    &["exec format error", "cpu does not support x86-64-v", "does not match the host operating system"];

@@ -1,0 +1,132 @@
+//! Volumes that cannot be bound, attached or mounted.
+
+use jiff::SignedDuration;
+
+use super::{config, node};
+use crate::k8s::Event;
+use crate::rules::outage::is_outage;
+use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext};
+use crate::text::{Phrases, capture, pattern, says};
+
+pub const ALL: &[Cause] = &[MOUNT_FAILED, UNBOUND_CLAIM];
+
+pub const MOUNT_FAILED: Cause = Cause {
+    id: "volume.mount-failed",
+    reason: "FailedMount",
+    meaning: "The node cannot attach or mount one of the pod's volumes.",
+    retry: Retry::Futile("the kubelet keeps trying by itself"),
+    remedy: "Read the driver's message, and check the volume's source.",
+};
+
+pub const UNBOUND_CLAIM: Cause = Cause {
+    id: "volume.unbound-claim",
+    reason: "Unschedulable",
+    meaning: "A PersistentVolumeClaim is missing, or has no volume.",
+    retry: Retry::Futile("the pod is scheduled by itself once the claim binds"),
+    remedy: "Create the claim, or give it a storage class or volume that can bind.",
+};
+
+/// The kubelet retries a mount at least this often, so an older complaint is about one that has since worked.
+const RETRY_PERIOD: SignedDuration = SignedDuration::from_mins(5);
+/// How long the hiccups of a normal start may last.
+const HICCUP_GRACE: SignedDuration = SignedDuration::from_secs(30);
+
+/// The kubelet's periodic summary, which hides the driver's own error behind a timeout.
+const SUMMARY: Phrases = &["unable to attach or mount volumes", "unable to mount volumes"];
+const HICCUPS: Phrases = &[
+    "failed to sync * cache",
+    "not registered",
+    "\"kube-root-ca.crt\" not found",
+    "\"openshift-service-ca.crt\" not found",
+];
+const PASSING: Phrases = &[
+    "multi-attach error",
+    "operation with the given volume*already exists",
+    "deadlineexceeded",
+    "deadline exceeded",
+    "timed out",
+];
+
+/// One finding for each volume that the case's events say is still failing.
+pub fn explain_mounts(cx: &RuleContext) -> Vec<Finding> {
+    let attached = |failure: &Event| {
+        let is_later_success =
+            |success: &Event| volume_in(success) == volume_in(failure) && success.last_seen() >= failure.last_seen();
+        failure.reason == "FailedAttachVolume" && cx.events_with(&["SuccessfulAttachVolume"]).any(is_later_success)
+    };
+    let is_hiccup = |event: &Event| {
+        says(&event.message, HICCUPS)
+            && (event.times() == 1 || cx.snapshot.age(event.first_seen()).is_some_and(|age| age < HICCUP_GRACE))
+    };
+    let failures = cx
+        .events_with(&["FailedMount", "FailedAttachVolume", "FailedMapVolume"])
+        .filter(|event| !attached(event) && !is_hiccup(event));
+    let (summaries, mut specific): (Vec<&Event>, Vec<&Event>) =
+        failures.partition(|event| says(&event.message, SUMMARY));
+    let newest = specific.first().and_then(|event| event.last_seen());
+    specific.retain(|event| {
+        newest.zip(event.last_seen()).is_none_or(|(newest, seen)| newest.duration_since(seen) <= RETRY_PERIOD)
+    });
+    let mut seen = std::collections::HashSet::new();
+    specific.retain(|event| seen.insert(volume_in(event)));
+    if specific.is_empty() {
+        specific.extend(summaries.first());
+    }
+    specific.into_iter().map(|event| explain_mount(cx, event)).collect()
+}
+
+fn volume_in(event: &Event) -> Option<&str> {
+    capture(pattern!(r#"for volume "([^"]+)"|unmounted volumes=\[([^\]]+)\]"#), &event.message)
+}
+
+fn explain_mount(cx: &RuleContext, event: &Event) -> Finding {
+    let evidence = Evidence::event(event);
+    if let Some(finding) = config::explain_reference(cx, &evidence).or_else(|| node::explain_full_disk(cx, &evidence)) {
+        return finding;
+    }
+    let volume = volume_in(event).unwrap_or("(unnamed)");
+    let verb = if event.reason == "FailedAttachVolume" { "attached" } else { "mounted" };
+    let mut finding = Finding::new(MOUNT_FAILED, format!("volume {volume} cannot be {verb}")).quoting(evidence);
+    if says(&event.message, PASSING) || says(&event.message, HICCUPS) || is_outage(&event.message) {
+        finding = finding.retry(Retry::Helps("the volume or its driver may only be busy"));
+    }
+    let claims =
+        cx.pod.iter().flat_map(|pod| &pod.spec.volumes).filter_map(|volume| volume.persistent_volume_claim.as_ref());
+    let claims: Vec<&str> = claims.map(|claim| claim.claim_name.as_str()).collect();
+    if says(&event.message, &["multi-attach"]) {
+        finding.suggest(
+            "another node still holds it; see which pod uses the claim:",
+            cx.kubectl().command("describe pvc", &claims),
+        )
+    } else if says(&event.message, &["hostpath"]) {
+        finding.advise("create that path on the node, or correct the volume's hostPath and type")
+    } else if claims.is_empty() {
+        finding.suggest("check the volume's source and its driver on the node:", cx.describe_command())
+    } else {
+        finding.suggest(
+            "check the claim's volume, and its driver on the node:",
+            cx.kubectl().command("describe pvc", &claims),
+        )
+    }
+}
+
+/// A volume that is on the node, but cannot be put where the container wants it.
+pub fn explain_container_mount(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    const SIGNS: Phrases = &[
+        "subpath",
+        "error mounting",
+        "mounting * to rootfs",
+        "cannot find volume",
+        "openat2 `",
+        "mount `",
+        "failed to mkdir",
+        "mount source path",
+    ];
+    let finding = says(&evidence.text, SIGNS)
+        .then(|| Finding::new(MOUNT_FAILED, format!("a volume cannot be mounted into {}", cx.who())))?;
+    Some(
+        finding
+            .quoting(evidence.clone())
+            .advise("check its volumeMounts: a subPath must exist, and a file cannot be mounted over a folder"),
+    )
+}

@@ -1,0 +1,167 @@
+//! One failure: what it is, the evidence, and what to do.
+//!
+//! This is also the JSON that users script against, so its types keep their released names in the schema.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Cause, Retry};
+use crate::k8s::{Event, Subject};
+use crate::rules::Recommendation;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Finding {
+    /// The root cause; `nbv causes` lists the ids.
+    pub cause: Cause,
+    /// The answer in one line.
+    pub summary: String,
+    /// What fails. Replicas that fail alike are one finding.
+    pub subjects: Vec<Subject>,
+    /// The top owner.
+    pub workload: Option<Subject>,
+    /// The coarse class, such as `ImagePullBackOff` or `OOMKilled`.
+    pub reason: String,
+    pub failed_container: Option<String>,
+    pub error_message: Option<String>,
+    /// How the failed container last ended.
+    pub exit: Option<Exit>,
+    /// Running it again unchanged has a fair chance.
+    pub is_transient: bool,
+    /// nbv has a recovery for it, unchanged or by a fallback.
+    pub should_retry: bool,
+    /// Why a retry can or cannot help.
+    pub retry_advice: String,
+    /// The strategy that a recovery would change to, once an unchanged retry is ruled out or spent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recommendation: Option<Recommendation>,
+    pub confidence: Confidence,
+    pub evidence: Vec<Evidence>,
+    pub actions: Vec<Suggestion>,
+    /// What nbv worked out or knows besides, as opposed to what it quotes.
+    pub notes: Vec<String>,
+    /// The log that holds the program's own error could not be read, so it may hide any cause.
+    #[serde(skip)]
+    pub lacks_log: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Confidence {
+    Certain,
+    Likely,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Exit {
+    pub code: i64,
+    pub ran_seconds: Option<i64>,
+    pub restarts: i64,
+    #[schemars(with = "Option<String>")]
+    pub finished_at: Option<Timestamp>,
+}
+
+/// Text quoted from the cluster.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Proof")]
+pub struct Evidence {
+    /// A field, an event or a log.
+    pub source: String,
+    pub text: String,
+    /// The line within the part of the log that was read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Action")]
+pub struct Suggestion {
+    pub summary: String,
+    /// Ready to paste into a shell.
+    pub command: Option<String>,
+}
+
+impl Finding {
+    /// A certain finding with its cause's usual reason and retry verdict, and no subject yet.
+    pub fn new(cause: Cause, summary: impl Into<String>) -> Self {
+        let finding = Self {
+            cause,
+            summary: summary.into(),
+            subjects: Vec::new(),
+            workload: None,
+            reason: cause.reason.to_owned(),
+            failed_container: None,
+            error_message: None,
+            exit: None,
+            is_transient: false,
+            should_retry: false,
+            retry_advice: String::new(),
+            recommendation: None,
+            confidence: Confidence::Certain,
+            evidence: Vec::new(),
+            actions: Vec::new(),
+            notes: Vec::new(),
+            lacks_log: false,
+        };
+        finding.retry(cause.retry)
+    }
+
+    pub fn retry(self, retry: Retry) -> Self {
+        let is_transient = matches!(retry, Retry::Helps(_));
+        Self { is_transient, should_retry: is_transient, retry_advice: retry.to_string(), ..self }
+    }
+
+    pub fn likely(self) -> Self {
+        Self { confidence: Confidence::Likely, ..self }
+    }
+
+    pub fn without_log(self) -> Self {
+        Self { lacks_log: true, ..self }
+    }
+
+    /// Adds evidence. The latest quote is the deciding one, so it becomes the error message.
+    pub fn quoting(mut self, evidence: Evidence) -> Self {
+        self.error_message = Some(evidence.text.clone());
+        self.supported_by(evidence)
+    }
+
+    /// Adds evidence that does not decide the cause.
+    pub fn supported_by(mut self, evidence: Evidence) -> Self {
+        if !self.evidence.contains(&evidence) {
+            self.evidence.push(evidence);
+        }
+        self
+    }
+
+    pub fn advise(mut self, summary: impl Into<String>) -> Self {
+        self.actions.push(Suggestion { summary: summary.into(), command: None });
+        self
+    }
+
+    pub fn suggest(mut self, summary: impl Into<String>, command: String) -> Self {
+        self.actions.push(Suggestion { summary: summary.into(), command: Some(command) });
+        self
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+}
+
+impl Evidence {
+    pub fn field(path: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { source: path.into(), text: text.into().trim().to_owned(), line: None }
+    }
+
+    pub fn event(event: &Event) -> Self {
+        let source = match event.times() {
+            1 => format!("event {}", event.reason),
+            times => format!("event {} (x{times})", event.reason),
+        };
+        Self::field(source, &event.message)
+    }
+}

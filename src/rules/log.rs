@@ -1,0 +1,257 @@
+//! The end of a log, and which part of it can explain the exit.
+//!
+//! Programs print errors that they survive. So a sign counts only if it lies close enough to the end,
+//! is not a warning, and no unrelated traceback comes after it.
+
+use super::Evidence;
+use super::causes::distributed::PEER_SIGNS;
+use super::outage::NETWORK_FAULT;
+use crate::snapshot::is_json_line;
+use crate::text::{Phrases, lower_line_says, pattern};
+
+/// In lines that are not stack frames. Launchers and scripts print summaries after the real error.
+const ENDING_LINES: usize = 60;
+/// A fatal error is often followed by a few lines of the program giving up.
+const GIVING_UP_LINES: usize = 3;
+const LONGEST_RUN: usize = 10;
+/// A program that logs this many ordinary records after a traceback has survived it.
+const RECORDS_OF_A_SURVIVOR: usize = 8;
+/// Outer frames belong to whatever launched the code that failed.
+const INNERMOST_FRAMES: usize = 2;
+/// Longer lines are data, not messages.
+const MAX_LINE_BYTES: usize = 4000;
+
+/// Errors that only report that something else failed.
+const WRAPPERS: Phrases = &[
+    "childfailederror",
+    "calledprocesserror",
+    "processexitedexception",
+    "processraisedexception",
+    "signalexception",
+    "engine core initialization failed",
+    "engine process failed to start",
+    "non-zero (*) exit code",
+    "while running runtime: exit status",
+    "error_file:",
+    "to enable traceback see",
+    "failed (exitcode:",
+    "exited unexpectedly",
+    "exit status",
+    "] aborting",
+    "a complete log of this run",
+    "make: *",
+    ".py failed",
+    "error category:",
+];
+
+/// A program that says one of these has got past the errors before it.
+const SIGNS_OF_LIFE: Phrases = &["succeeded", "successfully", "done", "falling back", "continuing"];
+
+const WARNINGS: Phrases = &["warning:", "[warn", " warn ", " warning ", "=warn", "\":\"warn", ": w tensorflow", "[w "];
+
+pub struct Log {
+    source: String,
+    lines: Vec<Line>,
+    /// Where the part that can explain the exit begins.
+    ending: usize,
+    /// Where the final error and its immediate lead-in begin.
+    last_words: usize,
+    final_error: Option<usize>,
+}
+
+pub struct Line {
+    /// Its position among the log's lines that are not blank.
+    pub index: usize,
+    pub text: String,
+    number: usize,
+    lower: String,
+}
+
+impl Line {
+    pub fn says(&self, phrases: Phrases) -> bool {
+        lower_line_says(&self.lower, phrases)
+    }
+
+    /// Stack frames, the source code that tracebacks echo, and indented JSON such as a summary of results.
+    fn is_frame(&self) -> bool {
+        is_json_line(&self.text) ||
+        pattern!(
+            r#"^(\[rank[0-9]+\]: )?(\t|  +(File "|at |from |raise |print\(|[\^~]+$)|-*> *[0-9]+ | +[0-9]+ |frame #)"#
+        )
+        .is_match(&self.text)
+    }
+
+    /// It starts with a time or a level, as a logger's lines do.
+    fn is_record(&self) -> bool {
+        pattern!(r#"^(\[?([0-9]{2,4}[-/:][0-9]{2}|INFO|DEBUG|I [0-9])|I[0-9]{4} |\{"|time=|level=)"#)
+            .is_match(&self.text)
+    }
+
+    fn is_warning(&self) -> bool {
+        let is_glog_warning = self.lower.strip_prefix('w').is_some_and(|rest| rest.starts_with(['0', '1']));
+        (is_glog_warning || self.lower.starts_with("warn") || self.says(WARNINGS))
+            && !self.says(&["fatal", "nccl warn"])
+    }
+
+    /// The type and message of a line such as `KeyError: 'id'`.
+    pub fn exception(&self) -> Option<(&str, &str)> {
+        let found = pattern!(concat!(
+            r"^(?:\[rank[0-9]+\]: |\([A-Za-z0-9_ =]+\) )?",
+            r"(?:(?:[a-z0-9_]+\.)+([A-Z][A-Za-z0-9_]+)|(?:[A-Za-z0-9_]+\.)*([A-Za-z0-9_]*(?:Error|Exception|Exit|Interrupt)))",
+            r"(?:: *(.*))?$"
+        ));
+        let parts = found.captures(&self.text)?;
+        let name = parts.get(1).or(parts.get(2))?.as_str();
+        (name != "Error" || self.text.contains(".Error"))
+            .then(|| (name, parts.get(3).map_or("", |message| message.as_str())))
+    }
+
+    fn looks_fatal(&self) -> bool {
+        const SIGNS: Phrases = &[
+            "error",
+            "fatal",
+            "panic",
+            "exception",
+            "failed",
+            "cannot ",
+            "can't ",
+            "unable to",
+            "invalid ",
+            "[emerg]",
+        ];
+        (self.says(SIGNS) || self.says(NETWORK_FAULT)) && !self.says(WRAPPERS) && !self.is_warning() && !self.is_frame()
+    }
+}
+
+impl Log {
+    /// `source` names it in evidence, such as `log of container main`.
+    pub fn new(source: impl Into<String>, text: &str) -> Self {
+        let numbered =
+            text.lines().zip(1..).flat_map(|(line, number)| unfold(line).into_iter().map(move |text| (text, number)));
+        let lines = numbered.zip(0..).map(|((text, number), index)| Line {
+            index,
+            lower: text.to_ascii_lowercase(),
+            text,
+            number,
+        });
+        let mut log =
+            Self { source: source.into(), lines: lines.collect(), ending: 0, last_words: 0, final_error: None };
+        log.ending = log.step_back(log.lines.len(), ENDING_LINES);
+        if let Some((start, exception)) = log.final_traceback() {
+            (log.ending, log.last_words, log.final_error) = (start, start, Some(exception));
+        } else {
+            log.final_error =
+                log.lines[log.ending..].iter().rev().find(|line| line.looks_fatal()).map(|line| line.index);
+            let end = log.final_error.unwrap_or(log.lines.len());
+            let before_error = &log.lines[log.ending..log.final_error.unwrap_or(log.ending)];
+            let revived = before_error
+                .iter()
+                .rev()
+                .find(|line| line.says(SIGNS_OF_LIFE) && !line.looks_fatal() && !line.is_frame());
+            log.ending = revived.map_or(log.ending, |line| line.index);
+            // One error can set off a run of others.
+            let run = log.lines[..end].iter().rev().take(LONGEST_RUN).take_while(|line| line.looks_fatal()).count();
+            log.last_words = log.step_back(end, GIVING_UP_LINES).min(end - run);
+        }
+        log
+    }
+
+    /// The index that lies `count` lines before `from`, not counting stack frames.
+    fn step_back(&self, from: usize, count: usize) -> usize {
+        self.lines[..from].iter().rev().filter(|line| !line.is_frame()).nth(count - 1).map_or(0, |line| line.index)
+    }
+
+    /// Where the last Python traceback's chain starts, and its exception. A lost peer is a last resort.
+    fn final_traceback(&self) -> Option<(usize, usize)> {
+        let is_header = |line: &&Line| line.says(&["traceback (most recent call last)"]);
+        let header_of = |line: &Line| self.lines[..line.index].iter().rev().find(is_header).map(|header| header.index);
+        let mut raised =
+            self.lines[self.ending..].iter().rev().filter(|line| line.exception().is_some() && !line.says(WRAPPERS));
+        let exception = raised.clone().find(|line| !line.says(PEER_SIGNS)).or_else(|| raised.next())?;
+        let after = &self.lines[exception.index + 1..];
+        let is_ordinary = |line: &&Line| line.is_record() && !line.looks_fatal() && !line.is_warning();
+        if after.iter().filter(is_ordinary).count() >= RECORDS_OF_A_SURVIVOR
+            && !after.iter().any(|line| line.says(WRAPPERS))
+        {
+            return None;
+        }
+        let mut start = header_of(exception)?;
+        while let Some(link) = start.checked_sub(1).map(|before| &self.lines[before])
+            && link.says(&["during handling of the above exception", "was the direct cause of"])
+        {
+            start = header_of(link).unwrap_or(0);
+        }
+        // A library often prints the details of an error just before Python raises it.
+        let is_in_other_traceback = |line: &Line| line.exception().is_some() || line.is_frame();
+        let lead_in = self.lines[..start].iter().rev().take(GIVING_UP_LINES);
+        start -= lead_in.take_while(|line| line.looks_fatal() && !is_in_other_traceback(line)).count();
+        Some((start, exception.index))
+    }
+
+    pub fn lines(&self) -> &[Line] {
+        &self.lines
+    }
+
+    /// The last line anywhere with a sign. For wordings that a program prints only as it fails.
+    pub fn anywhere(&self, phrases: Phrases) -> Option<&Line> {
+        self.last_from(0, phrases)
+    }
+
+    /// The last line with a sign in the part that can explain the exit. For distinctive wordings.
+    pub fn in_ending(&self, phrases: Phrases) -> Option<&Line> {
+        self.last_from(self.ending, phrases)
+    }
+
+    /// The last line with a sign in or around the final error. For wordings that are often harmless.
+    pub fn near_final_error(&self, phrases: Phrases) -> Option<&Line> {
+        self.last_from(self.last_words, phrases)
+    }
+
+    fn last_from(&self, start: usize, phrases: Phrases) -> Option<&Line> {
+        self.lines[start..].iter().rev().find(|line| line.says(phrases) && !line.is_warning() && !line.is_frame())
+    }
+
+    /// Whether the final traceback passes through code whose path has one of the phrases.
+    pub fn was_raised_in(&self, paths: Phrases) -> bool {
+        let frames = self.lines[..self.final_error.unwrap_or(0)]
+            .iter()
+            .skip(self.last_words)
+            .filter(|line| line.says(&["file \""]));
+        frames.rev().take(INNERMOST_FRAMES).any(|frame| frame.says(paths))
+    }
+
+    /// Whether a traceback after `line` has the final error, and does not come from handling an earlier one.
+    pub fn raised_anew_after(&self, line: &Line) -> bool {
+        let chain = self.lines.get(self.last_words..self.final_error.unwrap_or(0)).unwrap_or_default();
+        let first_header = chain.iter().find(|line| line.says(&["traceback (most recent call last)"]));
+        first_header.is_some_and(|header| header.index > line.index && header.text.starts_with("Traceback"))
+    }
+
+    /// The line that best stands for the failure when no rule knows it.
+    pub fn final_error(&self) -> Option<&Line> {
+        self.lines.get(self.final_error?)
+    }
+
+    /// Whether no other error comes after `line`.
+    pub fn ends_with(&self, line: &Line) -> bool {
+        self.final_error.is_none_or(|index| index <= line.index)
+    }
+
+    pub fn evidence(&self, line: &Line) -> Evidence {
+        Evidence { line: Some(line.number), ..Evidence::field(&self.source, &line.text) }
+    }
+}
+
+/// What a terminal would show as separate lines: progress bars redraw after a carriage return, and
+/// structured loggers such as git-sync's escape the output of the programs that they run.
+fn unfold(line: &str) -> Vec<String> {
+    let line = &line[..line.floor_char_boundary(MAX_LINE_BYTES)];
+    let is_structured =
+        line.contains("\\n") && (line.starts_with('{') || line.contains("\"=\"") || line.contains("=\""));
+    let unescaped = if is_structured {
+        line.replace("\\\\", "\\").replace("\\n", "\r").replace("\\r", "")
+    } else {
+        line.to_owned()
+    };
+    unescaped.split('\r').map(str::trim_end).filter(|part| !part.is_empty()).map(str::to_owned).collect()
+}

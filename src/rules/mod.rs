@@ -1,0 +1,18 @@
+//! The causes, the rules that detect each, and the findings that those make.
+
+mod cause;
+pub mod causes;
+mod context;
+mod finding;
+pub mod log;
+pub mod outage;
+mod recommendation;
+mod termination;
+
+pub use cause::{Cause, Retry};
+pub use context::RuleContext;
+pub use finding::{Confidence, Evidence, Exit, Finding, Suggestion};
+pub use recommendation::{Recommendation, RecommendationRule, Strategy};
+pub use termination::Termination;
+
+pub const SCHEMA_VERSION: u32 = 1;

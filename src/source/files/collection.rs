@@ -1,0 +1,166 @@
+//! Gathers what the readers find in every file into one body of evidence.
+
+use serde::Deserialize;
+
+use super::copies;
+use super::describe::{self, Description};
+use super::error::{ReadError, without_position};
+use super::item::{Header, Item, name_in};
+use super::saved::{self, SnapshotHeader};
+use super::transcript::PastedLog;
+use crate::k8s::Kind;
+use crate::snapshot::{ClusterData, Gap, LogTail, Selection};
+
+#[derive(Default)]
+pub struct Collection {
+    data: ClusterData,
+    descriptions: Vec<Description>,
+    pasted_logs: Vec<PastedLog>,
+    snapshots: Vec<SnapshotHeader>,
+    files_with_objects: usize,
+    file: String,
+    /// Objects and lists seen in any file, and before the current file.
+    seen: usize,
+    seen_before_file: usize,
+}
+
+impl Collection {
+    pub fn start_file(&mut self, name: String) {
+        (self.file, self.seen_before_file) = (name, self.seen);
+    }
+
+    pub fn finish_file(&mut self) -> Result<(), ReadError> {
+        if self.seen == self.seen_before_file {
+            return Err(ReadError::NoObjects);
+        }
+        self.files_with_objects += 1;
+        Ok(())
+    }
+
+    pub fn seen(&self) -> usize {
+        self.seen
+    }
+
+    /// One object that cannot be decoded is a gap, and the others still count.
+    pub fn add_json(&mut self, header: Header, json: &str, line: usize) {
+        if header.kind.is_empty() || header.kind == "Status" {
+            return self.add_kindless(json, line);
+        }
+        if saved::is_log(&header) {
+            return self.data.logs.extend(serde_json::from_str(json).ok());
+        }
+        if header.known_kind().is_none() && header.api_version == "v1" && json.contains("\"qosClass\"") {
+            let what = format!("a pod in {} has the kind `{}`, not `Pod`", self.place(line), header.kind);
+            self.add_gap(Gap::new(what, "whether it is failing").affects_verdict());
+        }
+        match (Item::decode(&header, json), header.known_kind()) {
+            (Ok(item), _) => self.add(item),
+            (Err(error), Some(kind)) => {
+                self.seen += 1;
+                let name = name_in(json).map_or_else(String::new, |name| format!(" {name}"));
+                let place = self.place(line);
+                let what = format!("{}{name} in {place} cannot be decoded: {}", kind.noun, without_position(&error));
+                self.add_gap(if Kind::WORKLOADS.contains(&kind) {
+                    Gap::new(what, "whether it is failing").affects_verdict()
+                } else {
+                    Gap::new(what, "whatever it would explain")
+                });
+            }
+            (Err(_), None) => self.seen += 1,
+        }
+    }
+
+    /// A watch wraps each object. Anything else without a kind only matters if it looks like an object.
+    fn add_kindless(&mut self, json: &str, line: usize) {
+        #[derive(Deserialize)]
+        struct Change<'a> {
+            #[serde(borrow)]
+            object: &'a serde_json::value::RawValue,
+        }
+        let wrapped = serde_json::from_str::<Change>(json).map(|change| change.object.get());
+        match (wrapped.map(|object| (Header::of(object), object)), name_in(json)) {
+            (Ok((header, object)), _) if header.known_kind().is_some() => self.add_json(header, object, line),
+            (_, Some(name)) => {
+                let what = format!("{name} in {} does not say what kind it is", self.place(line));
+                self.add_gap(Gap::new(what, "whether it is failing").affects_verdict());
+            }
+            _ => {}
+        }
+    }
+
+    fn place(&self, line: usize) -> String {
+        // Line 1 is also what compact JSON and converted YAML report for everything.
+        if line > 1 { format!("{} at line {line}", self.file) } else { self.file.clone() }
+    }
+
+    /// Notes a list whose items were already added. An empty one is a fair answer from kubectl.
+    pub fn add_list(&mut self, header: &Header, envelope: &str) -> Result<(), ReadError> {
+        let snapshot = SnapshotHeader::of(header, envelope)?;
+        self.seen += usize::from(snapshot.is_some() || header.kind.ends_with("List"));
+        self.snapshots.extend(snapshot);
+        Ok(())
+    }
+
+    fn add(&mut self, item: Item) {
+        self.seen += 1;
+        match item {
+            Item::Pod(pod) => self.data.pods.push(super::lean::pod(*pod)),
+            Item::Node(node) => self.data.nodes.push(*node),
+            Item::Event(event) => self.data.events.push(*event),
+            Item::Object(object) => self.data.objects.push(*object),
+        }
+    }
+
+    pub fn add_log(&mut self, log: LogTail) {
+        self.data.logs.push(log);
+    }
+
+    pub fn add_pasted_log(&mut self, log: PastedLog) {
+        self.pasted_logs.push(log);
+    }
+
+    /// The current file, or a document in it, could not be read.
+    pub fn add_unreadable(&mut self, error: &ReadError) {
+        self.add_gap(Gap::new(format!("{} {error}", self.file), "any failure that it records").affects_verdict());
+    }
+
+    fn add_gap(&mut self, gap: Gap) {
+        self.data.gaps.push(gap);
+    }
+
+    pub fn add_description(&mut self, description: Description) {
+        self.seen += 1;
+        self.descriptions.push(description);
+    }
+
+    pub fn finish(mut self, selection: Selection) -> ClusterData {
+        self.data.selection = selection;
+        let is_one_snapshot = self.snapshots.len() == 1 && self.files_with_objects == 1;
+        for snapshot in std::mem::take(&mut self.snapshots) {
+            snapshot.restore(&mut self.data, is_one_snapshot);
+        }
+        self.add_descriptions();
+        let logs = self.pasted_logs.into_iter().filter_map(|log| log.among(&self.data.pods));
+        self.data.logs.extend(logs);
+        copies::keep_best(&mut self.data);
+        self.data
+    }
+
+    /// Their ages can only be dated once all the input is known.
+    fn add_descriptions(&mut self) {
+        let mut descriptions = std::mem::take(&mut self.descriptions);
+        if descriptions.is_empty() {
+            return;
+        }
+        let newest = self.data.taken_at.or_else(|| self.data.newest_timestamp());
+        self.data.taken_at = describe::settle(&mut descriptions, newest);
+        // Of equally good copies the last is kept, so what was only mentioned goes first.
+        let mentioned: Vec<Item> = descriptions.iter_mut().flat_map(|it| std::mem::take(&mut it.mentioned)).collect();
+        mentioned.into_iter().for_each(|item| self.add(item));
+        for description in descriptions {
+            self.add(description.item);
+            self.data.events.extend(description.events);
+            self.data.gaps.extend(description.gaps);
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! A pod's description.
+
+use jiff::Timestamp;
+
+use super::events::Row;
+use super::outline::Block;
+use super::{Description, clock, fields, meta_of, pod_events, spec};
+use crate::k8s::{ContainerState, ContainerStatus, Pod, PodStatus, Running, Terminated, Waiting};
+use crate::snapshot::Gap;
+use crate::source::files::item::Item;
+
+/// Stands for an exit code that the text was cut before.
+const UNKNOWN_EXIT: i64 = -1;
+
+/// `rows` is `None` if the text ends before its events.
+pub fn read(page: Block, rows: Option<&[Row]>, line: usize) -> Option<Description> {
+    let mut pod = Pod { metadata: meta_of(page), spec: spec::read(page), status: status(page) };
+    let events = rows.unwrap_or_default();
+    let is_headless = pod.metadata.name.is_empty();
+    let has_state = !pod.status.phase.is_empty() || pod.status.all_containers().next().is_some();
+    if is_headless && !has_state && !pod_events::are_of_pod(events) {
+        return None;
+    }
+    pod.metadata.creation_timestamp = pod.status.start_time;
+    if let Some(lasts) = page.text("Status").strip_prefix("Terminating") {
+        let age = fields::age(lasts.trim_start_matches(" (lasts ").trim_end_matches(')')).unwrap_or_default();
+        pod.metadata.deletion_timestamp = Timestamp::UNIX_EPOCH.checked_sub(age).ok();
+    }
+    if is_headless {
+        pod.metadata.name = format!("unnamed-at-line-{line}");
+        pod_events::name_and_place(&mut pod, events);
+    }
+    pod_events::fill_in(&mut pod, events);
+    infer_restart_policies(&mut pod);
+    let (gaps, printed) = (gaps(&pod, page, rows.is_some(), has_state), clock::of_pod(&pod, rows));
+    Some(Description { gaps, ..Description::of(Item::Pod(pod.into()), printed) })
+}
+
+fn status(page: Block) -> PodStatus {
+    let statuses = |key: &str| page.under(key).filter_map(container_status).collect();
+    let mut status = PodStatus {
+        phase: page.text("Status").to_owned(),
+        reason: page.text("Reason").to_owned(),
+        message: page.text("Message").to_owned(),
+        start_time: fields::time(page.text("Start Time")),
+        nominated_node_name: page.text("NominatedNodeName").to_owned(),
+        conditions: fields::conditions(page),
+        init_container_statuses: statuses("Init Containers"),
+        container_statuses: statuses("Containers"),
+    };
+    // The phase was cut off, or `Terminating` stands in its place.
+    if !["Pending", "Running", "Succeeded", "Failed", "Unknown"].contains(&status.phase.as_str()) {
+        let has_containers = status.all_containers().next().is_some();
+        let is_running = status.container_statuses.iter().any(has_run);
+        status.phase = if is_running {
+            "Running"
+        } else if has_containers {
+            "Pending"
+        } else {
+            ""
+        }
+        .to_owned();
+    }
+    status
+}
+
+fn container_status(block: Block) -> Option<ContainerStatus> {
+    Some(ContainerStatus {
+        name: block.key().to_owned(),
+        ready: block.text("Ready") == "True",
+        restart_count: block.text("Restart Count").parse().unwrap_or_default(),
+        state: state(block.get("State")?),
+        last_state: block.get("Last State").or(block.get("Last Termination State")).map(state).unwrap_or_default(),
+        ..ContainerStatus::default()
+    })
+}
+
+fn state(block: Block) -> ContainerState {
+    let (reason, message) = (block.text("Reason").to_owned(), block.text("Message").to_owned());
+    let started_at = fields::time(block.text("Started"));
+    let mut state = ContainerState::default();
+    match block.value() {
+        "Running" => state.running = Some(Running { started_at }),
+        "Terminated" => {
+            let exit_code =
+                block.text("Exit Code").parse().unwrap_or(if reason == "Completed" { 0 } else { UNKNOWN_EXIT });
+            let finished_at = fields::time(block.text("Finished"));
+            state.terminated = Some(Terminated { exit_code, reason, message, started_at, finished_at }.into());
+        }
+        _ => state.waiting = Some(Waiting { reason, message }.into()),
+    }
+    state
+}
+
+fn has_run(status: &ContainerStatus) -> bool {
+    status.state.waiting.is_none() || status.last_state.terminated.is_some()
+}
+
+/// The text shows no restart policy, but owners and states give them away.
+fn infer_restart_policies(pod: &mut Pod) {
+    let has_restarted = pod.status.container_statuses.iter().any(|status| status.restart_count > 0);
+    let policy = match pod.metadata.owner().map(|owner| owner.kind.as_str()) {
+        Some("ReplicaSet" | "StatefulSet" | "DaemonSet" | "ReplicationController") => "Always",
+        Some("Job" | "TaskRun" | "Build" | "NotebookValidationJob") if has_restarted => "OnFailure",
+        Some("Job" | "TaskRun" | "Build" | "NotebookValidationJob") => "Never",
+        _ if pod.is_finished() => "Never",
+        _ => "",
+    };
+    policy.clone_into(&mut pod.spec.restart_policy);
+    // Only a sidecar lets later containers start before it has succeeded, and only a sidecar can have probes.
+    let last_to_run =
+        pod.status.all_containers().enumerate().filter(|(_, status)| has_run(status)).map(|(at, _)| at).last();
+    let pairs = pod.spec.init_containers.iter_mut().zip(&pod.status.init_container_statuses);
+    for (position, (container, status)) in pairs.enumerate() {
+        let has_succeeded = status.state.terminated.as_ref().is_some_and(|ended| ended.exit_code == 0);
+        let is_overtaken = last_to_run > Some(position) && !has_succeeded;
+        let probes = [&container.liveness_probe, &container.readiness_probe, &container.startup_probe];
+        if is_overtaken || probes.iter().any(|probe| probe.is_some()) {
+            "Always".clone_into(&mut container.restart_policy);
+        }
+    }
+}
+
+fn gaps(pod: &Pod, page: Block, has_events: bool, has_state: bool) -> Vec<Gap> {
+    let about = |problem: &str, hides: &str| Gap::new(format!("the description of {} {problem}", pod.subject()), hides);
+    let is_well = pod.is_ready() || pod.status.phase == "Succeeded";
+    let gap = match () {
+        () if !has_state && has_events => {
+            about("has only its events, so its state is inferred", "what it is doing now").affects_verdict()
+        }
+        () if page.get("Name").is_none() => about("lacks its first lines", "its phase and its owner"),
+        () if !has_events && page.get("Conditions").is_none() && !is_well => {
+            about("is cut short", "its other containers, its conditions and its events").affects_verdict()
+        }
+        () if !has_events => {
+            Gap { affects_verdict: !is_well, ..about("has no events", "failed pulls, mounts, probes and scheduling") }
+        }
+        () if pod.is_unscheduled() => {
+            Gap::new("`kubectl describe` does not show a pod's affinity rules", "which nodes they forbid")
+        }
+        () => return Vec::new(),
+    };
+    vec![gap]
+}

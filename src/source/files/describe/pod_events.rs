@@ -1,0 +1,110 @@
+//! What a pod's events and the rest of its description tell about each other.
+
+use super::events::{Row, latest};
+use crate::k8s::{Condition, Container, ContainerState, ContainerStatus, Event, Pod, Waiting};
+
+const UNNAMED: &str = "unnamed";
+const OF_SCHEDULER: [&str; 2] = ["Scheduled", "FailedScheduling"];
+const OF_CONTAINER: [&str; 9] =
+    ["Pulling", "Pulled", "Created", "Started", "Failed", "BackOff", "Unhealthy", "Killing", "InspectFailed"];
+
+pub fn are_of_pod(rows: &[Row]) -> bool {
+    rows.iter().any(|row| row.from == "kubelet") || latest(rows, &OF_SCHEDULER).is_some()
+}
+
+/// Fills in what the description leaves out.
+pub fn fill_in(pod: &mut Pod, rows: &[Row]) {
+    let is_volcanos = pod.metadata.annotation("scheduling.k8s.io/group-name").is_some();
+    let scheduler = latest(rows, &OF_SCHEDULER).map(|row| row.from.as_str()).filter(|from| !from.is_empty());
+    scheduler.unwrap_or(if is_volcanos { "volcano" } else { "" }).clone_into(&mut pod.spec.scheduler_name);
+    if pod.status.phase.is_empty() {
+        infer_status(pod, rows);
+    }
+    let is_unplaced = |condition: &&mut Condition| condition.r#type == "PodScheduled" && condition.is_false();
+    if let Some(condition) = pod.status.conditions.iter_mut().find(is_unplaced)
+        && let Some(refusal) = latest(rows, &["FailedScheduling"])
+    {
+        (condition.reason, condition.message) = ("Unschedulable".to_owned(), refusal.event.message.clone());
+    }
+}
+
+/// From `Successfully assigned NAMESPACE/NAME to NODE`.
+pub fn name_and_place(pod: &mut Pod, rows: &[Row]) {
+    let assigned = latest(rows, &["Scheduled"]).and_then(|it| it.event.message.strip_prefix("Successfully assigned "));
+    if let Some((name, node)) = assigned.and_then(|rest| rest.split_once(" to ")) {
+        let (namespace, name) = name.split_once('/').unwrap_or(("", name));
+        (pod.metadata.namespace, pod.metadata.name, pod.spec.node_name) = (namespace.into(), name.into(), node.into());
+    } else if rows.iter().any(|row| row.from == "kubelet") || pod.status.all_containers().next().is_some() {
+        UNNAMED.clone_into(&mut pod.spec.node_name);
+    }
+}
+
+/// Tickets often hold the events alone. The state is only inferred if the last word is a complaint.
+fn infer_status(pod: &mut Pod, rows: &[Row]) {
+    let Some(last) = rows.iter().rfind(|row| row.event.is_warning() || row.event.reason == "Started") else { return };
+    let message = last.event.message.as_str();
+    let reason = match last.event.reason.as_str() {
+        "FailedScheduling" if pod.spec.node_name.is_empty() => {
+            pod.status.conditions.push(Condition {
+                r#type: "PodScheduled".into(),
+                status: "False".into(),
+                ..Condition::default()
+            });
+            return "Pending".clone_into(&mut pod.status.phase);
+        }
+        "FailedMount" | "FailedAttachVolume" | "FailedCreatePodSandBox" => "ContainerCreating",
+        "BackOff" => "CrashLoopBackOff",
+        "Failed" | "InspectFailed" if message.contains("ImagePull") || message.contains("pull image") => {
+            "ImagePullBackOff"
+        }
+        "Failed" | "InspectFailed" if message.contains("InvalidImageName") => "InvalidImageName",
+        "Failed" if message.contains("ErrImageNeverPull") => "ErrImageNeverPull",
+        "Failed" => "CreateContainerError",
+        _ => return,
+    };
+    let image = rows.iter().rev().find_map(|row| row.event.message.split_once("image \"")?.1.split('"').next());
+    let name = last.event.container().unwrap_or(UNNAMED).to_owned();
+    if pod.spec.containers.is_empty() {
+        pod.spec.containers.push(Container {
+            name,
+            image: image.unwrap_or_default().to_owned(),
+            ..Container::default()
+        });
+    }
+    let waiting = Some(Waiting { reason: reason.to_owned(), message: String::new() }.into());
+    let state = ContainerState { waiting, ..ContainerState::default() };
+    let first = pod.spec.containers.first().map(|container| container.name.clone()).unwrap_or_default();
+    pod.status.container_statuses.push(ContainerStatus { name: first, state, ..ContainerStatus::default() });
+    "Pending".clone_into(&mut pod.status.phase);
+}
+
+/// Before 1.35, the table does not say which container an event is about. Its message often does.
+pub fn attribute(pod: &Pod, events: &mut [Event]) {
+    let is_unattributed =
+        |event: &&mut Event| event.container().is_none() && OF_CONTAINER.contains(&event.reason.as_str());
+    for event in events.iter_mut().filter(is_unattributed) {
+        let message = event.message.as_str();
+        let named = message
+            .split_once("ontainer")
+            .and_then(|(_, rest)| rest.split([' ', ':', '"']).find(|word| !word.is_empty()));
+        let image = message.split_once("image \"").and_then(|(_, rest)| rest.split('"').next());
+        let has_probe = |container: &Container| match message.split(' ').next() {
+            Some("Liveness") => container.liveness_probe.is_some(),
+            Some("Readiness") => container.readiness_probe.is_some(),
+            Some("Startup") => container.startup_probe.is_some(),
+            _ => false,
+        };
+        let container = only(pod, |container| named == Some(&container.name))
+            .or_else(|| only(pod, |container| image == Some(&container.image)))
+            .or_else(|| only(pod, has_probe))
+            .or_else(|| only(pod, |_| true));
+        if let Some(container) = container {
+            event.involved_object.field_path = format!("spec.containers{{{}}}", container.name);
+        }
+    }
+}
+
+fn only(pod: &Pod, test: impl Fn(&Container) -> bool) -> Option<&Container> {
+    let mut passing = pod.spec.all_containers().filter(|container| test(container));
+    passing.next().filter(|_| passing.next().is_none())
+}

@@ -1,0 +1,172 @@
+//! The descriptions of built-in workloads, claims and OpenShift builds. None of them names its kind.
+
+use serde_json::{Value, json};
+
+use super::events::{Row, latest};
+use super::fields::{self, tally};
+use super::outline::Block;
+use super::{Description, clock, meta_of, spec};
+use crate::k8s::{Kind, LabelSelector, Meta, Object};
+use crate::source::files::item::Item;
+
+/// A key that only this kind has, of those that follow it here.
+const TELLTALES: [(&str, Kind); 8] = [
+    ("Concurrency Policy", Kind::CRON_JOB),
+    ("Parallelism", Kind::JOB),
+    ("StrategyType", Kind::DEPLOYMENT),
+    ("Desired Number of Nodes Scheduled", Kind::DAEMON_SET),
+    ("Volume Claims", Kind::STATEFUL_SET),
+    ("Update Strategy", Kind::STATEFUL_SET),
+    ("Pods Status", Kind::REPLICA_SET),
+    ("Build Pod", Kind::BUILD),
+];
+
+pub fn kind_of(page: Block) -> Option<Kind> {
+    let is_claim = page.get("StorageClass").is_some() && page.get("Volume").is_some();
+    let telltale = TELLTALES.into_iter().find(|(key, _)| page.get(key).is_some());
+    telltale.map(|(_, kind)| kind).or(is_claim.then_some(Kind::CLAIM))
+}
+
+pub fn read(kind: Kind, page: Block, rows: &[Row]) -> Description {
+    let mut metadata = meta_of(page);
+    let started = fields::time(page.text("Start Time"));
+    metadata.creation_timestamp = metadata.creation_timestamp.or(started);
+    let (mut spec, status) = match kind {
+        Kind::JOB => job(page, rows),
+        Kind::CRON_JOB => cron_job(page),
+        Kind::DAEMON_SET => daemon_set(page),
+        Kind::CLAIM => (json!({"storageClassName": page.text("StorageClass")}), json!({"phase": page.text("Status")})),
+        Kind::BUILD => build(page),
+        _ => replicated(page, rows),
+    };
+    if let Some(template) = page.get("Pod Template").filter(|_| kind != Kind::CRON_JOB) {
+        spec["template"] = pod_template(template);
+        spec["selector"] = json!(page.text("Selector").parse::<LabelSelector>().ok());
+    }
+    let object = object(kind, metadata, spec, status);
+    let printed =
+        clock::after_events(object.metadata.creation_timestamp, rows).max(fields::time(page.text("Completed At")));
+    let mentioned = replica_sets(page, &object);
+    Description { mentioned, ..Description::of(Item::Object(object.into()), printed) }
+}
+
+fn object(kind: Kind, metadata: Meta, spec: Value, status: Value) -> Object {
+    Object { api_version: kind.api_version.to_owned(), kind: kind.api_kind.to_owned(), metadata, spec, status }
+}
+
+fn pod_template(block: Block) -> Value {
+    json!({"metadata": {"labels": fields::labels(block.get("Labels"))}, "spec": spec::read(block)})
+}
+
+fn number(page: Block, key: &str) -> Option<i64> {
+    page.text(key).trim_end_matches('s').parse().ok()
+}
+
+/// The text has no conditions, but the Job's controller reports each as an event too.
+fn job(page: Block, rows: &[Row]) -> (Value, Value) {
+    let count = |word| tally(page.text("Pods Statuses"), word);
+    let (limit, completed) = (number(page, "Backoff Limit"), fields::time(page.text("Completed At")));
+    let endings =
+        ["BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "FailedIndexes", "MaxFailedIndexesExceeded"];
+    let failed = |reason: &str, message: &str| json!([{"type": "Failed", "status": "True", "reason": reason, "message": message}]);
+    let conditions = match latest(rows, &endings) {
+        _ if completed.is_some() => json!([{"type": "Complete", "status": "True", "lastTransitionTime": completed}]),
+        Some(ending) => failed(&ending.event.reason, &ending.event.message),
+        None if count("Failed") > limit.or(Some(DEFAULT_BACKOFF_LIMIT)) => failed("BackoffLimitExceeded", ""),
+        // Old versions show no limit. Events that have expired mean that no retry is coming.
+        None if rows.is_empty() && count("Failed") > Some(0) && count("Active").or(count("Running")) == Some(0) => {
+            failed("", "")
+        }
+        None => json!([]),
+    };
+    let spec = json!({
+        "parallelism": number(page, "Parallelism"),
+        "completions": number(page, "Completions"),
+        "backoffLimit": limit,
+        "activeDeadlineSeconds": number(page, "Active Deadline Seconds"),
+        "suspend": page.text("Suspend") == "true",
+    });
+    let status = json!({
+        "active": count("Active").or(count("Running")),
+        "succeeded": count("Succeeded"),
+        "failed": count("Failed"),
+        "startTime": fields::time(page.text("Start Time")),
+        "completionTime": completed,
+        "conditions": conditions,
+    });
+    (spec, status)
+}
+
+const DEFAULT_BACKOFF_LIMIT: i64 = 6;
+
+fn cron_job(page: Block) -> (Value, Value) {
+    let spec = json!({
+        "schedule": page.text("Schedule"),
+        "suspend": page.text("Suspend") == "True",
+        "jobTemplate": {"spec": {"template": page.get("Pod Template").map(pod_template)}},
+    });
+    (spec, json!({"lastScheduleTime": fields::time(page.text("Last Schedule Time"))}))
+}
+
+fn daemon_set(page: Block) -> (Value, Value) {
+    let available = number(page, "Number of Nodes Scheduled with Available Pods");
+    let status = json!({
+        "desiredNumberScheduled": number(page, "Desired Number of Nodes Scheduled"),
+        "currentNumberScheduled": number(page, "Current Number of Nodes Scheduled"),
+        "updatedNumberScheduled": number(page, "Number of Nodes Scheduled with Up-to-date Pods"),
+        "numberAvailable": available,
+        "numberReady": available,
+    });
+    (json!({}), status)
+}
+
+/// A Deployment counts its available pods. A ReplicaSet or StatefulSet only counts running ones.
+fn replicated(page: Block, rows: &[Row]) -> (Value, Value) {
+    let count = |word| tally(page.text("Replicas"), word);
+    let mut conditions = fields::conditions(page);
+    for condition in &mut conditions {
+        condition.message = latest(rows, &[&condition.reason]).map(|row| row.event.message.clone()).unwrap_or_default();
+    }
+    let replicas = count("total").or(count("current"));
+    let ready = count(" available").or(tally(page.text("Pods Status"), "Running"));
+    let status = json!({
+        "replicas": replicas,
+        "updatedReplicas": count("updated").or(replicas),
+        "readyReplicas": ready,
+        "availableReplicas": ready,
+        "conditions": conditions,
+    });
+    (json!({"replicas": count("desired")}), status)
+}
+
+/// `web-6d6f865dc8 (1/1 replicas created)`, which is what joins a Deployment to its pods.
+fn replica_sets(page: Block, deployment: &Object) -> Vec<Item> {
+    let read = |(entry, is_new): (&str, bool)| {
+        let (name, counts) = entry.split_once(" (")?;
+        let (created, desired) = counts.split(' ').next()?.split_once('/')?;
+        let Meta { name: owner, namespace, annotations, .. } = &deployment.metadata;
+        let metadata = Meta {
+            name: name.to_owned(),
+            namespace: namespace.clone(),
+            annotations: if is_new { annotations.clone() } else { Default::default() },
+            owner_references: vec![fields::owner(&format!("Deployment/{owner}"), &Meta::default())?],
+            ..Meta::default()
+        };
+        let created = created.parse::<i64>().ok();
+        let ready = created.min(deployment.number("/status/readyReplicas"));
+        let status = json!({"replicas": created, "readyReplicas": ready, "availableReplicas": ready});
+        Some(Item::Object(
+            object(Kind::REPLICA_SET, metadata, json!({"replicas": desired.parse::<i64>().ok()}), status).into(),
+        ))
+    };
+    let old = page.text("OldReplicaSets").split(", ").map(|entry| (entry, false));
+    old.chain([(page.text("NewReplicaSet"), true)]).filter_map(read).collect()
+}
+
+/// `Status:  Failed (Failed to fetch the input source.)`.
+fn build(page: Block) -> (Value, Value) {
+    let (phase, message) = page.text("Status").split_once(" (").unwrap_or((page.text("Status"), ""));
+    let log = page.text("Log Tail").lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    let spec = json!({"strategy": {"type": page.text("Strategy")}, "source": {"git": {"uri": page.text("URL"), "ref": page.text("Ref")}}});
+    (spec, json!({"phase": phase, "message": message.strip_suffix(')').unwrap_or(message), "logSnippet": log}))
+}

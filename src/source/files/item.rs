@@ -1,0 +1,133 @@
+//! Decodes one object straight into the model, keeping only what may be kept.
+
+use std::fmt;
+
+use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use crate::gang::schedulers::membership;
+use crate::k8s::{Event, Kind, LAST_APPLIED, Meta, Node, Object, Pod};
+
+/// What an object says that it is.
+#[derive(Clone, Debug, Default)]
+pub struct Header {
+    pub api_version: String,
+    pub kind: String,
+}
+
+impl Header {
+    /// Reads no further than it must: these two fields almost always come first.
+    pub fn of(json: &str) -> Self {
+        let mut header = Self::default();
+        // Stopping early is an error to the parser.
+        let _ = serde_json::Deserializer::from_str(json).deserialize_map(&mut header);
+        header
+    }
+
+    /// The items of a `PodList` do not say that they are pods.
+    pub fn of_items(&self) -> Option<Self> {
+        let kind = self.kind.strip_suffix("List").filter(|kind| !kind.is_empty())?;
+        Some(Self { api_version: self.api_version.clone(), kind: kind.to_owned() })
+    }
+
+    pub fn known_kind(&self) -> Option<Kind> {
+        let is_event = self.kind == "Event" && self.api_version.starts_with("events.k8s.io/");
+        if is_event { Some(Kind::EVENT) } else { Kind::of(&self.api_version, &self.kind) }
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Header {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+        while self.kind.is_empty() || self.api_version.is_empty() {
+            match fields.next_key::<String>()?.as_deref() {
+                Some("kind") => self.kind = fields.next_value::<Option<_>>()?.unwrap_or_default(),
+                Some("apiVersion") => self.api_version = fields.next_value::<Option<_>>()?.unwrap_or_default(),
+                Some(_) => _ = fields.next_value::<IgnoredAny>()?,
+                None => break,
+            }
+        }
+        Ok(())
+    }
+}
+
+pub enum Item {
+    Pod(Box<Pod>),
+    Node(Box<Node>),
+    Event(Box<Event>),
+    Object(Box<Object>),
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Bodiless {
+    metadata: Meta,
+}
+
+impl Item {
+    pub fn decode(header: &Header, json: &str) -> serde_json::Result<Self> {
+        let Header { api_version, kind } = header.clone();
+        let mut item = match header.known_kind() {
+            Some(Kind::POD) => Self::Pod(lean(serde_json::from_str(json)?).into()),
+            Some(Kind::NODE) => Self::Node(serde_json::from_str(json)?),
+            Some(Kind::EVENT) => Self::Event(serde_json::from_str(json)?),
+            Some(_) => Self::Object(Object { api_version, kind, ..serde_json::from_str(json)? }.into()),
+            // It may own pods, so its identity stays. Its body may be a Secret's data.
+            None => {
+                let metadata =
+                    Meta { annotations: Default::default(), ..serde_json::from_str::<Bodiless>(json)?.metadata };
+                Self::Object(Object { api_version, kind, metadata, ..Object::default() }.into())
+            }
+        };
+        if let Some(meta) = item.meta_mut() {
+            meta.annotations.remove(LAST_APPLIED);
+        }
+        Ok(item)
+    }
+
+    /// Its `apiVersion` and `kind`.
+    pub fn api_kind(&self) -> (&str, &str) {
+        let kind = match self {
+            Self::Object(object) => return (&object.api_version, &object.kind),
+            Self::Pod(_) => Kind::POD,
+            Self::Node(_) => Kind::NODE,
+            Self::Event(_) => Kind::EVENT,
+        };
+        (kind.api_version, kind.api_kind)
+    }
+
+    pub fn meta_mut(&mut self) -> Option<&mut Meta> {
+        match self {
+            Self::Pod(pod) => Some(&mut pod.metadata),
+            Self::Node(node) => Some(&mut node.metadata),
+            Self::Object(object) => Some(&mut object.metadata),
+            Self::Event(_) => None,
+        }
+    }
+}
+
+/// Most of a large dump is pods that are ready, and how they got there explains nothing.
+fn lean(mut pod: Pod) -> Pod {
+    const STEPS_TO_READY: [&str; 4] = ["PodScheduled", "PodReadyToStartContainers", "Initialized", "ContainersReady"];
+    if pod.is_ready() && membership(&pod).is_none() {
+        pod.status.conditions.retain(|condition| !STEPS_TO_READY.contains(&condition.r#type.as_str()));
+        pod.spec.tolerations.clear();
+    }
+    pod.spec.volumes.retain(|volume| volume.persistent_volume_claim.is_some());
+    // The parser leaves spare room in every list, and a clone has none.
+    pod.clone()
+}
+
+/// The name of an object that cannot be decoded, if it has one.
+pub fn name_in(json: &str) -> Option<String> {
+    #[derive(Deserialize)]
+    struct Named {
+        metadata: crate::k8s::Named,
+    }
+    Some(serde_json::from_str::<Named>(json).ok()?.metadata.name).filter(|name| !name.is_empty())
+}

@@ -1,0 +1,20 @@
+//! Keeps a large dump smaller in memory than on disk.
+
+use crate::k8s::{Pod, is_plainly_healthy};
+use crate::redact::teaches_a_secret;
+
+/// A healthy pod only matters for the room that it takes, and for secrets that other pods' logs may repeat.
+pub fn pod(mut pod: Pod) -> Pod {
+    if is_plainly_healthy(&pod) {
+        for container in pod.spec.init_containers.iter_mut().chain(&mut pod.spec.containers) {
+            container.env.retain(|variable| teaches_a_secret(&variable.name, &variable.value));
+            container.ports.retain(|port| port.host_port != 0 || pod.spec.host_network);
+            (container.liveness_probe, container.readiness_probe, container.startup_probe) = (None, None, None);
+        }
+        for status in pod.status.init_container_statuses.iter_mut().chain(&mut pod.status.container_statuses) {
+            status.resources = None;
+        }
+    }
+    // Parsing leaves spare capacity in every list, and a clone has none.
+    pod.clone()
+}

@@ -1,0 +1,88 @@
+//! Turns what users saved or pasted into evidence. Nothing here judges it.
+
+mod collection;
+mod copies;
+mod describe;
+mod error;
+mod folder;
+#[cfg(any(test, fuzzing))]
+pub mod fuzzing;
+mod input;
+mod item;
+mod json;
+mod lean;
+mod limits;
+mod log_flag;
+mod noise;
+mod saved;
+mod scan;
+mod section;
+mod tail;
+mod transcript;
+mod yaml;
+
+use std::fs::File;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+
+use collection::Collection;
+use error::ReadError;
+use log_flag::LogFlag;
+pub use saved::write as write_snapshot;
+
+use crate::failure::Failure;
+use crate::snapshot::{ClusterData, Selection};
+use crate::text;
+
+const STDIN: &str = "-";
+
+/// Reads files, folders and `-`, with the logs given as `[POD/]CONTAINER=FILE`. Nothing is redacted yet.
+pub fn load(paths: &[PathBuf], logs: &[String], selection: Selection) -> Result<ClusterData, Failure> {
+    let logs = logs.iter().map(|flag| LogFlag::parse(flag)).collect::<Result<Vec<_>, _>>()?;
+    let all_paths = paths.iter().map(PathBuf::as_path).chain(logs.iter().map(|log| log.path));
+    if all_paths.filter(|path| *path == Path::new(STDIN)).count() > 1 {
+        return Err(Failure::usage("standard input can only be read once", "pass - to one -f or --log only"));
+    }
+    let mut collection = Collection::default();
+    for path in paths {
+        let outcome = if path.is_dir() { folder::read(path, &mut collection) } else { read(path, &mut collection) };
+        outcome.map_err(|error| error.in_file(&name_of(path)))?;
+    }
+    let mut data = collection.finish(selection);
+    if holds_nothing(&data) {
+        let names = text::some_of(paths.iter().map(|path| name_of(path)), 3);
+        return Err(Failure::cannot_check(
+            format!("there is no pod, workload or event in {names}"),
+            "check the namespace that it was saved from: `kubectl get pods,events -n NAMESPACE -o json`",
+        ));
+    }
+    for log in logs {
+        log.attach(&mut data)?;
+    }
+    Ok(data)
+}
+
+fn read(path: &Path, collection: &mut Collection) -> Result<(), ReadError> {
+    collection.start_file(name_of(path));
+    if path == Path::new(STDIN) {
+        if io::stdin().is_terminal() {
+            eprintln!("Reading standard input; end it with Ctrl-D.");
+        }
+        scan::read(io::stdin().lock(), collection)?;
+    } else {
+        let file = File::open(path)?;
+        limits::FILE.check(file.metadata()?.len())?;
+        scan::read(file, collection)?;
+    }
+    collection.finish_file()
+}
+
+fn holds_nothing(data: &ClusterData) -> bool {
+    let has_object = data.objects.iter().any(|object| object.known_kind().is_some());
+    let has_other = !(data.pods.is_empty() && data.events.is_empty() && data.nodes.is_empty());
+    !has_object && !has_other && data.gaps.is_empty() && !data.coverage.from_cluster
+}
+
+fn name_of(path: &Path) -> String {
+    if path == Path::new(STDIN) { "standard input".to_owned() } else { path.display().to_string() }
+}

@@ -1,0 +1,91 @@
+//! Reads the selected pods. Many of them are triaged from the server's summaries, and only suspects read in full.
+
+use futures::{StreamExt, TryStreamExt, stream};
+
+use super::Gathering;
+use crate::cluster::{ApiError, PodRow, Request};
+use crate::k8s::{Kind, Pod, Subject};
+use crate::snapshot::Gap;
+
+/// Up to this many pods are simply read in full.
+const FEW_PODS: usize = 250;
+/// Reading one pod costs the server about as much as this many in a list.
+const COST_OF_A_GET: usize = 8;
+const CONCURRENT_GETS: usize = 16;
+
+impl Gathering<'_> {
+    pub(super) async fn read_selected_pods(&mut self) -> Result<(), ApiError> {
+        let list = self.selected(Kind::POD);
+        let listing = match self.cluster.list_if_short(&list, FEW_PODS).await? {
+            Some(listing) => listing,
+            None if self.triage(&list).await? => return Ok(()),
+            None => self.cluster.list(&list).await?,
+        };
+        let pods = self.items(Kind::POD, listing);
+        self.add_pods(pods);
+        Ok(())
+    }
+
+    /// Returns `false` if a plain list would serve better.
+    async fn triage(&mut self, list: &Request) -> Result<bool, ApiError> {
+        let cluster = self.cluster;
+        let not_running = list.clone().param("fieldSelector", "status.phase!=Running,status.phase!=Succeeded");
+        let (rows, listing) =
+            futures::future::join(cluster.pod_rows(list, self.namespace()), cluster.list(&not_running)).await;
+        let rows = match rows {
+            Err(ApiError::Garbled(_) | ApiError::Refused { code: 406, .. }) => return Ok(false),
+            rows => rows?,
+        };
+        let pods = self.items(Kind::POD, listing?);
+        self.add_pods(pods);
+
+        let (mut healthy, mut suspects) = (Vec::new(), Vec::new());
+        for row in rows {
+            let subject = Subject::new(Kind::POD.name, &row.namespace, &row.name);
+            if !self.known.contains(&subject) {
+                if looks_healthy(&row) { healthy.push(subject) } else { suspects.push(subject) }
+            }
+        }
+        if suspects.len() * COST_OF_A_GET > healthy.len() {
+            return Ok(false);
+        }
+        let progress = self.progress;
+        progress.counted_stage("reading suspect pods", suspects.len());
+        let reads = stream::iter(&suspects).map(|pod| cluster.get::<Pod>(Kind::POD, &pod.namespace, &pod.name));
+        let pods: Vec<Option<Pod>> = reads.buffered(CONCURRENT_GETS).inspect(|_| progress.step()).try_collect().await?;
+        self.add_pods(pods.into_iter().flatten());
+        let what = "pods that the server lists as Running and ready, or Completed, were not read in full";
+        self.data.gaps.push(Gap::new(what, "a node that has just gone silent, or a disruption that has not begun"));
+        self.data.coverage.healthy_unread = healthy;
+        Ok(true)
+    }
+}
+
+fn looks_healthy(row: &PodRow) -> bool {
+    let is_all = |fraction: &str| fraction.split_once('/').is_some_and(|(some, all)| some == all);
+    let gates_are_open = row.readiness_gates == "<none>" || is_all(&row.readiness_gates);
+    row.has_succeeded
+        || (row.status == "Running" && is_all(&row.ready) && gates_are_open && restarted_long_ago(&row.restarts))
+}
+
+/// The column reads `0`, or `3 (5m20s ago)`. From ten minutes on, the age has no seconds.
+fn restarted_long_ago(restarts: &str) -> bool {
+    let Some((_, age)) = restarts.split_once('(') else { return restarts == "0" };
+    age.contains(['h', 'd', 'y']) && !age.starts_with('<')
+        || age.strip_suffix("m ago)").and_then(|minutes| minutes.parse::<u32>().ok()) >= Some(10)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_old_restart_clears_a_pod() {
+        for restarts in ["0", "2 (10m ago)", "1 (3h5m ago)", "7 (9d ago)"] {
+            assert!(restarted_long_ago(restarts), "{restarts}");
+        }
+        for restarts in ["3", "1 (5m ago)", "1 (4m20s ago)", "1 (119s ago)", "1 (<invalid> ago)", ""] {
+            assert!(!restarted_long_ago(restarts), "{restarts}");
+        }
+    }
+}
