@@ -41,6 +41,10 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [workloads]
     verbs: [list]
+  # To delete what was made for a replaced pod alone.
+  - apiGroups: [scheduling.volcano.sh, resource.k8s.io]
+    resources: [podgroups, resourceclaims]
+    verbs: [delete]
   - apiGroups: [batch.volcano.sh]
     resources: [jobs]
     verbs: [patch]

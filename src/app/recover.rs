@@ -63,7 +63,8 @@ impl<'a> Request<'a> {
         }
         let targets = recovery::pick(&snapshot, &diagnosis, &unfinished.own, &unfinished.adopted, self.takes_all)?;
         let covered = recovery::attribute(&snapshot, &diagnosis.findings, &targets);
-        let (report, warnings) = (DiagnosisReport::from(diagnosis), unfinished.warnings);
+        let (mut report, warnings) = (DiagnosisReport::from(diagnosis), unfinished.warnings);
+        report.gaps.extend(unfinished.gaps);
         Ok(Diagnosed { report, targets, request: self, journals, covered, warnings, missing })
     }
 

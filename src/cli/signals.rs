@@ -1,8 +1,13 @@
 //! Turns signals into a recovery's two ways to end.
 
+use std::time::{Duration, Instant};
+
 use futures::StreamExt;
 use futures::stream::{self, BoxStream};
 use tokio_util::sync::CancellationToken;
+
+/// `timeout` and some CI runners signal a process, and then its group.
+const SAME_SIGNAL: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Signal {
@@ -17,11 +22,10 @@ enum Signal {
 pub fn listen(stop: CancellationToken, abort: CancellationToken) {
     let mut signals = signals();
     tokio::spawn(async move {
-        let mut interrupts = 0;
+        let mut first_interrupt = None;
         while let Some(signal) = signals.next().await {
             stop.cancel();
-            interrupts += u32::from(signal == Signal::Interrupt);
-            if interrupts > 1 {
+            if signal == Signal::Interrupt && first_interrupt.get_or_insert_with(Instant::now).elapsed() > SAME_SIGNAL {
                 return abort.cancel();
             }
         }

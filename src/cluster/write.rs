@@ -67,7 +67,12 @@ impl Request {
         Self::at(seen).with_body(Method::DELETE, JSON, &delete_options(&seen.meta, propagation))
     }
 
-    /// The same through the Eviction API, which holds to disruption budgets.
+    /// For an object whose name is made from a UID or at random, so that it has no namesakes.
+    pub fn delete_named(kind: Kind, namespace: &str, name: &str) -> Self {
+        Self::get(kind, namespace, name).with_body(Method::DELETE, JSON, &json!({}))
+    }
+
+    /// Like [`Self::delete`], through the Eviction API, which holds to disruption budgets.
     pub fn evict(pod: &Manifest, propagation: Propagation) -> Self {
         Self::eviction(pod, delete_options(&pod.meta, propagation))
     }

@@ -9,7 +9,7 @@ use super::session::Session;
 use crate::cluster::{ApiError, Cluster};
 use crate::k8s::{Manifest, Subject};
 use crate::recovery::Strategy;
-use crate::recovery::decision::{Action, RecoveryTarget, Stop};
+use crate::recovery::decision::{Action, RecoveryTarget, Stop, Vacancies};
 
 pub struct Context<'a> {
     pub session: &'a Session<'a>,
@@ -19,8 +19,10 @@ pub struct Context<'a> {
     pub target: RecoveryTarget,
     /// Held from the first write on.
     pub journal: Option<Journal>,
-    /// The UIDs of the pods and successors that this run has created.
+    /// The UIDs of the pods and successors that this run has created, or has had an owner create.
     pub created: Vec<String>,
+    /// The places of the replicas that the last attempt deleted.
+    pub vacancies: Option<Vacancies>,
     /// The strategy that the workload runs under, which heads each step.
     pub strategy: Strategy,
     /// The last thing that [`Self::say_once`] said.
@@ -37,6 +39,7 @@ impl<'a> Context<'a> {
             target,
             journal: None,
             created: Vec::new(),
+            vacancies: None,
             strategy: Strategy::default(),
             status: RefCell::default(),
         }
@@ -62,6 +65,11 @@ impl<'a> Context<'a> {
 
     pub fn pending(&self) -> Option<&Pending> {
         self.journal.as_ref()?.record.pending.as_ref()
+    }
+
+    /// A pod or a build as the journal has it.
+    pub fn saved(&self, uid: &str) -> Option<&Manifest> {
+        self.journal.as_ref()?.record.saved.iter().map(|saved| &saved.manifest).find(|saved| saved.meta.uid == uid)
     }
 
     /// Whether a pod may have been deleted and not yet created again.

@@ -7,7 +7,6 @@ use super::error::StepError;
 use crate::cluster::{ApiError, Permission, Request, SECRET};
 use crate::k8s::{Kind, Manifest, Object};
 use crate::recovery::PlanLine;
-use crate::recovery::decision::Stop;
 use crate::recovery::decision::dependents::{self, Dependent};
 use crate::text::some_of;
 
@@ -46,20 +45,34 @@ pub async fn check(cx: &Context<'_>, pods: &[Manifest]) -> Result<Vec<PlanLine>,
         let owned: Vec<Dependent> = found.extract_if(.., |(uid, _)| *uid == pod.meta.uid).map(|it| it.1).collect();
         dependents::check(pod, &owned)?;
     }
-    if unchecked.is_empty() {
-        return Ok(Vec::new());
-    }
-    let unknown = format!("nbv could not check which {} the pod owns", some_of(unchecked, 8));
-    let fate = match pods.iter().find(|pod| dependents::has_generated_objects(pod)) {
-        None => "any such stay, without an owner",
-        Some(pod) if pod.meta.owner().is_some() => "any such go with it, as whenever it is replaced",
-        Some(_) => {
-            return Err(Stop::refused(format!("{unknown}, and any such would be deleted with it"))
-                .advise("ask for the right to list them (and to patch, for Secrets), or submit the pod again yourself")
-                .into());
+    let taken = pods.iter().find(|pod| pod.meta.deletion_timestamp.is_some() || dependents::go_with(pod));
+    let fate = match taken {
+        None if unchecked.is_empty() => return Ok(Vec::new()),
+        None => "any such stay, without an owner".to_owned(),
+        Some(pod) if pod.meta.deletion_timestamp.is_some() => {
+            format!("whatever pod {} owns goes with it, since its deletion has begun", pod.meta.name)
         }
+        Some(pod) => format!("whatever pod {} owns goes with it, as its volumes and claims must", pod.meta.name),
     };
-    Ok(vec![PlanLine::new("note", format!("{unknown}; {fate}"))])
+    let unknown = match unchecked.as_slice() {
+        [] => String::new(),
+        kinds => format!("nbv could not check which {} the pod owns; ", some_of(kinds, 8)),
+    };
+    Ok(vec![PlanLine::new("note", unknown + &fate)])
+}
+
+/// Deletes what controllers had made for `old`, which is gone. The new pod is there, so no error stops a recovery.
+pub async fn delete_generated(cx: &Context<'_>, old: &Manifest) {
+    for (kinds, name) in dependents::generated_for(old) {
+        for kind in kinds {
+            match cx.cluster.send_once(&Request::delete_named(*kind, &old.meta.namespace, &name)).await {
+                Err(error) if error.is_not_found() => continue,
+                Ok(_) => cx.say(&format!("deleted the old pod's {} {name}", kind.noun)),
+                Err(error) => cx.say(&format!("delete the old pod's {} {name} yourself: {}", kind.noun, error.brief())),
+            }
+            break;
+        }
+    }
 }
 
 async fn search(cx: &Context<'_>, kind: Kind, pods: &[Manifest]) -> Result<Search, ApiError> {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::annotations::AnnotationWriter;
@@ -13,9 +14,11 @@ use super::operations;
 use super::seen::Seen;
 use super::session::Session;
 use crate::cluster::Changes;
-use crate::k8s::{Kind, Manifest};
+use crate::k8s::{Kind, Manifest, Object};
 use crate::recovery::decision::fallback::BuildCapabilities;
-use crate::recovery::decision::{Consent, DecisionInput, Observation, Plan, RecoveryTarget, Step, Stop, decide, quota};
+use crate::recovery::decision::{
+    Consent, DecisionInput, Observation, Plan, RecoveryTarget, Step, Stop, decide, job_rerun, quota,
+};
 use crate::recovery::history::{HISTORY, History};
 use crate::recovery::{Attempt, PlanLine, Strategy};
 use crate::slots;
@@ -144,7 +147,7 @@ impl<'a> Executor<'a> {
     async fn observe(&mut self, backoff: Option<Backoff>) -> Result<State, StepError> {
         let observation = match observe::look(&mut self.cx, self.seen.has_rival()).await {
             Ok(Look::Found(observation)) if !self.has_lost_successor(&observation) => Rc::new(*observation),
-            Ok(Look::Found(_) | Look::Absent) => return Ok(self.after_absence()),
+            Ok(Look::Found(_) | Look::Absent) => return self.after_absence().await,
             Ok(Look::Changed(why)) => return Ok(State::Finished(End::Gone(why))),
             Err(StepError::Conflict) => {
                 return self.pause_after(StepError::Conflict, 0).await.map(|()| State::Observing(backoff));
@@ -235,16 +238,33 @@ impl<'a> Executor<'a> {
         State::Waiting
     }
 
-    fn after_absence(&mut self) -> State {
+    async fn after_absence(&mut self) -> Result<State, StepError> {
+        if let Some(why) = self.success_of_cron_job().await? {
+            return Ok(State::Finished(End::Done(why)));
+        }
         let is_claimed = self.seen.rival.as_ref().is_some_and(|claim| claim.is_live(self.cx.cluster.now()));
         let is_brief = self.seen.take_in_absence() < PATIENCE_WITH_ABSENCE;
         // No other run replaces a pod while this one holds its journal.
         let is_final = self.cx.journal.is_some() && self.cx.target.workload.kind == Kind::POD.name;
-        match () {
+        Ok(match () {
             _ if self.seen.is_journal_locked || is_claimed => self.follow(RIVAL_AT_WORK, true),
             _ if is_brief && !is_final => State::Waiting,
             _ => State::Finished(End::Gone("someone else deleted it".to_owned())),
-        }
+        })
+    }
+
+    /// Where a CronJob and a TTL have deleted the whole line, only the CronJob still shows that the rerun succeeded.
+    async fn success_of_cron_job(&self) -> Result<Option<String>, StepError> {
+        let run = self.seen.observation.as_ref().map(|observation| &observation.current.meta);
+        let Some((owner, attempt)) = run.and_then(job_rerun::cron_job_of).zip(self.attempts.last()) else {
+            return Ok(None);
+        };
+        let subject = owner.subject(&self.cx.target.workload.namespace);
+        let schedule = self.cx.read(&subject).await?.filter(|schedule| schedule.meta.uid == owner.uid);
+        let succeeded =
+            schedule.and_then(|schedule| schedule.view::<Object>().read::<Timestamp>("/status/lastSuccessfulTime"));
+        let is_later = succeeded.is_some_and(|time| time.as_second() >= attempt.at.as_second());
+        Ok(is_later.then(|| format!("{} has succeeded since the rerun began", subject.local())))
     }
 
     /// The first call only starts the watch, so that no change falls between a look and it.

@@ -38,11 +38,12 @@ pub async fn look(cx: &mut Context<'_>, has_rival: bool) -> Result<Look, StepErr
         let next_step = "check the permissions and the API server, then rerun";
         return Err(StepError::Unreadable(Failure::cannot_check(&gap.what, next_step)));
     }
-    cx.target.update_focus(&snapshot);
+    cx.target.update(&snapshot, &current.meta);
     let mut observation = Observation::new(&cx.target, snapshot, anchor, current).ok_or(StepError::Conflict)?;
     if let Some(why) = cx.target.reclassify(&observation.snapshot, &observation.current.subject()) {
         return Ok(Look::Changed(why));
     }
+    cx.created.extend(cx.vacancies.iter().flat_map(|vacancies| vacancies.filled_in(&observation)));
     observation.related = read_related(cx.cluster, &observation.current).await?;
     Ok(Look::Found(observation.into()))
 }

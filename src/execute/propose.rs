@@ -7,7 +7,7 @@ use super::error::StepError;
 use super::executor::{Backoff, Decided, End, Executor, State};
 use super::preflight;
 use crate::recovery::PlanLine;
-use crate::recovery::decision::{Observation, Plan, Stop, job_rerun};
+use crate::recovery::decision::{Action, Observation, Plan, Stop, job_rerun};
 use crate::slots;
 use crate::text::span;
 
@@ -25,14 +25,23 @@ impl Executor<'_> {
         }
         self.ask(&lines).await?;
         self.consent.give(observation, plan);
-        // The answer may have taken a while, so either way the workload is looked at again before any delete.
-        Ok(if backoff.is_some() { State::Observing(backoff) } else { State::BackingOff(decided) })
+        // The answer may have taken a while, so the workload is looked at again before nbv deletes anything.
+        Ok(if backoff.is_some() && observation.current.meta.deletion_timestamp.is_none() {
+            State::Observing(backoff)
+        } else {
+            State::BackingOff(decided)
+        })
     }
 
     pub(super) async fn back_off(&mut self, Decided { observation, plan }: Decided) -> Result<State, StepError> {
         slots::take().await;
         if self.cx.journal.is_none() && !self.take_journal().await? {
             return Err(StepError::Conflict);
+        }
+        // A drain or a preemption may have removed the pod by now, so the agreed manifest is all there is to go by.
+        if matches!(plan.action, Action::Replace { .. }) && observation.current.meta.deletion_timestamp.is_some() {
+            let backoff = Backoff { strategy: plan.strategy, delay: Duration::ZERO };
+            return Ok(State::Applying(Decided { observation, plan }, backoff));
         }
         let (cx, anchor) = (&self.cx, &observation.anchor);
         if !cx.annotations.has_claimed(&anchor.meta) {
@@ -89,8 +98,9 @@ impl Executor<'_> {
             policy.max_total_retries
         );
         let why = PlanLine::new("why", format!("{}: {}", plan.cause, plan.why));
-        let repeats =
-            plan.repeats().then(|| PlanLine::new("repeat", "the same for the new one, while the budget lasts"));
+        let repeats = plan
+            .repeats()
+            .then(|| PlanLine::new("repeat", "the same for what takes its place, while the budget lasts"));
         let lines = plan.lines.iter().cloned().chain(caveats).chain(repeats);
         [why].into_iter().chain(lines).chain([PlanLine::new("budget", budget)]).collect()
     }

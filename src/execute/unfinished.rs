@@ -1,11 +1,11 @@
 //! Finds what earlier runs left unfinished, since the cluster may no longer show it.
 
-use super::JournalStore;
+use super::journal::{JournalStore, Scan};
 use crate::cluster::Cluster;
 use crate::failure::{Failure, FailureKind};
 use crate::k8s::Kind;
 use crate::recovery::decision::RecoveryTarget;
-use crate::snapshot::{ClusterData, Selection, Snapshot};
+use crate::snapshot::{ClusterData, Gap, Selection, Snapshot};
 use crate::source::gather::gather;
 
 /// The recoveries that earlier runs left unfinished, as far as a selection covers them.
@@ -17,17 +17,22 @@ pub struct Unfinished {
     pub adopted: Vec<RecoveryTarget>,
     /// About journals that cannot be read or resumed.
     pub warnings: Vec<String>,
+    pub gaps: Vec<Gap>,
 }
 
 impl Unfinished {
     pub async fn find(journals: &mut JournalStore<'_>, selection: &Selection) -> Result<Self, Failure> {
-        let (records, warnings) = journals.scan().await?;
-        let mut unfinished = Self { warnings, ..Self::default() };
+        let Scan { records, warnings, gaps } = journals.scan().await?;
+        let mut unfinished = Self { warnings, gaps, ..Self::default() };
         for record in records {
             let (is_own, target) = (record.selection == *selection, record.target);
             let is_pod_named = target.is_pod_named && (is_own || selection.names(&target.subject));
-            let target =
-                RecoveryTarget { is_pod_named, is_named: selection.names_objects(), is_from_journal: true, ..target };
+            let target = RecoveryTarget {
+                is_pod_named,
+                may_ignore_suspend: selection.names_objects(),
+                is_from_journal: true,
+                ..target
+            };
             if is_own { &mut unfinished.own } else { &mut unfinished.adopted }.push(target);
         }
         Ok(unfinished)

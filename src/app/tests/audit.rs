@@ -32,6 +32,7 @@ pub struct Audit {
 struct Run {
     agreed: Vec<PlanLine>,
     created: Vec<String>,
+    has_deleted: bool,
     /// The UID that the namespace had when this run last read it.
     namespace_read: String,
 }
@@ -72,7 +73,10 @@ impl Audit {
         }
         let run = self.runs.entry(run).or_default();
         let is_listed = run.agreed.iter().any(|line| line.text.contains(&format!("(uid {:.8})", uid(pod))));
-        let is_repeat = run.created.iter().any(|it| it == uid(pod)) && run.agreed.iter().any(|it| it.label == "repeat");
+        let is_replacement = run.has_deleted && pod["metadata"]["annotations"]["added"] == "false";
+        let is_ours = is_replacement || run.created.iter().any(|it| it == uid(pod));
+        let is_repeat = is_ours && run.agreed.iter().any(|it| it.label == "repeat");
+        run.has_deleted = true;
         let owner = pod["metadata"]["ownerReferences"][0]["kind"].as_str();
         let (phase, is_ready) = (&pod["status"]["phase"], pod["status"]["conditions"].is_array());
         let is_named = workload.selection().targets[0].name.as_deref() == Some(name(pod));

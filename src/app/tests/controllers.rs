@@ -47,8 +47,11 @@ impl Controllers {
         let pods = api.owned_by(set);
         let live = pods.iter().filter(|pod| pod["kind"] == "Pod" && pod["metadata"]["deletionTimestamp"].is_null());
         let (live, wanted) = (live.count(), set["spec"]["replicas"].as_u64().unwrap() as usize);
-        for _ in live..wanted {
-            api.create(pod_of(set, &format!("{}-{}", name(set), self.replicas_made)));
+        let before = set["status"]["replicas"].as_u64().unwrap_or(0) as usize;
+        for place in live..wanted {
+            let mut pod = pod_of(set, &format!("{}-{}", name(set), self.replicas_made));
+            pod["metadata"]["annotations"] = json!({"added": (place >= before).to_string()});
+            api.create(pod);
             self.replicas_made += 1;
         }
         let ready = pods.iter().filter(|pod| pod["status"]["conditions"][0]["status"] == "True").count();

@@ -23,11 +23,23 @@ use self::identity::NamespaceIdentity;
 use super::error::StepError;
 use crate::cluster::{ApiError, Cluster};
 use crate::failure::Failure;
+use crate::k8s::{Kind, Object};
 use crate::recovery::decision::{RecoveryTarget, Stop};
-use crate::snapshot::Selection;
+use crate::snapshot::{Gap, Selection};
 
 /// Creation times have whole seconds, and so does the server's clock as nbv knows it.
 const CLOCK_NOISE: SignedDuration = SignedDuration::from_secs(3);
+
+const UNNAMED: &str = "which may be deleted and not yet created again; to finish that here, name the pod";
+
+/// The unfinished journals that a command covers.
+pub(super) struct Scan {
+    /// Those that it may resume.
+    pub records: Vec<Record>,
+    pub warnings: Vec<String>,
+    /// One for each pod that is missing, and that the command may not create.
+    pub gaps: Vec<Gap>,
+}
 
 /// The journals of one command.
 pub struct JournalStore<'a> {
@@ -56,13 +68,12 @@ impl<'a> JournalStore<'a> {
         }
     }
 
-    /// The unfinished journals that the command covers and may resume, and a warning for each that it may not.
-    pub(super) async fn scan(&mut self) -> Result<(Vec<Record>, Vec<String>), Failure> {
+    pub(super) async fn scan(&mut self) -> Result<Scan, Failure> {
         let entries = self.folder.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
         let mut paths: Vec<PathBuf> =
             entries.filter(|path| path.extension().is_some_and(|end| end == "json")).collect();
         paths.sort();
-        let (mut records, mut warnings) = (Vec::new(), Vec::new());
+        let (mut records, mut warnings, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
         for path in paths {
             let record = match file::read(&path) {
                 Ok(Some(record)) if self.selection.covers_namespace(&record.target.workload.namespace) => record,
@@ -85,15 +96,19 @@ impl<'a> JournalStore<'a> {
                     records.extend(Some(record).filter(|record| self.covers(record)));
                 }
                 Some(why) => {
+                    let is_missing = why == UNNAMED && self.is_missing(&record).await;
                     let why = format!("the journal {} holds {}, {why}", path.display(), record.target.workload);
                     if record.may_create_pod() && record.server == self.cluster.server && self.covers(&record) {
-                        warnings.push(why.clone());
+                        match is_missing {
+                            true => gaps.push(Gap::new(&why, "whether that pod is lost").affects_verdict()),
+                            false => warnings.push(why.clone()),
+                        }
                     }
                     self.kept.insert(path, Stop::refused(why).advise("to abandon that recovery, delete the journal"));
                 }
             }
         }
-        Ok((records, warnings))
+        Ok(Scan { records, warnings, gaps })
     }
 
     pub(super) async fn has(&self, target: &RecoveryTarget) -> Result<bool, ApiError> {
@@ -134,8 +149,13 @@ impl<'a> JournalStore<'a> {
             None if !record.may_create_pod() => None,
             None if self.is_older_than(path, namespace) => Some(EARLIER),
             None if self.selection.names(&record.target.workload) => None,
-            None => Some("which may be deleted and not yet created again; to finish that here, name the pod"),
+            None => Some(UNNAMED),
         }
+    }
+
+    async fn is_missing(&self, record: &Record) -> bool {
+        let pod = &record.target.workload;
+        !matches!(self.cluster.get::<Object>(Kind::POD, &pod.namespace, &pod.name).await, Ok(Some(_)))
     }
 
     fn is_older_than(&self, path: &Path, namespace: &NamespaceIdentity) -> bool {
@@ -181,7 +201,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::k8s::{Kind, Subject};
+    use crate::k8s::Subject;
 
     /// Whether `now` has every value that `then` has.
     fn keeps(now: &Value, then: &Value) -> bool {

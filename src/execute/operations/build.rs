@@ -165,13 +165,11 @@ impl BuildImage<'_> {
     /// Whether the pod still fails, and is the one that the plan's new pod was made from.
     fn still_applies(&self, cx: &Context<'_>, observation: &Observation) -> bool {
         let (old, pod) = (&self.plan.old, &observation.current);
-        let mut saved = cx.journal.iter().flat_map(|journal| &journal.record.saved).map(|saved| &saved.manifest);
-        let planned_from = saved.find(|saved| saved.meta.uid == old.uid);
         old.is_intact(pod)
             && !old.has_revived(&pod.view())
             && !observation.findings.is_empty()
             && pod.meta.finalizers.is_empty()
-            && planned_from.is_some_and(|then| as_submitted::pod(then) == as_submitted::pod(pod))
+            && cx.saved(&old.uid).is_some_and(|then| as_submitted::pod(then) == as_submitted::pod(pod))
     }
 
     /// The logs and the failure reach the disk before anything is deleted.

@@ -14,8 +14,9 @@ use crate::execute::{delete, dependents, preflight};
 use crate::k8s::{Manifest, Subject};
 use crate::recovery::PlanLine;
 use crate::recovery::decision::memory::Raise;
-use crate::recovery::decision::{Observation, PodToDelete, as_submitted, quota};
+use crate::recovery::decision::{Observation, PodToDelete, Vacancies, as_submitted, quota};
 use crate::recovery::history::History;
+use crate::text::some_of;
 
 const POLL: Duration = Duration::from_millis(200);
 
@@ -55,12 +56,26 @@ impl Operation for DeleteReplicas<'_> {
         if let Some(raise) = self.raise {
             has_acted |= self.resize(cx, &judged.observation.current, raise).await?;
         }
+        let mut spared = Vec::new();
         for planned in self.pods {
-            let Some(pod) = judged.pods.iter().find(|pod| pod.meta.uid == planned.uid) else { continue };
-            cx.set_delete_sent(true)?;
-            has_acted |= delete::pod(cx, planned, pod).await?;
+            let pod = judged.pods.iter().find(|pod| pod.meta.uid == planned.uid);
+            if let Some(pod) = pod {
+                cx.set_delete_sent(true)?;
+                if delete::pod(cx, planned, pod).await? {
+                    continue;
+                }
+            }
+            spared.push(&planned.subject.name);
         }
-        if has_acted { Ok(()) } else { Err(StepError::Conflict) }
+        let deleted = self.pods.len() - spared.len();
+        if !has_acted && deleted == 0 {
+            return Err(StepError::Conflict);
+        }
+        if !spared.is_empty() {
+            cx.say(&format!("left {} for now, having changed since the last look", some_of(spared, 4)));
+        }
+        cx.vacancies = Some(Vacancies::after(judged.observation, deleted));
+        Ok(())
     }
 
     /// The owner replaces whatever was deleted, so there is nothing to finish.

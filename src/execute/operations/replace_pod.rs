@@ -12,7 +12,8 @@ use crate::execute::journal::Pending;
 use crate::execute::{delete, dependents, preflight};
 use crate::k8s::{Kind, Manifest};
 use crate::recovery::PlanLine;
-use crate::recovery::decision::{Observation, PodToDelete, Stop};
+use crate::recovery::decision::dependents::generated_for;
+use crate::recovery::decision::{Observation, PodToDelete, Stop, as_submitted};
 use crate::recovery::history::History;
 
 const FIRST_POLL: Duration = Duration::from_millis(50);
@@ -33,7 +34,11 @@ impl Operation for ReplacePod<'_> {
         let live = &observation.current;
         // The create will ask this too, and by then the pod is deleted.
         require_same_namespace(cx).await?;
-        let caveats = dependents::check(cx, std::slice::from_ref(live)).await?;
+        let mut caveats = as_submitted::lines(live);
+        caveats.extend(generated_for(live).into_iter().map(|(kinds, name)| {
+            PlanLine::new("delete", format!("{} {name} afterwards; the new pod gets its own", kinds[0].noun))
+        }));
+        caveats.extend(dependents::check(cx, std::slice::from_ref(live)).await?);
         preflight::check_deletion(cx.cluster, observation, self.old, live).await?;
         preflight::refuse_on(
             preflight::dry_run_error(cx.cluster, self.manifest, Some(&live.view())).await?,
@@ -94,6 +99,9 @@ impl ReplacePod<'_> {
         };
         cx.created.push(cx.target.uid.clone());
         cx.say(&format!("created pod {name} again"));
+        if let Some(old) = cx.saved(&self.old.uid) {
+            dependents::delete_generated(cx, old).await;
+        }
         Ok(())
     }
 }

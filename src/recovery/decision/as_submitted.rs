@@ -8,6 +8,8 @@ use serde_json::{Map, Value, json};
 
 use super::volcano;
 use crate::k8s::{Kind, LAST_APPLIED, Manifest, set_at};
+use crate::recovery::PlanLine;
+use crate::text::some_of;
 
 /// Admission computes these, and refuses a pod that brings other values or any at all.
 const COMPUTED: [&str; 5] = ["priority", "preemptionPolicy", "overhead", "ephemeralContainers", "serviceAccount"];
@@ -36,8 +38,8 @@ const SPENT_ANNOTATIONS: [&str; 11] = [
 ];
 pub const APPLIED_SCC: &str = "openshift.io/scc";
 pub const REQUIRED_SCC: &str = "openshift.io/required-scc";
-/// Prefixes of the field managers through which people edit a pod: kubectl, oc and the web consoles.
-const PEOPLES_TOOLS: [&str; 3] = ["kubectl", "oc-", "Mozilla"];
+/// Prefixes of the field managers through which people edit a pod: kubectl, oc, k9s and the web consoles.
+const PEOPLES_TOOLS: [&str; 4] = ["kubectl", "oc-", "k9s", "Mozilla"];
 const TOKEN_VOLUME: &str = "kube-api-access-";
 const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
 
@@ -62,6 +64,30 @@ pub fn pod(live: &Manifest) -> Manifest {
         fields.retain(|_, value| !value.as_object().is_some_and(Map::is_empty));
     }
     Manifest::new(Kind::POD, metadata, spec)
+}
+
+/// What the plan must say about the fields that another client than the pod's author has written.
+pub fn lines(live: &Manifest) -> Vec<PlanLine> {
+    let Some(owned) = Ownership::of(live) else { return Vec::new() };
+    let others = |path: &str| -> Vec<String> {
+        let fields = owned.by_anyone.pointer(path).and_then(Value::as_object).into_iter().flatten();
+        let theirs = fields.filter(|(name, _)| owned.by_author.pointer(path).is_none_or(|own| own.get(name).is_none()));
+        theirs.filter_map(|(name, _)| Some(name.strip_prefix("f:")?.to_owned())).collect()
+    };
+    let new = pod(live);
+    let labels = others("/f:metadata/f:labels").into_iter().filter(|key| new.meta.label(key).is_none());
+    let annotations = others("/f:metadata/f:annotations").into_iter();
+    let annotations = annotations.filter(|key| new.meta.annotation(key).is_none() && !is_spent(key));
+    let dropped = labels.map(|key| format!("label {key}")).chain(annotations.map(|key| format!("annotation {key}")));
+    let is_unknown = |name: &String| last_applied(live).is_none() && new.json["spec"].get(name).is_some();
+    let kept = others("/f:spec").into_iter().filter(is_unknown).map(|name| format!("spec.{name}"));
+    let lists: [(_, Vec<String>); 2] = [("drop", dropped.collect()), ("keep", kept.collect())];
+    let line = |(label, names)| PlanLine::new(label, format!("{}, last set by a controller", some_of(names, 8)));
+    lists.into_iter().filter(|(_, names)| !names.is_empty()).map(line).collect()
+}
+
+fn is_spent(annotation: &str) -> bool {
+    SPENT_ANNOTATIONS.iter().any(|prefix| annotation.starts_with(prefix))
 }
 
 /// The manifest that `kubectl apply` last sent.
@@ -126,8 +152,8 @@ fn keep_written_by_author(metadata: &mut Value, spec: &mut Value, owned: &Owners
             value.clone_from(original);
             true
         }
-        // A list or a map is taken over whole, with the author's entries in it.
-        None => applied.is_null() && (value.is_array() || value.is_object()),
+        // A deadline may only have been lowered, and a list is taken over whole, with the author's entries in it.
+        None => applied.is_null(),
     });
 }
 
@@ -184,7 +210,7 @@ fn item<'a>(submitted_list: &'a Value, key: &str, entry: &Value) -> &'a Value {
 
 fn drop_known_additions(live: &Manifest, metadata: &mut Value, spec: &mut Value) {
     if let Some(annotations) = metadata.get_mut("annotations") {
-        retain_fields(annotations, |key| !SPENT_ANNOTATIONS.iter().any(|prefix| key.starts_with(prefix)));
+        retain_fields(annotations, |key| !is_spent(key));
         // That group goes with the old pod, and Volcano makes none for a pod that names one.
         if annotations[volcano::GROUP_NAME] == volcano::automatic_group(&live.meta) {
             retain_fields(annotations, |key| key != volcano::GROUP_NAME);

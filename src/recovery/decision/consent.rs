@@ -61,6 +61,29 @@ impl Consent {
     }
 }
 
+/// The places of the replicas that an attempt has deleted.
+pub struct Vacancies {
+    count: usize,
+    /// The UIDs of the owner's pods before the attempt, and how many it wanted then.
+    known: Vec<String>,
+    replicas: Value,
+}
+
+impl Vacancies {
+    pub fn after(judged: &Observation, count: usize) -> Self {
+        let known = judged.snapshot.pods.iter().map(|pod| pod.metadata.uid.clone()).collect();
+        Self { count, known, replicas: judged.current.json["spec"]["replicas"].clone() }
+    }
+
+    /// The UIDs of the replacements. With any other new pod among them, there is no telling which they are.
+    pub fn filled_in(&self, observation: &Observation) -> Vec<String> {
+        let uids = observation.snapshot.pods.iter().map(|pod| &pod.metadata.uid);
+        let new: Vec<String> = uids.filter(|uid| !self.known.contains(uid)).cloned().collect();
+        let is_clear = new.len() <= self.count && observation.current.json["spec"]["replicas"] == self.replicas;
+        if is_clear { new } else { Vec::new() }
+    }
+}
+
 impl Scope {
     fn of(observation: &Observation, plan: &Plan) -> Self {
         let current = &observation.current;

@@ -81,6 +81,9 @@ pub fn decide(input: &DecisionInput) -> Step {
         }
         (None, Health::Ready) if input.target.class.has_bystanders() => Step::Done(format!("{name}'s pod is Ready")),
         (None, Health::Ready) => Step::Done(format!("{name} is Ready")),
+        (None, Health::InProgress(_)) if is_engaged && observation.has_dropped_picked_pods(input.target) => {
+            Step::Stop(Stop::refused(format!("{name} was scaled down, so no pod takes this one's place")))
+        }
         (None, Health::InProgress(doing)) if is_engaged => Step::Verify(format!("{name} is {doing}")),
         (None, Health::InProgress(doing)) => Step::Done(format!("{name} is {doing}")),
         (None, Health::Failing) => Step::Follow(format!("{name} is trying again by itself")),

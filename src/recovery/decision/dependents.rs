@@ -12,14 +12,26 @@ pub struct Dependent {
     pub name: String,
 }
 
-/// Whether a controller made objects for this very pod, and makes others for the next. Those must not outlive it:
-/// they would hold a queue's share, a device, or the name of the next pod's volume.
-pub fn has_generated_objects(pod: &Manifest) -> bool {
-    let has_claim_template =
-        items(&pod.json["spec"]["resourceClaims"]).any(|it| it["resourceClaimTemplateName"].is_string());
-    pod.meta.annotation(volcano::GROUP_NAME) == Some(&volcano::automatic_group(&pod.meta))
-        || has_claim_template
-        || ephemeral_claims(pod).next().is_some()
+/// The versions in which clusters serve them, newest first.
+const RESOURCE_CLAIMS: [Kind; 2] = [
+    Kind::new("resource.k8s.io/v1", "ResourceClaim", "resourceclaims", "resourceclaim"),
+    Kind::new("resource.k8s.io/v1beta1", "ResourceClaim", "resourceclaims", "resourceclaim"),
+];
+
+/// Whether its dependents must go with a replica. Its replacement may need the name of its ephemeral volume, and
+/// nbv may not be there to see to that.
+pub fn go_with(pod: &Manifest) -> bool {
+    pod.meta.owner().is_some() && (ephemeral_claims(pod).next().is_some() || !generated_for(pod).is_empty())
+}
+
+/// What a controller made for this very pod, and makes anew for the next: each name, with the kinds that it may be
+/// served as. Left behind, it would hold a share of a queue or a quota.
+pub fn generated_for(pod: &Manifest) -> Vec<(&'static [Kind], String)> {
+    let group = volcano::automatic_group(&pod.meta);
+    let is_own = pod.meta.annotation(volcano::GROUP_NAME) == Some(&group);
+    let claims = items(&pod.json["status"]["resourceClaimStatuses"]).filter_map(|it| it["resourceClaimName"].as_str());
+    let claims = claims.map(|name| (RESOURCE_CLAIMS.as_slice(), name.to_owned()));
+    is_own.then_some(([Kind::VOLCANO_GROUP].as_slice(), group)).into_iter().chain(claims).collect()
 }
 
 /// Refuses to delete `pod` if it owns anything that would not be made again.

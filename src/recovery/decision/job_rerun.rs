@@ -49,7 +49,16 @@ pub fn lines(input: &DecisionInput) -> Vec<PlanLine> {
         ("", done) => Some(format!("the {} that succeeded will run again", count(done as usize, "completion"))),
         (indexes, _) => Some(format!("the indexes that succeeded ({indexes}) will run again")),
     };
-    let warnings = repeated.into_iter().chain(kueue::warning(&observation.current, &observation.related));
+    let snapshot = &observation.snapshot;
+    let expiring = snapshot.age(expiry(&job)).map(|age| -age.as_secs()).filter(|left| *left < SHORTEST_TTL_SECONDS);
+    let expiring = expiring
+        .map(|left| format!("the failed job expires in {}, and nbv can copy it only until then", span(left.max(0))));
+    let suspended = snapshot.owner(&job.metadata).filter(|schedule| schedule.spec["suspend"] == true);
+    let suspended = suspended.map(|schedule| format!("{} is suspended", schedule.subject().local()));
+    let warnings = [repeated, expiring, suspended]
+        .into_iter()
+        .flatten()
+        .chain(kueue::warning(&observation.current, &observation.related));
     let kept = job.number("/spec/ttlSecondsAfterFinished").filter(|ttl| *ttl < SHORTEST_TTL_SECONDS).map(|ttl| {
         let (longer, shorter) = (span(SHORTEST_TTL_SECONDS), span(ttl));
         PlanLine::new(
@@ -86,7 +95,7 @@ fn refuse_for_cron_job(input: &DecisionInput, job: &Object) -> Result<(), Stop> 
     let Some(schedule) = input.observation.snapshot.owner(&job.metadata) else {
         return Err(Stop::refused(format!("its owner, cronjob {name}, is gone or could not be read")));
     };
-    if schedule.spec["suspend"] == true && !input.target.is_named {
+    if schedule.spec["suspend"] == true && !input.target.may_ignore_suspend {
         return Err(Stop::refused(format!("cronjob {name} is suspended"))
             .suggest("to run this job again all the same, name it", input.retry_command(&[])));
     }

@@ -24,7 +24,7 @@ pub mod target;
 mod tests;
 mod volcano;
 
-pub use consent::Consent;
+pub use consent::{Consent, Vacancies};
 pub use decide::{DecisionInput, RecoveryOptions, Step, decide};
 pub use observation::Observation;
 pub use pick::{attribute, pick};

@@ -74,6 +74,15 @@ impl Observation {
             || run::will_fail(&current, finding)
     }
 
+    /// Whether the owner has all the replicas that it wants without any of the picked ones.
+    pub fn has_dropped_picked_pods(&self, target: &RecoveryTarget) -> bool {
+        let staying: Vec<&Pod> = self.snapshot.pods.iter().filter(|pod| is_staying(self.current.kind, pod)).collect();
+        let wanted = self.current.json["spec"]["replicas"].as_u64();
+        target.class.has_bystanders()
+            && staying.iter().all(|pod| target.is_bystander(pod))
+            && wanted.is_some_and(|wanted| staying.len() as u64 >= wanted)
+    }
+
     /// Changes whenever a container restarts.
     pub fn restarts(&self, target: &RecoveryTarget) -> i64 {
         let pods = self.snapshot.pods.iter().filter(|pod| !target.is_bystander(pod));

@@ -64,11 +64,9 @@ pub struct Stop {
 }
 
 impl Plan {
-    /// Whether consent to it also holds for the pod or the run that it creates, should that fail in turn.
+    /// Whether consent to it also holds for the pods or the run that take its place, should they fail in turn.
     pub fn repeats(&self) -> bool {
-        matches!(self.action, Action::Replace { .. } | Action::Rerun { .. })
-            && self.change.is_none()
-            && self.switch.is_none()
+        !matches!(self.action, Action::Build(_)) && self.change.is_none() && self.switch.is_none()
     }
 }
 

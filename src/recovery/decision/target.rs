@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::classify::{Classified, classify};
 use super::focus::Focus;
-use crate::k8s::{Kind, Object, Pod, Subject};
+use crate::k8s::{Kind, Meta, Object, Pod, Subject};
 use crate::snapshot::Snapshot;
 
 /// The journal stores it.
@@ -22,9 +22,9 @@ pub struct RecoveryTarget {
     pub class: Class,
     /// The user named the pod itself, which allows stopping its running containers.
     pub is_pod_named: bool,
-    /// The command names it, or a part of it, instead of sweeping for it.
+    /// The command names it, or a part of it, and its CronJob has been suspended all along.
     #[serde(skip)]
-    pub is_named: bool,
+    pub may_ignore_suspend: bool,
     /// Only a journal knows of it, so it is no failure if it is gone.
     #[serde(skip)]
     pub is_from_journal: bool,
@@ -63,7 +63,7 @@ impl RecoveryTarget {
         let is_pod_named =
             is_named && subject.kind == Kind::POD.name && (class == Class::BarePod || class.has_bystanders());
         let subject = if is_named || class.has_bystanders() { subject } else { &workload }.clone();
-        Some(Self { subject, workload, uid, class, is_pod_named, is_named, is_from_journal: false })
+        Some(Self { subject, workload, uid, class, is_pod_named, may_ignore_suspend: is_named, is_from_journal: false })
     }
 
     /// By name, as journals are kept. The UIDs may differ.
@@ -90,8 +90,9 @@ impl RecoveryTarget {
         }
     }
 
-    /// Takes in which of the owner's pods have come and gone.
-    pub fn update_focus(&mut self, snapshot: &Snapshot) {
+    /// Takes in which of the owner's pods have come and gone, and whether the CronJob of `current` is suspended.
+    pub fn update(&mut self, snapshot: &Snapshot, current: &Meta) {
+        self.may_ignore_suspend &= snapshot.owner(current).is_some_and(|owner| owner.spec["suspend"] == true);
         if let Class::Replicas { focus: Some(focus) } = &mut self.class
             && let Some((kind, owner)) = self.workload.known_kind().zip(snapshot.object(&self.workload))
         {

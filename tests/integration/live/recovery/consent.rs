@@ -5,8 +5,8 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::{Value, json};
 
-use super::{HISTORY, Trap, attempts_on, evicted};
-use crate::support::namespace::{pod, replicated};
+use super::{HISTORY, Trap, attempts_on, evicted, failing_replicas};
+use crate::support::namespace::{pod, pod_spec, replicated};
 use crate::support::nbv::{Outcome, program};
 use crate::support::proxy::Proxy;
 use crate::support::stage::{QUICKLY, Stage, scripted};
@@ -106,4 +106,39 @@ fn closing_the_terminal_after_the_delete_loses_neither_the_pod_nor_the_report() 
     });
     assert_eq!(report["recoveries"][0]["outcome"], "timed-out");
     assert_eq!(attempts_on(&stage.get("v1", "Pod", "churn").unwrap()), 1);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn one_yes_covers_the_replacements_of_the_replicas_that_it_names() {
+    let (stage, proxy) = (Stage::new(), Proxy::passing());
+    stage.fail(&replicated("Deployment", "web", 2, scripted("web", "throttled")));
+    failing_replicas(&stage, "web", 2);
+
+    let screen = typing(at_a_terminal(&stage, &proxy, "deployment/web --initial-backoff 2s --max-backoff 2s"), "y\n");
+
+    assert_eq!((screen.stdout.matches("Proceed?").count(), stage.lives("web")), (1, 8), "{screen}");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_pod_that_a_drain_removes_while_the_question_is_open_is_created_again() {
+    let (stage, proxy) = (Stage::new(), Proxy::passing());
+    stage.kubectl("create configmap work --from-literal SECONDS_OF_WORK=600");
+    let mut spec = pod_spec("sleep $SECONDS_OF_WORK; true");
+    spec["terminationGracePeriodSeconds"] = json!(600);
+    spec["containers"][0]["envFrom"] = json!([{"configMapRef": {"name": "work"}}]);
+    stage.create(&pod("drained", spec));
+    stage.wait_for_phase("drained", "Running");
+    stage.kubectl(r#"patch configmap work -p '{"data": {"SECONDS_OF_WORK": "0"}}'"#);
+    let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "drained"}});
+    api::expect("POST", &stage.path("v1", "Pod", "drained/eviction"), Some(&eviction));
+    let run = at_a_terminal(&stage, &proxy, "pod/drained");
+    eventually("the plan", || {
+        proxy.requests().iter().find(|it| it.path.contains("pods?dryRun")).map(drop).ok_or_else(String::new)
+    });
+
+    stage.kubectl("delete pod drained --force");
+
+    typing(run, "y\n").exits(0).says("since its deletion has begun").says("recovered");
 }

@@ -143,3 +143,51 @@ fn a_success_counts_though_the_cron_job_keeps_no_successful_runs() {
 
     stage.retry("cronjob/nightly").run().exits(0).says("recovered");
 }
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_success_counts_though_the_first_run_is_gone_as_well() {
+    let stage = Stage::new();
+    with_failed_run(&stage, "evicted ready", json!({"successfulJobsHistoryLimit": 0}));
+    let mut run = stage.retry("cronjob/nightly").spawn();
+    await_stderr(&mut run, " is running");
+    stage.kubectl("delete job first --cascade=foreground");
+
+    let running = eventually("the rerun's pod", || {
+        stage.cast("nightly").into_iter().find(|pod| pod["status"]["phase"] == "Running").ok_or_else(String::new)
+    });
+    let its_status = stage.path("v1", "Pod", &format!("{}/status", name(&running)));
+    api::expect("PATCH", &its_status, Some(&json!({"status": status("succeeded")})));
+
+    Outcome::of(run).exits(0).says("recovered");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn suspending_the_cron_job_stops_a_recovery_that_named_it() {
+    let stage = Stage::new();
+    with_failed_run(&stage, "evicted", json!({}));
+    let path = stage.path("batch/v1", "CronJob", "nightly");
+    let proxy =
+        Proxy::acting_after(1, move || _ = api::expect("PATCH", &path, Some(&json!({"spec": {"suspend": true}}))));
+
+    stage.retry_through(&proxy, "cronjob/nightly").run().exits(1).says("cronjob nightly is suspended");
+
+    assert_eq!(stage.lives("nightly"), 1);
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_failed_rerun_is_not_marked_as_the_one_that_succeeded() {
+    let stage = Stage::new();
+    with_failed_run(&stage, "evicted evicted succeeded", json!({"failedJobsHistoryLimit": 5}));
+    stage.retry("job/first --max-retries 1").run().exits(1);
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    stage.kubectl("create job later --from cronjob/nightly");
+    stage.wait_for("batch/v1", "CronJob", "nightly", |schedule| schedule["status"]["lastSuccessfulTime"].is_string());
+
+    stage.retry("job/first").run().exits(0);
+
+    let first = stage.get("batch/v1", "Job", "first").unwrap();
+    assert_eq!(super::annotation(&first, "recovery.nbv/superseded-by"), None);
+}

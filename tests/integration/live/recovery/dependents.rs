@@ -98,12 +98,30 @@ fn a_pod_under_volcano_comes_back_without_the_group_that_volcano_made_for_it() {
     let group = format!("podgroup-{}", uid(&old));
     stage.create(&give(&old, object(VOLCANO, "PodGroup", &group)));
     stage.kubectl(&format!("annotate pod solo {GROUP_NAME}={group} --field-manager vc-controller-manager"));
+    stage.create(&give(&old, object("v1", "ServiceAccount", "workers")));
 
     stage.retry("pod/solo").run().exits(0);
 
+    assert!(stage.get("v1", "ServiceAccount", "workers").is_some());
     assert_eq!(annotation(&stage.get("v1", "Pod", "solo").unwrap(), GROUP_NAME), None);
     // Left behind, it would hold a share of its queue.
     eventually("the old group to go", || {
         stage.get(VOLCANO, "PodGroup", &group).map_or(Ok(()), |it| Err(it.to_string()))
     });
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_group_that_nbv_may_not_delete_does_not_bar_the_recovery_and_is_named() {
+    api::define_kind(VOLCANO, "PodGroup", "Namespaced", false);
+    let stage = Stage::new();
+    let old = stage.fail(&evicted("solo"));
+    let group = format!("podgroup-{}", uid(&old));
+    stage.create(&give(&old, object(VOLCANO, "PodGroup", &group)));
+    stage.kubectl(&format!("annotate pod solo {GROUP_NAME}={group}"));
+    stage.kubectl("create rolebinding editor --clusterrole edit --user editor");
+
+    stage.retry("pod/solo --as editor").run().exits(0).says("yourself: permission denied");
+
+    assert_eq!(annotation(&stage.get("v1", "Pod", "solo").unwrap(), GROUP_NAME), None);
 }

@@ -83,7 +83,7 @@ fn a_released_journal_resumes_only_when_its_pod_is_named() {
 
     let sweep = stage.retry_through(&proxy, "--all").run();
     assert!(proxy.writes().is_empty(), "{sweep}");
-    sweep.exits(0).says("name the pod");
+    sweep.exits(3).says("name the pod");
 
     let outcome = stage.retry_through(&proxy, "pod/churn -o json").run().exits(0);
     let kept = std::fs::read(recovery(&outcome)["journal"].as_str().unwrap()).unwrap();

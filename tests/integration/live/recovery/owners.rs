@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{annotation, attempts_on, name, recovery};
+use super::{annotation, attempts_on, failing_replicas, name, recovery};
 use crate::support::namespace::{job, pod, replicated};
-use crate::support::nbv::Outcome;
+use crate::support::nbv::{Outcome, await_stderr};
 use crate::support::proxy::{Fault, Proxy};
 use crate::support::stage::{QUICKLY, Stage, has_condition, scripted, status};
 use crate::support::{api, eventually};
@@ -216,4 +216,33 @@ fn a_service_that_is_scaled_to_zero_has_not_recovered() {
     });
 
     stage.retry_through(&proxy, "deployment/web").run().exits(1).says("was scaled to zero");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_named_replica_that_is_scaled_away_is_not_waited_for() {
+    let stage = Stage::new();
+    stage.fail(&replicated("Deployment", "web", 1, scripted("web", "throttled")));
+    let mut run =
+        stage.nbv(&format!("retry pod/{} --initial-backoff 10s --timeout 1m", name(&stage.cast("web")[0]))).spawn();
+    await_stderr(&mut run, "retry 1 of 3");
+
+    stage.kubectl("scale deployment web --replicas 0");
+
+    Outcome::of(run).exits(1).says("was scaled down");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_replica_that_changes_before_its_delete_is_spared_and_named() {
+    let stage = Stage::new();
+    stage.fail(&replicated("Deployment", "web", 2, scripted("web", "throttled")));
+    let changed = name(&failing_replicas(&stage, "web", 2)[1]).to_owned();
+    let path = stage.path("v1", "Pod", &changed);
+    let edit = json!({"metadata": {"labels": {"debugging": "yes"}}});
+    let proxy = Proxy::acting_after(2, move || _ = api::expect("PATCH", &path, Some(&edit)));
+
+    stage.retry_through(&proxy, "deployment/web --max-retries 1").run().says(&format!("left {changed} for now"));
+
+    assert!(stage.get("v1", "Pod", &changed).is_some());
 }

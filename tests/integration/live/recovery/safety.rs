@@ -144,9 +144,11 @@ fn the_journal_keeps_the_manifest_diagnosis_and_log_for_its_owner_alone() {
 #[ignore = "needs a cluster"]
 fn only_a_second_interrupt_leaves_the_create_to_a_rerun() {
     let stage = Stage::new();
-    for (name, signals, is_created) in
-        [("hangups", ["HUP", "TERM", "HUP"], true), ("impatient", ["HUP", "INT", "INT"], false)]
-    {
+    for (name, signals, pause, is_created) in [
+        ("hangups", ["HUP", "TERM", "HUP"], 1000, true),
+        ("process-and-group", ["TERM", "TERM", "CONT"], 50, true),
+        ("impatient", ["HUP", "INT", "INT"], 2000, false),
+    ] {
         stage.fail(&pod(name, scripted(name, "evicted succeeded")));
         let (release, held) = std::sync::mpsc::channel::<()>();
         let (held, is_deleted) = (std::sync::Mutex::new(held), AtomicBool::new(false));
@@ -161,7 +163,7 @@ fn only_a_second_interrupt_leaves_the_create_to_a_rerun() {
 
         for name in signals {
             signal(&run, name);
-            std::thread::sleep(std::time::Duration::from_secs(1));
+            std::thread::sleep(std::time::Duration::from_millis(pause));
         }
         drop(release);
 

@@ -23,7 +23,7 @@ fn a_recreated_pod_has_its_authors_edits_and_no_controllers() {
         "spec": {"activeDeadlineSeconds": 1}});
     stage.kubectl(&format!("patch pod churn --field-manager some-operator -p '{added}'"));
 
-    stage.retry("pod/churn").run().exits(0);
+    stage.retry("pod/churn").run().exits(0).says("drop label shard, annotation example.com/slot, last set by");
 
     let new = stage.get("v1", "Pod", "churn").unwrap();
     assert_eq!(new["metadata"]["labels"], json!({"team": "ml", "role": "unassigned", "ticket": "42"}));
@@ -92,4 +92,18 @@ fn max_memory_doubles_the_limit_in_force_and_not_a_resize_that_was_never_granted
 
     let resources = &stage.get("v1", "Pod", "hungry").unwrap()["spec"]["containers"][0]["resources"];
     assert_eq!(*resources, json!({"limits": {"memory": "2Gi"}, "requests": {"memory": "2Gi"}}));
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_deadline_that_a_controller_may_only_have_lowered_is_kept_and_named() {
+    let stage = Stage::new();
+    let mut churn = evicted("churn");
+    churn["spec"]["activeDeadlineSeconds"] = json!(3600);
+    stage.fail(&churn);
+    stage.kubectl(r#"patch pod churn --field-manager some-operator -p '{"spec": {"activeDeadlineSeconds": 600}}'"#);
+
+    stage.retry("pod/churn").run().exits(0).says("keep spec.activeDeadlineSeconds");
+
+    assert_eq!(stage.get("v1", "Pod", "churn").unwrap()["spec"]["activeDeadlineSeconds"], 600);
 }
