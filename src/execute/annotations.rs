@@ -71,6 +71,14 @@ impl<'a> AnnotationWriter<'a> {
         self.annotate_or_conflict(&anchor.subject(), &entries, may_record).await
     }
 
+    /// Claims an object for an attempt that a dead run may or may not have counted, and counts it.
+    pub async fn resume(&self, anchor: &Subject, uid: &str, history: &History) -> Result<(), StepError> {
+        let entries = json!({CLAIM: self.fresh_claim(anchor.clone()), HISTORY: history.text()});
+        let is_behind = |stored: History| stored == *history || stored.attempts.len() < history.attempts.len();
+        let may = |meta: &Meta| meta.uid == uid && self.rival(meta).is_none() && History::of(meta).is_ok_and(is_behind);
+        self.annotate_or_conflict(anchor, &entries, may).await
+    }
+
     /// Gives back the last attempt of `history`, which came to nothing.
     pub async fn retract(&self, anchor: &Subject, history: &History) -> Result<(), ApiError> {
         let mut earlier = history.clone();

@@ -108,6 +108,7 @@ impl Executor<'_> {
 
 fn resumption_lines(action: &Action) -> Vec<PlanLine> {
     let (verb, object) = action.entry();
+    let verb = if matches!(action, Action::Build(_)) { "run" } else { verb };
     let finish = format!("the attempt to {verb} {}, in which an earlier run was cut off", object.local());
     // Only a build has a delete still ahead of it.
     let rest = if matches!(action, Action::Build(_)) { action.lines() } else { Vec::new() };

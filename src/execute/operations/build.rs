@@ -81,7 +81,7 @@ impl Operation for BuildImage<'_> {
             return self.fail(cx, history, Some(&status), failure).await.map(|()| true);
         }
         let resumed = async {
-            cx.annotations.claim(&self.plan.old.subject, &self.plan.old.uid).await?;
+            cx.annotations.resume(&self.plan.old.subject, &self.plan.old.uid, history).await?;
             self.run(cx, history).await
         };
         match resumed.await {
