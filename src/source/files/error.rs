@@ -9,7 +9,7 @@ const SAVE_AGAIN: &str = "save it with `kubectl get pods,events -o json` or `kub
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    #[error("cannot be read: {}", .0.to_string().split(" (os error").next().unwrap_or_default())]
+    #[error("cannot be read: {0}")]
     Io(#[from] io::Error),
     #[error("is not valid {format} at line {line}: {problem}")]
     Malformed { format: &'static str, line: usize, problem: String },
@@ -19,7 +19,7 @@ pub enum ReadError {
     TooComplex { line: usize, problem: String },
     #[error("is a snapshot that this version of nbv cannot read: {0}")]
     Snapshot(String),
-    #[error("is not text")]
+    #[error("is not text, or is UTF-16 without a byte-order mark")]
     Binary,
     #[error("is compressed or an archive")]
     Packed,
@@ -35,14 +35,15 @@ impl ReadError {
             Self::TooLarge(_) | Self::TooComplex { .. } => "save one namespace at a time, with -o json".to_owned(),
             Self::Snapshot(_) => "upgrade nbv to the version that wrote it".to_owned(),
             Self::Packed => "unpack it, and pass the file or folder inside".to_owned(),
-            Self::Binary | Self::NoObjects => format!("{SAVE_AGAIN}; a log goes to --log CONTAINER=FILE"),
+            Self::Binary => format!("convert it to UTF-8, as with `iconv -f UTF-16LE -t UTF-8`, or {SAVE_AGAIN}"),
+            Self::NoObjects => format!("{SAVE_AGAIN}; a log goes to --log CONTAINER=FILE"),
         };
         Failure::cannot_check(format!("{name} {self}"), next_step)
     }
 }
 
-/// A parser's message without its position, which counts from the start of a fragment.
-pub fn without_position(error: &impl ToString) -> String {
-    let message = error.to_string();
-    message.rsplit_once(" at line ").map_or(message.as_str(), |(problem, _)| problem).to_owned()
+/// The message without its position, which counts from the start of a fragment. serde_json has no call for that.
+pub fn without_position(error: &serde_json::Error) -> String {
+    let (message, position) = (error.to_string(), format!(" at line {} column {}", error.line(), error.column()));
+    message.strip_suffix(&position).unwrap_or(&message).to_owned()
 }

@@ -53,7 +53,7 @@ fn read_entry(path: &Path, collection: &mut Collection) -> Result<(), ReadError>
     } else if is_data || TEXT_ENDINGS.contains(&ending.as_str()) {
         match super::read(path, collection) {
             Err(ReadError::NoObjects) => {}
-            Err(error) if is_data || matches!(error, ReadError::Io(_)) => return Err(error),
+            Err(error) if is_data || matches!(error, ReadError::Io(_) | ReadError::Binary) => return Err(error),
             _ => {}
         }
     }

@@ -2,16 +2,22 @@
 
 use super::collection::Collection;
 use super::error::ReadError;
-use super::input::Input;
+use super::input::{Input, decoded};
 use super::{json, scan};
 use crate::snapshot::{ClusterData, Selection};
 
+/// Small, so that every value comes to straddle the window's edge.
+const STEP: usize = 7;
+
 pub fn read(input: &[u8]) -> Option<ClusterData> {
     let mut collection = Collection::default();
-    scan::read(input, &mut collection).ok()?;
+    scan::read(Input::in_steps_of(STEP, decoded(input)), &mut collection).ok()?;
     Some(collection.finish(Selection::default()))
 }
 
 pub fn is_framed(input: &[u8]) -> bool {
-    !matches!(json::read(&mut Input::new(input), &mut Collection::default()), Err(ReadError::Malformed { .. }))
+    !matches!(
+        json::read(&mut Input::in_steps_of(STEP, input), &mut Collection::default()),
+        Err(ReadError::Malformed { .. })
+    )
 }

@@ -1,17 +1,18 @@
 //! A window that slides over a file's text, whatever its encoding, and knows its line number.
 
-use std::io::{self, Cursor, Read};
+use std::io::Read;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::error::ReadError;
 use super::limits;
 
-/// Tests read in small steps, so that every value comes to straddle the window's edge.
-const CHUNK: usize = if cfg!(any(test, fuzzing)) { 7 } else { 256 * 1024 };
+const STEP: usize = 256 * 1024;
 
 pub struct Input<'a> {
     reader: Box<dyn Read + 'a>,
+    /// The least that one read adds to the buffer.
+    step: usize,
     buffer: Vec<u8>,
     /// Where the unread part of the buffer starts.
     start: usize,
@@ -22,7 +23,11 @@ pub struct Input<'a> {
 
 impl<'a> Input<'a> {
     pub fn new(reader: impl Read + 'a) -> Self {
-        Self { reader: Box::new(reader), buffer: Vec::new(), start: 0, total: 0, line: 1 }
+        Self::in_steps_of(STEP, reader)
+    }
+
+    pub fn in_steps_of(step: usize, reader: impl Read + 'a) -> Self {
+        Self { reader: Box::new(reader), step, buffer: Vec::new(), start: 0, total: 0, line: 1 }
     }
 
     pub fn unread(&self) -> &[u8] {
@@ -32,7 +37,7 @@ impl<'a> Input<'a> {
     /// Reads on, at least doubling what is unread. False at the end of the file.
     pub fn extend(&mut self) -> Result<bool, ReadError> {
         self.buffer.drain(..std::mem::take(&mut self.start));
-        let wanted = self.buffer.len().max(CHUNK) as u64;
+        let wanted = self.buffer.len().max(self.step) as u64;
         let added = self.reader.by_ref().take(wanted).read_to_end(&mut self.buffer)?;
         self.total += added as u64;
         limits::FILE.check(self.total)?;
@@ -73,15 +78,7 @@ impl<'a> Input<'a> {
     }
 }
 
-/// The text as UTF-8 without a byte-order mark. Windows PowerShell redirects to UTF-16.
-pub fn decoded(mut reader: impl Read) -> io::Result<impl Read> {
-    let mut start = Vec::new();
-    reader.by_ref().take(4).read_to_end(&mut start)?;
-    let missing_mark: &[u8] = match start[..] {
-        [1..=127, 0, 1..=127, 0] => b"\xff\xfe",
-        [0, 1..=127, 0, 1..=127] => b"\xfe\xff",
-        _ => b"",
-    };
-    let whole = missing_mark.chain(Cursor::new(start)).chain(reader);
-    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(whole))
+/// The text as UTF-8, going by its byte-order mark. Windows PowerShell redirects to UTF-16, with one.
+pub fn decoded(reader: impl Read) -> impl Read {
+    DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)
 }

@@ -135,9 +135,8 @@ fn value<'a>(input: &'a mut Input) -> Result<Cow<'a, str>, ReadError> {
         may_continue = input.extend()?;
     };
     limits::OBJECT.check(length as u64)?;
-    let bytes = input.take(length);
-    // Checking first is several times faster than the lossy conversion alone.
-    Ok(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
+    // Several times faster than `String::from_utf8_lossy`.
+    Ok(encoding_rs::UTF_8.decode_without_bom_handling(input.take(length)).0)
 }
 
 fn malformed(line: usize, problem: String) -> ReadError {

@@ -27,6 +27,7 @@ use std::path::{Path, PathBuf};
 
 use collection::Collection;
 use error::ReadError;
+use input::{Input, decoded};
 use log_flag::LogFlag;
 pub use saved::write as write_snapshot;
 
@@ -68,11 +69,11 @@ fn read(path: &Path, collection: &mut Collection) -> Result<(), ReadError> {
         if io::stdin().is_terminal() {
             eprintln!("Reading standard input; end it with Ctrl-D.");
         }
-        scan::read(io::stdin().lock(), collection)?;
+        scan::read(Input::new(decoded(io::stdin().lock())), collection)?;
     } else {
         let file = File::open(path)?;
         limits::FILE.check(file.metadata()?.len())?;
-        scan::read(file, collection)?;
+        scan::read(Input::new(decoded(file)), collection)?;
     }
     collection.finish_file()
 }

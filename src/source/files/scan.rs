@@ -1,10 +1,8 @@
 //! Finds the JSON, YAML, descriptions and logs in a file, and skips the prompts and prose around them.
 
-use std::io::Read;
-
 use super::collection::Collection;
 use super::error::ReadError;
-use super::input::{Input, decoded};
+use super::input::Input;
 use super::section::Section;
 use super::{json, limits, noise, tail};
 
@@ -14,8 +12,7 @@ const LOOKAHEAD: usize = 512;
 const MOST_MALFORMED: usize = 20;
 
 /// A malformed document is a gap if the file has a sound one too, and otherwise an error.
-pub fn read(reader: impl Read, collection: &mut Collection) -> Result<(), ReadError> {
-    let mut input = Input::new(decoded(reader)?);
+pub fn read(mut input: Input, collection: &mut Collection) -> Result<(), ReadError> {
     refuse_binary(input.peek(LOOKAHEAD)?)?;
     let mut scan = Scan { input, collection, open: None, malformed: Vec::new(), has_sound_document: false };
     while scan.malformed.len() <= MOST_MALFORMED && scan.step()? {}

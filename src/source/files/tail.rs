@@ -18,15 +18,15 @@ pub fn read_file(path: &Path) -> Result<LogTail, ReadError> {
         return Ok(tail.finish(LogSource::default()));
     }
     let mut file = File::open(path)?;
-    // The first bytes give the encoding. An even offset keeps UTF-16 aligned.
-    let mut start = Vec::new();
+    // The decoder must still see UTF-16's byte-order mark, and an even offset keeps the rest aligned.
+    let mut mark = Vec::new();
     let skipped = file.metadata()?.len().saturating_sub(4 * LOG_TAIL as u64) & !1;
     if skipped > 0 {
-        file.by_ref().take(4).read_to_end(&mut start)?;
+        file.by_ref().take(2).read_to_end(&mut mark)?;
         file.seek(SeekFrom::Start(skipped))?;
         tail.is_cut = true;
     }
-    tail.read(start.as_slice().chain(file))?;
+    tail.read(mark.as_slice().chain(file))?;
     Ok(tail.finish(LogSource::default()))
 }
 
@@ -59,7 +59,7 @@ pub struct Tail {
 
 impl Tail {
     fn read(&mut self, reader: impl Read) -> Result<(), ReadError> {
-        let mut input = Input::new(decoded(reader)?.take(limits::FILE.bytes + 1));
+        let mut input = Input::new(decoded(reader).take(limits::FILE.bytes + 1));
         while input.extend()? {
             self.push(input.take(input.unread().len()));
         }

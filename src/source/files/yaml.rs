@@ -1,10 +1,12 @@
 //! Reads a YAML document by converting it to JSON, so that one reader serves both.
 
 use serde::de::IgnoredAny;
-use serde_saphyr::{Error, Options};
+use serde_saphyr::granit_parser::ErrorKind;
+use serde_saphyr::localizer::ExternalMessageSource;
+use serde_saphyr::{Error, MessageFormatter, Options, UserMessageFormatter};
 
 use super::collection::Collection;
-use super::error::{ReadError, without_position};
+use super::error::ReadError;
 use super::input::Input;
 use super::{json, limits};
 
@@ -44,13 +46,14 @@ fn options(document: &str) -> Options {
     }
 }
 
-/// Converting flattens an error to text, so this parses again to learn its line.
+/// Converting flattens an error to text, so this parses again to learn its type and its line.
 fn explain(document: &str, first_line: usize, flattened: Error) -> ReadError {
     let error =
         serde_saphyr::from_str_with_options::<IgnoredAny>(document, options(document)).err().unwrap_or(flattened);
     let within = error.location().and_then(|location| usize::try_from(location.line()).ok());
-    let (line, problem) = (first_line + within.unwrap_or(1).saturating_sub(1), without_position(&error));
-    if problem.contains("budget") || problem.contains("limit") {
+    let line = first_line + within.unwrap_or(1).saturating_sub(1);
+    let error = behind_aliases(&error);
+    if is_past_a_limit(error) {
         let problem = format!(
             "it may nest {} deep, and have {} aliases that add {} MiB",
             limits::YAML_DEPTH,
@@ -59,5 +62,26 @@ fn explain(document: &str, first_line: usize, flattened: Error) -> ReadError {
         );
         return ReadError::TooComplex { line, problem };
     }
-    ReadError::Malformed { format: "YAML", line, problem }
+    ReadError::Malformed { format: "YAML", line, problem: UserMessageFormatter.format_message(error).into_owned() }
+}
+
+fn behind_aliases(error: &Error) -> &Error {
+    match error {
+        Error::AliasError { error, .. } => behind_aliases(error),
+        _ => error,
+    }
+}
+
+fn is_past_a_limit(error: &Error) -> bool {
+    match error {
+        Error::Budget { .. }
+        | Error::AliasReplayCounterOverflow { .. }
+        | Error::AliasReplayLimitExceeded { .. }
+        | Error::AliasExpansionLimitExceeded { .. }
+        | Error::AliasReplayStackDepthExceeded { .. } => true,
+        Error::ExternalMessage { source, .. } => {
+            matches!(&**source, ExternalMessageSource::Parser(it) if *it.kind() == ErrorKind::RecursionLimitExceeded)
+        }
+        _ => false,
+    }
 }

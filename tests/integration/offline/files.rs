@@ -26,7 +26,7 @@ fn every_way_of_saving_a_list_gives_the_same_report() {
         ("indented", indented.clone().into()),
         ("a byte-order mark", format!("\u{feff}{indented}").into()),
         ("PowerShell's UTF-16", utf16(&format!("\u{feff}{}", indented.replace('\n', "\r\n")), u16::to_le_bytes)),
-        ("UTF-16 without a mark", utf16(&as_yaml, u16::to_be_bytes)),
+        ("big-endian UTF-16", utf16(&format!("\u{feff}{as_yaml}"), u16::to_be_bytes)),
         ("warnings above JSON", format!("{warning}{indented}").into()),
         ("warnings around YAML", format!("{warning}{as_yaml}{warning}").into()),
         ("YAML with CRLF", as_yaml.replace('\n', "\r\n").into()),
@@ -130,6 +130,45 @@ fn a_file_that_cannot_be_used_is_named_with_the_line_and_the_next_step() {
         folder.nbv("diagnose").file(name).run().exits(3).says(message).says("next:");
     }
     folder.nbv("diagnose -f absent.json").run().exits(3).says("absent.json cannot be read: No such file");
+}
+
+#[test]
+fn utf16_without_a_byte_order_mark_is_refused_by_name_and_is_a_gap_in_a_folder() {
+    const CAUSE: &str = "UTF-16 without a byte-order mark";
+    let healthy = shop().into_iter().find(|item| item["metadata"]["name"] == "fine").unwrap();
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let (folder, failed) = (Folder::new(), utf16(&yaml(&failed_pod("a", "")), order));
+        diagnose(&failed).exits(3).says(CAUSE).says("next: convert it to UTF-8");
+        folder.write("dump/fine.json", healthy.to_string());
+        folder.write("dump/failed.txt", failed);
+        folder.nbv("diagnose -f dump").run().exits(3).says("dump/failed.txt").says(CAUSE);
+    }
+}
+
+#[test]
+fn the_end_of_a_long_utf16_log_is_read() {
+    let folder = Folder::new();
+    folder.write("pod.json", failed_pod("a", "").to_string());
+    // Without a mark it is a log with NUL bytes, which are dropped.
+    for (mark, last_line) in [("\u{feff}", "ValueError: größe"), ("", "ValueError: size")] {
+        folder.write("log", utf16(&format!("{mark}{}{last_line}\n", "working\n".repeat(100_000)), u16::to_le_bytes));
+        folder.nbv("diagnose -f pod.json --log main=log").run().exits(1).says(last_line);
+    }
+}
+
+#[test]
+fn a_byte_that_is_not_utf8_spoils_only_itself() {
+    let mut pod = failed_pod("a", "ValueError: caf~ closed").to_string().into_bytes();
+    *pod.iter_mut().find(|byte| **byte == b'~').unwrap() = 0xe9;
+    diagnose(pod).exits(1).says("caf\u{fffd} closed");
+}
+
+#[test]
+fn a_duplicate_key_is_named_whatever_it_is_called() {
+    for key in ["limits", "budget", "requests", "x at line 9"] {
+        let outcome = diagnose(format!("kind: Pod\nspec:\n  {key}: 1\n  {key}: 2\n")).exits(3);
+        outcome.says("is not valid YAML at line 4: duplicate").says(key);
+    }
 }
 
 #[test]
