@@ -1,5 +1,7 @@
 //! Why a request failed, in the terms that callers branch on.
 
+use std::error::Error;
+use std::io;
 use std::time::Duration;
 
 use http::HeaderMap;
@@ -13,6 +15,9 @@ pub enum ApiError {
     /// The server answered with an error.
     #[error("{message}")]
     Refused { code: u16, reason: String, message: String, retry_after: Option<Duration> },
+    /// The name does not resolve, nothing listens there, or the certificate is not trusted.
+    #[error("{0}")]
+    Unreachable(String),
     /// The connection failed or broke, so a write may or may not have landed.
     #[error("{0}")]
     Lost(String),
@@ -25,6 +30,19 @@ pub enum ApiError {
 }
 
 impl ApiError {
+    /// Why a request got no answer.
+    pub(super) fn from_client(error: &kube::Error) -> Self {
+        use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, TimedOut, UnexpectedEof};
+        // A failed lookup has no kind that can be named, so this lists what a server at the right address can do.
+        let is_cut = |kind| matches!(kind, BrokenPipe | ConnectionAborted | ConnectionReset | TimedOut | UnexpectedEof);
+        let kind = causes(error).filter_map(|cause| cause.downcast_ref::<io::Error>()).last().map(io::Error::kind);
+        match error {
+            kube::Error::Auth(_) => Self::Credentials(root_cause(error)),
+            _ if is_while_connecting(error) && !kind.is_none_or(is_cut) => Self::Unreachable(root_cause(error)),
+            _ => Self::Lost(root_cause(error)),
+        }
+    }
+
     /// Throttling filters answer in plain text with a header, handlers with a JSON `Status`.
     pub(super) fn from_response(status: http::StatusCode, headers: &HeaderMap, body: &[u8]) -> Self {
         const MAX_PLAIN_TEXT: usize = 200;
@@ -60,7 +78,7 @@ impl ApiError {
     }
 
     pub fn is_retryable(&self) -> bool {
-        matches!(self, Self::Lost(_) | Self::Refused { code: 408 | 429 | 500..=599, .. })
+        matches!(self, Self::Unreachable(_) | Self::Lost(_) | Self::Refused { code: 408 | 429 | 500..=599, .. })
     }
 
     pub fn retry_after(&self) -> Option<Duration> {
@@ -94,7 +112,7 @@ impl Cluster {
                 format!("cannot read {what}: {error}"),
                 "check the API server with `kubectl get --raw /readyz`, then rerun",
             ),
-            ApiError::Lost(_) => (
+            ApiError::Unreachable(_) | ApiError::Lost(_) => (
                 format!("cannot reach {server}: {error}"),
                 "check --context, your network or VPN, and that the cluster is up",
             ),
@@ -112,6 +130,20 @@ impl Cluster {
 }
 
 /// The innermost message; the outer ones only name layers of the HTTP stack.
-pub(super) fn root_cause(error: &dyn std::error::Error) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
+    causes(error).last().unwrap_or(error).to_string()
+}
+
+/// Whether it came before any request was sent: from the lookup, the connection or the TLS handshake.
+pub(super) fn is_while_connecting(error: &(dyn Error + 'static)) -> bool {
+    causes(error).filter_map(|cause| cause.downcast_ref()).any(hyper_util::client::legacy::Error::is_connect)
+}
+
+/// The error and all that lie under it, outermost first.
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    // The `source` of an I/O error skips the error that it wraps.
+    std::iter::successors(Some(error), |&error| match error.downcast_ref::<io::Error>() {
+        Some(error) => error.get_ref().map(|wrapped| wrapped as _),
+        None => error.source(),
+    })
 }

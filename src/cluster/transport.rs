@@ -65,9 +65,7 @@ impl Cluster {
     }
 
     fn is_wrong_address(&self, error: &ApiError) -> bool {
-        const SIGNS: [&str; 5] = ["refused", "lookup address", "certificate", "unreachable", "No route"];
-        !self.has_answered.load(Ordering::Relaxed)
-            && matches!(error, ApiError::Lost(why) if SIGNS.iter().any(|sign| why.contains(sign)))
+        !self.has_answered.load(Ordering::Relaxed) && matches!(error, ApiError::Unreachable(_))
     }
 
     pub async fn send_once(&self, request: &Request) -> Result<Bytes, ApiError> {
@@ -84,10 +82,7 @@ impl Cluster {
     /// The body of a successful reply, still unread.
     pub(super) async fn open(&self, request: &Request) -> Result<Body, ApiError> {
         let request = request.to_http().map_err(|error| ApiError::Garbled(error.to_string()))?;
-        let response = self.client.send(request).await.map_err(|error| match error {
-            kube::Error::Auth(_) => ApiError::Credentials(root_cause(&error)),
-            _ => ApiError::Lost(root_cause(&error)),
-        })?;
+        let response = self.client.send(request).await.map_err(|error| ApiError::from_client(&error))?;
         self.has_answered.store(true, Ordering::Relaxed);
         let (head, body) = response.into_parts();
         self.note_server_time(&head.headers);

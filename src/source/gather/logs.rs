@@ -95,8 +95,12 @@ impl Reader<'_> {
         {
             return Ok(LogTail { source: source.clone(), ..other });
         }
-        if let Err(error @ (ApiError::Stalled(_) | ApiError::Lost(_) | ApiError::Refused { code: 500.., .. })) =
-            &outcome
+        if let Err(
+            error @ (ApiError::Stalled(_)
+            | ApiError::Unreachable(_)
+            | ApiError::Lost(_)
+            | ApiError::Refused { code: 500.., .. }),
+        ) = &outcome
         {
             self.hopeless.borrow_mut().push((node, error.clone()));
         }

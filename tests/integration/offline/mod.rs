@@ -3,6 +3,7 @@
 mod architecture;
 mod build_failures;
 mod builds;
+mod connections;
 mod describe;
 mod ecosystem;
 mod files;
