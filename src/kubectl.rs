@@ -42,11 +42,13 @@ impl<'a> Kubectl<'a> {
 
 /// One shell word, on one line.
 pub fn quote(word: &str) -> Cow<'_, str> {
+    // shlex would also quote `=`, `,` and `%`, and so every selector and `NAME=VALUE`.
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=,@+%".contains(c);
     if !word.is_empty() && word.chars().all(is_plain) {
         return word.into();
     }
-    format!("'{}'", word.replace(char::is_control, " ").replace('\'', r"'\''")).into()
+    let line = word.replace(char::is_control, " ");
+    shlex::try_quote(&line).expect("NUL is a control character").into_owned().into()
 }
 
 #[cfg(test)]
@@ -62,5 +64,18 @@ mod tests {
             words,
             ["kubectl", "logs", "--context", "my lab", "-n", "ml", "a'; rm -rf ~ #", "$(id)", "--previous"]
         );
+    }
+
+    #[test]
+    fn quotes_only_what_needs_it_and_keeps_to_one_line() {
+        for (word, quoted) in [
+            ("app=web,tier=1", "app=web,tier=1"),
+            (r#"{"spec":{"suspend":false}}"#, r#"'{"spec":{"suspend":false}}'"#),
+            ("it's", r#""it's""#),
+            ("a\nb\0c", "'a b c'"),
+            ("", "''"),
+        ] {
+            assert_eq!(quote(word), quoted);
+        }
     }
 }

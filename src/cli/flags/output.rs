@@ -90,10 +90,12 @@ impl OutputFlags {
 
 /// What standard output can show.
 pub fn screen(color: ColorChoice) -> Screen {
-    let is_capable = io::stdout().is_terminal() && variable("TERM").as_deref() != Some("dumb");
-    let is_forced = variable("CLICOLOR_FORCE").is_some_and(|value| value != "0");
+    // anstream takes any value for a yes.
+    let is_unforced_pipe = variable("CLICOLOR_FORCE").as_deref() == Some("0") && !io::stdout().is_terminal();
     let color = match color {
-        ColorChoice::Auto => variable("NO_COLOR").is_none() && (is_capable || is_forced),
+        ColorChoice::Auto => {
+            !is_unforced_pipe && anstream::AutoStream::choice(&io::stdout()) != anstream::ColorChoice::Never
+        }
         choice => choice == ColorChoice::Always,
     };
     let of_terminal = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));

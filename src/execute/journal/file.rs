@@ -42,12 +42,12 @@ impl Journal {
 
     /// Once this returns, the record survives a power cut. Until then, the earlier one does.
     pub fn save(&self) -> Result<(), Stop> {
-        let draft = self.path.with_extension("draft");
         let write = || {
-            let mut file = private_file().truncate(true).open(&draft)?;
-            file.write_all(&serde_json::to_vec_pretty(&self.record)?)?;
-            file.sync_all()?;
-            fs::rename(&draft, &self.path)?;
+            // It has mode 0600. One that a killed run leaves behind does not end in `.json`, so it is never read.
+            let mut draft = tempfile::Builder::new().suffix(".draft").tempfile_in(self.path.with_file_name(""))?;
+            draft.write_all(&serde_json::to_vec_pretty(&self.record)?)?;
+            draft.as_file().sync_all()?;
+            draft.persist(&self.path)?;
             sync_folder_of(&self.path)
         };
         write().map_err(|error| unwritable(&self.path, &error))
@@ -85,7 +85,10 @@ fn unwritable(path: &Path, error: &io::Error) -> Stop {
 
 fn try_lock(path: &Path) -> io::Result<Option<File>> {
     make_folder_of(path)?;
-    let file = private_file().truncate(false).open(path)?;
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let file = options.write(true).create(true).truncate(false).open(path)?;
     match file.try_lock() {
         Ok(()) => Ok(Some(file)),
         Err(TryLockError::WouldBlock) => Ok(None),
@@ -93,15 +96,7 @@ fn try_lock(path: &Path) -> io::Result<Option<File>> {
     }
 }
 
-/// A manifest can hold credentials in clear text.
-fn private_file() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.write(true).create(true);
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options
-}
-
+/// Private, because a manifest can hold credentials in clear text.
 fn make_folder_of(path: &Path) -> io::Result<()> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
@@ -112,4 +107,29 @@ fn make_folder_of(path: &Path) -> io::Result<()> {
 /// A rename is durable only once its folder is.
 fn sync_folder_of(path: &Path) -> io::Result<()> {
     path.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
+    use super::*;
+
+    #[test]
+    fn saving_leaves_one_private_file_beside_the_lock_and_failing_leaves_no_draft() {
+        let samples = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/14e69a7/journals");
+        let sample = fs::read_dir(samples).unwrap().next().unwrap().unwrap().path();
+        let folder = tempfile::tempdir().unwrap();
+        let record = read(&sample).unwrap().unwrap();
+        let journal = Journal::lock(folder.path().join("a.json"), record).unwrap().unwrap();
+        let files = || fs::read_dir(folder.path()).unwrap().count();
+
+        journal.save().and_then(|()| journal.save()).unwrap();
+        assert!(read(&journal.path).unwrap().is_some());
+        assert_eq!((files(), fs::metadata(&journal.path).unwrap().permissions().mode() & 0o777), (2, 0o600));
+
+        fs::remove_file(&journal.path).and_then(|()| fs::create_dir(&journal.path)).unwrap();
+        assert!(journal.save().is_err());
+        assert_eq!(files(), 2);
+    }
 }

@@ -178,6 +178,7 @@ fn colour_and_width_follow_the_environment() {
     let is_coloured = |command: Nbv| command.run().stdout.contains('\x1b');
     assert!(!is_coloured(nbv(SHOP)));
     assert!(is_coloured(nbv(SHOP).env("CLICOLOR_FORCE", "1")));
+    assert!(!is_coloured(nbv(SHOP).env("CLICOLOR_FORCE", "0")));
     assert!(!is_coloured(nbv(SHOP).env("CLICOLOR_FORCE", "1").env("NO_COLOR", "1")));
     let lines = |columns: &str| nbv(SHOP).env("COLUMNS", columns).run().stdout.lines().count();
     assert!(lines("50") > lines("120"));
