@@ -29,6 +29,7 @@ pub use claims::claims_of;
 pub use context::{GangContext, NO_FIT};
 pub use explain::{explain_group, has_unplaced_group};
 pub use fit::rules::reads_namespace_labels;
+pub use fit::{Amounts, peak_of};
 pub use group::Group;
 pub use pending::Scheduling;
 pub use selection::check_selection;

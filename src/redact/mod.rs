@@ -21,6 +21,7 @@ use serde_json::Value;
 
 pub use controls::strip as without_controls;
 pub use data::{cluster_data, teaches_a_secret};
+pub use names::mentions_a_password;
 
 /// A plain word, so that it means the same in a shell, a URL, Markdown and XML.
 pub const MARK: &str = "REDACTED";

@@ -1,12 +1,10 @@
 //! Judges from a name and its value whether the value is a secret.
 
 /// A name that ends with one of these holds a secret, however it is spelled.
-const SECRET_ENDINGS: [&str; 14] = [
-    "password",
-    "passwd",
+const PASSWORD_ENDINGS: [&str; 4] = ["password", "passwd", "token", "secret"];
+/// The same, for secrets that no one logs in to git with.
+const KEY_ENDINGS: [&str; 10] = [
     "passphrase",
-    "token",
-    "secret",
     "apikey",
     "accesskey",
     "accountkey",
@@ -106,13 +104,23 @@ pub fn sensitivity(name: &str) -> Sensitivity {
     let ends_with_any = |endings: &[&str]| endings.iter().any(|ending| joined.ends_with(ending));
     if ends_with_any(&HARMLESS_ENDINGS) || DESCRIBING_WORDS.contains(&last) || joined == "key" {
         Sensitivity::None
-    } else if ends_with_any(&SECRET_ENDINGS) || (words.len() > 1 && SECRET_LAST_WORDS.contains(&last)) {
+    } else if ends_with_any(&PASSWORD_ENDINGS)
+        || ends_with_any(&KEY_ENDINGS)
+        || (words.len() > 1 && SECRET_LAST_WORDS.contains(&last))
+    {
         Sensitivity::Secret
     } else if words.iter().any(|word| SUSPECT_WORDS.contains(&word.as_str())) {
         Sensitivity::Suspect
     } else {
         Sensitivity::None
     }
+}
+
+/// Whether any part of a variable's or a file's name speaks of a password or a token, as in `GIT_TOKEN_RO`.
+pub fn mentions_a_password(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let is_one = |part: &str| PASSWORD_ENDINGS.iter().chain(&SECRET_LAST_WORDS).any(|word| part.ends_with(word));
+    !matches!(name.as_str(), "pwd" | "oldpwd") && name.split('_').any(is_one)
 }
 
 /// Whether `value`, given to a variable, flag or field called `name`, is a secret.

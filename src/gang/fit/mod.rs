@@ -15,5 +15,5 @@ pub use node_set::{BoundPod, NodeSet, NodeState};
 pub use placement::{Batch, Placement, Scenario};
 pub use problem::Problem;
 pub use quorum::Quorum;
-pub use requests::{Amounts, POD_SLOTS, asked_by, requests_of};
+pub use requests::{Amounts, POD_SLOTS, asked_by, peak_of, requests_of};
 pub use shape::{PodShape, labels_read_by};

@@ -50,11 +50,11 @@ fn combine(amounts: &mut Resources, other: &Resources, operation: impl Fn(Quanti
     }
 }
 
-/// The most that the pod needs at any stage of its life, with its overhead and its slot.
-pub fn requests_of(pod: &Pod) -> Resources {
+/// The most that the pod's containers hold together at any stage of its life, if each holds `share`.
+pub fn peak_of(pod: &Pod, share: impl Fn(&Container) -> Resources) -> Resources {
     let (mut total, mut while_starting) = (Resources::new(), Resources::new());
     for container in &pod.spec.init_containers {
-        let mut asked = held_by(container, pod);
+        let mut asked = share(container);
         if container.is_sidecar() {
             total.add(&asked);
         } else {
@@ -62,8 +62,14 @@ pub fn requests_of(pod: &Pod) -> Resources {
             while_starting.raise_to(&asked);
         }
     }
-    pod.spec.containers.iter().for_each(|container| total.add(&held_by(container, pod)));
+    pod.spec.containers.iter().for_each(|container| total.add(&share(container)));
     total.raise_to(&while_starting);
+    total
+}
+
+/// The most that the pod needs, with its overhead and its slot.
+pub fn requests_of(pod: &Pod) -> Resources {
+    let mut total = peak_of(pod, |container| held_by(container, pod));
     for (resource, &amount) in pod.spec.resources.requests.iter() {
         total.insert(resource.clone(), amount);
     }

@@ -1,6 +1,7 @@
 //! Whether a quota that refuses the new pod will have room for it once the old one is gone.
 
-use crate::k8s::{Container, Object, Pod, Quantity, Requirements, Resources};
+use crate::gang::{Amounts, peak_of};
+use crate::k8s::{Object, Pod, Quantity, Resources};
 
 pub fn is_refusal(message: &str) -> bool {
     message.contains("exceeded quota")
@@ -34,23 +35,32 @@ pub fn has_room(quota: &Object, new: &Pod, old: &Pod) -> bool {
     })
 }
 
-/// What the quota charges for `pod`. A finished pod only counts as an object.
+/// What the quota charges for `pod`'s containers. A finished pod only counts as an object.
 fn share(pod: &Pod, resource: &str) -> Quantity {
     match resource {
         "count/pods" => Quantity::whole(1),
         _ if pod.is_finished() => Quantity::ZERO,
         "pods" => Quantity::whole(1),
         _ => match resource.strip_prefix("limits.") {
-            Some(name) => total(pod, name, |resources| &resources.limits),
-            None => total(pod, resource.trim_start_matches("requests."), |resources| &resources.requests),
+            Some(name) => peak_of(pod, |it| it.resources.limits.clone()).of(name),
+            None => peak_of(pod, |it| it.resources.requests.clone()).of(resource.trim_start_matches("requests.")),
         },
     }
 }
 
-/// Never more than the quota's own sum, which also adds earlier sidecars to each init container.
-fn total(pod: &Pod, name: &str, part: fn(&Requirements) -> &Resources) -> Quantity {
-    let amount = |container: &Container| part(&container.resources).get(name).copied().unwrap_or(Quantity::ZERO);
-    let sidecars = pod.spec.init_containers.iter().filter(|container| container.is_sidecar());
-    let running = sidecars.chain(&pod.spec.containers).map(amount).fold(Quantity::ZERO, |sum, next| sum + next);
-    pod.spec.init_containers.iter().map(amount).fold(running, Quantity::max)
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn charges_an_init_container_with_the_sidecars_that_run_beside_it() {
+        let resources = |cpu| json!({"requests": {"cpu": cpu}, "limits": {"cpu": cpu}});
+        let init = json!([{"restartPolicy": "Always", "resources": resources("1")}, {"resources": resources("3")}]);
+        let pod = json!({"spec": {"initContainers": init, "containers": [{"resources": resources("1")}]}});
+        for resource in ["cpu", "requests.cpu", "limits.cpu"] {
+            assert_eq!(share(&serde_json::from_value(pod.clone()).unwrap(), resource), Quantity::whole(4));
+        }
+    }
 }

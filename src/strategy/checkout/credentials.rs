@@ -28,7 +28,7 @@ fn role(name: &str) -> Option<Role> {
     } else if has(&["SSH", "PRIVATE", "DEPLOY"]) && has(&["KEY"]) {
         Some(Role::SshKey)
     } else {
-        has(&["TOKEN", "PASS", "PASSWORD", "PAT", "SECRET"]).then_some(Role::Password)
+        redact::mentions_a_password(&name).then_some(Role::Password)
     }
 }
 
@@ -122,4 +122,19 @@ pub fn are_inline(container: &Value, url: &str) -> bool {
     in_url
         || items(&container["env"]).any(holds_a_credential)
         || words(container).any(|word| redact::text(word).contains(redact::MARK))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn knows_a_password_by_its_name() {
+        for name in ["GIT_TOKEN_RO", "GITPASS", "GH_PAT", "GIT_SECRET", "GIT_PASSWD", "GIT_PWD", "password"] {
+            assert!(role(name) == Some(Role::Password), "{name}");
+        }
+        for name in ["PWD", "TOKEN_FILE", "WANDB_APIKEY", "SSH_PASSPHRASE"] {
+            assert!(role(name).is_none(), "{name}");
+        }
+    }
 }
