@@ -45,18 +45,32 @@ fn splits_each_schedulers_histogram() {
     }
 }
 
-/// The corpus may not be copied into the project, so this runs only where it lies beside the checkout.
 #[test]
+fn reads_volcanos_summary_of_a_gang() {
+    for (text, expected) in [
+        ("0/3 nodes are available: 3 Insufficient cpu.", json!(null)),
+        ("5/7 tasks in gang unschedulable: 0 nodes are available", json!([null, null, {}])),
+        ("2/7 tasks in gang unschedulable: job is not ready, 4 Running, 6 minAvailable, 3 Pending.", json!([6, 7, {}])),
+        (
+            "pod group is not ready, 7 Pending, 6 minAvailable; Pending: 2 Unschedulable, 5 Schedulable. Origin reason is a",
+            json!([6, 7, {"Schedulable": 5, "Unschedulable": 2}]),
+        ),
+    ] {
+        let summary = Message::parse(text).gang.map(|gang| (gang.min_available, gang.members, gang.pending));
+        assert_eq!(json!(summary), expected, "{text}");
+    }
+}
+
+#[test]
+#[ignore = "needs a corpus that may not be copied into the project"]
 fn parses_the_corpus_of_public_messages() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/cases/scheduler-messages.jsonl");
-    let Ok(corpus) = std::fs::read_to_string(path) else { return eprintln!("skipped: there is no {path}") };
-    for line in corpus.lines() {
+    for line in std::fs::read_to_string(path).expect(path).lines() {
         let case: Value = serde_json::from_str(line).unwrap();
         let message = Message::parse(case["message"].as_str().unwrap());
-        let gang = message.gang.map(|gang| {
-            json!({"unready": gang.unready, "total": gang.total, "min_available": gang.min_available, "pending": gang.pending})
-        });
-        let expected = json!([case["total_nodes"], case["node_reasons"], case["gang"]]);
+        let gang = message.gang.map(|gang| (gang.min_available, gang.pending));
+        let labelled = case["gang"].as_object().map(|gang| (&gang["min_available"], &gang["pending"]));
+        let expected = json!([case["total_nodes"], case["node_reasons"], labelled]);
         assert_eq!(json!([message.total_nodes, message.node_reasons, gang]), expected, "{line}");
     }
 }

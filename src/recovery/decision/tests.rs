@@ -1,20 +1,18 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use proptest::prelude::{any, prop, prop_assert, proptest};
+use proptest::prelude::{any, prop, prop_assert, prop_assert_eq, proptest};
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
 use super::*;
 use crate::analysis::Health;
 use crate::backoff::Backoff;
-use crate::backoff::tests::{DEFAULTS, any_policy, on_paused_clock};
+use crate::backoff::tests::{DEFAULTS, any_policy};
 use crate::k8s::{Kind, Manifest, Pod, Quantity};
 use crate::recovery::history::History;
 use crate::recovery::{Attempt, Strategy};
 use crate::rules::causes::{git, node, runtime};
 use crate::rules::{Cause, Finding};
-use crate::slots;
 use crate::snapshot::{ClusterData, Snapshot};
 
 fn pod() -> Value {
@@ -90,43 +88,32 @@ fn refusal(step: Step) -> Option<String> {
 proptest! {
     #![proptest_config(crate::seeded(256))]
 
+    /// The tests of `app` run whole recoveries, but under one policy and with few causes.
     #[test]
-    fn every_sequence_of_failures_ends_within_the_budget(
+    fn any_cause_under_any_policy_gets_an_attempt_only_with_a_reason_and_within_the_budget(
         policy in any_policy(),
-        causes in prop::collection::vec(prop::sample::select(Cause::all().collect::<Vec<_>>()), 1..12),
-        only_transient: bool,
+        cause in prop::sample::select(Cause::all().collect::<Vec<_>>()),
+        made in 0..8_usize,
         insists: bool,
-        may_fall_back: bool,
         max_memory in prop::option::of(any::<i64>()),
     ) {
         let strategy = insists.then_some(Strategy::Same);
-        let options = RecoveryOptions { strategy, may_fall_back, max_memory: max_memory.map(Quantity::whole), ..RecoveryOptions::default() };
-        let is_drawn = |cause: &Cause| !only_transient || Finding::new(*cause, "").is_transient;
-        let mut failures = causes.into_iter().filter(is_drawn).chain([git::NETWORK]).cycle();
-        let (mut history, mut cause) = (History::default(), failures.next().unwrap());
-        // Each attempt waits one delay, and the kubelet gets two more at the end.
-        let longest = (policy.max + policy.jitter) * (policy.max_retries + 2) + Duration::from_secs(2);
-        on_paused_clock(async {
-            let started = Instant::now();
-            loop {
-                let now = Timestamp::UNIX_EPOCH + started.elapsed();
-                prop_assert!(started.elapsed() <= longest);
-                let plan = match step(&observation(pod(), None, cause, now), &history, &options, &policy) {
-                    Step::Stop(_) => return Ok(()),
-                    Step::Act(plan) => plan,
-                    _ => {
-                        tokio::time::sleep(Duration::from_secs(1)).await;
-                        continue;
-                    }
-                };
-                prop_assert!(insists || Finding::new(cause, "").is_transient || plan.change.is_some());
-                slots::pause(&policy, policy.delay(history.escalation(now), None)).await;
-                history.attempts.push(attempt(&plan, Timestamp::UNIX_EPOCH + started.elapsed()));
-                prop_assert!(history.used(plan.strategy) <= policy.max_retries as usize);
-                prop_assert!(history.attempts.len() <= policy.max_total_retries as usize);
-                cause = failures.next().unwrap();
+        let options = RecoveryOptions { strategy, max_memory: max_memory.map(Quantity::whole), ..RecoveryOptions::default() };
+        let Step::Act(earlier) = first_step(pod(), None, git::NETWORK) else { panic!() };
+        let mut history = History::default();
+        history.attempts.resize(made, attempt(&earlier, Timestamp::UNIX_EPOCH));
+        let has_budget = made < policy.max_retries.min(policy.max_total_retries) as usize;
+        // The kubelet gets two delays after the last attempt, and then there is nothing left to wait for.
+        let now = Timestamp::UNIX_EPOCH + (policy.max + policy.jitter) * 2 + Duration::from_secs(2);
+        let next = |cause| step(&observation(pod(), None, cause, now), &history, &options, &policy);
+
+        prop_assert_eq!(refusal(next(git::NETWORK)).is_none(), has_budget);
+        match next(cause) {
+            Step::Act(plan) => {
+                prop_assert!(has_budget && (insists || Finding::new(cause, "").is_transient || plan.change.is_some()));
             }
-        })?;
+            other => prop_assert!(matches!(other, Step::Stop(_)), "{other:?}"),
+        }
     }
 }
 

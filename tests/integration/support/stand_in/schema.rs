@@ -1,6 +1,7 @@
 //! Checks objects strictly against the upstream schemas, when those are beside the checkout.
 
 use std::collections::HashMap;
+use std::io::Write;
 use std::sync::LazyLock;
 
 use serde_json::Value;
@@ -10,7 +11,12 @@ use crate::support::shared;
 
 /// The schema of each kind's spec, and of the definitions that OpenShift's refers to.
 static SCHEMAS: LazyLock<Option<HashMap<String, Value>>> = LazyLock::new(|| {
-    let folder = shared("upstream-crds/builds")?;
+    let Some(folder) = shared("upstream-crds/builds") else {
+        // The test harness hides what `eprintln!` writes in a test that passes.
+        writeln!(std::io::stderr(), "SKIPPED the checks against upstream schemas: they are not beside the checkout")
+            .unwrap();
+        return None;
+    };
     let read = |file: &str| std::fs::read_to_string(folder.join(file)).unwrap();
     let openapi: Value = serde_json::from_str(&read("openshift-build-v1.openapi.json")).unwrap();
     let mut schemas: HashMap<String, Value> = serde_json::from_value(openapi["definitions"].clone()).unwrap();
@@ -27,16 +33,16 @@ static SCHEMAS: LazyLock<Option<HashMap<String, Value>>> = LazyLock::new(|| {
 });
 
 pub fn assert_valid(object: &Value) {
-    let problems = problems(object);
+    // The real webhook has checked it, and filled in defaults.
+    let Some(schemas) = SCHEMAS.as_ref().filter(|_| object["kind"] != "PipelineRun" || !is_tekton_real()) else {
+        return;
+    };
+    let problems = problems(object, schemas);
     assert!(problems.is_empty(), "{problems:#?} in {object}");
 }
 
-fn problems(object: &Value) -> Vec<String> {
+fn problems(object: &Value, schemas: &HashMap<String, Value>) -> Vec<String> {
     let (kind, spec) = (text(&object["kind"]), &object["spec"]);
-    // The real webhook has checked it, and filled in defaults.
-    let Some(schemas) = SCHEMAS.as_ref().filter(|_| kind != "PipelineRun" || !is_tekton_real()) else {
-        return Vec::new();
-    };
     let mut checker = Checker { schemas, problems: Vec::new() };
     checker.check(spec, &schemas[kind], "spec");
     // A PipelineRun's own schema takes anything as an inline pipeline, and a Pipeline's anything as a task.
@@ -88,16 +94,26 @@ impl Checker<'_> {
 #[test]
 fn the_schemas_reject_mistakes_at_any_depth() {
     use serde_json::json;
-    if SCHEMAS.is_none() || is_tekton_real() {
-        return;
-    }
+    let anything = json!({"x-kubernetes-preserve-unknown-fields": true});
+    let own = json!({
+        "PipelineRun": anything,
+        "Pipeline": anything,
+        "Task": {"properties": {"steps": {"type": "array", "items": {"properties": {"name": {"type": "string"}}}}}},
+        "Build": {"properties": {"strategy": {"additionalProperties": {"$ref": "#/definitions/Strategy"}}}},
+        "Strategy": {"required": ["from"]},
+        NOTEBOOK_JOB: {"properties": {"timeout": {"pattern": "^[0-9]+m$"}}},
+    });
+    let own: HashMap<String, Value> = serde_json::from_value(own).unwrap();
+    assert_eq!(problems(&json!({"kind": NOTEBOOK_JOB, "spec": {"timeout": "5m"}}), &own), [""; 0]);
     let task = json!({"name": "t", "taskSpec": {"steps": [{"name": "s", "resources": {}}]}});
     for (kind, spec, problem) in [
         ("PipelineRun", json!({"pipelineSpec": {"tasks": [task]}}), "taskSpec.steps[].resources is unknown"),
         ("Build", json!({"strategy": {"sourceStrategy": {}}}), "spec.strategy.sourceStrategy.from is required"),
         (NOTEBOOK_JOB, json!({"timeout": "soon"}), "spec.timeout may not be \"soon\""),
     ] {
-        let problems = problems(&json!({"kind": kind, "spec": spec}));
-        assert!(problems.contains(&problem.to_owned()), "{problems:?}");
+        for schemas in SCHEMAS.iter().chain([&own]) {
+            let problems = problems(&json!({"kind": kind, "spec": spec}), schemas);
+            assert!(problems.contains(&problem.to_owned()), "{problems:?}");
+        }
     }
 }
