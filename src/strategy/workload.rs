@@ -74,7 +74,8 @@ impl Workload {
         match self {
             _ if self.strategy().builds() => None,
             Self::Pod(pod) => pod.removable_clone().map(|checkout| checkout.container.as_str()),
-            Self::NotebookJob(_) | Self::Build(_) => Some(notebook_job::CLONE_CONTAINER),
+            Self::NotebookJob(_) => Some(notebook_job::CLONE_CONTAINER),
+            Self::Build(_) => None,
         }
     }
 

@@ -48,8 +48,6 @@ pub struct NodeReason {
 /// Volcano's one line on a whole gang.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GangSummary {
-    pub unready: Option<usize>,
-    pub total: Option<usize>,
     pub min_available: Option<usize>,
     /// How many tasks there are in all states together.
     pub members: Option<usize>,
@@ -166,9 +164,9 @@ impl Message {
 }
 
 fn gang_summary(text: &str) -> Option<GangSummary> {
-    let ratio = pattern!(r"([0-9]+)/([0-9]+) tasks in gang unschedulable").captures(text);
+    let has_ratio = pattern!(r"[0-9]+/[0-9]+ tasks in gang unschedulable").is_match(text);
     let states = pattern!(r"(?:job|pod group) is (?:not )?ready, ([^.;]*)(?:; Pending: ([^.;]*))?").captures(text);
-    if ratio.is_none() && states.is_none() {
+    if !has_ratio && states.is_none() {
         return None;
     }
     let counts = |group: usize| -> BTreeMap<String, usize> {
@@ -178,13 +176,7 @@ fn gang_summary(text: &str) -> Option<GangSummary> {
     };
     let mut by_state = counts(1);
     let min_available = by_state.remove("minAvailable");
-    Some(GangSummary {
-        unready: ratio.as_ref().and_then(|found| number(found, 1)),
-        total: ratio.as_ref().and_then(|found| number(found, 2)),
-        min_available,
-        members: min_available.map(|_| by_state.values().sum()),
-        pending: counts(2),
-    })
+    Some(GangSummary { min_available, members: min_available.map(|_| by_state.values().sum()), pending: counts(2) })
 }
 
 /// Entries in which the count follows the reason.
