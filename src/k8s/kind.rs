@@ -1,5 +1,7 @@
 //! The kinds that nbv knows, with their API paths and kubectl's spellings.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -109,9 +111,16 @@ impl Kind {
             .find(|kind| kind.api_kind == api_kind && (api_version.is_empty() || kind.group() == group_of(api_version)))
     }
 
-    /// The name that a [`super::Subject`] of this API kind carries.
-    pub fn qualified_name<'a>(api_version: &str, api_kind: &'a str) -> &'a str {
-        Self::of(api_version, api_kind).map_or(api_kind, |kind| kind.name)
+    /// The name that a [`super::Subject`] of this API kind carries. A known kind's namesake has its group in it,
+    /// as kubectl takes it: `StatefulSet.apps.kruise.io`.
+    pub fn qualified_name<'a>(api_version: &str, api_kind: &'a str) -> Cow<'a, str> {
+        match (Self::of(api_version, api_kind), group_of(api_version)) {
+            (Some(kind), _) => kind.name.into(),
+            // Old clusters served Deployments and Builds from these, and old events give no group.
+            (None, "" | "extensions") => api_kind.into(),
+            (None, group) if Self::named(api_kind).is_some() => format!("{api_kind}.{group}").into(),
+            (None, _) => api_kind.into(),
+        }
     }
 
     /// Reads a workload kind as kubectl would: `po`, `Pods`, `deployments.apps`.
@@ -160,6 +169,21 @@ impl<'de> Deserialize<'de> for Kind {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_namesake_from_another_group_is_qualified() {
+        for (api_version, kind, name) in [
+            ("apps/v1beta2", "StatefulSet", "StatefulSet"),
+            ("extensions/v1beta1", "ReplicaSet", "ReplicaSet"),
+            ("batch", "Job", "Job"),
+            ("batch.volcano.sh/v1alpha1", "Job", "VolcanoJob"),
+            ("kubeflow.org/v1", "PyTorchJob", "PyTorchJob"),
+            ("apps.kruise.io/v1beta1", "StatefulSet", "StatefulSet.apps.kruise.io"),
+            ("scheduling.run.ai/v2alpha2", "PodGroup", "PodGroup.scheduling.run.ai"),
+        ] {
+            assert_eq!(Kind::qualified_name(api_version, kind), name);
+        }
+    }
 
     #[test]
     fn reads_kubectl_spellings() {

@@ -61,8 +61,13 @@ impl Meta {
 }
 
 impl OwnerReference {
+    /// A batch Job or a Volcano Job, but no other group's.
+    pub fn is_job(&self) -> bool {
+        matches!(Kind::of(&self.api_version, &self.kind), Some(Kind::JOB | Kind::VOLCANO_JOB))
+    }
+
     pub fn subject(&self, namespace: &str) -> Subject {
-        Subject::new(Kind::qualified_name(&self.api_version, &self.kind), namespace, &self.name)
+        Subject::new(&Kind::qualified_name(&self.api_version, &self.kind), namespace, &self.name)
     }
 }
 
@@ -84,7 +89,8 @@ pub fn same_uid(one: &str, other: &str) -> bool {
 /// An object, by name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Subject {
-    /// The Kubernetes kind. A Volcano Job is `VolcanoJob`, to tell it from a batch `Job`.
+    /// The Kubernetes kind. A Volcano Job is `VolcanoJob`, to tell it from a batch `Job`. Any other namesake of a
+    /// kind that nbv knows has its API group, as in `StatefulSet.apps.kruise.io`.
     pub kind: String,
     pub namespace: String,
     pub name: String,

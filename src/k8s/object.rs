@@ -26,7 +26,7 @@ impl Object {
 
     pub fn subject(&self) -> Subject {
         let kind = Kind::qualified_name(&self.api_version, &self.kind);
-        Subject::new(kind, &self.metadata.namespace, &self.metadata.name)
+        Subject::new(&kind, &self.metadata.namespace, &self.metadata.name)
     }
 
     /// The value at a JSON pointer that starts with `/spec` or `/status`.

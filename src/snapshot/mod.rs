@@ -159,7 +159,8 @@ fn link_deployments(data: &mut ClusterData) {
         let Some((owner, hash)) = meta.owner().zip(meta.label("pod-template-hash")) else { continue };
         let name = owner.name.strip_suffix(hash).and_then(|name| name.strip_suffix('-')).unwrap_or_default().to_owned();
         let deployment = Subject::new(Kind::DEPLOYMENT.name, &meta.namespace, &name);
-        if known.contains(&deployment) && !known.contains(&owner.subject(&meta.namespace)) {
+        let owner = owner.subject(&meta.namespace);
+        if owner.kind == Kind::REPLICA_SET.name && known.contains(&deployment) && !known.contains(&owner) {
             meta.owner_references = vec![OwnerReference { kind: deployment.kind, name, ..OwnerReference::default() }];
         }
     }

@@ -73,7 +73,7 @@ fn killed_at_limit(cx: &RuleContext, evidence: Evidence) -> Finding {
     let doubled = (limit * 2).text("memory");
     let advice = format!("use less memory, or raise the limit; to try {doubled}:");
     let kubectl = cx.kubectl();
-    let is_rerunnable = cx.pod.is_some_and(|pod| pod.metadata.owner().is_none_or(|owner| owner.kind == "Job"));
+    let is_rerunnable = cx.pod.is_some_and(|pod| pod.metadata.owner().is_none_or(|owner| owner.is_job()));
     match (cx.editable_owner(), cx.container) {
         (Some(owner), Some(container)) => finding.suggest(
             advice,

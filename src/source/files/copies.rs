@@ -11,8 +11,11 @@ pub fn keep_best(data: &mut ClusterData) {
     retain(best_copies(pods), &mut data.pods);
     let nodes = data.nodes.iter().map(|node| copy_of("", &node.metadata));
     retain(best_copies(nodes), &mut data.nodes);
-    let objects = data.objects.iter();
-    let objects = objects.map(|it| copy_of(Kind::qualified_name(&it.api_version, &it.kind), &it.metadata));
+    let objects = data.objects.iter().map(|object| {
+        let (identity, rank) = copy_of(Kind::qualified_name(&object.api_version, &object.kind), &object.metadata);
+        // A copy from a group that the kind has left was read without its status.
+        (identity, (object.known_kind().is_some(), rank))
+    });
     retain(best_copies(objects), &mut data.objects);
     let events = data.events.iter().map(|event| {
         let identity = (&event.metadata.name, event.subject(), &event.reason, &event.message);
@@ -24,7 +27,7 @@ pub fn keep_best(data: &mut ClusterData) {
 }
 
 /// An object's identity, and how good this copy of it is: whole rather than described, then new.
-fn copy_of<'a>(kind: &'a str, meta: &'a Meta) -> (impl Hash + Eq + 'a, impl Ord) {
+fn copy_of<'a>(kind: impl Hash + Eq + 'a, meta: &'a Meta) -> (impl Hash + Eq + 'a, impl Ord) {
     let version = meta.resource_version.parse::<u64>().ok();
     ((kind, &meta.namespace, &meta.name), (!meta.uid.is_empty(), meta.creation_timestamp, version))
 }

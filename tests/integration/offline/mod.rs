@@ -9,6 +9,7 @@ mod ecosystem;
 mod files;
 mod gangs;
 mod limits;
+mod namesakes;
 mod notebook_jobs;
 mod public_reports;
 mod released;

@@ -11,9 +11,7 @@ fn assert_replays(command: &str, folder: &str) {
     for flags in cases {
         let run = |words: &str| flags.iter().fold(nbv(words), |command, flag| command.arg(flag)).run();
         let direct = run(&format!("{command} -o json"));
-        if direct.code == 2 {
-            continue;
-        }
+        assert_ne!(direct.code, 2, "{flags:?}\n{direct}");
         let replayed = nbv(&format!("{command} -o json -f -")).run_with_input(run("snapshot").exits(0).stdout);
         assert!(direct.stdout == replayed.stdout && direct.code == replayed.code, "{flags:?}\n{direct}\n{replayed}");
     }
@@ -56,6 +54,19 @@ fn a_later_format_is_refused_with_advice() {
         .exits(3)
         .says("its format is nbv/v2")
         .says("upgrade nbv");
+}
+
+#[test]
+fn a_kind_from_a_later_nbv_is_skipped_unless_the_snapshot_is_about_it() {
+    let mut saved: Value = serde_json::from_str(&recording("snapshot-v1.json")).unwrap();
+    let before = diagnose(saved.to_string()).exits(1);
+    saved["coverage"]["complete"] = json!(["LaterKind", "Node"]);
+    assert_eq!(diagnose(saved.to_string()).exits(1).stdout, before.stdout);
+    let again = nbv("snapshot -f -").run_with_input(saved.to_string()).exits(0);
+    assert_eq!(again.json()["coverage"]["complete"], json!(["Node"]));
+
+    saved["selection"]["targets"] = json!([{"kind": "LaterKind", "name": "a"}]);
+    diagnose(saved.to_string()).exits(3).says("unknown kind LaterKind").says("upgrade nbv");
 }
 
 #[test]
