@@ -13,8 +13,10 @@ use crate::support::shared;
 static SCHEMAS: LazyLock<Option<HashMap<String, Value>>> = LazyLock::new(|| {
     let Some(folder) = shared("upstream-crds/builds") else {
         // The test harness hides what `eprintln!` writes in a test that passes.
-        writeln!(std::io::stderr(), "SKIPPED the checks against upstream schemas: they are not beside the checkout")
-            .unwrap();
+        let _ = writeln!(
+            std::io::stderr(),
+            "SKIPPED the checks against upstream schemas: they are not beside the checkout"
+        );
         return None;
     };
     let read = |file: &str| std::fs::read_to_string(folder.join(file)).unwrap();
