@@ -3,11 +3,13 @@
 mod architecture;
 mod build_failures;
 mod builds;
+mod connections;
 mod describe;
 mod ecosystem;
 mod files;
 mod gangs;
 mod limits;
+mod namesakes;
 mod notebook_jobs;
 mod public_reports;
 mod released;
