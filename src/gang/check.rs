@@ -4,6 +4,7 @@ use super::message::Message;
 use crate::k8s::PodSpec;
 use crate::rules::Cause;
 use crate::rules::causes::{UNKNOWN, schedule, volume};
+use crate::text::{Phrases, says};
 
 /// In kube-scheduler's order, so a node that fails a later check passed the earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,24 +21,24 @@ pub enum Filter {
     PodAntiAffinity,
 }
 
-/// Lower-case wordings of every release, the more specific first.
-const WORDINGS: [(Filter, &[&str]); 10] = [
-    (Filter::VolumePlace, &["volume node affinity", "persistentvolume's node", "volume zone", "volumezone"]),
-    (Filter::Claim, &["persistentvolumeclaim", "persistent volumes to bind", "pvc(s)", "free storage"]),
-    (Filter::Cordon, &["were unschedulable", "nodeunschedulable", "node.kubernetes.io/unschedulable"]),
-    (Filter::Taint, &["taint", "were not ready", "unknown conditions", "pressure"]),
+/// The wordings of every release, the more specific first.
+const WORDINGS: [(Filter, Phrases); 10] = [
+    (Filter::VolumePlace, &["volume node affinity", "persistentvolume's node", "volume zone", "*volumezone*"]),
+    (Filter::Claim, &["persistentvolumeclaim*", "persistent volumes to bind", "pvc(s)", "free storage"]),
+    (Filter::Cordon, &["were unschedulable", "*nodeunschedulable", "node.kubernetes.io/unschedulable"]),
+    (Filter::Taint, &["taint*", "*nodetaints", "were not ready", "unknown conditions", "*pressure"]),
     (
         Filter::NodeLabels,
-        &["node selector", "node affinity", "nodeselector", "node name", "[nodeaffinity]", "terms conflict"],
+        &["node selector*", "node affinity", "*nodeselector*", "node name*", "[nodeaffinity]", "terms conflict"],
     ),
-    (Filter::HostPort, &["free ports", "hostports"]),
+    (Filter::HostPort, &["free ports", "*hostports"]),
     (Filter::Spread, &["topology spread"]),
     (Filter::PodAffinity, &["pod affinity", "matchinterpodaffinity"]),
     (Filter::PodAntiAffinity, &["anti-affinity"]),
     (
         Filter::Resources,
         &[
-            "insufficient",
+            "insufficient*",
             "too many pods",
             "resource fit",
             "pod number",
@@ -58,8 +59,7 @@ const RESERVED_TAINTS: [&str; 4] = [
 
 impl Filter {
     pub fn named_in(reason: &str) -> Option<Self> {
-        let reason = reason.to_lowercase();
-        WORDINGS.iter().find(|(_, wordings)| wordings.iter().any(|words| reason.contains(words))).map(|found| found.0)
+        WORDINGS.iter().find(|(_, wordings)| says(reason, wordings)).map(|found| found.0)
     }
 
     pub fn cause(self) -> Cause {

@@ -39,7 +39,7 @@ const WRAPPERS: Phrases = &[
     "exit status",
     "] aborting",
     "a complete log of this run",
-    "make: *",
+    "*make: ",
     ".py failed",
     "error category:",
 ];
@@ -47,7 +47,8 @@ const WRAPPERS: Phrases = &[
 /// A program that says one of these has got past the errors before it.
 const SIGNS_OF_LIFE: Phrases = &["succeeded", "successfully", "done", "falling back", "continuing"];
 
-const WARNINGS: Phrases = &["warning:", "[warn", " warn ", " warning ", "=warn", "\":\"warn", ": w tensorflow", "[w "];
+const WARNINGS: Phrases =
+    &["*warning:", "[warn*", " warn ", " warning ", "=warn*", "\":\"warn*", ": w tensorflow", "[w "];
 
 pub struct Log {
     source: String,
@@ -108,11 +109,11 @@ impl Line {
 
     fn looks_fatal(&self) -> bool {
         const SIGNS: Phrases = &[
-            "error",
-            "fatal",
-            "panic",
-            "exception",
-            "failed",
+            "*error*",
+            "fatal*",
+            "panic*",
+            "*exception*",
+            "*failed*",
             "cannot ",
             "can't ",
             "unable to",

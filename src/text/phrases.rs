@@ -10,7 +10,8 @@ macro_rules! pattern {
 }
 pub(crate) use pattern;
 
-/// Lower-case phrases, any of which counts. A `*` stands for any text within the line.
+/// Lower-case phrases, any of which counts. A phrase starts and ends at a word boundary, and a word is letters and
+/// digits. A `*` stands for any text within the line, so `creat*` is a stem and `*error` an ending.
 pub type Phrases = &'static [&'static str];
 
 /// Whether `text` holds one of the phrases, in any case.
@@ -20,8 +21,36 @@ pub fn says(text: &str, phrases: Phrases) -> bool {
 }
 
 pub fn lower_line_says(line: &str, phrases: Phrases) -> bool {
-    let holds = |phrase: &&str| phrase.split('*').try_fold(line, |rest, part| Some(rest.split_once(part)?.1)).is_some();
-    phrases.iter().any(holds)
+    phrases.iter().any(|phrase| holds(line, phrase))
+}
+
+fn holds(line: &str, phrase: &str) -> bool {
+    let starts = |part| line.match_indices(part).filter(|(at, part)| is_start(&line[..*at], part));
+    let Some((first, others)) = phrase.split_once('*') else {
+        return line.contains(phrase) && starts(phrase).any(|(at, _)| is_end(phrase, &line[at + phrase.len()..]));
+    };
+    let (middle, last) = others.rsplit_once('*').unwrap_or(("", others));
+    let after_first = starts(first).next().map(|(at, _)| &line[at + first.len()..]);
+    let rest = after_first.and_then(|rest| middle.split('*').try_fold(rest, |rest, it| Some(rest.split_once(it)?.1)));
+    rest.is_some_and(|rest| rest.match_indices(last).any(|(at, _)| is_end(last, &rest[at + last.len()..])))
+}
+
+fn is_in_word(character: char) -> bool {
+    character.is_ascii_alphanumeric()
+}
+
+fn is_start(before: &str, part: &str) -> bool {
+    !(part.starts_with(is_in_word) && before.ends_with(is_in_word)) || ends_with_escape(before)
+}
+
+fn is_end(part: &str, after: &str) -> bool {
+    !(part.ends_with(is_in_word) && after.starts_with(is_in_word))
+}
+
+/// The letter that ends a quoted `\n` or a colour code is no part of the next word.
+fn ends_with_escape(text: &str) -> bool {
+    let is_colour = |code: &str| code.trim_end_matches(|it: char| it.is_ascii_digit() || it == ';').ends_with('[');
+    ["\\n", "\\r", "\\t"].iter().any(|escape| text.ends_with(escape)) || text.strip_suffix('m').is_some_and(is_colour)
 }
 
 /// The first group that took part in the match.
@@ -42,6 +71,28 @@ pub fn gist(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_phrase_starts_and_ends_at_a_word_boundary() {
+        assert!(says("E: Failed to fetch", &["e: failed to fetch"]));
+        assert!(!says("cache: failed to fetch", &["e: failed to fetch"]));
+        assert!(!says("status: 4041", &["status: 404"]));
+        assert!(says("abandoned, then done.", &["done"]));
+        assert!(!says("a subtag x is not founded", &["tag * not found", "subtag * not found"]));
+        assert!(says("tag x not founded, not found", &["tag * not found"]));
+    }
+
+    #[test]
+    fn a_wildcard_at_an_end_lifts_its_boundary() {
+        assert!(says("KeyError: 1", &["*error"]) && !says("KeyErrors", &["*error"]));
+        assert!(says("creating", &["creat*"]) && !says("recreating", &["creat*"]));
+    }
+
+    #[test]
+    fn an_escape_ends_a_word() {
+        assert!(says(r"stderr: Cloning\nfatal: early EOF", &["fatal: early eof"]));
+        assert!(says(r"\u001b[0;31mNo module named x", &["no module named"]));
+    }
 
     #[test]
     fn a_wildcard_stays_within_its_line() {

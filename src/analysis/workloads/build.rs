@@ -166,7 +166,7 @@ fn explain_status(cx: &RuleContext, build: &Object, evidence: &Evidence) -> Opti
         }
         _ if says(&evidence.text, &["these resources do not exist"]) => {
             let cause =
-                if says(&evidence.text, &["configmap"]) { config::MISSING_CONFIG_MAP } else { config::MISSING_SECRET };
+                if says(&evidence.text, &["configmap*"]) { config::MISSING_CONFIG_MAP } else { config::MISSING_SECRET };
             Some(
                 Finding::new(cause, "the build mounts a Secret or ConfigMap that does not exist")
                     .quoting(evidence.clone())

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-use crate::text::pattern;
+use crate::text::{Phrases, pattern, says};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Message {
@@ -58,12 +58,12 @@ pub struct GangSummary {
 }
 
 /// Said of a pod that was passed over for its gang's sake, sometimes dressed as a histogram.
-const SKIPPED: [&str; 9] = [
+const SKIPPED: Phrases = &[
     "has already predicated failed",
     "to satisfy gang requirements",
-    "Gang requirements are not satisfied",
+    "gang requirements are not satisfied",
     "cannot find enough sibling pods",
-    "due to gated pods in the same PodGroup",
+    "due to gated pods in the same podgroup",
     "failed recently",
     "last failed in",
     "resource gap",
@@ -71,13 +71,13 @@ const SKIPPED: [&str; 9] = [
 ];
 
 /// Said of a pod that had a node, and gave it up when its gang failed.
-const RELEASED: [&str; 3] =
-    ["optimistic rejection in PostFilter", "rejection in Unreserve", "rejected due to timeout after waiting"];
+const RELEASED: Phrases =
+    &["optimistic rejection in postfilter", "rejection in unreserve", "rejected due to timeout after waiting"];
 
-const NO_NODE: [&str; 4] = [
-    "No eligible node satisfies",
+const NO_NODE: Phrases = &[
+    "no eligible node satisfies",
     "no nodes available to schedule pods",
-    "is unschedulable even after PostFilter",
+    "is unschedulable even after postfilter",
     "pod has unbound",
 ];
 
@@ -127,16 +127,14 @@ impl Message {
     }
 
     fn kind_in(&self, text: &str) -> MessageKind {
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-        // The misspelling is that of Volcano's design document.
-        let placed = pattern!(r"^Pod \S+ can possibly be ass(?:ig|gi)ned to ([^\s,]+)").captures(text);
-        let awaits_release = says(&["once resource is released", "Waiting for resources to be released"]);
-        if self.gang.is_some() || says(&SKIPPED) || text.trim_end_matches('.') == "all nodes are unavailable" {
+        let placed = pattern!(r"^Pod \S+ can possibly be \w+ to ([^\s,]+)").captures(text);
+        let awaits_release = says(text, &["once resource is released", "waiting for resources to be released"]);
+        if self.gang.is_some() || says(text, SKIPPED) || text.trim_end_matches('.') == "all nodes are unavailable" {
             MessageKind::Skipped
-        } else if placed.is_some() || awaits_release || says(&RELEASED) {
+        } else if placed.is_some() || awaits_release || says(text, RELEASED) {
             let node = placed.map(|found| found[1].trim_end_matches('.').to_owned());
             MessageKind::Placeable { node, awaits_release }
-        } else if self.total_nodes.is_some() || self.reasons().next().is_some() || says(&NO_NODE) {
+        } else if self.total_nodes.is_some() || self.reasons().next().is_some() || says(text, NO_NODE) {
             MessageKind::NoNode
         } else {
             MessageKind::Unknown

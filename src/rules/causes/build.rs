@@ -95,9 +95,9 @@ const INSTALL_SIGNS: &[Phrases] = &[
         "resolvepackagenotfound",
         "unsatisfiableerror",
         "condahttperror",
-        "npm err! code e4",
+        "npm err! code e4*",
         "npm err! code eresolve",
-        "npm error code e4",
+        "npm error code e4*",
         "npm error code eresolve",
         "e: failed to fetch",
         "could not resolve dependencies for project",
@@ -111,7 +111,7 @@ const PUSH_SIGNS: Phrases = &[
     "initiating layer upload",
     "trying to reuse blob * at destination",
     "writing manifest: uploading",
-    "writing blob: *upload",
+    "writing blob: *upload*",
 ];
 /// Each with the field of `securityContext` that lifts it. AppArmor denies with EACCES, and seccomp with EPERM.
 const CONFINEMENT_SIGNS: &[(&str, &str, Phrases)] = &[
@@ -119,7 +119,7 @@ const CONFINEMENT_SIGNS: &[(&str, &str, Phrases)] = &[
         "AppArmor",
         "appArmorProfile",
         &[
-            "mount *, flags: 0x*: permission denied",
+            "*mount *, flags: 0x*: permission denied",
             "remounting * in mount namespace*: permission denied",
             "applylayer*stderr: permission denied",
             "unshare(clone_new*): permission denied",

@@ -43,8 +43,8 @@ const GPU_SIGNS: Phrases = &[
     "cuda*outofmemoryerror",
     "cuda*out of memory",
     "gpu*out of memory",
-    "out of memory*gpu",
-    "oom when allocating tensor*gpu",
+    "out of memory*gpu*",
+    "oom when allocating tensor*gpu*",
     "resource_exhausted: out of memory",
     "resource exhausted: out of memory",
     "failed to allocate * on device ordinal",
@@ -73,19 +73,19 @@ pub const PEER_SIGNS: Phrases = &[
     "nccl error*unhandled system error",
     "nccl communicator was aborted",
     "remote process exited",
-    "nccl warn*connect",
+    "nccl warn*connect*",
     "connection closed by peer",
-    "gloo*connection reset by peer",
-    "gloo*timed out",
-    "gloo*connection refused",
+    "*gloo*connection reset by peer",
+    "*gloo*timed out",
+    "*gloo*connection refused",
     "connectfullmesh failed",
     "rendezvousconnectionerror",
     "rendezvoustimeouterror",
     "rendezvousclosederror",
-    "distnetworkerror: *connect",
+    "distnetworkerror: *connect*",
     "distnetworkerror: *failed to recv",
     "distnetworkerror: *broken pipe",
-    "diststoreerror: *timeout",
+    "diststoreerror: *timeout*",
     "diststoreerror: *timed out",
     "client socket has timed out",
     "client socket has failed to connect",
@@ -97,11 +97,11 @@ pub const PEER_SIGNS: Phrases = &[
 ];
 
 /// These say that a peer is gone only when the code that talks to peers raised them.
-const SOCKET_SIGNS: Phrases = &["connection reset", "connection refused", "broken pipe", "timed out", "timeout"];
+const SOCKET_SIGNS: Phrases = &["connection reset", "connection refused", "broken pipe", "timed out", "*timeout*"];
 
 /// These kill a rank in ways that its peers, and NCCL itself, report as a lost connection.
 pub fn explain_exhaustion(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let is_consequence = log.in_ending(PEER_SIGNS).is_some() || log.in_ending(&["dataloader worker"]).is_some();
+    let is_consequence = log.in_ending(PEER_SIGNS).is_some() || log.in_ending(&["dataloader worker*"]).is_some();
     let find = |signs| if is_consequence { log.anywhere(signs) } else { log.in_ending(signs) };
     // PostgreSQL's "out of shared memory" is about its lock table.
     if let Some(line) = find(SHM_SIGNS).filter(|line| !line.says(&["error:  out of shared memory"])) {
@@ -124,7 +124,7 @@ pub fn explain_lost_peer(cx: &RuleContext, log: &Log) -> Option<Finding> {
     let line = match log.final_error().filter(|line| line.exception().is_some()) {
         Some(raised) if raised.says(SOCKET_SIGNS) && log.was_raised_in(&["torch/distributed/", "horovod/"]) => raised,
         // Another rank in the same container may have raised the error that started it.
-        Some(raised) if !raised.says(PEER_SIGNS) && !raised.says(&["nccl", "distbackenderror"]) => return None,
+        Some(raised) if !raised.says(PEER_SIGNS) && !raised.says(&["*nccl*", "distbackenderror"]) => return None,
         _ => log.in_ending(PEER_SIGNS)?,
     };
     let finding =

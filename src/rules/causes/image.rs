@@ -123,9 +123,9 @@ const WORDINGS: &[(Cause, Phrases)] = &[
     (
         RATE_LIMITED,
         &[
-            "toomanyrequests",
+            "toomanyrequests*",
             "too many requests",
-            "rate limit",
+            "rate limit*",
             "rate exceeded",
             "pull qps exceeded",
             "data limit exceeded",
@@ -189,9 +189,9 @@ const WORDINGS: &[(Cause, Phrases)] = &[
     (
         AUTH,
         &[
-            "unauthorized",
-            "forbidden",
-            "denied",
+            "unauthorized*",
+            "forbidden*",
+            "*denied*",
             "authentication required",
             "authentication is required",
             "authorization failed",
@@ -389,4 +389,4 @@ pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
 }
 
 const FOREIGN_BINARY: Phrases =
-    &["exec format error", "cpu does not support x86-64-v", "does not match the host operating system"];
+    &["exec format error", "cpu does not support x86-64-v*", "does not match the host operating system"];

@@ -43,11 +43,14 @@ fn sandbox(cx: &RuleContext, evidence: Evidence) -> Finding {
         .advise("install that runtime on the node, or correct runtimeClassName")
     } else if says(
         &evidence.text,
-        &["failed to assign an ip", "no ip addresses available", "no available ip", "range is full", "no more free"],
+        &["failed to assign an ip", "no ip addresses available", "no available ip*", "range is full", "no more free"],
     ) {
         Finding::new(SANDBOX, "the node's network has no IP address left for the pod")
             .suggest("free addresses or enlarge the node's subnet; to see what it runs:", cx.describe_node_command())
-    } else if !says(&evidence.text, &["network", "cni", "plugin", "deadline", "timeout", "timed out", "reserve"]) {
+    } else if !says(
+        &evidence.text,
+        &["*network*", "*cni*", "plugin*", "deadline*", "*timeout*", "timed out", "reserve*"],
+    ) {
         Finding::new(SANDBOX, "the node's runtime cannot create the pod's sandbox")
             .retry(Retry::Unclear("it depends on the runtime's message"))
             .suggest("if the message is not about the pod's spec, check the node:", cx.describe_node_command())

@@ -140,7 +140,7 @@ const MISSING_DEPENDENCY_SIGNS: Phrases = &[
     "missing optional dependency",
     "distributionnotfound",
     "no package metadata was found for",
-    "importerror: *install",
+    "importerror: *install*",
     "gemnotfound",
     "could not find * in locally installed gems",
     "unsatisfiedlinkerror",

@@ -56,7 +56,7 @@ pub fn explain_admission(cx: &RuleContext, evidence: &Evidence) -> Option<Findin
     let finding = if let Some(level) = capture(pattern!(r#"violates PodSecurity \\?"([^"\\]+)"#), message) {
         denied(format!("Pod Security level {level} refused the pod"))
             .advise("set the quoted securityContext fields in the pod template")
-    } else if says(message, &["security context constraint", "the required scc"]) {
+    } else if says(message, &["security context constraint*", "the required scc"]) {
         let objection = capture(pattern!(r#"provider [^ "]+: (\.?[a-z][^,]*(?:, [0-9]+\])?)"#), message);
         let advice =
             objection.map_or("remove what the SCC forbids".to_owned(), |objection| format!("correct {objection}"));
@@ -96,8 +96,22 @@ const FILE_REFUSALS: Phrases = &[
     "dubious ownership",
     "is not writable",
 ];
-const ABOUT_A_FILE: Phrases =
-    &["errno", "eacces", "os error", "file", "director", "open", "mkdir", "creat", "writ", "chown", "chmod"];
+const ABOUT_A_FILE: Phrases = &[
+    "errno",
+    "eacces",
+    "os error",
+    "file*",
+    "logfile",
+    "lockfile",
+    "pidfile",
+    "director*",
+    "open*",
+    "mkdir*",
+    "creat*",
+    "*writ*",
+    "chown*",
+    "chmod*",
+];
 /// The same words, about something other than a file.
 const OTHER_REFUSALS: Phrases = &[
     "publickey",
@@ -106,10 +120,10 @@ const OTHER_REFUSALS: Phrases = &[
     "bind:",
     "bind to",
     "listen ",
-    "socket",
+    "*socket*",
     "connect:",
     "rpc error",
-    "permissiondenied",
+    "permissiondenied*",
     "permission_denied",
     "permission denied for",
     "403",
@@ -121,8 +135,8 @@ const OTHER_REFUSALS: Phrases = &[
     "ulimit",
     "sysctl",
     "ptrace",
-    "capabilit",
-    "bpf",
+    "capabilit*",
+    "*bpf*",
     "netlink",
     "pthread",
 ];

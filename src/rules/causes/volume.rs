@@ -98,7 +98,7 @@ fn explain_mount(cx: &RuleContext, event: &Event) -> Finding {
             "another node still holds it; see which pod uses the claim:",
             cx.kubectl().command("describe pvc", &claims),
         )
-    } else if says(&event.message, &["hostpath"]) {
+    } else if says(&event.message, &["hostpath*"]) {
         finding.advise("create that path on the node, or correct the volume's hostPath and type")
     } else if claims.is_empty() {
         finding.suggest("check the volume's source and its driver on the node:", cx.describe_command())
@@ -113,7 +113,7 @@ fn explain_mount(cx: &RuleContext, event: &Event) -> Finding {
 /// A volume that is on the node, but cannot be put where the container wants it.
 pub fn explain_container_mount(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     const SIGNS: Phrases = &[
-        "subpath",
+        "subpath*",
         "error mounting",
         "mounting * to rootfs",
         "cannot find volume",
