@@ -6,13 +6,7 @@ use jiff::Timestamp;
 
 use super::Analyzer;
 use crate::k8s::{Pod, Subject};
-use crate::rules::causes::distributed::PEER_LOST;
-use crate::rules::causes::{UNKNOWN, probe, runtime};
-use crate::rules::{Cause, Finding, Retry};
-
-/// In the order that a pod meets them on its way to running.
-const FAMILIES: [&str; 11] =
-    ["node", "queue", "gang", "quota", "schedule", "volume", "config", "network", "image", "security", "start"];
+use crate::rules::{Finding, Retry, Stage};
 
 /// Within a workload: the latest attempt, then the rank that failed first, then its most fundamental cause.
 pub fn sort(analyzer: &Analyzer, findings: &mut [Finding]) {
@@ -22,12 +16,12 @@ pub fn sort(analyzer: &Analyzer, findings: &mut [Finding]) {
         let retried = pod.filter(|pod| analyzer.successors.has_later_attempt(pod));
         let attempt = retried.map(|pod| Reverse(pod.metadata.creation_timestamp));
         (
-            finding.cause == PEER_LOST,
+            is_consequence(finding),
             group_of(finding).cloned(),
             attempt,
             pod.is_none(),
             pod.and_then(first_exit),
-            depth(finding.cause),
+            finding.cause.stage,
         )
     });
 }
@@ -45,16 +39,13 @@ fn first_exit(pod: &Pod) -> Option<Timestamp> {
     exits.filter(|ended| ended.exit_code != 0).filter_map(|ended| ended.finished_at).min()
 }
 
-fn depth(cause: Cause) -> usize {
-    let vaguest_last = [probe::PROBE_KILLED, runtime::APP_ERROR, probe::NOT_READY, runtime::DEADLINE_EXCEEDED, UNKNOWN];
-    let among_vague =
-        vaguest_last.iter().position(|vague| *vague == cause).map(|position| FAMILIES.len() + 1 + position);
-    among_vague.or(FAMILIES.iter().position(|family| *family == cause.family())).unwrap_or(FAMILIES.len())
+fn is_consequence(finding: &Finding) -> bool {
+    finding.cause.stage == Stage::Consequence
 }
 
 /// A rank that lost a peer recovers only if that peer does. `findings` must be sorted.
 pub fn link_lost_peers(findings: &mut [Finding]) {
-    let (causes, consequences) = findings.split_at_mut(findings.partition_point(|finding| finding.cause != PEER_LOST));
+    let (causes, consequences) = findings.split_at_mut(findings.partition_point(|finding| !is_consequence(finding)));
     for lost in consequences.iter_mut().filter(|lost| lost.workload.is_some()) {
         let Some(first) = causes.iter().find(|first| first.workload == lost.workload) else { continue };
         let names = first.subjects.first().map(Subject::to_string).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! A root cause, and whether a retry can help with it.
+//! A root cause, and what it implies.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -7,6 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::causes::{FAMILIES, UNKNOWN};
+use super::{Fallback, Stage, Wait};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cause {
@@ -16,6 +17,9 @@ pub struct Cause {
     pub meaning: &'static str,
     /// The usual verdict. A rule may know better in a given case.
     pub retry: Retry,
+    pub stage: Stage,
+    pub wait: Wait,
+    pub fallback: Fallback,
     /// What usually fixes it.
     pub remedy: &'static str,
 }

@@ -4,6 +4,7 @@ mod cause;
 pub mod causes;
 mod context;
 mod finding;
+mod implication;
 pub mod log;
 pub mod outage;
 mod recommendation;
@@ -12,6 +13,7 @@ mod termination;
 pub use cause::{Cause, Retry};
 pub use context::RuleContext;
 pub use finding::{Confidence, Evidence, Exit, Finding, Suggestion};
+pub use implication::{Fallback, Stage, Wait};
 pub use recommendation::{Recommendation, RecommendationRule, Strategy};
 pub use termination::Termination;
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::manifest::items;
 use super::{notebook_job, tekton};
 use crate::k8s::{Kind, Object};
-use crate::rules::Finding;
+use crate::rules::{Finding, Stage};
 
 /// The kinds that run once, and that this module can read.
 pub const KINDS: [Kind; 4] = [Kind::NOTEBOOK_JOB, Kind::BUILD, Kind::PIPELINE_RUN, Kind::TASK_RUN];
@@ -41,7 +41,7 @@ pub fn will_fail(run: &Object, finding: &Finding) -> bool {
         Some(Kind::NOTEBOOK_JOB) => {
             has_failed_task || is_of_pod && NOTICED_BY_OPERATOR.contains(&finding.reason.as_str())
         }
-        Some(Kind::PIPELINE_RUN | Kind::TASK_RUN) => has_failed_task || finding.cause.family() == "image",
+        Some(Kind::PIPELINE_RUN | Kind::TASK_RUN) => has_failed_task || finding.cause.stage == Stage::Image,
         _ => false,
     }
 }

@@ -5,8 +5,7 @@ use serde_json::Value;
 
 use crate::analysis::{Diagnosis, Health, has_exiting_build, has_new_build};
 use crate::k8s::{Container, Kind, Meta, Object, Pod, Subject};
-use crate::rules::Finding;
-use crate::rules::causes::{UNKNOWN, probe, runtime, volume};
+use crate::rules::{Finding, Wait};
 use crate::snapshot::Snapshot;
 use crate::text::some_of;
 
@@ -70,15 +69,14 @@ pub fn may_clear(snapshot: &Snapshot, finding: &Finding) -> bool {
         let job = pod.map_or_else(|| snapshot.object(subject), |pod| snapshot.owner(&pod.metadata));
         // One unexplained exit proves little while the kubelet is about to start the container again.
         let is_first_crash =
-            finding.cause == runtime::APP_ERROR && finding.exit.as_ref().is_some_and(|exit| exit.restarts == 0);
+            finding.cause.wait == Wait::ForRestart && finding.exit.as_ref().is_some_and(|exit| exit.restarts == 0);
         let will_restart = pod
             .is_some_and(|pod| !pod.is_finished() && (pod.spec.restart_policy != "Never" || is_sidecar(pod, finding)));
         (is_first_crash && will_restart)
             || job.is_some_and(|job| ignores_exit(job, finding) || has_later_run(snapshot, job))
     };
     finding.is_transient
-        || finding.cause == probe::NOT_READY
-        || finding.cause == UNKNOWN
+        || finding.cause.wait == Wait::UntilDeadline
         || (!finding.subjects.is_empty() && finding.subjects.iter().all(is_retried))
 }
 
@@ -110,10 +108,10 @@ fn has_later_run(snapshot: &Snapshot, job: &Object) -> bool {
 
 /// Whether something outside the pod may be about to make room for it.
 pub fn is_in_grace(snapshot: &Snapshot, finding: &Finding) -> bool {
-    let grace = match finding.cause.family() {
-        "schedule" | "gang" => AUTOSCALER_GRACE,
-        _ if finding.cause == volume::UNBOUND_CLAIM => PROVISIONER_GRACE,
-        _ => return false,
+    let grace = match finding.cause.wait {
+        Wait::ForAutoscaler => AUTOSCALER_GRACE,
+        Wait::ForProvisioner => PROVISIONER_GRACE,
+        Wait::IfTransient | Wait::ForRestart | Wait::UntilDeadline => return false,
     };
     let created = |subject: &Subject| match snapshot.object(subject) {
         Some(object) => object.metadata.creation_timestamp,

@@ -5,7 +5,7 @@ use crate::k8s::Object;
 use crate::kubectl::Kubectl;
 use crate::rules::log::Log;
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, is_outage};
-use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext, Suggestion};
+use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Suggestion, Wait};
 use crate::snapshot::Snapshot;
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -16,6 +16,9 @@ pub const S2I_INCOMPATIBLE: Cause = Cause {
     reason: "BuildFailed",
     meaning: "The base image is no Source-to-Image builder.",
     retry: Retry::Futile("the base image still cannot assemble sources"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::OtherBuilder,
     remedy: "Build with Tekton, or use a builder image.",
 };
 
@@ -24,6 +27,9 @@ pub const DEPENDENCY_INSTALL: Cause = Cause {
     reason: "BuildFailed",
     meaning: "A package manager could not install the dependencies.",
     retry: Retry::Futile("the same requirements fail the same way"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Correct the requirement, or use a base image that can satisfy it.",
 };
 
@@ -32,6 +38,9 @@ pub const PUSH_FAILED: Cause = Cause {
     reason: "BuildFailed",
     meaning: "The built image could not be pushed.",
     retry: Retry::Futile("the registry refuses the same push again"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Check the output image and the push credentials.",
 };
 
@@ -40,6 +49,9 @@ pub const CONFINED: Cause = Cause {
     reason: "BuildFailed",
     meaning: "The container's AppArmor or seccomp profile denies the mounts or namespaces that buildah needs.",
     retry: Retry::Futile("the same profile denies the same system call"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Run the build step with `Unconfined` profiles; for nbv's own builds, pass `--unconfined-build`.",
 };
 
@@ -48,6 +60,9 @@ pub const CANCELLED: Cause = Cause {
     reason: "BuildFailed",
     meaning: "Someone cancelled the build.",
     retry: Retry::Futile("someone chose to stop it"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::Cancelled,
     remedy: "Start it again if it is still wanted.",
 };
 
@@ -56,6 +71,9 @@ pub const FAILED: Cause = Cause {
     reason: "BuildFailed",
     meaning: "The build failed for another reason.",
     retry: Retry::Futile("the same sources build the same way"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Read the failed step's log.",
 };
 

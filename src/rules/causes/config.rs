@@ -1,6 +1,6 @@
 //! Objects that a pod refers to and that do not exist.
 
-use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext};
+use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
 use crate::text::{capture, gist, pattern, says};
 
 pub const ALL: &[Cause] = &[MISSING_SECRET, MISSING_CONFIG_MAP, MISSING_KEY, MISSING_SERVICE_ACCOUNT, INVALID];
@@ -10,6 +10,9 @@ pub const MISSING_SECRET: Cause = Cause {
     reason: "CreateContainerConfigError",
     meaning: "The pod refers to a Secret that its namespace does not have.",
     retry: Retry::Futile("the pod starts by itself once the Secret exists"),
+    stage: Stage::Config,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Create the Secret, or correct the reference.",
 };
 
@@ -18,6 +21,9 @@ pub const MISSING_CONFIG_MAP: Cause = Cause {
     reason: "CreateContainerConfigError",
     meaning: "The pod refers to a ConfigMap that its namespace does not have.",
     retry: Retry::Futile("the pod starts by itself once the ConfigMap exists"),
+    stage: Stage::Config,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Create the ConfigMap, or correct the reference.",
 };
 
@@ -26,6 +32,9 @@ pub const MISSING_KEY: Cause = Cause {
     reason: "CreateContainerConfigError",
     meaning: "A Secret or ConfigMap exists, but lacks a key that the pod asks for.",
     retry: Retry::Futile("the pod starts by itself once the key exists"),
+    stage: Stage::Config,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Add the key, or correct its name in the pod's spec.",
 };
 
@@ -34,6 +43,9 @@ pub const MISSING_SERVICE_ACCOUNT: Cause = Cause {
     reason: "FailedCreate",
     meaning: "The pod's service account does not exist.",
     retry: Retry::Futile("the service account must exist first"),
+    stage: Stage::Config,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Create the service account, or correct `serviceAccountName`.",
 };
 
@@ -42,6 +54,9 @@ pub const INVALID: Cause = Cause {
     reason: "FailedCreate",
     meaning: "The API server or the kubelet rejects something in the pod's spec, or a class that it names does not exist.",
     retry: Retry::Futile("the spec must be corrected"),
+    stage: Stage::Config,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Correct the field that the quoted message names.",
 };
 

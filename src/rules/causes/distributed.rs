@@ -1,7 +1,7 @@
 //! What training jobs run out of, and ranks that lose each other.
 
 use crate::rules::log::Log;
-use crate::rules::{Cause, Finding, Retry, RuleContext};
+use crate::rules::{Cause, Fallback, Finding, Retry, RuleContext, Stage, Wait};
 use crate::text::Phrases;
 
 pub const ALL: &[Cause] = &[GPU_OUT_OF_MEMORY, SHM_EXHAUSTED, PEER_LOST];
@@ -11,6 +11,9 @@ pub const GPU_OUT_OF_MEMORY: Cause = Cause {
     reason: "Error",
     meaning: "The program ran out of GPU memory. The container's memory limit plays no part.",
     retry: Retry::Futile("the same model and batch need the same GPU memory"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Use a smaller batch or model, or a larger GPU.",
 };
 
@@ -19,6 +22,9 @@ pub const SHM_EXHAUSTED: Cause = Cause {
     reason: "Error",
     meaning: "The program ran out of shared memory. `/dev/shm` is 64Mi unless a volume replaces it.",
     retry: Retry::Futile("/dev/shm stays the same size"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Mount an `emptyDir` with `medium: Memory` at `/dev/shm`.",
 };
 
@@ -27,6 +33,9 @@ pub const PEER_LOST: Cause = Cause {
     reason: "Error",
     meaning: "A rank of a distributed job lost a peer, or never met it (NCCL, Gloo, MPI or a rendezvous).",
     retry: Retry::Helps("that depends on why the peer went away"),
+    stage: Stage::Consequence,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Diagnose the whole job: the rank that failed first has the cause.",
 };
 

@@ -1,6 +1,6 @@
 //! Gangs that are incomplete. `gang::members` detects these.
 
-use crate::rules::{Cause, Retry};
+use crate::rules::{Cause, Fallback, Retry, Stage, Wait};
 
 pub const ALL: &[Cause] = &[MISSING_MEMBERS, MISSING_GROUP];
 
@@ -9,6 +9,9 @@ pub const MISSING_MEMBERS: Cause = Cause {
     reason: "Unschedulable",
     meaning: "The gang has fewer pods than its minMember, or than one of its roles needs.",
     retry: Retry::Futile("the gang is still too small"),
+    stage: Stage::Gang,
+    wait: Wait::ForAutoscaler,
+    fallback: Fallback::None,
     remedy: "Let the owner create the missing pods, or lower minMember.",
 };
 
@@ -17,5 +20,8 @@ pub const MISSING_GROUP: Cause = Cause {
     reason: "Unschedulable",
     meaning: "The pods name a PodGroup that does not exist.",
     retry: Retry::Futile("the PodGroup is still missing"),
+    stage: Stage::Gang,
+    wait: Wait::ForAutoscaler,
+    fallback: Fallback::None,
     remedy: "Create the PodGroup, or correct its name in the pods.",
 };

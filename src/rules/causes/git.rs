@@ -2,7 +2,7 @@
 
 use crate::rules::log::{Line, Log};
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, SERVER_FAULT};
-use crate::rules::{Cause, Finding, Retry, RuleContext};
+use crate::rules::{Cause, Fallback, Finding, Retry, RuleContext, Stage, Wait};
 use crate::text::{Phrases, capture, pattern};
 
 pub const ALL: &[Cause] = &[AUTH, REPO_NOT_FOUND, REF_NOT_FOUND, NETWORK];
@@ -12,6 +12,9 @@ pub const AUTH: Cause = Cause {
     reason: "GitFailed",
     meaning: "The git server refused the credentials, asked for some, or could not be verified.",
     retry: Retry::Futile("the same credentials get the same refusal"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SameRepository,
     remedy: "Give the clone a valid token or key for the repository.",
 };
 
@@ -20,6 +23,9 @@ pub const REPO_NOT_FOUND: Cause = Cause {
     reason: "GitFailed",
     meaning: "The git server has no such repository, or hides it from these credentials.",
     retry: Retry::Futile("the URL still leads to no repository"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SameRepository,
     remedy: "Correct the URL, or grant access to the repository.",
 };
 
@@ -28,6 +34,9 @@ pub const REF_NOT_FOUND: Cause = Cause {
     reason: "GitFailed",
     meaning: "The repository has no such branch, tag or commit.",
     retry: Retry::Futile("the ref is not in the repository"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SameRepository,
     remedy: "Correct the ref, or push it.",
 };
 
@@ -36,6 +45,9 @@ pub const NETWORK: Cause = Cause {
     reason: "GitFailed",
     meaning: "The git server could not be reached, or failed in mid-transfer.",
     retry: Retry::Helps("outages and DNS faults often pass"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipClone,
     remedy: "Check the host name, DNS, proxy and egress rules.",
 };
 

@@ -5,7 +5,7 @@ use crate::k8s::Waiting;
 use crate::rules::causes::unknown;
 use crate::rules::log::Log;
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, SERVER_FAULT};
-use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext};
+use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
 use crate::text::{Phrases, capture, pattern, says};
 
 pub const ALL: &[Cause] =
@@ -16,6 +16,9 @@ pub const NOT_FOUND: Cause = Cause {
     reason: "ImagePullBackOff",
     meaning: "The registry has no such repository, tag or digest.",
     retry: Retry::Futile("the image is not in the registry"),
+    stage: Stage::Image,
+    wait: Wait::IfTransient,
+    fallback: Fallback::OtherImage,
     remedy: "Correct the image reference, or push the image.",
 };
 
@@ -24,6 +27,9 @@ pub const AUTH: Cause = Cause {
     reason: "ImagePullBackOff",
     meaning: "The registry refused the pull. Most registries answer the same way for a repository that does not exist.",
     retry: Retry::Futile("the same credentials get the same refusal"),
+    stage: Stage::Image,
+    wait: Wait::IfTransient,
+    fallback: Fallback::OtherImage,
     remedy: "Check the repository's name, then give the pod a pull secret that can read it.",
 };
 
@@ -32,6 +38,9 @@ pub const RATE_LIMITED: Cause = Cause {
     reason: "ImagePullBackOff",
     meaning: "The registry or the kubelet is throttling pulls.",
     retry: Retry::Helps("rate limits clear with time"),
+    stage: Stage::Image,
+    wait: Wait::IfTransient,
+    fallback: Fallback::OtherImage,
     remedy: "Wait, pull with an account, or use a mirror.",
 };
 
@@ -40,6 +49,9 @@ pub const UNREACHABLE: Cause = Cause {
     reason: "ImagePullBackOff",
     meaning: "The node cannot reach the registry, or the registry is failing.",
     retry: Retry::Helps("outages and DNS faults often pass"),
+    stage: Stage::Image,
+    wait: Wait::IfTransient,
+    fallback: Fallback::OtherImage,
     remedy: "Check the registry's host name, and the node's DNS, proxy and egress rules.",
 };
 
@@ -48,6 +60,9 @@ pub const TLS: Cause = Cause {
     reason: "ImagePullBackOff",
     meaning: "The node does not trust the registry's certificate, or the registry speaks plain HTTP.",
     retry: Retry::Futile("the node's trust settings or the certificate must change"),
+    stage: Stage::Image,
+    wait: Wait::IfTransient,
+    fallback: Fallback::OtherImage,
     remedy: "Add the registry's CA to the nodes, or fix its certificate.",
 };
 
@@ -56,6 +71,9 @@ pub const INVALID_NAME: Cause = Cause {
     reason: "InvalidImageName",
     meaning: "The image reference is malformed, or is a short name that the node will not resolve.",
     retry: Retry::Futile("the reference must be corrected"),
+    stage: Stage::Image,
+    wait: Wait::IfTransient,
+    fallback: Fallback::OtherImage,
     remedy: "Write the image as REGISTRY/REPOSITORY:TAG, in lower case.",
 };
 
@@ -64,6 +82,9 @@ pub const NEVER_PULL: Cause = Cause {
     reason: "ErrImageNeverPull",
     meaning: "The node lacks the image, and `imagePullPolicy: Never` forbids pulling it.",
     retry: Retry::Futile("the node still lacks the image"),
+    stage: Stage::Image,
+    wait: Wait::IfTransient,
+    fallback: Fallback::OtherImage,
     remedy: "Load the image onto the node, or allow pulling.",
 };
 
@@ -72,6 +93,9 @@ pub const WRONG_PLATFORM: Cause = Cause {
     reason: "ImagePullBackOff",
     meaning: "The image was not built for the node's CPU architecture or operating system.",
     retry: Retry::Futile("the image still lacks this platform"),
+    stage: Stage::Image,
+    wait: Wait::IfTransient,
+    fallback: Fallback::OtherImage,
     remedy: "Publish the image for the node's platform, or select nodes that match it.",
 };
 
@@ -80,6 +104,9 @@ pub const PULL_FAILED: Cause = Cause {
     reason: "ImagePullBackOff",
     meaning: "The pull failed on the node's side: a signature policy, an unsupported format or damaged content.",
     retry: Retry::Futile("the image or the node's policy must change"),
+    stage: Stage::Image,
+    wait: Wait::IfTransient,
+    fallback: Fallback::OtherImage,
     remedy: "Read the quoted message; push the image again, or change the node's policy.",
 };
 

@@ -19,13 +19,16 @@ pub mod start;
 pub mod volume;
 
 use super::log::Log;
-use super::{Cause, Confidence, Evidence, Finding, Retry, RuleContext};
+use super::{Cause, Confidence, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
 
 pub const UNKNOWN: Cause = Cause {
     id: "unknown",
     reason: "Unknown",
     meaning: "The workload is unhealthy, and no rule explains it.",
     retry: Retry::Unclear("nbv does not know the cause"),
+    stage: Stage::Unknown,
+    wait: Wait::UntilDeadline,
+    fallback: Fallback::None,
     remedy: "Read the quoted evidence, then the pod's events and logs.",
 };
 

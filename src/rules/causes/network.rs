@@ -2,7 +2,7 @@
 
 use super::{config, image};
 use crate::rules::causes::explain_refusal;
-use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext};
+use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
 use crate::text::{capture, pattern, says};
 
 pub const ALL: &[Cause] = &[SANDBOX];
@@ -12,6 +12,9 @@ pub const SANDBOX: Cause = Cause {
     reason: "FailedCreatePodSandBox",
     meaning: "The node cannot set up the pod's sandbox, usually its network.",
     retry: Retry::Helps("a new pod may get another node or address"),
+    stage: Stage::Network,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Check the CNI plugin on the node, and its free addresses.",
 };
 

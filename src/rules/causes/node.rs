@@ -2,7 +2,7 @@
 
 use super::{config, schedule, security};
 use crate::k8s::{Kind, Pod};
-use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext};
+use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
 use crate::text::{capture, pattern, says};
 
 pub const ALL: &[Cause] = &[EVICTED, LOST, PREEMPTED, DISK_FULL];
@@ -12,6 +12,9 @@ pub const EVICTED: Cause = Cause {
     reason: "Evicted",
     meaning: "The pod was evicted, or its node turned it away.",
     retry: Retry::Helps("a new pod may get a node with room"),
+    stage: Stage::Node,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Request what the pod really uses, so that it is not the first to go.",
 };
 
@@ -20,6 +23,9 @@ pub const LOST: Cause = Cause {
     reason: "NodeLost",
     meaning: "The pod's node shut down, restarted or stopped answering.",
     retry: Retry::Helps("a new pod gets a working node"),
+    stage: Stage::Node,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Run it again, and check the node.",
 };
 
@@ -28,6 +34,9 @@ pub const PREEMPTED: Cause = Cause {
     reason: "Preempted",
     meaning: "The pod was stopped to make room for one of higher priority.",
     retry: Retry::Helps("a new pod runs once there is room"),
+    stage: Stage::Node,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Run it again, or give it a higher priority.",
 };
 
@@ -36,6 +45,9 @@ pub const DISK_FULL: Cause = Cause {
     reason: "NodeDiskFull",
     meaning: "The node has no disk space left for the image or the container.",
     retry: Retry::Helps("the kubelet frees space, and another node may have more"),
+    stage: Stage::Node,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Free space on the node, or use a smaller image.",
 };
 

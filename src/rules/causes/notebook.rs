@@ -3,7 +3,7 @@
 use super::{distributed, runtime};
 use crate::rules::log::{Line, Log};
 use crate::rules::outage::is_outage;
-use crate::rules::{Cause, Finding, Retry, RuleContext, Termination};
+use crate::rules::{Cause, Fallback, Finding, Retry, RuleContext, Stage, Termination, Wait};
 use crate::text::{Phrases, capture, gist, pattern, says};
 
 pub const ALL: &[Cause] = &[CELL_ERROR, KERNEL_MISSING, KERNEL_DIED, NOT_FOUND, GOLDEN_MISMATCH];
@@ -13,6 +13,9 @@ pub const CELL_ERROR: Cause = Cause {
     reason: "NotebookFailed",
     meaning: "A cell raised an exception or timed out.",
     retry: Retry::Futile("the same code and input raise the same error"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Fix the cell.",
 };
 
@@ -21,6 +24,9 @@ pub const KERNEL_MISSING: Cause = Cause {
     reason: "NotebookFailed",
     meaning: "The image lacks the kernel that the notebook names.",
     retry: Retry::Futile("the image still lacks that kernel"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::Install,
     remedy: "Run with a kernel that the image has, or install it.",
 };
 
@@ -29,6 +35,9 @@ pub const KERNEL_DIED: Cause = Cause {
     reason: "NotebookFailed",
     meaning: "The kernel process died, most often for lack of memory or in native code.",
     retry: Retry::Unclear("a kernel that ran out of memory would die again"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Raise the memory limit, or find the native call that crashes.",
 };
 
@@ -37,6 +46,9 @@ pub const NOT_FOUND: Cause = Cause {
     reason: "NotebookFailed",
     meaning: "The notebook is not at the given path.",
     retry: Retry::Futile("the path is still wrong"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Correct the notebook's path, or the git ref.",
 };
 
@@ -45,6 +57,9 @@ pub const GOLDEN_MISMATCH: Cause = Cause {
     reason: "NotebookFailed",
     meaning: "The notebook ran, but its outputs differ from those of the job's golden notebook.",
     retry: Retry::Futile("the same code gives the same outputs"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Fix the regression, update the golden notebook, or loosen `comparisonConfig`.",
 };
 

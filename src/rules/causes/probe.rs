@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use crate::k8s::{ContainerStatus, Event, Pod, Probe};
-use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext, Termination};
+use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Termination, Wait};
 use crate::text::{capture, pattern, says, span};
 
 pub const ALL: &[Cause] = &[PROBE_KILLED, NOT_READY, HOOK_FAILED];
@@ -13,6 +13,9 @@ pub const PROBE_KILLED: Cause = Cause {
     reason: "CrashLoopBackOff",
     meaning: "The kubelet killed the container because its liveness or startup probe failed.",
     retry: Retry::Futile("the kubelet already restarts it, under the same probe"),
+    stage: Stage::ProbeKill,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Fix what the probe checks, or give it more time.",
 };
 
@@ -21,6 +24,9 @@ pub const NOT_READY: Cause = Cause {
     reason: "NotReady",
     meaning: "The container runs, but its readiness probe has failed for 30 s past its initial delay.",
     retry: Retry::Unclear("it may yet become ready by itself"),
+    stage: Stage::Readiness,
+    wait: Wait::UntilDeadline,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Check the probe's port and path, and what the program waits for.",
 };
 
@@ -29,6 +35,9 @@ pub const HOOK_FAILED: Cause = Cause {
     reason: "CrashLoopBackOff",
     meaning: "The container's `postStart` hook failed, so the kubelet killed it.",
     retry: Retry::Futile("the same hook runs again"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Fix the hook.",
 };
 

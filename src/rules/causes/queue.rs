@@ -1,6 +1,6 @@
 //! Queues that do not let a gang in. `gang::schedulers` detects these.
 
-use crate::rules::{Cause, Retry};
+use crate::rules::{Cause, Fallback, Retry, Stage, Wait};
 
 pub const ALL: &[Cause] = &[CAPABILITY, OVERCOMMIT, CLOSED, MISSING];
 
@@ -9,6 +9,9 @@ pub const CAPABILITY: Cause = Cause {
     reason: "Unschedulable",
     meaning: "The gang asks for more than its queue has left.",
     retry: Retry::Futile("the queue's limit is the same"),
+    stage: Stage::Queue,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Raise the queue's capability, free room in it, or ask for less.",
 };
 
@@ -17,6 +20,9 @@ pub const OVERCOMMIT: Cause = Cause {
     reason: "Unschedulable",
     meaning: "The cluster has promised so much that the scheduler admits no gang of this size.",
     retry: Retry::Futile("the scheduler keeps trying by itself"),
+    stage: Stage::Queue,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Let other work finish, add nodes, or ask for less.",
 };
 
@@ -25,6 +31,9 @@ pub const CLOSED: Cause = Cause {
     reason: "Unschedulable",
     meaning: "The gang's queue is closed or closing.",
     retry: Retry::Futile("a closed queue starts nothing"),
+    stage: Stage::Queue,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Open the queue, or submit to another.",
 };
 
@@ -33,5 +42,8 @@ pub const MISSING: Cause = Cause {
     reason: "Unschedulable",
     meaning: "The gang names a queue that does not exist, so the scheduler ignores it.",
     retry: Retry::Futile("the queue is still missing"),
+    stage: Stage::Queue,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Correct the queue's name, or create the queue.",
 };

@@ -1,7 +1,7 @@
 //! Namespace quotas and limit ranges.
 
 use crate::k8s::Quantity;
-use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext};
+use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
 use crate::text::{capture, pattern, says};
 
 pub const ALL: &[Cause] = &[EXCEEDED];
@@ -11,6 +11,9 @@ pub const EXCEEDED: Cause = Cause {
     reason: "FailedCreate",
     meaning: "A ResourceQuota refused the pod.",
     retry: Retry::Helps("room frees up as other pods finish"),
+    stage: Stage::Quota,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Free quota in the namespace, lower the request, or raise the quota.",
 };
 

@@ -2,7 +2,7 @@
 
 use crate::rules::log::Log;
 use crate::rules::outage::is_outage;
-use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext, Termination};
+use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Termination, Wait};
 use crate::text::{Phrases, capture, gist, pattern, says, span};
 
 pub const ALL: &[Cause] = &[OOM_KILLED, MISSING_DEPENDENCY, DEADLINE_EXCEEDED, APP_ERROR, EXITED];
@@ -12,6 +12,9 @@ pub const OOM_KILLED: Cause = Cause {
     reason: "OOMKilled",
     meaning: "The kernel killed the container for using more memory than it may.",
     retry: Retry::Futile("it would meet the same memory limit"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Raise the memory limit, or use less memory.",
 };
 
@@ -20,6 +23,9 @@ pub const MISSING_DEPENDENCY: Cause = Cause {
     reason: "Error",
     meaning: "The program cannot load a module, package or shared library.",
     retry: Retry::Futile("the image still lacks it"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::Install,
     remedy: "Install the dependency in the image.",
 };
 
@@ -28,6 +34,9 @@ pub const DEADLINE_EXCEEDED: Cause = Cause {
     reason: "DeadlineExceeded",
     meaning: "The workload ran past its deadline and was stopped.",
     retry: Retry::Futile("it would meet the same deadline"),
+    stage: Stage::Deadline,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Raise the deadline, or find out what is slow.",
 };
 
@@ -36,6 +45,9 @@ pub const APP_ERROR: Cause = Cause {
     reason: "Error",
     meaning: "The program exited with an error that nothing else explains.",
     retry: Retry::Futile("nothing suggests that it would end differently"),
+    stage: Stage::Exit,
+    wait: Wait::ForRestart,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Read the container's log.",
 };
 
@@ -44,6 +56,9 @@ pub const EXITED: Cause = Cause {
     reason: "CrashLoopBackOff",
     meaning: "The program exits successfully, but `restartPolicy: Always` expects it to keep running.",
     retry: Retry::Futile("the program would finish again"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Keep the program in the foreground, or run it as a Job.",
 };
 

@@ -2,7 +2,7 @@
 
 use crate::rules::log::Log;
 use crate::rules::outage::is_outage;
-use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext};
+use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
 use crate::text::{Phrases, capture, pattern, says};
 
 pub const ALL: &[Cause] = &[RUN_AS_NON_ROOT, ADMISSION_DENIED, FILESYSTEM_PERMISSION];
@@ -12,6 +12,9 @@ pub const RUN_AS_NON_ROOT: Cause = Cause {
     reason: "PermissionDenied",
     meaning: "The pod demands `runAsNonRoot`, and the container would run as root or as a user given by name.",
     retry: Retry::Futile("the image's user and the policy still conflict"),
+    stage: Stage::Security,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipClone,
     remedy: "Set a numeric, non-zero `runAsUser`, or use an image with one.",
 };
 
@@ -20,6 +23,9 @@ pub const ADMISSION_DENIED: Cause = Cause {
     reason: "PermissionDenied",
     meaning: "An SCC, Pod Security, a webhook or another admission policy refused the pod.",
     retry: Retry::Futile("the policy refuses the same spec again"),
+    stage: Stage::Security,
+    wait: Wait::IfTransient,
+    fallback: Fallback::Admission,
     remedy: "Change the pod's template to meet the policy.",
 };
 
@@ -28,6 +34,9 @@ pub const FILESYSTEM_PERMISSION: Cause = Cause {
     reason: "PermissionDenied",
     meaning: "The program may not read or write a path as the container's user.",
     retry: Retry::Futile("the same user meets the same permissions"),
+    stage: Stage::Security,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Mount a writable volume there, set `fsGroup`, or make the path writable for group 0.",
 };
 

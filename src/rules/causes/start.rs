@@ -2,7 +2,7 @@
 
 use super::image;
 use crate::rules::log::Log;
-use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext, Termination};
+use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Termination, Wait};
 use crate::text::{Phrases, capture, pattern, says};
 
 pub const ALL: &[Cause] = &[COMMAND_NOT_FOUND, NOT_EXECUTABLE, FAILED];
@@ -12,6 +12,9 @@ pub const COMMAND_NOT_FOUND: Cause = Cause {
     reason: "RunContainerError",
     meaning: "The command is not in the image, or not on its PATH.",
     retry: Retry::Futile("the image still lacks the command"),
+    stage: Stage::Start,
+    wait: Wait::IfTransient,
+    fallback: Fallback::Install,
     remedy: "Correct `command`, or use an image that has it.",
 };
 
@@ -20,6 +23,9 @@ pub const NOT_EXECUTABLE: Cause = Cause {
     reason: "RunContainerError",
     meaning: "The command exists, but cannot be executed.",
     retry: Retry::Futile("the file is still not executable"),
+    stage: Stage::Start,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Give the file its execute bit, or run it through its interpreter.",
 };
 
@@ -28,6 +34,9 @@ pub const FAILED: Cause = Cause {
     reason: "RunContainerError",
     meaning: "The container runtime could not create or start the container, for a reason other than its command.",
     retry: Retry::Unclear("it depends on the runtime's message"),
+    stage: Stage::Start,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Read the quoted message, and check the node's runtime.",
 };
 

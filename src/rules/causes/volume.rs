@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::{config, node};
 use crate::k8s::Event;
 use crate::rules::outage::is_outage;
-use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext};
+use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
 use crate::text::{Phrases, capture, pattern, says};
 
 pub const ALL: &[Cause] = &[MOUNT_FAILED, UNBOUND_CLAIM];
@@ -15,6 +15,9 @@ pub const MOUNT_FAILED: Cause = Cause {
     reason: "FailedMount",
     meaning: "The node cannot attach or mount one of the pod's volumes.",
     retry: Retry::Futile("the kubelet keeps trying by itself"),
+    stage: Stage::Volume,
+    wait: Wait::IfTransient,
+    fallback: Fallback::None,
     remedy: "Read the driver's message, and check the volume's source.",
 };
 
@@ -23,6 +26,9 @@ pub const UNBOUND_CLAIM: Cause = Cause {
     reason: "Unschedulable",
     meaning: "A PersistentVolumeClaim is missing, or has no volume.",
     retry: Retry::Futile("the pod is scheduled by itself once the claim binds"),
+    stage: Stage::Volume,
+    wait: Wait::ForProvisioner,
+    fallback: Fallback::None,
     remedy: "Create the claim, or give it a storage class or volume that can bind.",
 };
 

@@ -1,7 +1,8 @@
 //! What kind of change can cure a failure.
 
 use super::FallbackContext;
-use crate::rules::causes::{build, git, notebook, runtime, security, start};
+use crate::rules::Fallback;
+use crate::rules::causes::git;
 use crate::strategy::{Strategy, Unsuitable, Workload, notebook_job};
 
 pub enum FallbackKind {
@@ -16,8 +17,7 @@ pub enum FallbackKind {
 
 impl FallbackContext<'_> {
     pub(super) fn fallback_kind(&self) -> FallbackKind {
-        let cause = self.failed.cause;
-        if [git::AUTH, git::REPO_NOT_FOUND, git::REF_NOT_FOUND].contains(&cause) && !self.is_fault_of_the_clone() {
+        if self.failed.cause.fallback == Fallback::SameRepository && !self.is_fault_of_the_clone() {
             return forbidden("every strategy clones the same repository, ref and credentials");
         }
         match self.failed.build {
@@ -40,16 +40,15 @@ impl FallbackContext<'_> {
     }
 
     fn of_build(&self, strategy: Strategy) -> FallbackKind {
-        let cause = self.failed.cause;
-        match self.workload {
-            _ if cause == security::ADMISSION_DENIED => FallbackKind::Forbidden(
+        match (self.failed.cause.fallback, self.workload) {
+            (Fallback::Admission, _) => FallbackKind::Forbidden(
                 Unsuitable::new("admission refused the build's pod, and nbv tries no stronger account")
                     .advise("let the build's service account run it, or name another with --build-service-account"),
             ),
-            _ if cause == build::CANCELLED => forbidden("someone cancelled the build"),
-            Workload::Build(_) if cause == build::S2I_INCOMPATIBLE => FallbackKind::OneOf(&[Strategy::Tekton]),
+            (Fallback::Cancelled, _) => forbidden("someone cancelled the build"),
+            (Fallback::OtherBuilder, Workload::Build(_)) => FallbackKind::OneOf(&[Strategy::Tekton]),
             // Nothing runs this image afterwards, so a pipeline that skips the failing part would pass unnoticed.
-            Workload::Build(_) => FallbackKind::None,
+            (_, Workload::Build(_)) => FallbackKind::None,
             _ if strategy == Strategy::S2i => FallbackKind::OneOf(&[Strategy::Tekton, Strategy::Prebuilt]),
             _ if self.s2i_suits_any_image() => FallbackKind::OneOf(&[Strategy::S2i, Strategy::Prebuilt]),
             _ => FallbackKind::OneOf(&[Strategy::Prebuilt]),
@@ -65,7 +64,7 @@ impl FallbackContext<'_> {
         match self.failed.container {
             Some(container) => container == clone,
             None => {
-                self.failed.cause == security::ADMISSION_DENIED
+                self.failed.cause.fallback == Fallback::Admission
                     && names(clone, "initContainers[")
                     && !names(notebook_job::MAIN_CONTAINER, ".containers[")
             }
@@ -73,27 +72,27 @@ impl FallbackContext<'_> {
     }
 
     fn of_clone(&self) -> FallbackKind {
-        let cause = self.failed.cause;
         let only_clones = match self.workload {
             Workload::Pod(pod) => pod.removable_clone().is_some_and(|checkout| checkout.also_runs.is_empty()),
             _ => true,
         };
-        match cause.family() {
-            "security" | "git" | "image" if cause != security::FILESYSTEM_PERMISSION => FallbackKind::Build,
-            // The failure may be that of a check in the same script, which a build would silently drop.
-            "security" | "start" | "runtime" if only_clones => FallbackKind::Build,
-            _ => FallbackKind::None,
+        match self.failed.cause.fallback {
+            Fallback::SkipClone | Fallback::OtherImage | Fallback::SameRepository | Fallback::Admission => {
+                FallbackKind::Build
+            }
+            Fallback::SkipPlainClone | Fallback::Install if only_clones => FallbackKind::Build,
+            Fallback::SkipPlainClone
+            | Fallback::Install
+            | Fallback::OtherBuilder
+            | Fallback::Cancelled
+            | Fallback::None => FallbackKind::None,
         }
     }
 
     fn of_program(&self) -> FallbackKind {
-        let cause = self.failed.cause;
-        let is_missing =
-            [runtime::MISSING_DEPENDENCY, start::COMMAND_NOT_FOUND, notebook::KERNEL_MISSING].contains(&cause);
-        match cause.family() {
-            "image" => FallbackKind::OneOf(&[Strategy::Prebuilt]),
-            _ if is_missing && self.workload.has_sources(self.options) => FallbackKind::Build,
-            _ if is_missing => FallbackKind::OneOf(&[Strategy::Prebuilt]),
+        match self.failed.cause.fallback {
+            Fallback::Install if self.workload.has_sources(self.options) => FallbackKind::Build,
+            Fallback::Install | Fallback::OtherImage => FallbackKind::OneOf(&[Strategy::Prebuilt]),
             _ => FallbackKind::None,
         }
     }

@@ -7,8 +7,8 @@ mod tests;
 use self::fallback_kind::FallbackKind;
 use super::choice::{self, require_installed};
 use super::{BuildOptions, Strategy, Unsuitable, Workload, notebook_job};
-use crate::rules::causes::{self, build, git, runtime, security};
-use crate::rules::{Cause, Finding, Recommendation, RecommendationRule, Retry};
+use crate::rules::causes::{self, build, runtime};
+use crate::rules::{Cause, Fallback, Finding, Recommendation, RecommendationRule, Retry};
 use crate::snapshot::Builders;
 
 /// The failure that an unchanged retry cannot cure, or has not cured.
@@ -188,7 +188,7 @@ impl FallbackContext<'_> {
             )
             .advise("correct the requirements, or pass --strategy prebuilt to run without them"));
         }
-        let is_in_clone = first == security::RUN_AS_NON_ROOT || first.family() == git::AUTH.family();
+        let is_in_clone = matches!(first.fallback, Fallback::SkipClone | Fallback::SameRepository);
         let is_sure_to_recur =
             matches!(first.retry, Retry::Futile(_)) && ![runtime::APP_ERROR, causes::UNKNOWN].contains(&first);
         if self.past.began_on == Strategy::Prebuilt

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::rules::causes::{image, notebook};
+use crate::rules::causes::{git, image, notebook, security};
 use crate::snapshot::BaseImage;
 use Strategy::{Prebuilt, S2i, Tekton};
 
