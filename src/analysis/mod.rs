@@ -33,7 +33,6 @@ impl<'a> Analyzer<'a> {
 
     pub fn pod(&self, pod: &Pod) -> Assessment {
         let mut assessment = pod::assess(self, pod);
-        workloads::drop_skipped_steps(pod, &mut assessment);
         if !assessment.findings.is_empty() {
             assessment.superseded_by = self.successors.of_pod(pod);
         } else if assessment.gaps.iter().all(|gap| !gap.affects_verdict) {

@@ -3,6 +3,7 @@
 use jiff::SignedDuration;
 
 use super::container::{self, Examined};
+use super::workloads::skipped_steps;
 use super::{Analyzer, Assessment, Health};
 use crate::k8s::{ContainerStatus, Event, Pod, has_succeeded};
 use crate::rules::causes::{UNKNOWN, network, node, probe, runtime, unknown, volume};
@@ -84,15 +85,8 @@ fn explain(analyzer: &Analyzer, cx: &RuleContext, pod: &Pod, assessment: &mut As
     findings
 }
 
-/// Tekton fails every step after the one that broke, so only that one counts.
 fn containers_at_fault(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
-    let has_failed = |name: &str| {
-        let status = pod.status.container_statuses.iter().find(|status| status.name == name);
-        status.and_then(|status| status.state.terminated.as_ref()).is_some_and(|ended| ended.exit_code != 0)
-    };
-    let names = pod.spec.containers.iter().map(|container| container.name.as_str());
-    let failed_steps = names.filter(|name| name.starts_with("step-") && has_failed(name));
-    let skipped: Vec<&str> = failed_steps.skip(1).collect();
+    let skipped = skipped_steps(pod);
     pod.status.all_containers().filter(move |status| !skipped.contains(&status.name.as_str()))
 }
 

@@ -16,7 +16,7 @@ pub use build_exit::has_exiting_build;
 pub use build_stream::has_new_build;
 pub use job::is_complete;
 pub use replicas::{has_all_replicas, is_old_revision};
-pub use tekton::drop_skipped_steps;
+pub use tekton::skipped_steps;
 
 use super::{Analyzer, Assessment, Health};
 use crate::k8s::{Kind, Object};

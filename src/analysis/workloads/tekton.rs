@@ -43,21 +43,25 @@ pub fn assess(analyzer: &Analyzer, run: &Object) -> Assessment {
     assessment
 }
 
-/// Once a step fails, the later ones exit with an error without running.
-pub fn drop_skipped_steps(pod: &Pod, assessment: &mut Assessment) {
-    if pod.metadata.label("tekton.dev/taskRun").is_none() {
-        return;
+/// Once a step of a Tekton pod fails, the later ones exit with an error without running.
+pub fn skipped_steps(pod: &Pod) -> Vec<&str> {
+    if !is_of_tekton(pod) {
+        return Vec::new();
     }
     let has_failed = |step: &str| {
         let status = pod.status.all_containers().find(|status| status.name == step);
         status.and_then(|status| status.state.terminated.as_ref()).is_some_and(|ended| ended.exit_code != 0)
     };
-    let steps = pod.spec.all_containers().map(|step| step.name.as_str()).filter(|name| name.starts_with("step-"));
-    let skipped: Vec<&str> = steps.skip_while(|step| !has_failed(step)).skip(1).collect();
-    assessment
-        .findings
-        .retain(|finding| !finding.failed_container.as_deref().is_some_and(|step| skipped.contains(&step)));
-    assessment.wanted_logs.retain(|log| !skipped.contains(&log.container.as_str()));
+    let steps = pod.spec.containers.iter().map(|step| step.name.as_str()).filter(|name| name.starts_with("step-"));
+    steps.skip_while(|step| !has_failed(step)).skip(1).collect()
+}
+
+/// A pasted pod may have lost its metadata, but Tekton's entrypoint also leaves a record in each termination message.
+fn is_of_tekton(pod: &Pod) -> bool {
+    let mut ended = pod.status.container_statuses.iter().filter_map(|status| status.state.terminated.as_ref());
+    pod.metadata.label("tekton.dev/taskRun").is_some()
+        || pod.metadata.owner().is_some_and(|owner| owner.kind == Kind::TASK_RUN.name)
+        || ended.any(|ended| ended.message.contains(r#""key":"StartedAt""#))
 }
 
 fn keep_root_causes(run: &Object, assessment: &mut Assessment) {

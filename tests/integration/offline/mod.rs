@@ -13,6 +13,7 @@ mod public_reports;
 mod released;
 mod reports;
 mod resizes;
+mod scopes;
 mod snapshots;
 mod usage;
 mod wordings;
