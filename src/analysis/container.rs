@@ -3,9 +3,9 @@
 use jiff::SignedDuration;
 
 use crate::k8s::{Container, ContainerStatus, Pod, Waiting};
-use crate::rules::causes::{self, explain_refusal, image, node, notebook, probe, runtime, security, start, unknown};
+use crate::rules::causes::{self, explain_message, explain_refusal, image, node, probe, runtime, start, unknown};
 use crate::rules::log::Log;
-use crate::rules::{Evidence, Exit, Finding, RuleContext, Termination};
+use crate::rules::{Evidence, Exit, Finding, Input, RuleContext, Termination};
 use crate::snapshot::LogSource;
 use crate::text::says;
 
@@ -94,10 +94,7 @@ fn explain_waiting(cx: &RuleContext, waiting: &Waiting) -> Option<Finding> {
 }
 
 fn explain_start(cx: &RuleContext, evidence: Evidence) -> Finding {
-    let explained = start::explain_command(cx, &evidence).or_else(|| explain_refusal(cx, &evidence));
-    explained
-        .or_else(|| security::explain_working_directory(cx, &evidence))
-        .unwrap_or_else(|| start::failed(cx, evidence))
+    explain_message(cx, Input::Start, &evidence).unwrap_or_else(|| start::failed(cx, evidence))
 }
 
 /// The attempt that makes this container a failure now, if there is one.
@@ -202,8 +199,7 @@ fn explain_from_log(cx: &RuleContext, pod: &Pod, container: &str, attempt: Termi
     let finding = logs
         .iter()
         .find_map(|log| causes::explain_log(cx, log, code))
-        .or_else(|| start::explain_exit_code(cx, attempt))
-        .or_else(|| notebook::explain_exit_code(cx, attempt));
+        .or_else(|| explain_message(cx, Input::ExitCode(code), &attempt.evidence()));
     let finding = finding.unwrap_or_else(|| {
         let log = logs.iter().find(|log| !log.lines().is_empty());
         let finding = runtime::app_error(cx, log, attempt);

@@ -7,6 +7,8 @@ mod order;
 mod pod;
 mod supersede;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod workloads;
 
 pub use assessment::{Assessment, Health};

@@ -17,7 +17,7 @@ impl Cluster {
     pub async fn log_tail(&self, source: &LogSource) -> Result<LogTail, ApiError> {
         const LINES: usize = 400;
         let tail = self.log_end(source, LINES, 256 << 10).await?;
-        // The notebook validator prints its results last, several lines for every cell.
+        // A program that ends with a long summary in indented JSON pushes its error out of the tail.
         let is_buried = tail.truncated && tail.text.lines().filter(|line| is_json_line(line)).count() > LINES / 2;
         Ok(if is_buried { self.log_end(source, 6000, 512 << 10).await.unwrap_or(tail) } else { tail })
     }

@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::causes::{FAMILIES, UNKNOWN};
+use super::causes::{CATALOGUE, UNKNOWN};
 use super::{Fallback, Stage, Wait};
 
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +35,7 @@ pub enum Retry {
 
 impl Cause {
     pub fn all() -> impl Iterator<Item = Self> {
-        FAMILIES.iter().copied().flatten().copied()
+        CATALOGUE.iter().copied()
     }
 
     pub fn from_id(id: &str) -> Option<Self> {

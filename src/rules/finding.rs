@@ -44,6 +44,9 @@ pub struct Finding {
     /// The log that holds the program's own error could not be read, so it may hide any cause.
     #[serde(skip)]
     pub lacks_log: bool,
+    /// The place in the list of the rule that made it, if one did.
+    #[serde(skip)]
+    pub rule: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -105,6 +108,7 @@ impl Finding {
             actions: Vec::new(),
             notes: Vec::new(),
             lacks_log: false,
+            rule: None,
         };
         finding.retry(cause.retry)
     }

@@ -28,8 +28,7 @@ const WRAPPERS: Phrases = &[
     "processexitedexception",
     "processraisedexception",
     "signalexception",
-    "engine core initialization failed",
-    "engine process failed to start",
+    "see *root cause",
     "non-zero (*) exit code",
     "while running runtime: exit status",
     "error_file:",
@@ -37,11 +36,8 @@ const WRAPPERS: Phrases = &[
     "failed (exitcode:",
     "exited unexpectedly",
     "exit status",
-    "] aborting",
     "a complete log of this run",
     "*make: ",
-    ".py failed",
-    "error category:",
 ];
 
 /// A program that says one of these has got past the errors before it.
@@ -50,7 +46,22 @@ const SIGNS_OF_LIFE: Phrases = &["succeeded", "successfully", "done", "falling b
 const WARNINGS: Phrases =
     &["*warning:", "[warn*", " warn ", " warning ", "=warn*", "\":\"warn*", ": w tensorflow", "[w "];
 
+/// Where in a log a sign counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Window {
+    /// For wordings that a program prints only as it fails.
+    Anywhere,
+    /// The part that can explain the exit. For distinctive wordings.
+    Ending,
+    /// In or around the final error. For wordings that are often harmless.
+    FinalError,
+    /// For what is printed in place of a program that never ran.
+    LastLine,
+}
+
 pub struct Log {
+    /// It is known to come from an image build, although no pod shows that.
+    pub is_of_build: bool,
     source: String,
     lines: Vec<Line>,
     /// Where the part that can explain the exit begins.
@@ -88,6 +99,15 @@ impl Line {
             .is_match(&self.text)
     }
 
+    /// It only reports that something else failed: in so many words, as a bare verdict, or by sorting the failure.
+    fn is_wrapper(&self) -> bool {
+        self.says(WRAPPERS)
+            || pattern!(
+                r"^ *[^ :]+ FAILED$|(?:^|\] )(?i-u:(?:aborting|exiting)[.!]*|error (?:category|class): [a-z_-]+)$"
+            )
+            .is_match(&self.text)
+    }
+
     fn is_warning(&self) -> bool {
         let is_glog_warning = self.lower.strip_prefix('w').is_some_and(|rest| rest.starts_with(['0', '1']));
         (is_glog_warning || self.lower.starts_with("warn") || self.says(WARNINGS))
@@ -120,7 +140,7 @@ impl Line {
             "invalid ",
             "[emerg]",
         ];
-        (self.says(SIGNS) || self.says(NETWORK_FAULT)) && !self.says(WRAPPERS) && !self.is_warning() && !self.is_frame()
+        (self.says(SIGNS) || self.says(NETWORK_FAULT)) && !self.is_wrapper() && !self.is_warning() && !self.is_frame()
     }
 }
 
@@ -135,8 +155,14 @@ impl Log {
             text,
             number,
         });
-        let mut log =
-            Self { source: source.into(), lines: lines.collect(), ending: 0, last_words: 0, final_error: None };
+        let mut log = Self {
+            is_of_build: false,
+            source: source.into(),
+            lines: lines.collect(),
+            ending: 0,
+            last_words: 0,
+            final_error: None,
+        };
         log.ending = log.step_back(log.lines.len(), ENDING_LINES);
         if let Some((start, exception)) = log.final_traceback() {
             (log.ending, log.last_words, log.final_error) = (start, start, Some(exception));
@@ -157,6 +183,11 @@ impl Log {
         log
     }
 
+    /// The part of a build's log that its status quotes.
+    pub fn of_build(source: impl Into<String>, text: &str) -> Self {
+        Self { is_of_build: true, ..Self::new(source, text) }
+    }
+
     /// The index that lies `count` lines before `from`, not counting stack frames.
     fn step_back(&self, from: usize, count: usize) -> usize {
         self.lines[..from].iter().rev().filter(|line| !line.is_frame()).nth(count - 1).map_or(0, |line| line.index)
@@ -167,12 +198,12 @@ impl Log {
         let is_header = |line: &&Line| line.says(&["traceback (most recent call last)"]);
         let header_of = |line: &Line| self.lines[..line.index].iter().rev().find(is_header).map(|header| header.index);
         let mut raised =
-            self.lines[self.ending..].iter().rev().filter(|line| line.exception().is_some() && !line.says(WRAPPERS));
+            self.lines[self.ending..].iter().rev().filter(|line| line.exception().is_some() && !line.is_wrapper());
         let exception = raised.clone().find(|line| !line.says(PEER_SIGNS)).or_else(|| raised.next())?;
         let after = &self.lines[exception.index + 1..];
         let is_ordinary = |line: &&Line| line.is_record() && !line.looks_fatal() && !line.is_warning();
         if after.iter().filter(is_ordinary).count() >= RECORDS_OF_A_SURVIVOR
-            && !after.iter().any(|line| line.says(WRAPPERS))
+            && !after.iter().any(|line| line.is_wrapper())
         {
             return None;
         }
@@ -193,19 +224,22 @@ impl Log {
         &self.lines
     }
 
-    /// The last line anywhere with a sign. For wordings that a program prints only as it fails.
+    /// The last line in the window that has a sign.
+    pub fn find(&self, window: Window, phrases: Phrases) -> Option<&Line> {
+        match window {
+            Window::Anywhere => self.last_from(0, phrases),
+            Window::Ending => self.last_from(self.ending, phrases),
+            Window::FinalError => self.last_from(self.last_words, phrases),
+            Window::LastLine => self.lines.last().filter(|line| line.says(phrases)),
+        }
+    }
+
     pub fn anywhere(&self, phrases: Phrases) -> Option<&Line> {
-        self.last_from(0, phrases)
+        self.find(Window::Anywhere, phrases)
     }
 
-    /// The last line with a sign in the part that can explain the exit. For distinctive wordings.
     pub fn in_ending(&self, phrases: Phrases) -> Option<&Line> {
-        self.last_from(self.ending, phrases)
-    }
-
-    /// The last line with a sign in or around the final error. For wordings that are often harmless.
-    pub fn near_final_error(&self, phrases: Phrases) -> Option<&Line> {
-        self.last_from(self.last_words, phrases)
+        self.find(Window::Ending, phrases)
     }
 
     fn last_from(&self, start: usize, phrases: Phrases) -> Option<&Line> {

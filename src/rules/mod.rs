@@ -8,6 +8,8 @@ mod implication;
 pub mod log;
 pub mod outage;
 mod recommendation;
+mod rule;
+mod scope;
 mod termination;
 
 pub use cause::{Cause, Retry};
@@ -15,6 +17,8 @@ pub use context::RuleContext;
 pub use finding::{Confidence, Evidence, Exit, Finding, Suggestion};
 pub use implication::{Fallback, Stage, Wait};
 pub use recommendation::{Recommendation, RecommendationRule, Strategy};
+pub use rule::{Advice, Input, Pull, Reading, Rule, Sign};
+pub use scope::{Scope, scoping_words};
 pub use termination::Termination;
 
 pub const SCHEMA_VERSION: u32 = 1;

@@ -223,5 +223,5 @@ fn unexplained(cx: &RuleContext, build: &Object, evidence: Evidence) -> Finding 
 }
 
 fn snippet(build: &Object) -> Log {
-    Log::new("status.logSnippet", build.text("/status/logSnippet"))
+    Log::of_build("status.logSnippet", build.text("/status/logSnippet"))
 }

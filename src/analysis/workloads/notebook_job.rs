@@ -160,7 +160,7 @@ fn explain_status(cx: &RuleContext, job: &Object) -> Finding {
 fn explain_build(cx: &RuleContext, job: &Object, strategy: Strategy, evidence: Evidence) -> Finding {
     let message = Evidence::field("status.buildStatus.message", job.text("/status/buildStatus/message"));
     if job.text("/status/buildStatus/phase") == "Failed" {
-        let explained = causes::explain_log(cx, &Log::new(&message.source, &message.text), 1);
+        let explained = causes::explain_log(cx, &Log::of_build(&message.source, &message.text), 1);
         let finding = explained.unwrap_or_else(|| {
             Finding::new(
                 build::FAILED,

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::k8s::{Container, Kind, Subject, is_plainly_healthy};
-use crate::rules::Finding;
+use crate::rules::{Finding, scoping_words};
 use crate::snapshot::ClusterData;
 use crate::{redact, strategy};
 
@@ -38,11 +38,14 @@ pub fn keep_only_what_replays(data: &mut ClusterData, findings: &[Finding]) {
         pod.metadata.annotations.retain(|key, _| is_read(key));
         let clone = (!said.is_empty()).then(|| strategy::cloning_container(pod)).flatten();
         for container in pod.spec.init_containers.iter_mut().chain(&mut pod.spec.containers) {
+            let scoping = if said.is_empty() { Vec::new() } else { scoping_words(container) };
             keep_quoted(container, said);
             // That it clones a repository decides whether a build is recommended.
             if clone.as_ref() == Some(&container.name) {
                 container.command.splice(..0, ["git", "clone", redact::MARK].map(str::to_owned));
             }
+            let kept = scoping_words(container);
+            container.args.extend(scoping.into_iter().filter(|words| !kept.contains(words)).map(str::to_owned));
         }
     }
     for object in &mut data.objects {

@@ -3,9 +3,11 @@
 use super::{image, runtime};
 use crate::k8s::Object;
 use crate::kubectl::Kubectl;
-use crate::rules::log::Log;
+use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, is_outage};
-use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Suggestion, Wait};
+use crate::rules::{
+    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Suggestion, Wait,
+};
 use crate::snapshot::Snapshot;
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -77,6 +79,89 @@ pub const FAILED: Cause = Cause {
     remedy: "Read the failed step's log.",
 };
 
+pub const RULES: &[Rule] = &[
+    // AppArmor denies with EACCES, and seccomp with EPERM.
+    Rule {
+        cause: CONFINED,
+        inputs: &[Input::Log(Window::FinalError)],
+        scope: Scope::Build,
+        sign: Sign::Phrases(&[
+            "*mount *, flags: 0x*: permission denied",
+            "remounting * in mount namespace*: permission denied",
+            "applylayer*stderr: permission denied",
+            "unshare(clone_new*): permission denied",
+            "cannot clone: permission denied",
+        ]),
+        advice: Advice::FromText(|_, _| Some(confined("AppArmor", "appArmorProfile"))),
+        example: "Error: mount /var/lib/containers:/var/lib/containers, flags: 0x1000: permission denied",
+    },
+    Rule {
+        cause: CONFINED,
+        inputs: &[Input::Log(Window::FinalError)],
+        scope: Scope::Build,
+        sign: Sign::Phrases(&[
+            "unshare(clone_new*): operation not permitted",
+            "error during unshare(*): operation not permitted",
+            "creating mount namespace*: operation not permitted",
+            "creating new mount namespace*: operation not permitted",
+            "cannot clone: operation not permitted",
+        ]),
+        advice: Advice::FromText(|_, _| Some(confined("seccomp", "seccompProfile"))),
+        example: "Error during unshare(CLONE_NEWUSER): Operation not permitted",
+    },
+    Rule {
+        cause: S2I_INCOMPATIBLE,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Build,
+        sign: Sign::Phrases(S2I_SIGNS),
+        advice: Advice::Fixed {
+            summary: "the base image is no S2I builder: it cannot run an assemble script",
+            next: "build with Tekton instead, or use an S2I builder image",
+        },
+        example: "/bin/sh: /usr/libexec/s2i/assemble: No such file or directory",
+    },
+    Rule {
+        cause: PUSH_FAILED,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Build,
+        sign: Sign::Line(|log, window| log.find(window, PUSH_SIGNS).filter(|line| !line.says(&["push some refs"]))),
+        advice: Advice::FromLog(push_failed),
+        example: "ERROR: failed to push reg.example/app:1: 401 Unauthorized",
+    },
+    // Containers also install packages as they start.
+    Rule {
+        cause: DEPENDENCY_INSTALL,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Groups(INSTALL_SIGNS),
+        advice: Advice::FromLog(dependency_install),
+        example: "ERROR: No matching distribution found for torch==0.0",
+    },
+    // The rules for pulls name the cause.
+    Rule {
+        cause: image::NOT_FOUND,
+        inputs: &[Input::Log(Window::FinalError)],
+        scope: Scope::Build,
+        sign: Sign::Phrases(&[
+            "creating build container",
+            "error building image: *retrieving image",
+            "failed to pull image",
+        ]),
+        advice: Advice::FromLog(base_image_pull),
+        example: "Error: creating build container: initializing source docker://reg.example/base:9: manifest unknown",
+    },
+];
+
+/// A build tool gave up, and nothing more specific was recognised.
+pub const LAST_RULES: &[Rule] = &[Rule {
+    cause: FAILED,
+    inputs: &[Input::Log(Window::FinalError)],
+    scope: Scope::Build,
+    sign: Sign::Phrases(&["error: build error", "error building image", "building at step", "failed to solve"]),
+    advice: Advice::FromLog(other_failure),
+    example: r#"Error: building at STEP "RUN make": exit status 2"#,
+}];
+
 const S2I_SIGNS: Phrases = &[
     "/assemble: not found",
     "/assemble: no such file",
@@ -85,19 +170,20 @@ const S2I_SIGNS: Phrases = &[
     "must specify a user that is numeric",
     "no scripts*assemble",
 ];
-/// The first group that matches is quoted, so those that name the package come first.
+/// What only package managers print. The first group that matches is quoted, so those that name the package come first.
 const INSTALL_SIGNS: &[Phrases] = &[
     &[
         "no matching distribution found for",
         "failed building wheel for",
         "unable to locate package",
-        "unable to find a match",
-        "nothing provides",
+        "error: unable to find a match:",
+        "nothing provides * needed by",
+        "nothing provides requested",
     ],
     &[
         "could not find a version that satisfies",
         "resolutionimpossible",
-        "conflicting dependencies",
+        "versions have conflicting dependencies",
         "metadata-generation-failed",
         "requires a different python",
         "do not match the hashes",
@@ -131,69 +217,19 @@ const PUSH_SIGNS: Phrases = &[
     "writing manifest: uploading",
     "writing blob: *upload*",
 ];
-/// Each with the field of `securityContext` that lifts it. AppArmor denies with EACCES, and seccomp with EPERM.
-const CONFINEMENT_SIGNS: &[(&str, &str, Phrases)] = &[
-    (
-        "AppArmor",
-        "appArmorProfile",
-        &[
-            "*mount *, flags: 0x*: permission denied",
-            "remounting * in mount namespace*: permission denied",
-            "applylayer*stderr: permission denied",
-            "unshare(clone_new*): permission denied",
-            "cannot clone: permission denied",
-        ],
-    ),
-    (
-        "seccomp",
-        "seccompProfile",
-        &[
-            "unshare(clone_new*): operation not permitted",
-            "error during unshare(*): operation not permitted",
-            "creating mount namespace*: operation not permitted",
-            "creating new mount namespace*: operation not permitted",
-            "cannot clone: operation not permitted",
-        ],
-    ),
-];
-const BASE_PULL_SIGNS: Phrases =
-    &["creating build container", "error building image: *retrieving image", "failed to pull image"];
-const BUILD_FAILED_SIGNS: Phrases =
-    &["error: build error", "error building image", "building at step", "failed to solve"];
-
-pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    confined(log)
-        .or_else(|| s2i_incompatible(log))
-        .or_else(|| push_failed(log))
-        .or_else(|| dependency_install(cx, log))
-        .or_else(|| base_image_pull(cx, log))
-}
 
 /// Only likely, because SELinux and a node's own limits on user namespaces refuse in the same words.
-fn confined(log: &Log) -> Option<Finding> {
-    let (profile, field, line) = CONFINEMENT_SIGNS
-        .iter()
-        .find_map(|(profile, field, signs)| Some((profile, field, log.near_final_error(signs)?)))?;
-    let summary = format!("the container's {profile} profile denies a system call that building an image needs");
-    let finding = Finding::new(CONFINED, summary).likely().quoting(log.evidence(line));
-    Some(
-        finding
-            .advise("for a build that nbv runs, pass --unconfined-build")
-            .advise(format!("or set securityContext.{field}.type to Unconfined in your own build step")),
+fn confined(profile: &str, field: &str) -> Finding {
+    Finding::new(
+        CONFINED,
+        format!("the container's {profile} profile denies a system call that building an image needs"),
     )
+    .likely()
+    .advise("for a build that nbv runs, pass --unconfined-build")
+    .advise(format!("or set securityContext.{field}.type to Unconfined in your own build step"))
 }
 
-fn s2i_incompatible(log: &Log) -> Option<Finding> {
-    let finding = Finding::new(S2I_INCOMPATIBLE, "the base image is no S2I builder: it cannot run an assemble script");
-    Some(
-        finding
-            .quoting(log.evidence(log.in_ending(S2I_SIGNS)?))
-            .advise("build with Tekton instead, or use an S2I builder image"),
-    )
-}
-
-fn push_failed(log: &Log) -> Option<Finding> {
-    let line = log.in_ending(PUSH_SIGNS).filter(|line| !line.says(&["failed to push some refs"]))?;
+fn push_failed(_: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     if lacks_registry(&line.text) {
         // A broken cluster DNS gives the same answer.
         return Some(missing_registry(log.evidence(line)).likely());
@@ -233,10 +269,11 @@ pub fn without_internal_registry(evidence: Evidence) -> Finding {
         .advise("or have an administrator give the internal registry storage, and set its managementState to Managed")
 }
 
-fn dependency_install(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let line = INSTALL_SIGNS.iter().find_map(|signs| log.in_ending(signs))?;
+fn dependency_install(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     let package = capture(
-        pattern!(r"(?:found for|wheel for|locate package|find a match:|nothing provides|the requirement) ([^ ]+)"),
+        pattern!(
+            r"(?:found for|wheel for|locate package|find a match:|nothing provides(?: requested)?|the requirement) ([^ ]+)"
+        ),
         &line.text,
     );
     let package = package.unwrap_or("the dependencies");
@@ -265,15 +302,12 @@ fn dependency_install(cx: &RuleContext, log: &Log) -> Option<Finding> {
     Some(finding.quoting(log.evidence(line)))
 }
 
-fn base_image_pull(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let line = log.near_final_error(BASE_PULL_SIGNS)?;
+fn base_image_pull(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     let base = capture(pattern!(r"docker://([^ ]+?):? "), &line.text);
     image::explain_pull(&RuleContext { pod: None, ..*cx }, base, &log.evidence(line))
 }
 
-/// A build tool gave up, and nothing more specific was recognised.
-pub fn explain_other_failure(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let verdict = log.near_final_error(BUILD_FAILED_SIGNS)?;
+fn other_failure(cx: &RuleContext, log: &Log, verdict: &Line) -> Option<Finding> {
     let finding =
         Finding::new(FAILED, "the image build failed").quoting(log.evidence(log.final_error().unwrap_or(verdict)));
     Some(finding.supported_by(log.evidence(verdict)).suggest("read the build's log:", cx.logs_command()))
@@ -285,7 +319,7 @@ pub fn attribute_to_build(finding: &mut Finding) {
         finding.cause = FAILED;
     }
     // A pod that was evicted, or lost with its node, takes its log along.
-    finding.lacks_log |= finding.cause.family() == "node";
+    finding.lacks_log |= finding.cause.stage == Stage::Node;
     if finding.exit.is_some() && finding.cause != runtime::OOM_KILLED {
         FAILED.reason.clone_into(&mut finding.reason);
     }

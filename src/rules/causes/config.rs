@@ -1,7 +1,9 @@
 //! Objects that a pod refers to and that do not exist.
 
-use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
-use crate::text::{capture, gist, pattern, says};
+use crate::rules::{
+    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+};
+use crate::text::{capture, gist, pattern};
 
 pub const ALL: &[Cause] = &[MISSING_SECRET, MISSING_CONFIG_MAP, MISSING_KEY, MISSING_SERVICE_ACCOUNT, INVALID];
 
@@ -60,58 +62,112 @@ pub const INVALID: Cause = Cause {
     remedy: "Correct the field that the quoted message names.",
 };
 
-/// The kubelet and admission word these alike for variables, volumes and tokens.
-pub fn explain_reference(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
-    let finding = missing_key(cx, &evidence.text).or_else(|| missing_object(cx, &evidence.text))?;
-    Some(finding.quoting(evidence.clone()))
-}
+/// The kubelet and admission word references alike for variables, volumes and tokens.
+const REFERRING: &[Input] = &[Input::Admission, Input::Config, Input::Start, Input::Sandbox, Input::Mount];
 
-fn missing_object(cx: &RuleContext, message: &str) -> Option<Finding> {
-    let found = pattern!(r#"\b(secret|configmap|serviceaccount)s? \\?"([^"\\]+)\\?" not found"#).captures(message)?;
-    let (_, [kind, name]) = found.extract();
-    let (kubectl, namespace) = (cx.kubectl(), &cx.subject.namespace);
-    let (cause, noun, command) = match kind {
-        "secret" => {
-            (MISSING_SECRET, "Secret", kubectl.command("create secret generic", &[name, "--from-file=KEY=FILE"]))
-        }
-        "configmap" => {
-            (MISSING_CONFIG_MAP, "ConfigMap", kubectl.command("create configmap", &[name, "--from-file=KEY=FILE"]))
-        }
-        _ => (MISSING_SERVICE_ACCOUNT, "service account", kubectl.command("create serviceaccount", &[name])),
-    };
-    let finding = Finding::new(cause, format!("{noun} {name} does not exist in namespace {namespace}"));
-    Some(finding.suggest(format!("correct the name in the spec, or create {noun} {name}:"), command))
-}
-
-fn missing_key(cx: &RuleContext, message: &str) -> Option<Finding> {
-    if let Some(found) =
-        pattern!(r"[Cc]ouldn't find key ([^ ]+) in (Secret|ConfigMap) (?:[^ /]+/)?([^ ]+)").captures(message)
-    {
-        let (_, [key, kind, name]) = found.extract();
-        let command = cx.kubectl().command("describe", &[&kind.to_lowercase(), name]);
-        let finding = Finding::new(MISSING_KEY, format!("{kind} {name} has no key {key}"));
-        return Some(finding.suggest(format!("add the key {key}, or use one that it has:"), command));
-    }
-    let (_, [kind, key]) =
-        pattern!(r"references non-existent (secret|config) key:? *([^ ]*)").captures(message)?.extract();
-    let kind = if kind == "secret" { "Secret" } else { "ConfigMap" };
-    let volume = capture(pattern!(r#"for volume "([^"]+)""#), message).unwrap_or("(unnamed)");
-    let finding = Finding::new(MISSING_KEY, format!("the {kind} of volume {volume} has no key {key}"));
-    Some(finding.suggest(
-        format!("add the key {key}, or correct the volume's items; to see its {kind}:"),
-        cx.describe_command(),
-    ))
-}
+pub const REFERENCE_RULES: &[Rule] = &[
+    Rule {
+        cause: MISSING_KEY,
+        inputs: REFERRING,
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["couldn't find key"]),
+        advice: Advice::FromText(missing_variable_key),
+        example: "couldn't find key token in Secret ml/api",
+    },
+    Rule {
+        cause: MISSING_KEY,
+        inputs: REFERRING,
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["references non-existent"]),
+        advice: Advice::FromText(missing_volume_key),
+        example: r#"MountVolume.SetUp failed for volume "conf" : configmap references non-existent config key: app.ini"#,
+    },
+    Rule {
+        cause: MISSING_SECRET,
+        inputs: REFERRING,
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["secret* not found"]),
+        advice: Advice::FromText(missing_secret),
+        example: r#"secret "api" not found"#,
+    },
+    Rule {
+        cause: MISSING_CONFIG_MAP,
+        inputs: REFERRING,
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["configmap* not found"]),
+        advice: Advice::FromText(missing_config_map),
+        example: r#"configmap "settings" not found"#,
+    },
+    Rule {
+        cause: MISSING_SERVICE_ACCOUNT,
+        inputs: REFERRING,
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["serviceaccount* not found"]),
+        advice: Advice::FromText(missing_account),
+        example: r#"serviceaccount "runner" not found"#,
+    },
+];
 
 /// A template that passes its owner's validation can still make an invalid pod.
-pub fn explain_invalid(evidence: &Evidence) -> Option<Finding> {
-    const SIGNS: &[&str] = &[" is invalid: ", "no priorityclass with name", "runtimeclass * not found"];
-    let detail = evidence
-        .text
-        .split_once(" is invalid: ")
-        .or_else(|| evidence.text.split_once(" is forbidden: "))
-        .map_or("", |(_, detail)| detail);
-    let finding = says(&evidence.text, SIGNS)
-        .then(|| Finding::new(INVALID, format!("the pod's spec is rejected: {}", gist(detail))))?;
-    Some(finding.quoting(evidence.clone()).advise("correct that in the pod template"))
+pub const INVALID_RULES: &[Rule] = &[Rule {
+    cause: INVALID,
+    inputs: &[Input::Admission],
+    scope: Scope::Any,
+    sign: Sign::Phrases(&[" is invalid: ", "no priorityclass with name", "runtimeclass * not found"]),
+    advice: Advice::FromText(invalid),
+    example: r#"pods "it" is forbidden: no PriorityClass with name high was found"#,
+}];
+
+fn missing_secret(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let name = missing_name("secret", evidence)?;
+    let command = cx.kubectl().command("create secret generic", &[name, "--from-file=KEY=FILE"]);
+    Some(missing_object(cx, MISSING_SECRET, &format!("Secret {name}"), command))
+}
+
+fn missing_config_map(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let name = missing_name("configmap", evidence)?;
+    let command = cx.kubectl().command("create configmap", &[name, "--from-file=KEY=FILE"]);
+    Some(missing_object(cx, MISSING_CONFIG_MAP, &format!("ConfigMap {name}"), command))
+}
+
+fn missing_account(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let name = missing_name("serviceaccount", evidence)?;
+    let command = cx.kubectl().command("create serviceaccount", &[name]);
+    Some(missing_object(cx, MISSING_SERVICE_ACCOUNT, &format!("service account {name}"), command))
+}
+
+/// The first object that the message says is missing, if it is of this kind.
+fn missing_name<'a>(kind: &str, evidence: &'a Evidence) -> Option<&'a str> {
+    let missing = pattern!(r#"\b(secret|configmap|serviceaccount)s? \\?"([^"\\]+)\\?" not found"#);
+    let (_, [found, name]) = missing.captures(&evidence.text)?.extract();
+    (found == kind).then_some(name)
+}
+
+fn missing_object(cx: &RuleContext, cause: Cause, object: &str, create: String) -> Finding {
+    Finding::new(cause, format!("{object} does not exist in namespace {}", cx.subject.namespace))
+        .suggest(format!("correct the name in the spec, or create {object}:"), create)
+}
+
+fn missing_variable_key(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let missing = pattern!(r"[Cc]ouldn't find key ([^ ]+) in (Secret|ConfigMap) (?:[^ /]+/)?([^ ]+)");
+    let (_, [key, kind, name]) = missing.captures(&evidence.text)?.extract();
+    let command = cx.kubectl().command("describe", &[&kind.to_lowercase(), name]);
+    let finding = Finding::new(MISSING_KEY, format!("{kind} {name} has no key {key}"));
+    Some(finding.suggest(format!("add the key {key}, or use one that it has:"), command))
+}
+
+fn missing_volume_key(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let missing = pattern!(r"references non-existent (secret|config) key:? *([^ ]*)");
+    let (_, [kind, key]) = missing.captures(&evidence.text)?.extract();
+    let kind = if kind == "secret" { "Secret" } else { "ConfigMap" };
+    let volume = capture(pattern!(r#"for volume "([^"]+)""#), &evidence.text).unwrap_or("(unnamed)");
+    let finding = Finding::new(MISSING_KEY, format!("the {kind} of volume {volume} has no key {key}"));
+    let advice = format!("add the key {key}, or correct the volume's items; to see its {kind}:");
+    Some(finding.suggest(advice, cx.describe_command()))
+}
+
+fn invalid(_: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let parts = evidence.text.split_once(" is invalid: ").or_else(|| evidence.text.split_once(" is forbidden: "));
+    let summary = format!("the pod's spec is rejected: {}", gist(parts.map_or("", |(_, detail)| detail)));
+    Some(Finding::new(INVALID, summary).advise("correct that in the pod template"))
 }

@@ -1,7 +1,10 @@
 //! What training jobs run out of, and ranks that lose each other.
 
-use crate::rules::log::Log;
-use crate::rules::{Cause, Fallback, Finding, Retry, RuleContext, Stage, Wait};
+use super::runtime;
+use crate::rules::log::{Line, Log, Window};
+use crate::rules::{
+    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+};
 use crate::text::Phrases;
 
 pub const ALL: &[Cause] = &[GPU_OUT_OF_MEMORY, SHM_EXHAUSTED, PEER_LOST];
@@ -39,6 +42,59 @@ pub const PEER_LOST: Cause = Cause {
     remedy: "Diagnose the whole job: the rank that failed first has the cause.",
 };
 
+/// These kill a rank in ways that its peers, and NCCL itself, report as a lost connection.
+pub const EXHAUSTION_RULES: &[Rule] = &[
+    Rule {
+        cause: SHM_EXHAUSTED,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Line(|log, window| exhaustion(log, window, SHM_SIGNS)),
+        advice: Advice::Fixed {
+            summary: "{who} ran out of shared memory in /dev/shm",
+            next: "mount an emptyDir with `medium: Memory` at /dev/shm, or use fewer loader workers",
+        },
+        example: "RuntimeError: DataLoader worker (pid 7) is killed by signal: Bus error.",
+    },
+    Rule {
+        cause: GPU_OUT_OF_MEMORY,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Line(|log, window| exhaustion(log, window, GPU_SIGNS)),
+        advice: Advice::Fixed {
+            summary: "{who} ran out of GPU memory",
+            next: "use a smaller batch or model, lower precision or a larger GPU; raising the memory limit will not help",
+        },
+        example: "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB",
+    },
+];
+
+pub const PEER_RULES: &[Rule] = &[
+    Rule {
+        cause: PEER_LOST,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Line(lost_contact),
+        advice: Advice::FromText(peer_lost),
+        example: "[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7)",
+    },
+    Rule {
+        cause: SHM_EXHAUSTED,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Line(|log, window| killed_worker(log, window).filter(|line| line.says(&["sigbus"]))),
+        advice: Advice::FromText(worker_bus_error),
+        example: "traceback : Signal 7 (SIGBUS) received by PID 70",
+    },
+    Rule {
+        cause: runtime::APP_ERROR,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Line(killed_worker),
+        advice: Advice::FromText(worker_killed),
+        example: "traceback : Signal 9 (SIGKILL) received by PID 70",
+    },
+];
+
 const GPU_SIGNS: Phrases = &[
     "cuda out of memory",
     "hip out of memory",
@@ -63,7 +119,10 @@ const GPU_SIGNS: Phrases = &[
     "would exceed memory (size=",
 ];
 const SHM_SIGNS: Phrases = &[
-    "out of shared memory",
+    // PostgreSQL's bare "out of shared memory" is about its lock table.
+    "are out of shared memory",
+    "ran out of shared memory",
+    "out of shared memory*shm",
     "insufficient shared memory",
     "unable to write to file </torch_",
     "unable to allocate shared memory",
@@ -108,36 +167,25 @@ pub const PEER_SIGNS: Phrases = &[
 /// These say that a peer is gone only when the code that talks to peers raised them.
 const SOCKET_SIGNS: Phrases = &["connection reset", "connection refused", "broken pipe", "timed out", "*timeout*"];
 
-/// These kill a rank in ways that its peers, and NCCL itself, report as a lost connection.
-pub fn explain_exhaustion(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let is_consequence = log.in_ending(PEER_SIGNS).is_some() || log.in_ending(&["dataloader worker*"]).is_some();
-    let find = |signs| if is_consequence { log.anywhere(signs) } else { log.in_ending(signs) };
-    // PostgreSQL's "out of shared memory" is about its lock table.
-    if let Some(line) = find(SHM_SIGNS).filter(|line| !line.says(&["error:  out of shared memory"])) {
-        let finding = Finding::new(SHM_EXHAUSTED, format!("{} ran out of shared memory in /dev/shm", cx.who()));
-        return Some(
-            finding
-                .quoting(log.evidence(line))
-                .advise("mount an emptyDir with `medium: Memory` at /dev/shm, or use fewer loader workers"),
-        );
-    }
-    let line = find(GPU_SIGNS)?;
-    let finding =
-        Finding::new(GPU_OUT_OF_MEMORY, format!("{} ran out of GPU memory", cx.who())).quoting(log.evidence(line));
-    Some(finding.advise(
-        "use a smaller batch or model, lower precision or a larger GPU; raising the memory limit will not help",
-    ))
+/// Once other workers have reported the loss, the cause can lie far up the log.
+fn exhaustion(log: &Log, window: Window, signs: Phrases) -> Option<&Line> {
+    let is_consequence = log.find(window, PEER_SIGNS).or_else(|| log.find(window, &["dataloader worker*"])).is_some();
+    log.find(if is_consequence { Window::Anywhere } else { window }, signs)
 }
 
-pub fn explain_lost_peer(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let line = match log.final_error().filter(|line| line.exception().is_some()) {
-        Some(raised) if raised.says(SOCKET_SIGNS) && log.was_raised_in(&["torch/distributed/", "horovod/"]) => raised,
+fn lost_contact(log: &Log, window: Window) -> Option<&Line> {
+    match log.final_error().filter(|line| line.exception().is_some()) {
+        Some(raised) if raised.says(SOCKET_SIGNS) && log.was_raised_in(&["torch/distributed/", "horovod/"]) => {
+            Some(raised)
+        }
         // Another rank in the same container may have raised the error that started it.
-        Some(raised) if !raised.says(PEER_SIGNS) && !raised.says(&["*nccl*", "distbackenderror"]) => return None,
-        _ => log.in_ending(PEER_SIGNS)?,
-    };
-    let finding =
-        Finding::new(PEER_LOST, format!("{} lost contact with another rank", cx.who())).quoting(log.evidence(line));
+        Some(raised) if !raised.says(PEER_SIGNS) && !raised.says(&["*nccl*", "distbackenderror"]) => None,
+        _ => log.find(window, PEER_SIGNS),
+    }
+}
+
+fn peer_lost(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
+    let finding = Finding::new(PEER_LOST, format!("{} lost contact with another rank", cx.who()));
     let workload =
         cx.pod.and_then(|pod| cx.snapshot.top_owner(&pod.metadata)).filter(|owner| owner.known_kind().is_some());
     let target = workload.map_or("pods".to_owned(), |owner| format!("{}/{}", owner.noun(), owner.name));
@@ -145,17 +193,19 @@ pub fn explain_lost_peer(cx: &RuleContext, log: &Log) -> Option<Finding> {
 }
 
 /// torchrun exits with 1 whatever happened, and only its summary shows that a worker died by a signal.
-pub fn explain_killed_worker(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let line = log.in_ending(&["signal 9 (sigkill) received", "signal 7 (sigbus) received"])?;
-    let finding = match line.says(&["sigbus"]) {
-        true => {
-            Finding::new(SHM_EXHAUSTED, format!("a worker of {} died of SIGBUS, as when /dev/shm is full", cx.who()))
-                .advise("mount an emptyDir with `medium: Memory` at /dev/shm")
-        }
-        false => Finding::new(super::runtime::APP_ERROR, format!("a worker of {} was ended by SIGKILL", cx.who()))
-            .suggest("the sender is most often the OOM killer, so try more memory; for the log:", cx.logs_command()),
-    };
-    log.final_error()
-        .is_none_or(|error| error.exception().is_none())
-        .then(|| finding.likely().quoting(log.evidence(line)))
+fn killed_worker(log: &Log, window: Window) -> Option<&Line> {
+    let has_no_exception = log.final_error().is_none_or(|error| error.exception().is_none());
+    log.find(window, &["signal 9 (sigkill) received", "signal 7 (sigbus) received"]).filter(|_| has_no_exception)
+}
+
+fn worker_bus_error(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
+    let summary = format!("a worker of {} died of SIGBUS, as when /dev/shm is full", cx.who());
+    Some(Finding::new(SHM_EXHAUSTED, summary).likely().advise("mount an emptyDir with `medium: Memory` at /dev/shm"))
+}
+
+fn worker_killed(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
+    let finding = Finding::new(runtime::APP_ERROR, format!("a worker of {} was ended by SIGKILL", cx.who())).likely();
+    Some(
+        finding.suggest("the sender is most often the OOM killer, so try more memory; for the log:", cx.logs_command()),
+    )
 }

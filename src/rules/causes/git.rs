@@ -1,8 +1,9 @@
 //! Clones and fetches that fail.
 
-use crate::rules::log::{Line, Log};
+use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, SERVER_FAULT};
-use crate::rules::{Cause, Fallback, Finding, Retry, RuleContext, Stage, Wait};
+use crate::rules::scope::GIT_ERRORS;
+use crate::rules::{Advice, Cause, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait};
 use crate::text::{Phrases, capture, pattern};
 
 pub const ALL: &[Cause] = &[AUTH, REPO_NOT_FOUND, REF_NOT_FOUND, NETWORK];
@@ -51,40 +52,49 @@ pub const NETWORK: Cause = Cause {
     remedy: "Check the host name, DNS, proxy and egress rules.",
 };
 
-/// Wordings that only git and its wrappers use. The first match decides, because git follows a
-/// precise error with vaguer ones: "Repository not found", then "Authentication failed".
-const WORDINGS: &[(Cause, Phrases)] = &[
-    (
-        REF_NOT_FOUND,
-        &[
+/// git follows a precise error with vaguer ones: "Repository not found", then "Authentication failed". The wordings
+/// that only git and its wrappers use come first.
+pub const RULES: &[Rule] = &[
+    Rule {
+        cause: REF_NOT_FOUND,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[
             "couldn't find remote ref",
             "remote branch * not found",
             "did not match any file(s) known to git",
             "not our ref",
             "reference is not a tree",
-            "fatal: *unknown revision",
+            "fatal: *unknown revision or path",
             "request for unadvertised object",
-            "fatal: invalid reference",
-        ],
-    ),
-    (
-        REPO_NOT_FOUND,
-        &[
+            "fatal: invalid reference: ",
+        ]),
+        advice: Advice::FromLog(missing_ref),
+        example: "fatal: Remote branch v9 not found in upstream origin",
+    },
+    Rule {
+        cause: REPO_NOT_FOUND,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[
             "remote: repository not found",
-            "error: repository not found",
-            "fatal: repository * not found",
-            "fatal: repository * does not exist",
+            "fatal: repository '*' not found",
+            "fatal: repository '*' does not exist",
             "does not appear to be a git repository",
             "project you were looking for could not be found",
             "repository not exported",
             "tf401019",
-            "requested repository * not found",
-        ],
-    ),
-    (
-        AUTH,
-        &[
-            "fatal: authentication failed",
+            "requested repository \"*\" not found",
+        ]),
+        advice: Advice::FromLog(missing_repository),
+        example: "fatal: repository 'https://git.example/a.git/' not found",
+    },
+    Rule {
+        cause: AUTH,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[
+            "fatal: authentication failed for '",
             "could not read username for",
             "could not read password for",
             "remote: invalid username or",
@@ -92,89 +102,111 @@ const WORDINGS: &[(Cause, Phrases)] = &[
             "access to repository not granted",
             "support for password authentication was removed",
             "failed to fetch requested repository * with provided credentials",
-        ],
-    ),
-    (NETWORK, &["fatal: early eof", "error: rpc failed", "remote end hung up unexpectedly"]),
+        ]),
+        advice: Advice::FromLog(refused),
+        example: "fatal: Authentication failed for 'https://git.example/a.git/'",
+    },
+    Rule {
+        cause: NETWORK,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["fatal: early eof", "error: rpc failed;", "remote end hung up unexpectedly"]),
+        advice: Advice::FromLog(unreachable),
+        example: "fatal: early EOF",
+    },
+    Rule {
+        cause: AUTH,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Git,
+        sign: Sign::Line(|log, window| beside_failed_transfer(log, window, &[REFUSALS])),
+        advice: Advice::FromLog(refused),
+        example: "git@git.example: Permission denied (publickey).\nfatal: Could not read from remote repository.",
+    },
+    Rule {
+        cause: REPO_NOT_FOUND,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Git,
+        sign: Sign::Line(|log, window| beside_failed_transfer(log, window, &[NO_REPOSITORY])),
+        advice: Advice::FromLog(missing_repository),
+        example: "ERROR: Repository not found.\nfatal: Could not read from remote repository.",
+    },
+    Rule {
+        cause: REF_NOT_FOUND,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Git,
+        sign: Sign::Line(|log, window| beside_failed_transfer(log, window, &[&["reference not found"]])),
+        advice: Advice::FromLog(missing_ref),
+        example: "failed to clone: reference not found",
+    },
+    // go-git's error, after whatever its caller calls the step.
+    Rule {
+        cause: REF_NOT_FOUND,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["revision*: reference not found", "checkout*: reference not found"]),
+        advice: Advice::FromLog(missing_ref),
+        example: "cannot resolve revision v9: reference not found",
+    },
+    Rule {
+        cause: NETWORK,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Git,
+        sign: Sign::Line(|log, window| beside_failed_transfer(log, window, &[CERTIFICATE_FAULT])),
+        advice: Advice::FromLog(untrusted),
+        example: "fatal: unable to access 'https://git.example/a.git/': SSL certificate problem: self-signed certificate",
+    },
+    Rule {
+        cause: NETWORK,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Git,
+        sign: Sign::Line(|log, window| beside_failed_transfer(log, window, &[NETWORK_FAULT, SERVER_FAULT, BROKEN_OFF])),
+        advice: Advice::FromLog(unreachable),
+        example: "fatal: unable to connect to git.example:\ngit.example[0: 192.0.2.1]: errno=Connection refused",
+    },
 ];
 
-/// What git prints around an error of curl, ssh or go-git, whose wording alone could be about anything.
-const TRANSPORT_FAILED: Phrases = &[
-    "fatal: unable to access",
-    "fatal: unable to connect",
-    "fatal: unable to look up",
-    "fatal: read error",
-    "could not read from remote repository",
-    "git-upload-pack",
+/// Other programs say these too, so they count only where git runs.
+const TRANSFER_FAILED: Phrases = &[
+    "fatal: read error:",
     "failed to clone",
     "unable to clone",
     "error cloning",
-    "error fetching git",
-    "error syncing repo",
-    "git clone*exit status",
-    "git fetch*exit status",
-    "git ls-remote*exit status",
-    "run(git *deadline exceeded",
-    "gitcommanderror",
-    "artifact git*failed to load",
-    "resolve revision",
-    "failed to checkout",
     "failed to list refs",
     "unable to list remote",
 ];
-const TRANSPORT_WORDINGS: &[(Cause, Phrases)] = &[
-    (
-        AUTH,
-        &[
-            "permission denied (",
-            "host key verification failed",
-            "returned error: 401",
-            "returned error: 403",
-            "unable to authenticate",
-            "authentication required",
-            "authorization failed",
-            "knownhosts:",
-            "load key *: ",
-            "no user exists for uid",
-        ],
-    ),
-    (REPO_NOT_FOUND, &["repository not found", "returned error: 404", "url rejected", "bad/illegal format"]),
-    (REF_NOT_FOUND, &["reference not found"]),
-    (NETWORK, CERTIFICATE_FAULT),
-    (NETWORK, NETWORK_FAULT),
-    (NETWORK, SERVER_FAULT),
-    (
-        NETWORK,
-        &[
-            "unavailable",
-            "maintenance",
-            "deadline exceeded",
-            "connection closed",
-            "kex_exchange_identification",
-            "gnutls",
-            "ssl_",
-            "empty reply",
-            "fatal: unable to connect",
-            "fatal: read error",
-            "unexpected eof",
-        ],
-    ),
+const REFUSALS: Phrases = &[
+    "permission denied (",
+    "host key verification failed",
+    "returned error: 401",
+    "returned error: 403",
+    "unable to authenticate",
+    "authentication required",
+    "authorization failed",
+    "knownhosts:",
+    "load key *: ",
+    "no user exists for uid",
+];
+const NO_REPOSITORY: Phrases = &["repository not found", "returned error: 404", "url rejected", "bad/illegal format"];
+const BROKEN_OFF: Phrases = &[
+    "unavailable",
+    "maintenance",
+    "deadline exceeded",
+    "connection closed",
+    "kex_exchange_identification",
+    "gnutls",
+    "ssl_",
+    "empty reply",
+    "]: errno=",
+    "fatal: read error",
+    "unexpected eof",
 ];
 
-pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let first_of = |wordings: &[(Cause, Phrases)]| {
-        wordings.iter().find_map(|(cause, phrases)| {
-            // Other clients in the same container can fail on the network too, so git's own line is preferred.
-            let own = log.in_ending(TRANSPORT_FAILED).filter(|line| line.says(phrases));
-            Some((*cause, own.or_else(|| log.in_ending(phrases))?))
-        })
-    };
-    let (cause, line) =
-        first_of(WORDINGS).or_else(|| log.in_ending(TRANSPORT_FAILED).and_then(|_| first_of(TRANSPORT_WORDINGS)))?;
-    // A transfer also breaks off when the disk fills.
-    if cause == NETWORK && log.in_ending(&["no space left on device", "disk quota exceeded"]).is_some() {
-        return None;
-    }
-    Some(advise(cx, log, cause, line).quoting(log.evidence(line)))
+/// An error of curl, ssh or go-git could be about anything, so it counts only if a transfer is said to have failed.
+fn beside_failed_transfer<'a>(log: &'a Log, window: Window, groups: &[Phrases]) -> Option<&'a Line> {
+    let failures = [GIT_ERRORS, TRANSFER_FAILED].into_iter().filter_map(|phrases| log.find(window, phrases));
+    let own = failures.max_by_key(|line| line.index)?;
+    // Other clients in the same container can fail on the network too, so git's own line is preferred.
+    groups.iter().find_map(|phrases| if own.says(phrases) { Some(own) } else { log.find(window, phrases) })
 }
 
 /// Whether git says that it was given a commit where it takes only a branch or a tag.
@@ -193,53 +225,65 @@ pub fn is_whole_commit(commit: &str) -> bool {
     matches!(commit.len(), 40 | 64)
 }
 
-fn advise(cx: &RuleContext, log: &Log, cause: Cause, line: &Line) -> Finding {
-    let url = repository_url(cx, log, line);
-    let repository = url.unwrap_or("the repository");
-    let list_refs = |finding: Finding, advice: &str| match url {
+fn missing_ref(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
+    let named = pattern!(
+        r"remote ref ([^ \\]+)|Remote branch ([^ ]+)|pathspec '([^']+)'|not our ref ([0-9a-f]+)|(?:tree|reference): ([^ ]+)"
+    );
+    let name = capture(named, &line.text).unwrap_or("(unnamed)");
+    let finding = Finding::new(REF_NOT_FOUND, format!("{} has no branch or tag {name}", repository(cx, log, line)));
+    Some(match takes_commit_for_branch(&line.text) {
+        true => finding
+            .retry(Retry::Futile("`git clone --branch` takes no commit"))
+            .advise("name a branch or a tag, or fetch the commit and check it out instead"),
+        false => list_refs(finding, repository_url(cx, log, line), "push that ref, or use one that exists"),
+    })
+}
+
+fn missing_repository(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
+    let summary = format!("{} does not exist, or is hidden from these credentials", repository(cx, log, line));
+    let advice = "check the URL, and that the clone's credentials may read it";
+    Some(list_refs(Finding::new(REPO_NOT_FOUND, summary), repository_url(cx, log, line), advice))
+}
+
+fn refused(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
+    let repository = repository(cx, log, line);
+    if line.says(&["host key", "knownhosts"]) {
+        let finding = Finding::new(AUTH, format!("ssh does not trust the host of {repository}"));
+        return Some(finding.advise("add the server's key to the known_hosts that the clone uses"));
+    }
+    let finding = Finding::new(AUTH, format!("git could not authenticate to {repository}"));
+    Some(match log.lines().iter().rev().find(|line| line.says(&["load key *: ", "permissions * are too open"])) {
+        Some(key) => finding
+            .supported_by(log.evidence(key))
+            .advise("ssh ignored the key: mount it whole, with mode 0400 or 0600"),
+        None => finding.advise("give the clone a token or key that is valid and may read this repository"),
+    })
+}
+
+fn untrusted(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
+    let summary = format!("git does not trust the certificate of {}", repository(cx, log, line));
+    let finding = Finding::new(NETWORK, summary).retry(Retry::Futile("the certificate is still not trusted"));
+    Some(finding.advise("mount the server's CA, and point GIT_SSL_CAINFO at it"))
+}
+
+fn unreachable(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
+    // A transfer also breaks off when the disk fills.
+    if log.in_ending(&["no space left on device", "disk quota exceeded"]).is_some() {
+        return None;
+    }
+    let finding = Finding::new(NETWORK, format!("git could not reach {}", repository(cx, log, line)));
+    Some(finding.advise("check that the git server is up, and the pod's DNS, proxy and network policies"))
+}
+
+fn list_refs(finding: Finding, url: Option<&str>, advice: &str) -> Finding {
+    match url {
         Some(url) => finding.suggest(format!("{advice}:"), format!("git ls-remote -- {}", crate::kubectl::quote(url))),
         None => finding.advise(advice),
-    };
-    match cause {
-        _ if cause == REF_NOT_FOUND => {
-            let named = pattern!(
-                r"remote ref ([^ \\]+)|Remote branch ([^ ]+)|pathspec '([^']+)'|not our ref ([0-9a-f]+)|(?:tree|reference): ([^ ]+)"
-            );
-            let name = capture(named, &line.text).unwrap_or("(unnamed)");
-            let finding = Finding::new(cause, format!("{repository} has no branch or tag {name}"));
-            match takes_commit_for_branch(&line.text) {
-                true => finding
-                    .retry(Retry::Futile("`git clone --branch` takes no commit"))
-                    .advise("name a branch or a tag, or fetch the commit and check it out instead"),
-                false => list_refs(finding, "push that ref, or use one that exists"),
-            }
-        }
-        _ if cause == REPO_NOT_FOUND => {
-            let finding =
-                Finding::new(cause, format!("{repository} does not exist, or is hidden from these credentials"));
-            list_refs(finding, "check the URL, and that the clone's credentials may read it")
-        }
-        _ if cause == AUTH && line.says(&["host key", "knownhosts"]) => {
-            Finding::new(cause, format!("ssh does not trust the host of {repository}"))
-                .advise("add the server's key to the known_hosts that the clone uses")
-        }
-        _ if cause == AUTH => {
-            let finding = Finding::new(cause, format!("git could not authenticate to {repository}"));
-            match log.lines().iter().rev().find(|line| line.says(&["load key *: ", "permissions * are too open"])) {
-                Some(key) => finding
-                    .supported_by(log.evidence(key))
-                    .advise("ssh ignored the key: mount it whole, with mode 0400 or 0600"),
-                None => finding.advise("give the clone a token or key that is valid and may read this repository"),
-            }
-        }
-        _ if line.says(CERTIFICATE_FAULT) => {
-            Finding::new(cause, format!("git does not trust the certificate of {repository}"))
-                .retry(Retry::Futile("the certificate is still not trusted"))
-                .advise("mount the server's CA, and point GIT_SSL_CAINFO at it")
-        }
-        _ => Finding::new(cause, format!("git could not reach {repository}"))
-            .advise("check that the git server is up, and the pod's DNS, proxy and network policies"),
     }
+}
+
+fn repository<'a>(cx: &RuleContext<'a>, log: &'a Log, line: &'a Line) -> &'a str {
+    repository_url(cx, log, line).unwrap_or("the repository")
 }
 
 fn repository_url<'a>(cx: &RuleContext<'a>, log: &'a Log, line: &'a Line) -> Option<&'a str> {

@@ -1,11 +1,13 @@
 //! Images that cannot be pulled or run.
 
-use super::node;
+use super::{explain, unknown};
 use crate::k8s::Waiting;
-use crate::rules::causes::unknown;
-use crate::rules::log::Log;
+use crate::rules::log::Window;
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, SERVER_FAULT};
-use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
+use crate::rules::{
+    Advice, Cause, Evidence, Fallback, Finding, Input, Pull, Reading, Retry, Rule, RuleContext, Scope, Sign, Stage,
+    Wait,
+};
 use crate::text::{Phrases, capture, pattern, says};
 
 pub const ALL: &[Cause] =
@@ -120,14 +122,22 @@ pub const WAITING_REASONS: &[&str] = &[
     "SignatureValidationFailed",
 ];
 
-/// The first match decides. An error names the step that failed before its cause, so "failed to
-/// authorize: ... i/o timeout" is an outage; and when several credentials are tried, the one that
-/// got in and found no such tag outranks the refusal of the others.
-const WORDINGS: &[(Cause, Phrases)] = &[
-    (NEVER_PULL, &["pull policy of never", "errimageneverpull"]),
-    (
-        INVALID_NAME,
-        &[
+/// An error names the step that failed before its cause, so "failed to authorize: ... i/o timeout" is an outage. When
+/// several credentials are tried, the one that got in and found no such tag outranks the refusal of the others.
+pub const PULL_RULES: &[Rule] = &[
+    Rule {
+        cause: NEVER_PULL,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["pull policy of never", "errimageneverpull"]),
+        advice: Advice::FromPull(never_pull),
+        example: r#"Container image "reg.example/app:1" is not present with pull policy of Never"#,
+    },
+    Rule {
+        cause: INVALID_NAME,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[
             "invalid reference format",
             "couldn't parse image",
             "must be lowercase",
@@ -136,37 +146,71 @@ const WORDINGS: &[(Cause, Phrases)] = &[
             "short name mode is enforcing",
             "short-name *did not resolve",
             "short-name resolution enforced",
-        ],
-    ),
-    (
-        WRONG_PLATFORM,
-        &[
+        ]),
+        advice: Advice::FromPull(invalid_name),
+        example: "couldn't parse image name: invalid reference format",
+    },
+    Rule {
+        cause: WRONG_PLATFORM,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[
             "no match for platform",
             "no matching manifest for",
             "no image found in * for architecture",
             "cannot be used on this platform",
-        ],
-    ),
-    (
-        RATE_LIMITED,
-        &[
+        ]),
+        advice: Advice::FromPull(|cx, pull| wrong_platform(cx, pull.image)),
+        example: "no match for platform in manifest: not found",
+    },
+    Rule {
+        cause: RATE_LIMITED,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["pull qps exceeded"]),
+        advice: Advice::FromPull(throttled),
+        example: "pull QPS exceeded",
+    },
+    Rule {
+        cause: RATE_LIMITED,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[
             "toomanyrequests*",
             "too many requests",
             "rate limit*",
             "rate exceeded",
-            "pull qps exceeded",
             "data limit exceeded",
             "quota exceeded for quota metric",
             "over the account limit",
             "status: 429",
             "status code 429",
             "status code: 429",
-        ],
-    ),
-    (TLS, CERTIFICATE_FAULT),
-    (
-        PULL_FAILED,
-        &[
+        ]),
+        advice: Advice::FromPull(rate_limited),
+        example: "toomanyrequests: You have reached your pull rate limit",
+    },
+    Rule {
+        cause: TLS,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["server gave http response to https client", "does not look like a tls handshake"]),
+        advice: Advice::FromPull(plain_http),
+        example: "http: server gave HTTP response to HTTPS client",
+    },
+    Rule {
+        cause: TLS,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Phrases(CERTIFICATE_FAULT),
+        advice: Advice::FromPull(untrusted),
+        example: "x509: certificate signed by unknown authority",
+    },
+    Rule {
+        cause: PULL_FAILED,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[
             "source image rejected",
             "signaturevalidationfailed",
             "rejected by policy",
@@ -181,12 +225,24 @@ const WORDINGS: &[(Cause, Phrases)] = &[
             "failed to register layer",
             "unsupported media type",
             "max depth exceeded",
-        ],
-    ),
-    (UNREACHABLE, &["unexpected media type text/html", "invalid character '<'"]),
-    (
-        NOT_FOUND,
-        &[
+        ]),
+        advice: Advice::FromPull(rejected),
+        example: "Source image rejected: A signature was required, but no signature exists",
+    },
+    // A proxy's page, in place of the registry's answer.
+    Rule {
+        cause: UNREACHABLE,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["unexpected media type text/html", "invalid character '<'"]),
+        advice: Advice::FromPull(unreachable),
+        example: "code = NotFound desc = unexpected media type text/html for sha256:0a1b: not found",
+    },
+    Rule {
+        cause: NOT_FOUND,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[
             "manifest unknown",
             "name unknown",
             "blob unknown",
@@ -197,25 +253,23 @@ const WORDINGS: &[(Cause, Phrases)] = &[
             "not known to",
             "does not exist in the registry",
             "artifact *not found",
-        ],
-    ),
-    (UNREACHABLE, NETWORK_FAULT),
-    (UNREACHABLE, SERVER_FAULT),
-    (
-        UNREACHABLE,
-        &[
-            "deadline exceeded",
-            "context canceled",
-            "registry is unavailable",
-            "registryunavailable",
-            "short read",
-            "unexpected eof",
-            "request canceled",
-        ],
-    ),
-    (
-        AUTH,
-        &[
+        ]),
+        advice: Advice::FromPull(not_found),
+        example: "reading manifest 1 in reg.example/app: manifest unknown",
+    },
+    Rule {
+        cause: UNREACHABLE,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Groups(&[NETWORK_FAULT, SERVER_FAULT, INTERRUPTED]),
+        advice: Advice::FromPull(unreachable),
+        example: "failed to authorize: dial tcp 192.0.2.1:443: i/o timeout",
+    },
+    Rule {
+        cause: AUTH,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[
             "unauthorized*",
             "forbidden*",
             "*denied*",
@@ -233,9 +287,42 @@ const WORDINGS: &[(Cause, Phrases)] = &[
             "status code 403",
             "status: 401",
             "status: 403",
-        ],
-    ),
-    (NOT_FOUND, &["not found", "status code 404", "status: 404"]),
+        ]),
+        advice: Advice::FromPull(refused),
+        example: "failed to authorize: 401 Unauthorized",
+    },
+    Rule {
+        cause: NOT_FOUND,
+        inputs: &[Input::Pull],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["not found", "status code 404", "status: 404"]),
+        advice: Advice::FromPull(not_found),
+        example: "reg.example/app:1: not found",
+    },
+];
+
+/// A single-platform image pulls anywhere, and only fails once it runs.
+pub const PLATFORM_RULES: &[Rule] = &[Rule {
+    cause: WRONG_PLATFORM,
+    inputs: &[Input::Log(Window::FinalError), Input::Start],
+    scope: Scope::Any,
+    sign: Sign::Phrases(&[
+        "exec format error",
+        "cpu does not support x86-64-v*",
+        "does not match the host operating system",
+    ]),
+    advice: Advice::FromText(foreign_binary),
+    example: "exec /usr/local/bin/python: exec format error",
+}];
+
+const INTERRUPTED: Phrases = &[
+    "deadline exceeded",
+    "context canceled",
+    "registry is unavailable",
+    "registryunavailable",
+    "short read",
+    "unexpected eof",
+    "request canceled",
 ];
 
 /// The kubelet's own throttle and an interrupted pull say nothing about the image.
@@ -269,12 +356,11 @@ pub fn explain_latest_pull(cx: &RuleContext) -> Option<Finding> {
 /// Explains a pull error from any runtime. Without `image`, it is taken from the message.
 pub fn explain_pull(cx: &RuleContext, image: Option<&str>, evidence: &Evidence) -> Option<Finding> {
     let image = image.or_else(|| capture(pattern!(r#"image \\?"([^"\\]+)"#), &evidence.text)).unwrap_or("(unnamed)");
-    let finding = node::explain_full_disk(cx, evidence)
-        .or_else(|| Some(advise(cx, classify(&evidence.text, image)?, image, &evidence.text)))?;
-    Some(finding.quoting(evidence.clone()))
+    let pull = Pull { image, registry: registry_of(image), evidence, wording: wording(&evidence.text, image) };
+    explain(cx, Reading::Pull(&pull))
 }
 
-fn classify(message: &str, image: &str) -> Option<Cause> {
+fn wording(message: &str, image: &str) -> String {
     // CRI-O appends its attempt to pull the image as an artifact, and puts its mirrors' errors first.
     let message = message.split_once("; artifact err:").map_or(message, |(pull, _)| pull);
     let (mirrors, primary) = message
@@ -288,8 +374,7 @@ fn classify(message: &str, image: &str) -> Option<Cause> {
     let is_name =
         |word: &&str| word.contains("://") || word.contains(image) || (word.contains('/') && word.contains(repository));
     let mask = |word| if is_name(&word) { if word.ends_with("\":") { "name\":" } else { "name" } } else { word };
-    let words = decisive.split_whitespace().map(mask).collect::<Vec<_>>().join(" ");
-    WORDINGS.iter().find(|(_, phrases)| says(&words, phrases)).map(|(cause, _)| *cause)
+    decisive.split_whitespace().map(mask).collect::<Vec<_>>().join(" ")
 }
 
 pub fn registry_of(image: &str) -> &str {
@@ -300,47 +385,52 @@ pub fn registry_of(image: &str) -> &str {
         .unwrap_or("docker.io")
 }
 
-fn advise(cx: &RuleContext, cause: Cause, image: &str, message: &str) -> Finding {
-    let registry = registry_of(image);
-    let finding = |summary: String| Finding::new(cause, summary);
-    match cause {
-        _ if cause == NOT_FOUND => correct_image(
-            cx,
-            finding(format!("image {image} does not exist")),
-            "push that tag, or correct the reference",
-        ),
-        _ if cause == INVALID_NAME => correct_image(
-            cx,
-            finding(format!("{image} is not a usable image reference")),
-            "write it as REGISTRY/REPOSITORY:TAG",
-        ),
-        _ if cause == AUTH => refused(cx, image, message),
-        _ if cause == RATE_LIMITED && says(message, &["pull qps"]) => {
-            finding(format!("the kubelet is throttling its pull of {image}"))
-                .advise("wait; if it keeps happening, raise the kubelet's registryPullQPS")
-        }
-        _ if cause == RATE_LIMITED => finding(format!("{registry} is rate-limiting the pull of {image}")).suggest(
-            "the kubelet keeps trying (a pull secret or a mirror avoids the limit); to wait for it:",
-            wait_command(cx),
-        ),
-        _ if cause == UNREACHABLE => finding(format!("the node cannot reach {registry} to pull {image}")).advise(
-            format!("check that {registry} is spelled right and up, and the node's DNS, proxy and egress rules"),
-        ),
-        _ if cause == TLS && says(message, &["http response", "does not look like"]) => finding(format!(
-            "{registry} speaks plain HTTP, and the node insists on TLS"
-        ))
-        .advise(format!("serve {registry} over TLS, or list it as insecure in the nodes' runtime configuration")),
-        _ if cause == TLS => {
-            finding(format!("the node does not accept the certificate of {registry}")).advise(format!(
-                "add the CA of {registry} to the nodes' trust store, or fix its certificate; a pull secret cannot help"
-            ))
-        }
-        _ if cause == NEVER_PULL => finding(format!("image {image} is not on the node, and imagePullPolicy is Never"))
-            .advise("load the image onto the node, or set imagePullPolicy: IfNotPresent"),
-        _ if cause == WRONG_PLATFORM => wrong_platform(cx, image),
-        _ => finding(format!("the node rejected image {image}"))
-            .advise("push the image again in a form that the node's runtime and policy accept"),
-    }
+fn not_found(cx: &RuleContext, Pull { image, .. }: &Pull) -> Finding {
+    let finding = Finding::new(NOT_FOUND, format!("image {image} does not exist"));
+    correct_image(cx, finding, "push that tag, or correct the reference")
+}
+
+fn invalid_name(cx: &RuleContext, Pull { image, .. }: &Pull) -> Finding {
+    let finding = Finding::new(INVALID_NAME, format!("{image} is not a usable image reference"));
+    correct_image(cx, finding, "write it as REGISTRY/REPOSITORY:TAG")
+}
+
+fn throttled(_: &RuleContext, Pull { image, .. }: &Pull) -> Finding {
+    Finding::new(RATE_LIMITED, format!("the kubelet is throttling its pull of {image}"))
+        .advise("wait; if it keeps happening, raise the kubelet's registryPullQPS")
+}
+
+fn rate_limited(cx: &RuleContext, Pull { image, registry, .. }: &Pull) -> Finding {
+    Finding::new(RATE_LIMITED, format!("{registry} is rate-limiting the pull of {image}")).suggest(
+        "the kubelet keeps trying (a pull secret or a mirror avoids the limit); to wait for it:",
+        wait_command(cx),
+    )
+}
+
+fn unreachable(_: &RuleContext, Pull { image, registry, .. }: &Pull) -> Finding {
+    Finding::new(UNREACHABLE, format!("the node cannot reach {registry} to pull {image}"))
+        .advise(format!("check that {registry} is spelled right and up, and the node's DNS, proxy and egress rules"))
+}
+
+fn plain_http(_: &RuleContext, Pull { registry, .. }: &Pull) -> Finding {
+    Finding::new(TLS, format!("{registry} speaks plain HTTP, and the node insists on TLS"))
+        .advise(format!("serve {registry} over TLS, or list it as insecure in the nodes' runtime configuration"))
+}
+
+fn untrusted(_: &RuleContext, Pull { registry, .. }: &Pull) -> Finding {
+    Finding::new(TLS, format!("the node does not accept the certificate of {registry}")).advise(format!(
+        "add the CA of {registry} to the nodes' trust store, or fix its certificate; a pull secret cannot help"
+    ))
+}
+
+fn never_pull(_: &RuleContext, Pull { image, .. }: &Pull) -> Finding {
+    Finding::new(NEVER_PULL, format!("image {image} is not on the node, and imagePullPolicy is Never"))
+        .advise("load the image onto the node, or set imagePullPolicy: IfNotPresent")
+}
+
+fn rejected(_: &RuleContext, Pull { image, .. }: &Pull) -> Finding {
+    Finding::new(PULL_FAILED, format!("the node rejected image {image}"))
+        .advise("push the image again in a form that the node's runtime and policy accept")
 }
 
 fn wait_command(cx: &RuleContext) -> String {
@@ -358,10 +448,9 @@ fn correct_image(cx: &RuleContext, finding: Finding, advice: &str) -> Finding {
     }
 }
 
-fn refused(cx: &RuleContext, image: &str, message: &str) -> Finding {
-    let registry = registry_of(image);
+fn refused(cx: &RuleContext, Pull { image, registry, evidence, .. }: &Pull) -> Finding {
     let mut finding = match says(
-        message,
+        &evidence.text,
         &["does not exist or may require", "or it may not exist", "requested access to the resource is denied"],
     ) {
         true => Finding::new(AUTH, format!("{registry} refused {image}: it is private, or does not exist"))
@@ -401,19 +490,8 @@ fn wrong_platform(cx: &RuleContext, image: &str) -> Finding {
         .suggest("publish it for that platform, or select nodes that match; to see theirs:", command)
 }
 
-/// A single-platform image pulls anywhere, and only fails once it runs.
-pub fn explain_foreign_binary(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
-    let finding =
-        says(&evidence.text, FOREIGN_BINARY).then(|| wrong_platform(cx, cx.image().unwrap_or("(unnamed)")))?;
+fn foreign_binary(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let finding = wrong_platform(cx, cx.image().unwrap_or("(unnamed)"));
     let is_ambiguous = says(&evidence.text, &["exec format error"]);
-    let finding =
-        if is_ambiguous { finding.likely().note("a script without a #! line gives the same error") } else { finding };
-    Some(finding.quoting(evidence.clone()))
+    Some(if is_ambiguous { finding.likely().note("a script without a #! line gives the same error") } else { finding })
 }
-
-pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    explain_foreign_binary(cx, &log.evidence(log.near_final_error(FOREIGN_BINARY)?))
-}
-
-const FOREIGN_BINARY: Phrases =
-    &["exec format error", "cpu does not support x86-64-v*", "does not match the host operating system"];

@@ -1,4 +1,4 @@
-//! The catalogue of causes. Each family's file holds its ids, explanations, detection and advice.
+//! The catalogue of causes, and the list of rules. Each family's file holds its causes and its rules.
 
 pub mod build;
 pub mod config;
@@ -18,8 +18,10 @@ pub mod security;
 pub mod start;
 pub mod volume;
 
+use std::sync::LazyLock;
+
 use super::log::Log;
-use super::{Cause, Confidence, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
+use super::{Cause, Confidence, Evidence, Fallback, Finding, Input, Reading, Retry, Rule, RuleContext, Stage, Wait};
 
 pub const UNKNOWN: Cause = Cause {
     id: "unknown",
@@ -32,7 +34,7 @@ pub const UNKNOWN: Cause = Cause {
     remedy: "Read the quoted evidence, then the pod's events and logs.",
 };
 
-pub(super) const FAMILIES: &[&[Cause]] = &[
+const FAMILIES: &[&[Cause]] = &[
     image::ALL,
     config::ALL,
     security::ALL,
@@ -53,36 +55,69 @@ pub(super) const FAMILIES: &[&[Cause]] = &[
     &[UNKNOWN],
 ];
 
-/// Asks each family to read a failed container's log. Those whose errors set off others' come first.
+/// The first rule that answers decides.
+const RULES: &[&[Rule]] = &[
+    // In a log, the failures that set off others come first.
+    notebook::RULES,
+    distributed::EXHAUSTION_RULES,
+    git::RULES,
+    build::RULES,
+    runtime::LOG_RULES,
+    image::PLATFORM_RULES,
+    start::RULES,
+    distributed::PEER_RULES,
+    security::LOG_RULES,
+    build::LAST_RULES,
+    // In a message, a missing account and a full quota are worded like a policy's refusal, and a full disk like
+    // whatever was being written.
+    config::REFERENCE_RULES,
+    quota::RULES,
+    config::INVALID_RULES,
+    security::POLICY_RULES,
+    runtime::SETUP_RULES,
+    node::RULES,
+    volume::RULES,
+    security::START_RULES,
+    image::PULL_RULES,
+    network::RULES,
+];
+
+/// The families' causes, and after each family those that only a rule names.
+pub(super) static CATALOGUE: LazyLock<Vec<Cause>> = LazyLock::new(|| {
+    let mut causes = FAMILIES.concat();
+    for rule in rules() {
+        if !causes.contains(&rule.cause) {
+            let last = causes.iter().rposition(|cause| cause.family() == rule.cause.family());
+            causes.insert(last.map_or(causes.len() - 1, |last| last + 1), rule.cause);
+        }
+    }
+    causes
+});
+
+pub fn rules() -> impl Iterator<Item = &'static Rule> {
+    RULES.iter().copied().flatten()
+}
+
+fn explain(cx: &RuleContext, reading: Reading) -> Option<Finding> {
+    rules().enumerate().find_map(|(place, rule)| Some(Finding { rule: Some(place), ..rule.apply(cx, reading)? }))
+}
+
 pub fn explain_log(cx: &RuleContext, log: &Log, exit_code: i64) -> Option<Finding> {
-    notebook::explain_log(cx, log)
-        .or_else(|| distributed::explain_exhaustion(cx, log))
-        .or_else(|| git::explain_log(cx, log))
-        .or_else(|| build::explain_log(cx, log))
-        .or_else(|| runtime::explain_missing_dependency(cx, log))
-        .or_else(|| image::explain_log(cx, log))
-        .or_else(|| start::explain_log(cx, log, exit_code))
-        .or_else(|| distributed::explain_lost_peer(cx, log))
-        .or_else(|| distributed::explain_killed_worker(cx, log))
-        .or_else(|| security::explain_log(cx, log))
-        .or_else(|| build::explain_other_failure(cx, log))
+    explain(cx, Reading::Log { log, exit_code })
 }
 
-/// Why the API server refused to create a pod. Quotas and missing accounts are worded like policies.
+pub fn explain_message(cx: &RuleContext, input: Input, evidence: &Evidence) -> Option<Finding> {
+    explain(cx, Reading::Message(input, evidence))
+}
+
+/// Why the API server refused to create a pod.
 pub fn explain_refused_creation(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
-    config::explain_reference(cx, evidence)
-        .or_else(|| quota::explain(cx, evidence))
-        .or_else(|| config::explain_invalid(evidence))
-        .or_else(|| security::explain_admission(cx, evidence))
+    explain_message(cx, Input::Admission, evidence)
 }
 
-/// The kubelet or the runtime refused to set the container up, for a reason that its message names.
+/// Why the kubelet refused to set a container up.
 pub fn explain_refusal(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
-    config::explain_reference(cx, evidence)
-        .or_else(|| security::explain_non_root(cx, evidence))
-        .or_else(|| runtime::explain_setup_oom(cx, evidence))
-        .or_else(|| node::explain_full_disk(cx, evidence))
-        .or_else(|| volume::explain_container_mount(cx, evidence))
+    explain_message(cx, Input::Config, evidence)
 }
 
 /// An `unknown` finding with the subject's latest warnings as evidence.

@@ -1,8 +1,9 @@
 //! Pod sandboxes that cannot be set up.
 
-use super::{config, image};
-use crate::rules::causes::explain_refusal;
-use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
+use super::{config, explain_message, image};
+use crate::rules::{
+    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+};
 use crate::text::{capture, pattern, says};
 
 pub const ALL: &[Cause] = &[SANDBOX];
@@ -18,6 +19,47 @@ pub const SANDBOX: Cause = Cause {
     remedy: "Check the CNI plugin on the node, and its free addresses.",
 };
 
+pub const RULES: &[Rule] = &[
+    Rule {
+        cause: config::INVALID,
+        inputs: &[Input::Sandbox],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["no runtime for", "failed to find runtime handler"]),
+        advice: Advice::FromText(missing_runtime),
+        example: r#"failed to get sandbox runtime: no runtime for "gvisor" is configured"#,
+    },
+    Rule {
+        cause: SANDBOX,
+        inputs: &[Input::Sandbox],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[
+            "failed to assign an ip",
+            "no ip addresses available",
+            "no available ip*",
+            "range is full",
+            "no more free",
+        ]),
+        advice: Advice::FromText(no_address),
+        example: "failed to allocate for range 0: no IP addresses available in range set",
+    },
+    Rule {
+        cause: SANDBOX,
+        inputs: &[Input::Sandbox],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["*network*", "*cni*", "plugin*", "deadline*", "*timeout*", "timed out", "reserve*"]),
+        advice: Advice::FromText(no_network),
+        example: r#"failed to setup network for sandbox: plugin type="calico" failed (add)"#,
+    },
+    Rule {
+        cause: SANDBOX,
+        inputs: &[Input::Sandbox],
+        scope: Scope::Any,
+        sign: Sign::None,
+        advice: Advice::FromText(other_failure),
+        example: "failed to create shim task: OCI runtime create failed",
+    },
+];
+
 /// The sandbox is more than its network, so the message may name another cause altogether.
 pub fn explain_sandbox(cx: &RuleContext) -> Option<Finding> {
     let event = cx.events_with(&["FailedCreatePodSandBox", "NetworkNotReady", "FailedCreatePodContainer"]).next()?;
@@ -31,35 +73,31 @@ pub fn explain_sandbox(cx: &RuleContext) -> Option<Finding> {
     let is_pull =
         says(&event.message, &["sandbox image", "pulling image", "pull image", "initializing source docker://"]);
     let pull = is_pull.then(|| image::explain_pull(cx, None, &evidence)).flatten();
-    Some(pull.or_else(|| explain_refusal(cx, &evidence)).unwrap_or_else(|| sandbox(cx, evidence)))
+    pull.or_else(|| explain_message(cx, Input::Sandbox, &evidence))
 }
 
-fn sandbox(cx: &RuleContext, evidence: Evidence) -> Finding {
-    let finding = if let Some(handler) = capture(
-        pattern!(r#"no runtime for "([^"]+)" is configured|failed to find runtime handler ([^ ]+)"#),
-        &evidence.text,
-    ) {
-        Finding::new(
-            config::INVALID,
-            format!("the node has no runtime {handler}, which the pod's RuntimeClass asks for"),
-        )
-        .advise("install that runtime on the node, or correct runtimeClassName")
-    } else if says(
-        &evidence.text,
-        &["failed to assign an ip", "no ip addresses available", "no available ip*", "range is full", "no more free"],
-    ) {
-        Finding::new(SANDBOX, "the node's network has no IP address left for the pod")
-            .suggest("free addresses or enlarge the node's subnet; to see what it runs:", cx.describe_node_command())
-    } else if !says(
-        &evidence.text,
-        &["*network*", "*cni*", "plugin*", "deadline*", "*timeout*", "timed out", "reserve*"],
-    ) {
-        Finding::new(SANDBOX, "the node's runtime cannot create the pod's sandbox")
-            .retry(Retry::Unclear("it depends on the runtime's message"))
-            .suggest("if the message is not about the pod's spec, check the node:", cx.describe_node_command())
-    } else {
-        Finding::new(SANDBOX, "the node cannot set up the pod's sandbox and network")
-            .suggest("check the CNI plugin's pod on that node:", cx.describe_node_command())
-    };
-    finding.quoting(evidence)
+fn missing_runtime(_: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let named = pattern!(r#"no runtime for "([^"]+)" is configured|failed to find runtime handler ([^ ]+)"#);
+    let handler = capture(named, &evidence.text)?;
+    let summary = format!("the node has no runtime {handler}, which the pod's RuntimeClass asks for");
+    Some(Finding::new(config::INVALID, summary).advise("install that runtime on the node, or correct runtimeClassName"))
+}
+
+fn no_address(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
+    let finding = Finding::new(SANDBOX, "the node's network has no IP address left for the pod");
+    Some(
+        finding
+            .suggest("free addresses or enlarge the node's subnet; to see what it runs:", cx.describe_node_command()),
+    )
+}
+
+fn no_network(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
+    let finding = Finding::new(SANDBOX, "the node cannot set up the pod's sandbox and network");
+    Some(finding.suggest("check the CNI plugin's pod on that node:", cx.describe_node_command()))
+}
+
+fn other_failure(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
+    let finding = Finding::new(SANDBOX, "the node's runtime cannot create the pod's sandbox")
+        .retry(Retry::Unclear("it depends on the runtime's message"));
+    Some(finding.suggest("if the message is not about the pod's spec, check the node:", cx.describe_node_command()))
 }

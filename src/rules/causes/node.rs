@@ -2,7 +2,9 @@
 
 use super::{config, schedule, security};
 use crate::k8s::{Kind, Pod};
-use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
+use crate::rules::{
+    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+};
 use crate::text::{capture, pattern, says};
 
 pub const ALL: &[Cause] = &[EVICTED, LOST, PREEMPTED, DISK_FULL];
@@ -50,6 +52,15 @@ pub const DISK_FULL: Cause = Cause {
     fallback: Fallback::None,
     remedy: "Free space on the node, or use a smaller image.",
 };
+
+pub const RULES: &[Rule] = &[Rule {
+    cause: DISK_FULL,
+    inputs: &[Input::Pull, Input::Config, Input::Start, Input::Sandbox, Input::Mount],
+    scope: Scope::Any,
+    sign: Sign::Phrases(&["no space left on device"]),
+    advice: Advice::FromText(full_disk),
+    example: "failed to extract layer: write /var/lib/containerd/a: no space left on device",
+}];
 
 /// What the node, the scheduler or an operator did to the pod as a whole.
 pub fn explain_disruption(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
@@ -191,14 +202,9 @@ pub fn container_vanished(cx: &RuleContext, evidence: Evidence) -> Finding {
     lost(cx, &format!("the node lost track of {}, as it does when it restarts", cx.who())).likely().quoting(evidence)
 }
 
-pub fn explain_full_disk(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
-    let finding = says(&evidence.text, &["no space left on device"])
-        .then(|| Finding::new(DISK_FULL, "the node's disk is full"))?;
-    Some(
-        finding
-            .quoting(evidence.clone())
-            .suggest("free space on the node, or use a smaller image:", cx.describe_node_command()),
-    )
+fn full_disk(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
+    let finding = Finding::new(DISK_FULL, "the node's disk is full");
+    Some(finding.suggest("free space on the node, or use a smaller image:", cx.describe_node_command()))
 }
 
 /// Nothing in the cluster runs a bare pod again, nor a Job that has used up its retries.

@@ -1,10 +1,12 @@
 //! Notebooks run by papermill, nbconvert or nbclient.
 
 use super::{distributed, runtime};
-use crate::rules::log::{Line, Log};
+use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
-use crate::rules::{Cause, Fallback, Finding, Retry, RuleContext, Stage, Termination, Wait};
-use crate::text::{Phrases, capture, gist, pattern, says};
+use crate::rules::{
+    Advice, Cause, Fallback, Finding, Input, Reading, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+};
+use crate::text::{Phrases, capture, gist, pattern};
 
 pub const ALL: &[Cause] = &[CELL_ERROR, KERNEL_MISSING, KERNEL_DIED, NOT_FOUND, GOLDEN_MISMATCH];
 
@@ -69,13 +71,62 @@ const CELL_FAILURE: Phrases = &[
     "papermillexecutionerror",
 ];
 
-pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    cell_error(cx, log)
-        .or_else(|| cell_timeout(cx, log))
-        .or_else(|| kernel_missing(log))
-        .or_else(|| kernel_died(cx, log))
-        .or_else(|| not_found(log))
-}
+pub const RULES: &[Rule] = &[
+    Rule {
+        cause: CELL_ERROR,
+        inputs: &[Input::Log(Window::Anywhere)],
+        scope: Scope::Any,
+        sign: Sign::Line(|log, _| failed_cell(log)),
+        advice: Advice::FromLog(cell_error),
+        example: "Exception encountered at \"In [2]\":\nKeyError: 1",
+    },
+    Rule {
+        cause: CELL_ERROR,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["a cell timed out while it was being executed", "cell execution timed out"]),
+        advice: Advice::FromLog(cell_timeout),
+        example: "CellTimeoutError: A cell timed out while it was being executed, after 60 seconds.",
+    },
+    Rule {
+        cause: KERNEL_MISSING,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[
+            "no such kernel named",
+            "nosuchkernel",
+            "no kernel name found in notebook",
+            "no language found in notebook",
+        ]),
+        advice: Advice::FromLog(kernel_missing),
+        example: "jupyter_client.kernelspec.NoSuchKernel: No such kernel named ir",
+    },
+    Rule {
+        cause: KERNEL_DIED,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["deadkernelerror", "kernel died", "kernel didn't respond"]),
+        advice: Advice::FromLog(kernel_died),
+        example: "nbclient.exceptions.DeadKernelError: Kernel died",
+    },
+    Rule {
+        cause: NOT_FOUND,
+        inputs: &[Input::Log(Window::FinalError)],
+        scope: Scope::Any,
+        sign: Sign::Line(missing_notebook),
+        advice: Advice::FromLog(not_found),
+        example: "FileNotFoundError: [Errno 2] No such file or directory: 'train.ipynb'",
+    },
+    // papermill's own exit code for a dead kernel.
+    Rule {
+        cause: KERNEL_DIED,
+        inputs: &[Input::ExitCode(138)],
+        scope: Scope::Notebook,
+        sign: Sign::None,
+        advice: Advice::FromText(|cx, _| Some(died_in_mid_run(cx).likely())),
+        example: "",
+    },
+];
 
 /// The notebook that the container was told to run.
 fn notebook_name<'a>(cx: &RuleContext<'a>, log: &'a Log) -> Option<&'a str> {
@@ -89,10 +140,13 @@ fn notebook_path(text: &str) -> Option<&str> {
     capture(pattern!(r#"([^ \n'"=]+\.ipynb)"#), text)
 }
 
-fn cell_error(cx: &RuleContext, log: &Log) -> Option<Finding> {
+fn failed_cell(log: &Log) -> Option<&Line> {
     // A results summary may repeat the marker inside JSON strings, so the runner's own line is sought.
     let is_marker = |line: &&Line| line.says(CELL_FAILURE) && !line.text.trim_start().starts_with('"');
-    let marker = log.lines().iter().rev().find(is_marker).filter(|marker| !log.raised_anew_after(marker))?;
+    log.lines().iter().rev().find(is_marker).filter(|marker| !log.raised_anew_after(marker))
+}
+
+fn cell_error(cx: &RuleContext, log: &Log, marker: &Line) -> Option<Finding> {
     let after = &log.lines()[marker.index + 1..];
     let raised = raised_in_cell(after);
     let number = capture(pattern!(r"In \[([0-9]+)\]"), &marker.text).or_else(|| {
@@ -103,9 +157,9 @@ fn cell_error(cx: &RuleContext, log: &Log) -> Option<Finding> {
     let cell = number.map_or("a cell".to_owned(), |number| format!("cell In [{number}]"));
     let cell = notebook_name(cx, log).map_or(cell.clone(), |notebook| format!("{cell} of {notebook}"));
 
-    let specific = raised
-        .and_then(|line| runtime::missing_dependency(cx, &cell, log.evidence(line)))
-        .or_else(|| distributed::explain_exhaustion(cx, log));
+    let specific = raised.and_then(|line| runtime::missing_dependency(cx, &cell, log.evidence(line))).or_else(|| {
+        distributed::EXHAUSTION_RULES.iter().find_map(|rule| rule.apply(cx, Reading::Log { log, exit_code: 1 }))
+    });
     let mut finding = specific.unwrap_or_else(|| {
         let exception = raised.map_or("an exception", |line| exception_name(&line.text).unwrap_or("an exception"));
         let mut finding = Finding::new(CELL_ERROR, format!("{cell} raised {exception}"));
@@ -136,8 +190,7 @@ fn exception_name(line: &str) -> Option<&str> {
     capture(pattern!(r"^([A-Za-z_][A-Za-z0-9_.]*)(?::|$)"), line)
 }
 
-fn cell_timeout(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let line = log.in_ending(&["a cell timed out while it was being executed", "cell execution timed out"])?;
+fn cell_timeout(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     let after = capture(pattern!(r"after ([0-9]+) seconds"), &line.text)
         .map(|seconds| format!(" after {seconds}s"))
         .unwrap_or_default();
@@ -150,13 +203,7 @@ fn cell_timeout(cx: &RuleContext, log: &Log) -> Option<Finding> {
     )
 }
 
-fn kernel_missing(log: &Log) -> Option<Finding> {
-    let line = log.in_ending(&[
-        "no such kernel named",
-        "nosuchkernel",
-        "no kernel name found in notebook",
-        "no language found in notebook",
-    ])?;
+fn kernel_missing(_: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     let summary = match capture(pattern!(r"kernel named ([^ ]+)"), &line.text) {
         Some(kernel) => format!("the notebook needs the kernel {kernel}, which the image lacks"),
         None => "the notebook names no kernel that the image has".to_owned(),
@@ -165,8 +212,7 @@ fn kernel_missing(log: &Log) -> Option<Finding> {
     Some(Finding::new(KERNEL_MISSING, summary).quoting(log.evidence(line)).advise(advice))
 }
 
-fn kernel_died(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let line = log.in_ending(&["deadkernelerror", "kernel died", "kernel didn't respond"])?;
+fn kernel_died(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     let finding = if line.says(&["kernel_info", "didn't respond"]) {
         if let Some(missing) = log.anywhere(&["no module named"]) {
             return runtime::missing_dependency(cx, "the notebook's kernel", log.evidence(missing));
@@ -179,22 +225,13 @@ fn kernel_died(cx: &RuleContext, log: &Log) -> Option<Finding> {
     Some(finding.quoting(log.evidence(line)))
 }
 
-/// papermill's own exit code for a dead kernel, for when there is no log to say so.
-pub fn explain_exit_code(cx: &RuleContext, attempt: Termination) -> Option<Finding> {
-    const DEAD_KERNEL: i64 = 138;
-    let spec = cx.spec().filter(|_| attempt.ended.exit_code == DEAD_KERNEL)?;
-    let runs_notebook = spec.name == "validator"
-        || spec.command.iter().chain(&spec.args).any(|word| says(word, &["papermill", ".ipynb"]));
-    runs_notebook.then(|| died_in_mid_run(cx).likely().quoting(attempt.evidence()))
-}
-
 fn died_in_mid_run(cx: &RuleContext) -> Finding {
     let limit = cx.memory_limit().map(|limit| format!(" (the limit is {})", limit.text("memory"))).unwrap_or_default();
     let advice = format!("give it more memory{limit}, or look for a crash in native code:");
     Finding::new(KERNEL_DIED, "the notebook's kernel died in mid-run").suggest(advice, cx.logs_command())
 }
 
-fn not_found(log: &Log) -> Option<Finding> {
+fn missing_notebook(log: &Log, window: Window) -> Option<&Line> {
     const MISSING_FILE: Phrases =
         &["no such file or directory*.ipynb", ".ipynb*no such file or directory", ".ipynb*does not exist"];
     // nbconvert says so in a warning, and then prints its whole help text.
@@ -202,7 +239,10 @@ fn not_found(log: &Log) -> Option<Finding> {
         log.lines().iter().rev().find(|line| line.says(&["notebook not found", ".ipynb* matched no files"]));
     let output = log.anywhere(&["output notebook:"]).and_then(|line| notebook_path(&line.text));
     let is_input = |line: &&Line| notebook_path(&line.text) != output && !line.text.starts_with("FAILED ");
-    let line = announced.or_else(|| log.near_final_error(MISSING_FILE).filter(is_input))?;
+    announced.or_else(|| log.find(window, MISSING_FILE).filter(is_input))
+}
+
+fn not_found(_: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     let path = notebook_path(&line.text).map_or_else(|| gist(&line.text), str::to_owned);
     let finding = Finding::new(NOT_FOUND, format!("the notebook {path} does not exist")).quoting(log.evidence(line));
     Some(

@@ -1,8 +1,10 @@
 //! Namespace quotas and limit ranges.
 
 use crate::k8s::Quantity;
-use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
-use crate::text::{capture, pattern, says};
+use crate::rules::{
+    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+};
+use crate::text::{capture, pattern};
 
 pub const ALL: &[Cause] = &[EXCEEDED];
 
@@ -17,38 +19,79 @@ pub const EXCEEDED: Cause = Cause {
     remedy: "Free quota in the namespace, lower the request, or raise the quota.",
 };
 
-pub fn explain(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
-    let message = evidence.text.as_str();
-    let quota = capture(pattern!(r"(?:exceeded|failed) quota: ([^ ,:]+)|unknown for quota: ([^ ,:]+)"), message);
-    let describe = |kind: &str| cx.kubectl().command("describe", &[kind].into_iter().chain(quota).collect::<Vec<_>>());
-    let name = quota.unwrap_or_default();
-    let finding = if says(message, &["failed quota*must specify"]) {
-        Finding::new(EXCEEDED, format!("quota {name} demands requests or limits that the pod does not set"))
-            .retry(Retry::Futile("the pod still does not set them"))
-            .advise("set the quoted requests and limits on every container, or add a LimitRange with defaults")
-    } else if let Some(resource) = beyond_whole_quota(message) {
-        Finding::new(EXCEEDED, format!("the pod asks for more {resource} than all of quota {name}"))
-            .retry(Retry::Futile("it would not fit even an unused quota"))
-            .suggest("lower the request, or have the quota raised:", describe("resourcequota"))
-    } else if quota.is_some() {
-        Finding::new(EXCEEDED, format!("quota {name} has no room for the pod"))
-            .suggest("free some of it, lower the request, or have it raised:", describe("resourcequota"))
-    } else if says(
-        message,
-        &[
+pub const RULES: &[Rule] = &[
+    Rule {
+        cause: EXCEEDED,
+        inputs: &[Input::Admission],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["failed quota*must specify"]),
+        advice: Advice::FromText(unset),
+        example: r#"pods "it" is forbidden: failed quota: compute: must specify limits.cpu for: main"#,
+    },
+    Rule {
+        cause: EXCEEDED,
+        inputs: &[Input::Admission],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["requested: *, limited: "]),
+        advice: Advice::FromText(never_fits),
+        example: "exceeded quota: compute, requested: cpu=4, used: cpu=0, limited: cpu=2",
+    },
+    Rule {
+        cause: EXCEEDED,
+        inputs: &[Input::Admission],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["exceeded quota:", "failed quota:", "unknown for quota:"]),
+        advice: Advice::FromText(no_room),
+        example: "exceeded quota: compute, requested: cpu=1, used: cpu=2, limited: cpu=2",
+    },
+    Rule {
+        cause: EXCEEDED,
+        inputs: &[Input::Admission],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[
             "usage per container is",
             "usage per pod is",
             "limit to request ratio",
             "insufficient quota to match these scopes",
-        ],
-    ) {
-        Finding::new(EXCEEDED, "the pod's resources are outside what the namespace allows")
-            .retry(Retry::Futile("the same resources are refused again"))
-            .suggest("bring the requests and limits within these bounds:", describe("limitrange,resourcequota"))
-    } else {
-        return None;
-    };
-    Some(finding.quoting(evidence.clone()))
+        ]),
+        advice: Advice::FromText(out_of_range),
+        example: r#"pods "it" is forbidden: maximum cpu usage per Container is 1, but limit is 2"#,
+    },
+];
+
+fn unset(_: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let name = quota_in(evidence).unwrap_or_default();
+    let finding = Finding::new(EXCEEDED, format!("quota {name} demands requests or limits that the pod does not set"))
+        .retry(Retry::Futile("the pod still does not set them"));
+    Some(finding.advise("set the quoted requests and limits on every container, or add a LimitRange with defaults"))
+}
+
+fn never_fits(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let (resource, name) = (beyond_whole_quota(&evidence.text)?, quota_in(evidence).unwrap_or_default());
+    let finding = Finding::new(EXCEEDED, format!("the pod asks for more {resource} than all of quota {name}"))
+        .retry(Retry::Futile("it would not fit even an unused quota"));
+    Some(finding.suggest("lower the request, or have the quota raised:", describe(cx, "resourcequota", evidence)))
+}
+
+fn no_room(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let finding = Finding::new(EXCEEDED, format!("quota {} has no room for the pod", quota_in(evidence)?));
+    let command = describe(cx, "resourcequota", evidence);
+    Some(finding.suggest("free some of it, lower the request, or have it raised:", command))
+}
+
+fn out_of_range(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let finding = Finding::new(EXCEEDED, "the pod's resources are outside what the namespace allows")
+        .retry(Retry::Futile("the same resources are refused again"));
+    let command = describe(cx, "limitrange,resourcequota", evidence);
+    Some(finding.suggest("bring the requests and limits within these bounds:", command))
+}
+
+fn quota_in(evidence: &Evidence) -> Option<&str> {
+    capture(pattern!(r"(?:exceeded|failed) quota: ([^ ,:]+)|unknown for quota: ([^ ,:]+)"), &evidence.text)
+}
+
+fn describe(cx: &RuleContext, kinds: &str, evidence: &Evidence) -> String {
+    cx.kubectl().command("describe", &[kinds].into_iter().chain(quota_in(evidence)).collect::<Vec<_>>())
 }
 
 /// From `requested: cpu=4,pods=1, used: ..., limited: cpu=2,pods=9`, the resource that can never fit.

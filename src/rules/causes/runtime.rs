@@ -1,8 +1,10 @@
 //! Programs that started and then failed.
 
-use crate::rules::log::Log;
+use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
-use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Termination, Wait};
+use crate::rules::{
+    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Termination, Wait,
+};
 use crate::text::{Phrases, capture, gist, pattern, says, span};
 
 pub const ALL: &[Cause] = &[OOM_KILLED, MISSING_DEPENDENCY, DEADLINE_EXCEEDED, APP_ERROR, EXITED];
@@ -62,6 +64,30 @@ pub const EXITED: Cause = Cause {
     remedy: "Keep the program in the foreground, or run it as a Job.",
 };
 
+pub const LOG_RULES: &[Rule] = &[Rule {
+    cause: MISSING_DEPENDENCY,
+    inputs: &[Input::Log(Window::FinalError)],
+    scope: Scope::Any,
+    sign: Sign::Groups(&[&["no module named"], MISSING_DEPENDENCY_SIGNS]),
+    advice: Advice::FromLog(missing_in_log),
+    example: "ModuleNotFoundError: No module named 'torch'",
+}];
+
+pub const SETUP_RULES: &[Rule] = &[Rule {
+    cause: OOM_KILLED,
+    inputs: &[Input::Config, Input::Start, Input::Sandbox],
+    scope: Scope::Any,
+    sign: Sign::Phrases(&[
+        "oom-killed",
+        "memory limit too low",
+        "unable to set memory limit",
+        "memory limit * too low",
+        "minimum memory limit",
+    ]),
+    advice: Advice::FromText(setup_oom),
+    example: "container init was OOM-killed (memory limit too low?)",
+}];
+
 pub fn oom_killed(cx: &RuleContext, evidence: Evidence) -> Finding {
     let finding = killed_at_limit(cx, evidence);
     let Some(pod) = cx.pod else { return finding };
@@ -101,17 +127,7 @@ fn killed_at_limit(cx: &RuleContext, evidence: Evidence) -> Finding {
 }
 
 /// A limit so low that the runtime's own setup does not fit in it, often from writing `m` for `Mi`.
-pub fn explain_setup_oom(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
-    const SIGNS: Phrases = &[
-        "oom-killed",
-        "memory limit too low",
-        "unable to set memory limit",
-        "memory limit * too low",
-        "minimum memory limit",
-    ];
-    if !says(&evidence.text, SIGNS) {
-        return None;
-    }
+fn setup_oom(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     let limits =
         cx.pod.iter().flat_map(|pod| pod.spec.all_containers()).filter_map(|spec| spec.resources.limits.get("memory"));
     let limit = cx
@@ -167,8 +183,7 @@ const MISSING_DEPENDENCY_SIGNS: Phrases = &[
     "importerror: *undefined symbol",
 ];
 
-pub fn explain_missing_dependency(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let line = log.near_final_error(&["no module named"]).or_else(|| log.near_final_error(MISSING_DEPENDENCY_SIGNS))?;
+fn missing_in_log(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     // Python programs mention the optional imports that they can do without.
     if line.says(&["no module named"]) && line.exception().is_none() && !log.ends_with(line) {
         return None;

@@ -1,8 +1,10 @@
 //! Policies and permissions that stop a pod.
 
-use crate::rules::log::Log;
+use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
-use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
+use crate::rules::{
+    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+};
 use crate::text::{Phrases, capture, pattern, says};
 
 pub const ALL: &[Cause] = &[RUN_AS_NON_ROOT, ADMISSION_DENIED, FILESYSTEM_PERMISSION];
@@ -40,61 +42,130 @@ pub const FILESYSTEM_PERMISSION: Cause = Cause {
     remedy: "Mount a writable volume there, set `fsGroup`, or make the path writable for group 0.",
 };
 
-pub fn explain_non_root(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
-    let who = cx.who();
-    let (summary, advice) = if let Some(user) = capture(pattern!(r"has non-numeric user \(([^)]*)\)"), &evidence.text) {
-        (
-            format!("{who} must run as non-root, and its image names its user ({user}) instead of giving a UID"),
-            format!("set securityContext.runAsUser to the UID of {user}, or give the image a numeric USER"),
-        )
-    } else if says(&evidence.text, &["image will run as root", "breaks non-root policy"]) {
-        (
-            format!("{who} must run as non-root, and would run as root"),
-            "set securityContext.runAsUser to a non-zero UID, or use an image that does not run as root".to_owned(),
-        )
-    } else {
-        return None;
-    };
-    Some(Finding::new(RUN_AS_NON_ROOT, summary).quoting(evidence.clone()).advise(advice))
+pub const POLICY_RULES: &[Rule] = &[
+    Rule {
+        cause: RUN_AS_NON_ROOT,
+        inputs: &[Input::Config, Input::Start, Input::Sandbox],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["has non-numeric user"]),
+        advice: Advice::FromText(named_user),
+        example: "container has runAsNonRoot and image has non-numeric user (app), cannot verify user is non-root",
+    },
+    Rule {
+        cause: RUN_AS_NON_ROOT,
+        inputs: &[Input::Config, Input::Start, Input::Sandbox],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["image will run as root", "breaks non-root policy"]),
+        advice: Advice::Fixed {
+            summary: "{who} must run as non-root, and would run as root",
+            next: "set securityContext.runAsUser to a non-zero UID, or use an image that does not run as root",
+        },
+        example: "container has runAsNonRoot and image will run as root",
+    },
+    Rule {
+        cause: ADMISSION_DENIED,
+        inputs: &[Input::Admission],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["violates podsecurity"]),
+        advice: Advice::FromText(pod_security),
+        example: r#"pods "it" is forbidden: violates PodSecurity "restricted:latest": runAsNonRoot != true"#,
+    },
+    Rule {
+        cause: ADMISSION_DENIED,
+        inputs: &[Input::Admission],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["security context constraint*", "the required scc"]),
+        advice: Advice::FromText(no_scc),
+        example: r#"pods "it" is forbidden: unable to validate against any security context constraint: []"#,
+    },
+    Rule {
+        cause: ADMISSION_DENIED,
+        inputs: &[Input::Admission],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["failed calling *webhook"]),
+        advice: Advice::FromText(failing_webhook),
+        example: r#"Internal error occurred: failed calling webhook "policy.example": no endpoints available"#,
+    },
+    Rule {
+        cause: ADMISSION_DENIED,
+        inputs: &[Input::Admission],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["admission webhook", "validatingadmissionpolicy"]),
+        advice: Advice::FromText(named_policy),
+        example: r#"admission webhook "policy.example" denied the request: no owner label"#,
+    },
+    Rule {
+        cause: ADMISSION_DENIED,
+        inputs: &[Input::Admission],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&["is forbidden:", "denied the request"]),
+        advice: Advice::FromText(unnamed_policy),
+        example: r#"pods "it" is forbidden: its node selector conflicts with that of its namespace"#,
+    },
+];
+
+pub const LOG_RULES: &[Rule] = &[Rule {
+    cause: FILESYSTEM_PERMISSION,
+    inputs: &[Input::Log(Window::FinalError)],
+    scope: Scope::Any,
+    sign: Sign::Phrases(FILE_REFUSALS),
+    advice: Advice::FromLog(refusal_in_log),
+    example: "12:00:01.403 ERROR open /data/out: permission denied",
+}];
+
+pub const START_RULES: &[Rule] = &[Rule {
+    cause: FILESYSTEM_PERMISSION,
+    inputs: &[Input::Start],
+    scope: Scope::Any,
+    sign: Sign::Phrases(&["chdir*permission denied"]),
+    advice: Advice::FromText(|cx, evidence| Some(file_refusal(cx, evidence.clone()))),
+    example: r#"chdir to cwd ("/home/app") set in config.json failed: permission denied"#,
+}];
+
+fn named_user(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let user = capture(pattern!(r"has non-numeric user \(([^)]*)\)"), &evidence.text)?;
+    let summary =
+        format!("{} must run as non-root, and its image names its user ({user}) instead of giving a UID", cx.who());
+    let advice = format!("set securityContext.runAsUser to the UID of {user}, or give the image a numeric USER");
+    Some(Finding::new(RUN_AS_NON_ROOT, summary).advise(advice))
 }
 
-/// Why admission refused to create a pod, if a policy did.
-pub fn explain_admission(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+fn pod_security(_: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let level = capture(pattern!(r#"violates PodSecurity \\?"([^"\\]+)"#), &evidence.text)?;
+    let finding = Finding::new(ADMISSION_DENIED, format!("Pod Security level {level} refused the pod"));
+    Some(finding.advise("set the quoted securityContext fields in the pod template"))
+}
+
+fn no_scc(_: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let objection = capture(pattern!(r#"provider [^ "]+: (\.?[a-z][^,]*(?:, [0-9]+\])?)"#), &evidence.text);
+    let advice = objection.map_or("remove what the SCC forbids".to_owned(), |objection| format!("correct {objection}"));
+    let finding = Finding::new(ADMISSION_DENIED, "no security context constraint admits the pod");
+    Some(finding.advise(format!("{advice}, or use a service account with an SCC that allows it")))
+}
+
+fn failing_webhook(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     let message = evidence.text.as_str();
-    let denied = |summary: String| Finding::new(ADMISSION_DENIED, summary);
-    let finding = if let Some(level) = capture(pattern!(r#"violates PodSecurity \\?"([^"\\]+)"#), message) {
-        denied(format!("Pod Security level {level} refused the pod"))
-            .advise("set the quoted securityContext fields in the pod template")
-    } else if says(message, &["security context constraint*", "the required scc"]) {
-        let objection = capture(pattern!(r#"provider [^ "]+: (\.?[a-z][^,]*(?:, [0-9]+\])?)"#), message);
-        let advice =
-            objection.map_or("remove what the SCC forbids".to_owned(), |objection| format!("correct {objection}"));
-        denied("no security context constraint admits the pod".to_owned())
-            .advise(format!("{advice}, or use a service account with an SCC that allows it"))
-    } else if let Some(webhook) = capture(pattern!(r#"failed calling (?:admission )?webhook \\?"([^"\\]+)"#), message) {
-        let finding = denied(format!("admission webhook {webhook} is not answering, so no pod can be created"));
-        let command =
-            cx.cluster_kubectl().command("get validatingwebhookconfigurations,mutatingwebhookconfigurations", &[]);
-        let is_passing = is_outage(message) || says(message, &["no endpoints available", "deadline exceeded"]);
-        let retry = if is_passing {
-            Retry::Helps("the webhook's service may come back")
-        } else {
-            Retry::Futile("the webhook must be repaired")
-        };
-        finding.retry(retry).suggest("find the webhook's service, and check its pods:", command)
-    } else if let Some(policy) =
-        capture(pattern!(r#"admission webhook \\?"([^"\\]+)|ValidatingAdmissionPolicy '([^']+)'"#), message)
-    {
-        denied(format!("admission policy {policy} refused the pod"))
-            .advise("change the pod template as the policy's message asks")
-    } else if says(message, &["is forbidden:", "denied the request"]) {
-        denied("admission refused the pod".to_owned())
-            .likely()
-            .advise("change the pod template as the quoted message asks")
-    } else {
-        return None;
+    let webhook = capture(pattern!(r#"failed calling (?:admission )?webhook \\?"([^"\\]+)"#), message)?;
+    let summary = format!("admission webhook {webhook} is not answering, so no pod can be created");
+    let retry = match is_outage(message) || says(message, &["no endpoints available", "deadline exceeded"]) {
+        true => Retry::Helps("the webhook's service may come back"),
+        false => Retry::Futile("the webhook must be repaired"),
     };
-    Some(finding.quoting(evidence.clone()))
+    let command =
+        cx.cluster_kubectl().command("get validatingwebhookconfigurations,mutatingwebhookconfigurations", &[]);
+    let finding = Finding::new(ADMISSION_DENIED, summary).retry(retry);
+    Some(finding.suggest("find the webhook's service, and check its pods:", command))
+}
+
+fn named_policy(_: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+    let named = pattern!(r#"admission webhook \\?"([^"\\]+)|ValidatingAdmissionPolicy '([^']+)'"#);
+    let summary = format!("admission policy {} refused the pod", capture(named, &evidence.text)?);
+    Some(Finding::new(ADMISSION_DENIED, summary).advise("change the pod template as the policy's message asks"))
+}
+
+fn unnamed_policy(_: &RuleContext, _: &Evidence) -> Option<Finding> {
+    let finding = Finding::new(ADMISSION_DENIED, "admission refused the pod").likely();
+    Some(finding.advise("change the pod template as the quoted message asks"))
 }
 
 const FILE_REFUSALS: Phrases = &[
@@ -135,7 +206,6 @@ const OTHER_REFUSALS: Phrases = &[
     "permissiondenied*",
     "permission_denied",
     "permission denied for",
-    "403",
     "iptables",
     "setgid",
     "setuid",
@@ -150,19 +220,23 @@ const OTHER_REFUSALS: Phrases = &[
     "pthread",
 ];
 
-pub fn explain_log(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let line = log.near_final_error(FILE_REFUSALS)?;
+fn refusal_in_log(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     let has_path = paths_in(&line.text).next().is_some();
     let without_paths = line.text.split(' ').filter(|word| !word.contains('/')).collect::<Vec<_>>().join(" ");
-    if says(&without_paths, OTHER_REFUSALS) || !(has_path || says(&without_paths, ABOUT_A_FILE)) {
+    if says(&without_paths, OTHER_REFUSALS)
+        || has_http_refusal(&without_paths)
+        || !(has_path || says(&without_paths, ABOUT_A_FILE))
+    {
         return None;
     }
     let finding = file_refusal(cx, log.evidence(line));
     Some(if log.ends_with(line) { finding } else { finding.likely() })
 }
 
-pub fn explain_working_directory(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
-    says(&evidence.text, &["chdir*permission denied"]).then(|| file_refusal(cx, evidence.clone()))
+/// Status 403 as a word of its own, and not the same digits in a time, a process id or a line number.
+fn has_http_refusal(message: &str) -> bool {
+    pattern!(r#"(?i-u:(?:http|status|code|error|exception|response)[a-z_]*["': =(\[]+403\b|\b403[ :-]+(?:forbidden|permission))"#)
+        .is_match(message)
 }
 
 fn paths_in(message: &str) -> impl Iterator<Item = &str> {

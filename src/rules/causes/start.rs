@@ -1,8 +1,9 @@
 //! Containers whose program never ran.
 
-use super::image;
-use crate::rules::log::Log;
-use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Termination, Wait};
+use crate::rules::log::{Line, Log, Window};
+use crate::rules::{
+    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+};
 use crate::text::{Phrases, capture, pattern, says};
 
 pub const ALL: &[Cause] = &[COMMAND_NOT_FOUND, NOT_EXECUTABLE, FAILED];
@@ -75,44 +76,84 @@ const SHELL_NOT_FOUND: Phrases =
 const SHELL_NOT_EXECUTABLE: Phrases =
     &["permission denied", "is a directory", "cannot execute", "operation not permitted"];
 
-/// The runtime's own message about the container's command.
-pub fn explain_command(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
-    if says(&evidence.text, RUNTIME_NOT_FOUND) {
-        return Some(not_found(cx, evidence.clone()));
-    }
-    says(&evidence.text, RUNTIME_NOT_EXECUTABLE)
-        .then(|| not_executable(cx, evidence.clone()))
-        .or_else(|| image::explain_foreign_binary(cx, evidence))
-}
+pub const RULES: &[Rule] = &[
+    // A script survives a missing command, so a shell's complaint counts only with the shell's exit code.
+    Rule {
+        cause: COMMAND_NOT_FOUND,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::ExitedWith(NOT_FOUND_CODE),
+        sign: Sign::Phrases(SHELL_NOT_FOUND),
+        advice: Advice::FromText(|cx, evidence| Some(not_found(cx, evidence.clone()))),
+        example: "sh: 1: papermill: not found",
+    },
+    Rule {
+        cause: COMMAND_NOT_FOUND,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::ExitedWith(NOT_EXECUTABLE_CODE),
+        sign: Sign::Line(missing_interpreter),
+        advice: Advice::FromText(|cx, evidence| Some(not_found(cx, evidence.clone()))),
+        example: "bash: ./run.sh: /bin/zsh: bad interpreter: No such file or directory",
+    },
+    Rule {
+        cause: NOT_EXECUTABLE,
+        inputs: &[Input::Log(Window::Ending)],
+        scope: Scope::ExitedWith(NOT_EXECUTABLE_CODE),
+        sign: Sign::Phrases(SHELL_NOT_EXECUTABLE),
+        advice: Advice::FromText(|cx, evidence| Some(not_executable(cx, evidence.clone()))),
+        example: "sh: 1: ./run.sh: Permission denied",
+    },
+    Rule {
+        cause: COMMAND_NOT_FOUND,
+        inputs: &[Input::Start, Input::Log(Window::LastLine)],
+        scope: Scope::Any,
+        sign: Sign::Phrases(RUNTIME_NOT_FOUND),
+        advice: Advice::FromText(|cx, evidence| Some(not_found(cx, evidence.clone()))),
+        example: r#"exec: "serve": executable file not found in $PATH"#,
+    },
+    Rule {
+        cause: NOT_EXECUTABLE,
+        inputs: &[Input::Start, Input::Log(Window::LastLine)],
+        scope: Scope::Any,
+        sign: Sign::Phrases(RUNTIME_NOT_EXECUTABLE),
+        advice: Advice::FromText(|cx, evidence| Some(not_executable(cx, evidence.clone()))),
+        example: r#"exec: "/app/serve": permission denied"#,
+    },
+    Rule {
+        cause: COMMAND_NOT_FOUND,
+        inputs: &[Input::Log(Window::LastLine)],
+        scope: Scope::Any,
+        sign: Sign::Phrases(&[": command not found"]),
+        advice: Advice::FromText(|cx, evidence| Some(not_found(cx, evidence.clone()).likely())),
+        example: "run.sh: line 3: jq: command not found",
+    },
+    Rule {
+        cause: COMMAND_NOT_FOUND,
+        inputs: &[Input::ExitCode(NOT_FOUND_CODE)],
+        scope: Scope::Any,
+        sign: Sign::None,
+        advice: Advice::FromText(|cx, _| Some(by_convention(cx, COMMAND_NOT_FOUND, NOT_FOUND_CODE))),
+        example: "",
+    },
+    Rule {
+        cause: NOT_EXECUTABLE,
+        inputs: &[Input::ExitCode(NOT_EXECUTABLE_CODE)],
+        scope: Scope::Any,
+        sign: Sign::None,
+        advice: Advice::FromText(|cx, _| Some(by_convention(cx, NOT_EXECUTABLE, NOT_EXECUTABLE_CODE))),
+        example: "",
+    },
+];
 
-/// A script survives a missing command, so a shell's complaint counts only with the shell's exit code.
-pub fn explain_log(cx: &RuleContext, log: &Log, exit_code: i64) -> Option<Finding> {
-    let by_shell = match exit_code {
-        NOT_FOUND_CODE => log.in_ending(SHELL_NOT_FOUND).map(|line| not_found(cx, log.evidence(line))),
-        NOT_EXECUTABLE_CODE => {
-            log.in_ending(SHELL_NOT_EXECUTABLE).map(|line| match line.says(&["bad interpreter: no such"]) {
-                true => not_found(cx, log.evidence(line)),
-                false => not_executable(cx, log.evidence(line)),
-            })
-        }
-        _ => None,
-    };
-    by_shell.or_else(|| {
-        let last = log.lines().last()?;
-        let by_runtime = explain_command(cx, &log.evidence(last));
-        by_runtime.or_else(|| last.says(&[": command not found"]).then(|| not_found(cx, log.evidence(last)).likely()))
-    })
+fn missing_interpreter(log: &Log, window: Window) -> Option<&Line> {
+    log.find(window, &["bad interpreter: no such"])
+        .filter(|line| log.find(window, SHELL_NOT_EXECUTABLE).is_none_or(|other| other.index <= line.index))
 }
 
 /// With no log to go on, the shell's convention is the best guess.
-pub fn explain_exit_code(cx: &RuleContext, attempt: Termination) -> Option<Finding> {
-    let (cause, meaning) = match attempt.ended.exit_code {
-        NOT_FOUND_CODE => (COMMAND_NOT_FOUND, "a command was not found"),
-        NOT_EXECUTABLE_CODE => (NOT_EXECUTABLE, "a command cannot be executed"),
-        _ => return None,
-    };
-    let finding = Finding::new(cause, format!("{} exited with {}: {meaning}", cx.who(), attempt.ended.exit_code));
-    Some(finding.likely().quoting(attempt.evidence()).suggest("see which one:", cx.logs_command()))
+fn by_convention(cx: &RuleContext, cause: Cause, code: i64) -> Finding {
+    let meaning = if code == NOT_FOUND_CODE { "a command was not found" } else { "a command cannot be executed" };
+    let finding = Finding::new(cause, format!("{} exited with {code}: {meaning}", cx.who()));
+    finding.likely().suggest("see which one:", cx.logs_command())
 }
 
 fn command_in<'a>(cx: &RuleContext<'a>, message: &'a str) -> &'a str {

@@ -2,10 +2,12 @@
 
 use jiff::SignedDuration;
 
-use super::{config, node};
+use super::explain_message;
 use crate::k8s::Event;
 use crate::rules::outage::is_outage;
-use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Wait};
+use crate::rules::{
+    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+};
 use crate::text::{Phrases, capture, pattern, says};
 
 pub const ALL: &[Cause] = &[MOUNT_FAILED, UNBOUND_CLAIM];
@@ -31,6 +33,28 @@ pub const UNBOUND_CLAIM: Cause = Cause {
     fallback: Fallback::None,
     remedy: "Create the claim, or give it a storage class or volume that can bind.",
 };
+
+/// A volume that is on the node, but cannot be put where the container wants it.
+pub const RULES: &[Rule] = &[Rule {
+    cause: MOUNT_FAILED,
+    inputs: &[Input::Config, Input::Start, Input::Sandbox],
+    scope: Scope::Any,
+    sign: Sign::Phrases(&[
+        "subpath*",
+        "error mounting",
+        "mounting * to rootfs",
+        "cannot find volume",
+        "openat2 `",
+        "mount `",
+        "failed to mkdir",
+        "mount source path",
+    ]),
+    advice: Advice::Fixed {
+        summary: "a volume cannot be mounted into {who}",
+        next: "check its volumeMounts: a subPath must exist, and a file cannot be mounted over a folder",
+    },
+    example: r#"failed to prepare subPath for volumeMount "conf" of container "main""#,
+}];
 
 /// The kubelet retries a mount at least this often, so an older complaint is about one that has since worked.
 const RETRY_PERIOD: SignedDuration = SignedDuration::from_mins(5);
@@ -87,7 +111,7 @@ fn volume_in(event: &Event) -> Option<&str> {
 
 fn explain_mount(cx: &RuleContext, event: &Event) -> Finding {
     let evidence = Evidence::event(event);
-    if let Some(finding) = config::explain_reference(cx, &evidence).or_else(|| node::explain_full_disk(cx, &evidence)) {
+    if let Some(finding) = explain_message(cx, Input::Mount, &evidence) {
         return finding;
     }
     let volume = volume_in(event).unwrap_or("(unnamed)");
@@ -114,25 +138,4 @@ fn explain_mount(cx: &RuleContext, event: &Event) -> Finding {
             cx.kubectl().command("describe pvc", &claims),
         )
     }
-}
-
-/// A volume that is on the node, but cannot be put where the container wants it.
-pub fn explain_container_mount(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
-    const SIGNS: Phrases = &[
-        "subpath*",
-        "error mounting",
-        "mounting * to rootfs",
-        "cannot find volume",
-        "openat2 `",
-        "mount `",
-        "failed to mkdir",
-        "mount source path",
-    ];
-    let finding = says(&evidence.text, SIGNS)
-        .then(|| Finding::new(MOUNT_FAILED, format!("a volume cannot be mounted into {}", cx.who())))?;
-    Some(
-        finding
-            .quoting(evidence.clone())
-            .advise("check its volumeMounts: a subPath must exist, and a file cannot be mounted over a folder"),
-    )
 }
