@@ -77,6 +77,8 @@ pub(super) const GIT_ERRORS: Phrases = &[
     "error cloning*repo*",
     "error fetching git",
     "error syncing repo",
+    "failed to list refs",
+    "unable to list remote",
     "git clone*exit status",
     "git fetch*exit status",
     "git ls-remote*exit status",
@@ -99,6 +101,7 @@ impl Scope {
             Self::Notebook => is_owned_by(cx, Kind::NOTEBOOK_JOB) || runs(NOTEBOOK_COMMANDS),
             Self::Build => {
                 is_of_build()
+                    || is_build_step(cx)
                     || has_image(BUILDER_IMAGES)
                     || runs(BUILDER_COMMANDS)
                     || log.is_some_and(|log| log.find(Window::Anywhere, BUILDER_WORDING).is_some())
@@ -131,9 +134,14 @@ fn repository(image: &str) -> &str {
     path.split([':', '@']).next().unwrap_or(path)
 }
 
-/// A Tekton pod is not one, because a task can run anything.
 fn is_build_pod(cx: &RuleContext) -> bool {
     is_owned_by(cx, Kind::BUILD) || cx.pod.is_some_and(|pod| pod.metadata.label("openshift.io/build.name").is_some())
+}
+
+/// A Tekton task can run anything, and the pod does not show a step's script, so the step's name has to say.
+fn is_build_step(cx: &RuleContext) -> bool {
+    cx.pod.is_some_and(|pod| pod.metadata.label("tekton.dev/taskRun").is_some())
+        && cx.container.is_some_and(|step| says(step, &["build", "push"]))
 }
 
 fn is_owned_by(cx: &RuleContext, kind: Kind) -> bool {

@@ -166,14 +166,7 @@ pub const RULES: &[Rule] = &[
 ];
 
 /// Other programs say these too, so they count only where git runs.
-const TRANSFER_FAILED: Phrases = &[
-    "fatal: read error:",
-    "failed to clone",
-    "unable to clone",
-    "error cloning",
-    "failed to list refs",
-    "unable to list remote",
-];
+const TRANSFER_FAILED: Phrases = &["fatal: read error:", "failed to clone", "unable to clone", "error cloning"];
 const REFUSALS: Phrases = &[
     "permission denied (",
     "host key verification failed",

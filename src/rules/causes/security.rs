@@ -235,7 +235,7 @@ fn refusal_in_log(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
 
 /// Status 403 as a word of its own, and not the same digits in a time, a process id or a line number.
 fn has_http_refusal(message: &str) -> bool {
-    pattern!(r#"(?i-u:(?:http|status|code|error|exception|response)[a-z_]*["': =(\[]+403\b|\b403[ :-]+(?:forbidden|permission))"#)
+    pattern!(r#"(?i-u:(?:http(?:/[0-9.]+)?|status|code|error|exception|response)[a-z_]*["': =(\[]+403\b|\b403[ :-]+(?:forbidden|permission))"#)
         .is_match(message)
 }
 

@@ -7,14 +7,14 @@ use crate::support::nbv::nbv;
 /// The cause, for a pod whose one container exited with `code`. A snapshot of it must replay to the same report.
 fn cause(mut metadata: Value, mut container: Value, code: i32, log: &str) -> String {
     (metadata["name"], metadata["namespace"]) = (json!("it"), json!("ml"));
-    container["name"] = json!("validator");
+    let name = container["name"].as_str().unwrap_or("validator").to_owned();
+    container["name"] = json!(name);
     let state = json!({"terminated": {"reason": "Error", "exitCode": code}});
     let pod = json!({"kind": "Pod", "apiVersion": "v1", "metadata": metadata, "spec": {"containers": [container]},
-        "status": {"phase": "Failed", "containerStatuses": [{"name": "validator", "state": state}]}});
+        "status": {"phase": "Failed", "containerStatuses": [{"name": name, "state": state}]}});
     let log_file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&log_file, log).unwrap();
-    let run =
-        |words| nbv(words).arg(format!("validator={}", log_file.path().display())).run_with_input(pod.to_string());
+    let run = |words| nbv(words).arg(format!("{name}={}", log_file.path().display())).run_with_input(pod.to_string());
     let direct = run("diagnose -f - -o json --log").exits(1);
     let replayed = nbv("diagnose -f - -o json").run_with_input(run("snapshot -f - --log").exits(0).stdout);
     assert_eq!(direct.stdout, replayed.stdout);
@@ -37,6 +37,9 @@ fn a_failed_push_is_a_builds_only_where_an_image_is_built() {
     assert_eq!(cause(of_build, plain(), 1, LOG), "build.push-failed");
     assert_eq!(cause(json!({}), running("moby/buildkit:v0.20", "./ci"), 1, LOG), "build.push-failed");
     assert_eq!(cause(json!({}), running("ci:1", "make && docker push $IMAGE"), 1, LOG), "build.push-failed");
+    let of_task = json!({"labels": {"tekton.dev/taskRun": "run"}});
+    assert_eq!(cause(of_task.clone(), json!({"name": "step-build"}), 1, LOG), "build.push-failed");
+    assert_eq!(cause(of_task, json!({"name": "step-test"}), 1, LOG), "runtime.app-error");
     let pasted = format!("#1 [internal] load build definition from Dockerfile\n{LOG}");
     assert_eq!(cause(json!({}), plain(), 1, &pasted), "build.push-failed");
 }
