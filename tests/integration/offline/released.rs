@@ -44,10 +44,10 @@ fn result(outcome: &Outcome) -> String {
 #[test]
 fn every_flag_keeps_its_spellings_variable_default_and_values() {
     let mut facts = Vec::new();
+    let entries = regex::Regex::new(r"(?m)^  (?:(-\w), |    )(--[\w-]+)( <)?((?:.*)(?:\n {8}.*)*)").unwrap();
+    let notes = regex::Regex::new(r"\[(env|default|possible values): ([^\]]*)\]").unwrap();
     for command in COMMANDS {
         let help = nbv(&format!("{command} -h")).env("COLUMNS", "1000").run().exits(0).stdout;
-        let entries = regex::Regex::new(r"(?m)^  (?:(-\w), |    )(--[\w-]+)( <)?((?:.*)(?:\n {8}.*)*)").unwrap();
-        let notes = regex::Regex::new(r"\[(env|default|possible values): ([^\]]*)\]").unwrap();
         for entry in entries.captures_iter(&help) {
             let flag = format!("{command} {}", &entry[2]);
             facts.push(format!("{flag} takes {}", if entry.get(3).is_some() { "a value" } else { "no value" }));
