@@ -224,7 +224,7 @@ fn refusal_in_log(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     let has_path = paths_in(&line.text).next().is_some();
     let without_paths = line.text.split(' ').filter(|word| !word.contains('/')).collect::<Vec<_>>().join(" ");
     if says(&without_paths, OTHER_REFUSALS)
-        || has_http_refusal(&without_paths)
+        || has_http_refusal(&line.text)
         || !(has_path || says(&without_paths, ABOUT_A_FILE))
     {
         return None;
