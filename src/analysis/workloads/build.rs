@@ -166,7 +166,7 @@ fn explain_status(cx: &RuleContext, build: &Object, evidence: &Evidence) -> Opti
         }
         _ if says(&evidence.text, &["these resources do not exist"]) => {
             let cause =
-                if says(&evidence.text, &["configmap"]) { config::MISSING_CONFIG_MAP } else { config::MISSING_SECRET };
+                if says(&evidence.text, &["configmap*"]) { config::MISSING_CONFIG_MAP } else { config::MISSING_SECRET };
             Some(
                 Finding::new(cause, "the build mounts a Secret or ConfigMap that does not exist")
                     .quoting(evidence.clone())
@@ -223,5 +223,5 @@ fn unexplained(cx: &RuleContext, build: &Object, evidence: Evidence) -> Finding 
 }
 
 fn snippet(build: &Object) -> Log {
-    Log::new("status.logSnippet", build.text("/status/logSnippet"))
+    Log::of_build("status.logSnippet", build.text("/status/logSnippet"))
 }

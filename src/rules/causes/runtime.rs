@@ -1,8 +1,10 @@
 //! Programs that started and then failed.
 
-use crate::rules::log::Log;
+use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
-use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext, Termination};
+use crate::rules::{
+    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Termination, Wait,
+};
 use crate::text::{Phrases, capture, gist, pattern, says, span};
 
 pub const ALL: &[Cause] = &[OOM_KILLED, MISSING_DEPENDENCY, DEADLINE_EXCEEDED, APP_ERROR, EXITED];
@@ -12,6 +14,9 @@ pub const OOM_KILLED: Cause = Cause {
     reason: "OOMKilled",
     meaning: "The kernel killed the container for using more memory than it may.",
     retry: Retry::Futile("it would meet the same memory limit"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Raise the memory limit, or use less memory.",
 };
 
@@ -20,6 +25,9 @@ pub const MISSING_DEPENDENCY: Cause = Cause {
     reason: "Error",
     meaning: "The program cannot load a module, package or shared library.",
     retry: Retry::Futile("the image still lacks it"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::Install,
     remedy: "Install the dependency in the image.",
 };
 
@@ -28,6 +36,9 @@ pub const DEADLINE_EXCEEDED: Cause = Cause {
     reason: "DeadlineExceeded",
     meaning: "The workload ran past its deadline and was stopped.",
     retry: Retry::Futile("it would meet the same deadline"),
+    stage: Stage::Deadline,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Raise the deadline, or find out what is slow.",
 };
 
@@ -36,6 +47,9 @@ pub const APP_ERROR: Cause = Cause {
     reason: "Error",
     meaning: "The program exited with an error that nothing else explains.",
     retry: Retry::Futile("nothing suggests that it would end differently"),
+    stage: Stage::Exit,
+    wait: Wait::ForRestart,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Read the container's log.",
 };
 
@@ -44,8 +58,35 @@ pub const EXITED: Cause = Cause {
     reason: "CrashLoopBackOff",
     meaning: "The program exits successfully, but `restartPolicy: Always` expects it to keep running.",
     retry: Retry::Futile("the program would finish again"),
+    stage: Stage::Program,
+    wait: Wait::IfTransient,
+    fallback: Fallback::SkipPlainClone,
     remedy: "Keep the program in the foreground, or run it as a Job.",
 };
+
+pub const LOG_RULES: &[Rule] = &[Rule {
+    cause: MISSING_DEPENDENCY,
+    inputs: &[Input::Log(Window::FinalError)],
+    scope: Scope::Any,
+    sign: Sign::Groups(&[&["no module named"], MISSING_DEPENDENCY_SIGNS]),
+    advice: Advice::FromLog(missing_in_log),
+    example: "ModuleNotFoundError: No module named 'torch'",
+}];
+
+pub const SETUP_RULES: &[Rule] = &[Rule {
+    cause: OOM_KILLED,
+    inputs: &[Input::Config, Input::Start, Input::Sandbox],
+    scope: Scope::Any,
+    sign: Sign::Phrases(&[
+        "oom-killed",
+        "memory limit too low",
+        "unable to set memory limit",
+        "memory limit * too low",
+        "minimum memory limit",
+    ]),
+    advice: Advice::FromText(setup_oom),
+    example: "container init was OOM-killed (memory limit too low?)",
+}];
 
 pub fn oom_killed(cx: &RuleContext, evidence: Evidence) -> Finding {
     let finding = killed_at_limit(cx, evidence);
@@ -86,17 +127,7 @@ fn killed_at_limit(cx: &RuleContext, evidence: Evidence) -> Finding {
 }
 
 /// A limit so low that the runtime's own setup does not fit in it, often from writing `m` for `Mi`.
-pub fn explain_setup_oom(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
-    const SIGNS: Phrases = &[
-        "oom-killed",
-        "memory limit too low",
-        "unable to set memory limit",
-        "memory limit * too low",
-        "minimum memory limit",
-    ];
-    if !says(&evidence.text, SIGNS) {
-        return None;
-    }
+fn setup_oom(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     let limits =
         cx.pod.iter().flat_map(|pod| pod.spec.all_containers()).filter_map(|spec| spec.resources.limits.get("memory"));
     let limit = cx
@@ -140,7 +171,7 @@ const MISSING_DEPENDENCY_SIGNS: Phrases = &[
     "missing optional dependency",
     "distributionnotfound",
     "no package metadata was found for",
-    "importerror: *install",
+    "importerror: *install*",
     "gemnotfound",
     "could not find * in locally installed gems",
     "unsatisfiedlinkerror",
@@ -152,8 +183,7 @@ const MISSING_DEPENDENCY_SIGNS: Phrases = &[
     "importerror: *undefined symbol",
 ];
 
-pub fn explain_missing_dependency(cx: &RuleContext, log: &Log) -> Option<Finding> {
-    let line = log.near_final_error(&["no module named"]).or_else(|| log.near_final_error(MISSING_DEPENDENCY_SIGNS))?;
+fn missing_in_log(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     // Python programs mention the optional imports that they can do without.
     if line.says(&["no module named"]) && line.exception().is_none() && !log.ends_with(line) {
         return None;

@@ -15,6 +15,7 @@ mod public_reports;
 mod released;
 mod reports;
 mod resizes;
+mod scopes;
 mod snapshots;
 mod usage;
 mod wordings;
