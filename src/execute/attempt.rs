@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::error::StepError;
-use super::executor::{Backoff, Decided, End, Executor, State};
+use super::executor::{Decided, End, Executor, State, Waited};
 use super::journal::Pending;
 use super::operations::{Judged, Settling, operation};
 use super::{observe, preflight, save};
@@ -14,7 +14,7 @@ use crate::recovery::{Attempt, PlanLine};
 use crate::{redact, slots};
 
 impl Executor<'_> {
-    pub(super) async fn apply(&mut self, decided: Decided, backoff: Backoff) -> Result<State, StepError> {
+    pub(super) async fn apply(&mut self, decided: Decided, backoff: Waited) -> Result<State, StepError> {
         let Decided { observation, plan } = decided;
         preflight::check(&self.cx, &observation, &plan.action).await?;
         let pods = save::pods(&mut self.cx, &observation, plan.action.pods_to_delete()).await?;

@@ -3,7 +3,6 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use serde_json::json;
 
 use super::annotations::AnnotationWriter;
@@ -14,33 +13,29 @@ use super::operations;
 use super::seen::Seen;
 use super::session::Session;
 use crate::cluster::Changes;
-use crate::k8s::{Kind, Manifest, Object};
+use crate::k8s::{Kind, Manifest};
 use crate::recovery::decision::fallback::BuildCapabilities;
-use crate::recovery::decision::{
-    Consent, DecisionInput, Observation, Plan, RecoveryTarget, Step, Stop, decide, job_rerun, quota,
-};
+use crate::recovery::decision::{Consent, DecisionInput, Observation, Plan, RecoveryTarget, Step, Stop, decide, quota};
 use crate::recovery::history::{HISTORY, History};
 use crate::recovery::{Attempt, PlanLine, Strategy};
 use crate::slots;
 
-/// Another run may be between its delete and its create, or a CronJob about to record a success.
-const PATIENCE_WITH_ABSENCE: Duration = Duration::from_secs(4);
 const SHORTEST_DELAY_AFTER_ERROR: Duration = Duration::from_millis(100);
 /// Some verdicts come with time alone, such as that a service has stayed Ready.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
-const RIVAL_AT_WORK: &str = "another run of nbv is recovering it";
+pub(super) const RIVAL_AT_WORK: &str = "another run of nbv is recovering it";
 
 pub enum State {
     /// Finishes or gives back whatever attempt the journal has pending.
     Settling,
     /// Reads the workload, and decides.
-    Observing(Option<Backoff>),
+    Observing(Option<Waited>),
     /// Checks a plan that no consent covers, and asks.
-    Proposing(Decided, Option<Backoff>),
+    Proposing(Decided, Option<Waited>),
     /// Claims the workload, and waits.
     BackingOff(Decided),
     /// Makes the writes of one attempt.
-    Applying(Decided, Backoff),
+    Applying(Decided, Waited),
     /// Until the workload may have changed.
     Waiting,
     Finished(End),
@@ -54,7 +49,7 @@ pub struct Decided {
 
 /// A delay that has been waited out for the next attempt.
 #[derive(Clone, Copy)]
-pub struct Backoff {
+pub struct Waited {
     pub strategy: Strategy,
     pub delay: Duration,
 }
@@ -124,7 +119,7 @@ impl<'a> Executor<'a> {
         }
     }
 
-    /// Pauses after an error that can pass, and returns any other. Throttling never ends a recovery, and nor
+    /// Pauses after a temporary error, and returns any other. Throttling never ends a recovery, and nor
     /// does an outage once it has begun.
     pub(super) async fn pause_after(&self, error: StepError, earlier_errors: u32) -> Result<(), StepError> {
         let has_begun = self.cx.journal.is_some();
@@ -144,7 +139,7 @@ impl<'a> Executor<'a> {
         Ok(())
     }
 
-    async fn observe(&mut self, backoff: Option<Backoff>) -> Result<State, StepError> {
+    async fn observe(&mut self, backoff: Option<Waited>) -> Result<State, StepError> {
         let observation = match observe::look(&mut self.cx, self.seen.has_rival()).await {
             Ok(Look::Found(observation)) if !self.has_lost_successor(&observation) => Rc::new(*observation),
             Ok(Look::Found(_) | Look::Absent) => return self.after_absence().await,
@@ -179,13 +174,6 @@ impl<'a> Executor<'a> {
             }
             Step::Stop(stop) => return Err(stop.into()),
         })
-    }
-
-    /// Whoever deletes the successor that this run made does not want another. A CronJob that keeps no
-    /// successful Jobs deletes it too, but then shows that it succeeded.
-    fn has_lost_successor(&self, observation: &Observation) -> bool {
-        let last = self.attempts.last().filter(|last| last.action == "rerun");
-        last.is_some_and(|last| last.object != observation.current.subject()) && observation.superseded.is_none()
     }
 
     /// Takes in what the observation shows, and asks the decision.
@@ -226,7 +214,7 @@ impl<'a> Executor<'a> {
         Ok(decide(&input))
     }
 
-    fn follow(&self, why: &str, is_others_work: bool) -> State {
+    pub(super) fn follow(&self, why: &str, is_others_work: bool) -> State {
         if self.cx.session.settings.dry_run {
             let lines = vec![PlanLine::new("follow", format!("{}: {why}", self.cx.target.subject.local()))];
             return State::Finished(End::Planned { why: "nbv would only watch it for now".to_owned(), lines });
@@ -236,35 +224,6 @@ impl<'a> Executor<'a> {
         }
         self.cx.say_once(why);
         State::Waiting
-    }
-
-    async fn after_absence(&mut self) -> Result<State, StepError> {
-        if let Some(why) = self.success_of_cron_job().await? {
-            return Ok(State::Finished(End::Done(why)));
-        }
-        let is_claimed = self.seen.rival.as_ref().is_some_and(|claim| claim.is_live(self.cx.cluster.now()));
-        let is_brief = self.seen.take_in_absence() < PATIENCE_WITH_ABSENCE;
-        // No other run replaces a pod while this one holds its journal.
-        let is_final = self.cx.journal.is_some() && self.cx.target.workload.kind == Kind::POD.name;
-        Ok(match () {
-            _ if self.seen.is_journal_locked || is_claimed => self.follow(RIVAL_AT_WORK, true),
-            _ if is_brief && !is_final => State::Waiting,
-            _ => State::Finished(End::Gone("someone else deleted it".to_owned())),
-        })
-    }
-
-    /// Where a CronJob and a TTL have deleted the whole line, only the CronJob still shows that the rerun succeeded.
-    async fn success_of_cron_job(&self) -> Result<Option<String>, StepError> {
-        let run = self.seen.observation.as_ref().map(|observation| &observation.current.meta);
-        let Some((owner, attempt)) = run.and_then(job_rerun::cron_job_of).zip(self.attempts.last()) else {
-            return Ok(None);
-        };
-        let subject = owner.subject(&self.cx.target.workload.namespace);
-        let schedule = self.cx.read(&subject).await?.filter(|schedule| schedule.meta.uid == owner.uid);
-        let succeeded =
-            schedule.and_then(|schedule| schedule.view::<Object>().read::<Timestamp>("/status/lastSuccessfulTime"));
-        let is_later = succeeded.is_some_and(|time| time.as_second() >= attempt.at.as_second());
-        Ok(is_later.then(|| format!("{} has succeeded since the rerun began", subject.local())))
     }
 
     /// The first call only starts the watch, so that no change falls between a look and it.

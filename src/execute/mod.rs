@@ -3,6 +3,7 @@
 //! An attempt is in the journal before its first write. Whatever cuts it short, be it an error, a signal, the
 //! deadline or SIGKILL, the same `settle` finishes it or takes it off the count.
 
+mod absence;
 mod annotations;
 mod attempt;
 mod context;

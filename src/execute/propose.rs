@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::attempt::attempt_of;
 use super::error::StepError;
-use super::executor::{Backoff, Decided, End, Executor, State};
+use super::executor::{Decided, End, Executor, State, Waited};
 use super::preflight;
 use crate::recovery::PlanLine;
 use crate::recovery::decision::{Action, Observation, Plan, Stop, job_rerun};
@@ -15,7 +15,7 @@ use crate::text::span;
 const TIME_TO_ATTEMPT: Duration = Duration::from_secs(10);
 
 impl Executor<'_> {
-    pub(super) async fn propose(&mut self, decided: Decided, backoff: Option<Backoff>) -> Result<State, StepError> {
+    pub(super) async fn propose(&mut self, decided: Decided, backoff: Option<Waited>) -> Result<State, StepError> {
         let Decided { observation, plan } = &decided;
         let caveats = preflight::check(&self.cx, observation, &plan.action).await?;
         let lines = self.plan_lines(plan, caveats);
@@ -40,7 +40,7 @@ impl Executor<'_> {
         }
         // A drain or a preemption may have removed the pod by now, so the agreed manifest is all there is to go by.
         if matches!(plan.action, Action::Replace { .. }) && observation.current.meta.deletion_timestamp.is_some() {
-            let backoff = Backoff { strategy: plan.strategy, delay: Duration::ZERO };
+            let backoff = Waited { strategy: plan.strategy, delay: Duration::ZERO };
             return Ok(State::Applying(Decided { observation, plan }, backoff));
         }
         let (cx, anchor) = (&self.cx, &observation.anchor);
@@ -62,7 +62,7 @@ impl Executor<'_> {
             () = slots::pause(policy, delay) => {}
             () = countdown => {}
         }
-        Ok(State::Observing(Some(Backoff { strategy: plan.strategy, delay })))
+        Ok(State::Observing(Some(Waited { strategy: plan.strategy, delay })))
     }
 
     pub(super) async fn ask(&self, lines: &[PlanLine]) -> Result<(), Stop> {

@@ -11,7 +11,7 @@ use crate::rules::causes::git;
 
 pub const CLONE_CONTAINER: &str = "git-clone";
 pub const MAIN_CONTAINER: &str = "validator";
-/// What the API server fills in, so it says nothing about the user's wishes.
+/// What the API server fills in, so it says nothing about what the user wants.
 const DEFAULT_BASE_IMAGE: &str = "quay.io/jupyter/minimal-notebook:latest";
 
 /// How a job with this spec gets its image.

@@ -43,8 +43,11 @@ impl Journal {
     /// Once this returns, the record survives a power cut. Until then, the earlier one does.
     pub fn save(&self) -> Result<(), Stop> {
         let write = || {
-            // It has mode 0600. One that a killed run leaves behind does not end in `.json`, so it is never read.
-            let mut draft = tempfile::Builder::new().suffix(".draft").tempfile_in(self.path.with_file_name(""))?;
+            // Only the lock's holder writes a draft, so one that is there is a killed run's copy of the same pods.
+            let name = self.path.with_extension("draft");
+            let _ = fs::remove_file(&name);
+            let (folder, name) = (name.with_file_name(""), name.file_name().unwrap_or_default());
+            let mut draft = tempfile::Builder::new().prefix(name).rand_bytes(0).tempfile_in(folder)?;
             draft.write_all(&serde_json::to_vec_pretty(&self.record)?)?;
             draft.as_file().sync_all()?;
             draft.persist(&self.path)?;

@@ -77,7 +77,7 @@ pub fn taint_text(Taint { key, value, effect }: &Taint) -> String {
 pub fn affinity(problem: &Problem, who: &TaskNames) -> Finding {
     let (pod, node_set) = (&problem.shape().pod, problem.node_set());
     let terms = affinity_terms(&pod.spec);
-    let wishes =
+    let required =
         terms.iter().map(|term| format!("a {} with {}", domain(&term.topology_key), pods(&term.label_selector)));
     let is_partner = |other: &Pod| terms.iter().all(|term| node_set.selects(term, pod, other));
     let hosts: Vec<&str> = node_set.nodes().filter(|node| node.pods().any(is_partner)).map(NodeState::name).collect();
@@ -86,7 +86,7 @@ pub fn affinity(problem: &Problem, who: &TaskNames) -> Finding {
         [] => "No such pod is on any node.".to_owned(),
         _ => format!("Such pods are only on {}.", fold(hosts)),
     };
-    Finding::new(schedule::AFFINITY, format!("{who} must share {}", some_of(wishes, 2)))
+    Finding::new(schedule::AFFINITY, format!("{who} must share {}", some_of(required, 2)))
         .note(format!("{partners} But for this rule, {} would do.", fold(problem.nodes(&nodes).map(NodeState::name))))
 }
 

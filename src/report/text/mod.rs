@@ -1,4 +1,4 @@
-//! A diagnosis as text for a person: the answer first, then the proof, then the next step.
+//! A diagnosis as text for a person: the answer first, then the evidence, then the next step.
 
 mod finding;
 mod gang;

@@ -25,7 +25,7 @@ pub async fn add_logs(
     let mut wanted = by_priority(&snapshot, wanted_logs(&snapshot));
     let left_out = wanted.split_off(wanted.len().min(MOST_LOGS));
     progress.counted_stage("reading logs", wanted.len());
-    let reader = Reader { cluster, snapshot: &snapshot, hopeless: RefCell::default() };
+    let reader = Reader { cluster, snapshot: &snapshot, failed_nodes: RefCell::default() };
     let reads = stream::iter(&wanted).map(|source| async { (&*source, reader.read(source).await) });
     let outcomes: Vec<_> = reads.buffer_unordered(CONCURRENT_READS).inspect(|_| progress.step()).collect().await;
 
@@ -73,7 +73,7 @@ struct Reader<'a> {
     cluster: &'a Cluster,
     snapshot: &'a Snapshot,
     /// Nodes whose kubelet cannot serve logs, and how each failed.
-    hopeless: RefCell<Vec<(&'a str, ApiError)>>,
+    failed_nodes: RefCell<Vec<(&'a str, ApiError)>>,
 }
 
 impl Reader<'_> {
@@ -102,15 +102,15 @@ impl Reader<'_> {
             | ApiError::Refused { code: 500.., .. }),
         ) = &outcome
         {
-            self.hopeless.borrow_mut().push((node, error.clone()));
+            self.failed_nodes.borrow_mut().push((node, error.clone()));
         }
         outcome
     }
 
     fn known_failure(&self, node: &str) -> Option<ApiError> {
-        let hopeless = self.hopeless.borrow();
-        let mut stalls = hopeless.iter().filter(|(_, error)| matches!(error, ApiError::Stalled(_)));
-        let on_node = hopeless.iter().find(|(failed, _)| *failed == node);
+        let failed_nodes = self.failed_nodes.borrow();
+        let mut stalls = failed_nodes.iter().filter(|(_, error)| matches!(error, ApiError::Stalled(_)));
+        let on_node = failed_nodes.iter().find(|(failed, _)| *failed == node);
         on_node.or_else(|| stalls.nth(MOST_STALLS - 1)).map(|(_, error)| error.clone())
     }
 }

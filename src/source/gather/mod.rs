@@ -123,7 +123,7 @@ impl<'a> Gathering<'a> {
         listing.items
     }
 
-    /// The same, with a blinding gap if the list itself failed.
+    /// The same, with a gap that affects the verdict if the list itself failed.
     fn items_or_gap<T>(&mut self, kind: Kind, outcome: Result<Listing<T>, ApiError>) -> Vec<T> {
         match outcome {
             Ok(listing) => return self.items(kind, listing),

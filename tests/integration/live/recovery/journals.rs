@@ -118,3 +118,15 @@ fn a_journal_that_cannot_be_read_is_never_overwritten() {
         assert!(proxy.writes().is_empty() && std::fs::read_to_string(&path).unwrap() == text);
     }
 }
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_killed_runs_draft_does_not_stay_behind() {
+    let (stage, proxy) = (Stage::new(), Proxy::passing());
+    let draft = write_released_journal(&stage, &proxy).with_extension("draft");
+    std::fs::write(&draft, "half a manifest").unwrap();
+
+    stage.retry_through(&proxy, "pod/churn").run().exits(0);
+
+    assert!(!draft.exists());
+}
