@@ -9,7 +9,7 @@ use crate::cluster::Request;
 use crate::k8s::{Kind, LabelSelector, Meta, Object, Pod, Subject, is_plainly_healthy};
 use crate::snapshot::Gap;
 
-/// Above this many objects of a kind, one list is gentler than a request for each.
+/// Above this many objects of a kind, one list is less load than a request for each.
 const FEW_OBJECTS: usize = 10;
 
 /// The kind of object through which `kind` makes its pods.
