@@ -8,8 +8,9 @@ use super::Ending;
 use super::error::StepError;
 use super::executor::Executor;
 use super::operations::Settling;
+use crate::analysis::Health;
 use crate::cluster::ApiError;
-use crate::recovery::decision::successor::{SUPERSEDED_BY, SUPERSEDED_UID, has_succeeded};
+use crate::recovery::decision::successor::{SUPERSEDED_BY, SUPERSEDED_UID};
 use crate::recovery::decision::{Action, Stop};
 use crate::recovery::history::HISTORY;
 use crate::recovery::{Outcome, Recovery};
@@ -95,7 +96,7 @@ impl Executor<'_> {
         if let Some((observation, recovery)) = observation.zip(recovery) {
             let is_recovered = recovery.outcome == Outcome::Recovered;
             if is_recovered && self.seen.rival.is_none() {
-                if has_succeeded(&observation.current.view())
+                if observation.health == Health::Succeeded
                     && observation.anchor.meta.uid != observation.current.meta.uid
                 {
                     let (rerun, uid) = (observation.current.subject().local(), &observation.anchor.meta.uid);

@@ -10,6 +10,7 @@ use super::workloads::{NAME, Workload};
 use crate::backoff::tests::on_paused_clock;
 use crate::recovery::Outcome;
 use crate::recovery::claim::CLAIM;
+use crate::recovery::decision::successor::SUPERSEDED_BY;
 use crate::recovery::history::HISTORY;
 
 /// A recovery, and what nbv has done once it is over.
@@ -147,4 +148,31 @@ fn each_request_can_meet_a_server_error() {
 #[test]
 fn each_reply_can_be_lost() {
     fail_each_request_with(Fault::LoseReply, |_| true);
+}
+
+#[test]
+fn a_successor_that_succeeds_between_any_two_of_its_reads_is_recorded_on_its_origin() {
+    for position in 0..8 {
+        on_paused_clock(async {
+            let world = Shared::new(Workload::Job, Controllers::new(vec!["evicted", "ready"], vec![true])).await;
+            let mut reads = 0;
+            world.interfere(move |world, call| {
+                let successor =
+                    world.api.get("jobs", call.path.rsplit('/').next()?).filter(|_| call.path.contains("-retry"))?;
+                if reads == position {
+                    let status =
+                        serde_json::json!({"status": {"conditions": [{"type": "Complete", "status": "True"}]}});
+                    world.api.patch(&successor, &status);
+                }
+                reads += 1;
+                None
+            });
+
+            assert_eq!(Machine::new(&world).outcome().await, Some(Outcome::Recovered));
+
+            let world = world.lock();
+            let origin = world.api.get("jobs", NAME).unwrap();
+            world.require(origin["metadata"]["annotations"][SUPERSEDED_BY].is_string(), "the origin is not marked");
+        });
+    }
 }
