@@ -24,6 +24,7 @@ mod source;
 mod strategy;
 mod text;
 mod wait;
+mod workloads;
 
 pub use cli::run;
 

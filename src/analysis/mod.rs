@@ -18,7 +18,7 @@ pub use workloads::{has_exiting_build, has_new_build, latest_build};
 
 use self::supersede::Successors;
 use crate::gang::Scheduling;
-use crate::k8s::{Meta, Object, Pod, Subject};
+use crate::k8s::{Kind, Meta, Object, Pod, Subject};
 use crate::snapshot::Snapshot;
 
 /// Judges the pods and workloads of one snapshot, and shares the work that they have in common.
@@ -55,7 +55,7 @@ impl<'a> Analyzer<'a> {
     fn conclude(&self, mut assessment: Assessment, subject: Subject, meta: &Meta) -> Assessment {
         for finding in assessment.findings.iter_mut().filter(|finding| finding.subjects.is_empty()) {
             finding.subjects.push(subject.clone());
-            let itself = (subject.kind != "Pod").then(|| subject.clone());
+            let itself = (subject.kind != Kind::POD).then(|| subject.clone());
             finding.workload = self.snapshot.top_owner(meta).or(itself);
         }
         order::sort(self, &mut assessment.findings);

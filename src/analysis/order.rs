@@ -5,13 +5,13 @@ use std::cmp::Reverse;
 use jiff::Timestamp;
 
 use super::Analyzer;
-use crate::k8s::{Pod, Subject};
+use crate::k8s::{Kind, Pod, Subject};
 use crate::rules::{Finding, Retry, Stage};
 
 /// Within a workload: the latest attempt, then the rank that failed first, then its most fundamental cause.
 pub fn sort(analyzer: &Analyzer, findings: &mut [Finding]) {
     findings.sort_by_cached_key(|finding| {
-        let subject = finding.subjects.first().filter(|subject| subject.kind == "Pod");
+        let subject = finding.subjects.first().filter(|subject| subject.kind == Kind::POD);
         let pod = subject.and_then(|subject| analyzer.snapshot.pod(&subject.namespace, &subject.name));
         let retried = pod.filter(|pod| analyzer.successors.has_later_attempt(pod));
         let attempt = retried.map(|pod| Reverse(pod.metadata.creation_timestamp));

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::workloads::{has_all_replicas, is_complete, is_old_revision, later_success};
+use super::workloads::{has_all_replicas, is_old_revision, later_success};
 use crate::k8s::{Kind, Object, Pod, Subject};
 use crate::snapshot::Snapshot;
+use crate::workloads::{Phase, phase};
 
 /// Pods of one lineage stand in for each other: their owner, and the index or node that they serve.
 type Lineage = (Subject, String);
@@ -31,8 +32,8 @@ impl<'a> Successors<'a> {
 
     pub fn of_pod(&self, pod: &Pod) -> Option<String> {
         let is_over = pod.is_finished() || pod.metadata.deletion_timestamp.is_some();
-        let by_owner = self.snapshot.owners(&pod.metadata).find_map(|owner| match owner.known_kind()? {
-            Kind::JOB if is_complete(owner) => Some(format!("{} has since completed", owner.subject())),
+        let by_owner = self.snapshot.owners(&pod.metadata).find_map(|owner| match owner.kind() {
+            Kind::JOB if has_succeeded(owner) => Some(format!("{} has since completed", owner.subject())),
             Kind::REPLICA_SET if is_old_revision(self.snapshot, owner) => {
                 Some("a newer revision is replacing it".to_owned())
             }
@@ -42,7 +43,7 @@ impl<'a> Successors<'a> {
         by_owner.or_else(|| {
             // Without an index, a Job's later pod may have done other work, and a failed Job shows that it did.
             let has_failed =
-                |job: &Object| job.condition("Failed").is_some() && job.text("/spec/completionMode") != "Indexed";
+                |job: &Object| phase(job) == Phase::Failed && job.text("/spec/completionMode") != "Indexed";
             let is_replaceable = is_over && !self.snapshot.owner(&pod.metadata).is_some_and(has_failed);
             let replacement = self.newest_in_lineage(pod).filter(|_| is_replaceable)?.sound?;
             follows(replacement.metadata.creation_timestamp, pod)
@@ -60,9 +61,10 @@ impl<'a> Successors<'a> {
         let later = self
             .snapshot
             .child_objects(schedule)
-            .find(|run| run.metadata.creation_timestamp > created && is_complete(run));
+            .find(|run| run.metadata.creation_timestamp > created && has_succeeded(run));
         // Successful runs are pruned, but the CronJob remembers when the last one ended.
-        let failed_at = object.condition("Failed").and_then(|failed| failed.last_transition_time);
+        let failed_at =
+            object.condition("Failed").filter(|it| it.is_true()).and_then(|failed| failed.last_transition_time);
         let is_outlived = failed_at.is_some() && schedule.read::<Timestamp>("/status/lastSuccessfulTime") > failed_at;
         later
             .map(|run| format!("the later {} succeeded", run.subject()))
@@ -96,7 +98,7 @@ impl<'a> Successors<'a> {
 /// The pods of other owners, such as a workflow's steps, are not replacements for each other.
 fn lineage_of(pod: &Pod) -> Option<Lineage> {
     let owner = pod.metadata.owner()?.subject(&pod.metadata.namespace);
-    let place = match owner.known_kind()? {
+    let place = match owner.kind {
         Kind::JOB => pod.metadata.annotation("batch.kubernetes.io/job-completion-index").unwrap_or_default(),
         Kind::REPLICA_SET => "",
         Kind::DAEMON_SET => &pod.spec.node_name,
@@ -112,7 +114,11 @@ fn follows(created: Option<Timestamp>, failed: &Pod) -> bool {
     created > failed.metadata.creation_timestamp && created >= marked.into_iter().chain(exits.max()).min()
 }
 
+fn has_succeeded(run: &Object) -> bool {
+    phase(run) == Phase::Succeeded
+}
+
 /// Whether the owner's own status makes history of every pod of it that has ended.
 pub fn has_outlived_failures(owner: &Object) -> bool {
-    is_complete(owner) || has_all_replicas(owner)
+    has_succeeded(owner) || has_all_replicas(owner)
 }

@@ -11,6 +11,7 @@ use crate::rules::causes::distributed::PEER_LOST;
 use crate::rules::causes::runtime::APP_ERROR;
 use crate::snapshot::{Gap, LogSource, Selection, Snapshot};
 use crate::text::{count, pattern, some_of};
+use crate::workloads;
 
 const NAMES_SHOWN: usize = 3;
 
@@ -99,11 +100,9 @@ impl Sweep<'_> {
 
 /// Owners come before what they own, so that each part is judged once, in its context.
 fn selected_objects(snapshot: &Snapshot) -> Vec<&Object> {
-    let is_selected = |object: &&Object| {
-        object
-            .known_kind()
-            .is_some_and(|kind| Kind::WORKLOADS.contains(&kind) && snapshot.selection.selects(kind, &object.metadata))
-    };
+    let selection = &snapshot.selection;
+    let is_judged = |object: &Object| workloads::is_judged(object, !selection.targets.is_empty());
+    let is_selected = |object: &&Object| selection.selects(object.kind(), &object.metadata) && is_judged(object);
     let mut objects: Vec<&Object> = snapshot.objects.iter().filter(is_selected).collect();
     // A notebook job's builds belong to it by label, not by owner.
     objects.sort_by_cached_key(|object| (snapshot.owners(&object.metadata).count(), !object.is(Kind::NOTEBOOK_JOB)));
@@ -137,7 +136,7 @@ fn merge_replicas(snapshot: &Snapshot, findings: Vec<Finding>, unread_logs: &[Lo
 
 /// The members of a gang wait for one reason, whoever owns them.
 fn waiting_gang(snapshot: &Snapshot, finding: &Finding) -> Option<Subject> {
-    let subject = finding.subjects.first().filter(|subject| subject.kind == Kind::POD.name)?;
+    let subject = finding.subjects.first().filter(|subject| subject.kind == Kind::POD)?;
     Some(membership(snapshot.pod(&subject.namespace, &subject.name).filter(|pod| pod.is_unscheduled())?)?.1)
 }
 

@@ -53,7 +53,7 @@ impl Cluster {
 
     /// The last bytes of the reply, and how many there were in all.
     async fn read_tail(&self, request: &Request, kept_bytes: usize) -> Result<(Vec<u8>, usize), ApiError> {
-        let mut body = self.open(request).await?;
+        let mut body = self.open(request, self.resource_of(request).await?).await?;
         let (mut kept, mut total) = (Vec::new(), 0);
         while total < READ_BYTES
             && let Some(chunk) = next_chunk(&mut body).await?

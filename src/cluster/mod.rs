@@ -2,6 +2,7 @@
 
 mod client;
 mod connect;
+mod discovery;
 mod error;
 mod logs;
 mod read;
@@ -17,14 +18,13 @@ use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
 
 pub use connect::ConnectOptions;
 pub use error::ApiError;
 pub use read::Listing;
 pub use request::Request;
-pub use secrets::SECRET;
 pub use table::PodRow;
 pub use watch::Changes;
 pub use write::{Permission, Propagation, WriteOutcome};
@@ -44,6 +44,8 @@ pub struct Cluster {
     started: (Timestamp, Instant),
     /// How many seconds the server's clock is ahead of this machine's.
     clock_skew: AtomicI64,
+    /// Read once, and only for a kind that is not listed.
+    discovery: OnceCell<discovery::Discovery>,
     pub backoff: Backoff,
     pub server: String,
     /// The kubeconfig context in use, or `None` on in-cluster credentials.
@@ -64,6 +66,7 @@ impl Cluster {
             has_answered: AtomicBool::new(false),
             started: (started, Instant::now()),
             clock_skew: AtomicI64::new(0),
+            discovery: OnceCell::new(),
             backoff,
             server,
             context: None,

@@ -67,28 +67,6 @@ impl Cluster {
         }
     }
 
-    /// The API groups that the cluster serves.
-    pub async fn groups(&self) -> Result<Vec<String>, ApiError> {
-        #[derive(Deserialize)]
-        struct GroupList {
-            groups: Vec<crate::k8s::Named>,
-        }
-        let list: GroupList = self.call(&Request::path("/apis")).await?;
-        Ok(list.groups.into_iter().map(|group| group.name).collect())
-    }
-
-    /// Whether discovery lists `kind`, in the version that nbv uses.
-    pub async fn serves(&self, kind: Kind) -> Result<bool, ApiError> {
-        #[derive(Deserialize)]
-        struct ResourceList {
-            resources: Vec<crate::k8s::Named>,
-        }
-        match self.call::<ResourceList>(&Request::path(&format!("/apis/{}", kind.api_version))).await {
-            Err(error) if error.is_not_found() => Ok(false),
-            list => Ok(list?.resources.iter().any(|resource| resource.name == kind.plural)),
-        }
-    }
-
     /// A 404 means that the cluster does not serve the kind.
     pub async fn list<T: DeserializeOwned>(&self, request: &Request) -> Result<Listing<T>, ApiError> {
         self.list_where(request, |_| true).await
@@ -118,9 +96,10 @@ impl Cluster {
     /// The items of a built-in list do not say what kind they are, so this fills it in.
     pub async fn list_objects(&self, kind: Kind, request: &Request) -> Result<Listing<Object>, ApiError> {
         let mut listing: Listing<Object> = self.list(request).await?;
+        let api_version = self.resource(kind).await?.api_version();
         for object in &mut listing.items {
-            kind.api_version.clone_into(&mut object.api_version);
-            kind.api_kind.clone_into(&mut object.kind);
+            api_version.clone_into(&mut object.api_version);
+            kind.name.clone_into(&mut object.kind);
         }
         Ok(listing)
     }

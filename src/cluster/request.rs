@@ -3,11 +3,13 @@
 use http::Method;
 use serde_json::Value;
 
-use crate::k8s::Kind;
+use crate::k8s::{Kind, Resource};
 
 #[derive(Clone, Debug)]
 pub struct Request {
     pub method: Method,
+    /// The kind and namespace whose path comes before `path`. It may take discovery to learn that.
+    collection: Option<(Kind, Option<String>)>,
     path: String,
     query: Vec<(&'static str, String)>,
     accept: &'static str,
@@ -17,17 +19,19 @@ pub struct Request {
 impl Request {
     /// A GET of `path`, which must be nbv's own text.
     pub fn path(path: &str) -> Self {
-        Self { method: Method::GET, path: path.to_owned(), query: Vec::new(), accept: "application/json", body: None }
+        Self {
+            method: Method::GET,
+            collection: None,
+            path: path.to_owned(),
+            query: Vec::new(),
+            accept: "application/json",
+            body: None,
+        }
     }
 
     /// A GET of every object of a kind, in one namespace or in all.
     pub fn list(kind: Kind, namespace: Option<&str>) -> Self {
-        let root = if kind.group().is_empty() { "api" } else { "apis" };
-        let request = Self::path(&format!("/{root}/{}", kind.api_version));
-        match namespace.filter(|_| kind.namespaced) {
-            Some(namespace) => request.child("namespaces").child(namespace).child(kind.plural),
-            None => request.child(kind.plural),
-        }
+        Self { collection: Some((kind, namespace.map(str::to_owned))), ..Self::path("") }
     }
 
     pub fn get(kind: Kind, namespace: &str, name: &str) -> Self {
@@ -60,9 +64,27 @@ impl Request {
         Self { method, body: Some((content_type, body.to_string().into_bytes())), ..self }
     }
 
-    pub(super) fn to_http(&self) -> Result<http::Request<kube::client::Body>, http::Error> {
+    pub(super) fn kind(&self) -> Option<Kind> {
+        self.collection.as_ref().map(|(kind, _)| *kind)
+    }
+
+    fn collection_path(&self, resource: Resource) -> String {
+        let root = match resource.kind.group {
+            "" => Self::path("/api").child(resource.version),
+            group => Self::path("/apis").child(group).child(resource.version),
+        };
+        match self.collection.as_ref().and_then(|(_, namespace)| namespace.as_ref()).filter(|_| resource.is_namespaced)
+        {
+            Some(namespace) => root.child("namespaces").child(namespace).child(resource.plural).path,
+            None => root.child(resource.plural).path,
+        }
+    }
+
+    /// `resource` is that of [`Self::kind`].
+    pub(super) fn to_http(&self, resource: Option<Resource>) -> Result<http::Request<kube::client::Body>, http::Error> {
+        let path = resource.map(|resource| self.collection_path(resource)).unwrap_or_default() + &self.path;
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.query).finish();
-        let uri = if query.is_empty() { self.path.clone() } else { format!("{}?{query}", self.path) };
+        let uri = if query.is_empty() { path } else { format!("{path}?{query}") };
         let builder = http::Request::builder()
             .method(&self.method)
             .uri(uri)

@@ -11,7 +11,6 @@ use super::transport::decode;
 use super::{ApiError, Cluster, Request};
 use crate::k8s::Kind;
 
-pub const SECRET: Kind = Kind::new("v1", "Secret", "secrets", "secret");
 const PAGE_SIZE: usize = 500;
 
 fn without_values(request: Request) -> Request {
@@ -21,7 +20,7 @@ fn without_values(request: Request) -> Request {
 impl Cluster {
     /// Helm's release records are left out: they are many, and nothing owns them.
     pub async fn secret_names(&self, namespace: &str) -> Result<Vec<String>, ApiError> {
-        let list = Request::list(SECRET, Some(namespace)).param("fieldSelector", "type!=helm.sh/release.v1");
+        let list = Request::list(Kind::SECRET, Some(namespace)).param("fieldSelector", "type!=helm.sh/release.v1");
         self.paged(&without_values(list), PAGE_SIZE, |names: &mut Vec<String>, body| {
             let page: Page = decode(body)?;
             let column = page.column("Name").ok_or_else(|| ApiError::Garbled("its table has no names".to_owned()))?;
@@ -35,7 +34,7 @@ impl Cluster {
     /// so the result is valid only if the Secret has that owner already. `None` if admission refuses the question.
     pub async fn is_secret_owned_by(&self, namespace: &str, name: &str, uid: &str) -> Result<Option<bool>, ApiError> {
         let patch = json!({"metadata": {"ownerReferences": [{"uid": uid}]}});
-        let request = without_values(Request::get(SECRET, namespace, name));
+        let request = without_values(Request::get(Kind::SECRET, namespace, name));
         let request = request.with_body(Method::PATCH, "application/strategic-merge-patch+json", &patch);
         match self.send_dry_run(&request.dry_run()).await {
             Ok(()) => Ok(Some(true)),

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::error::root_cause;
 use super::{ApiError, Cluster, Request};
+use crate::k8s::Resource;
 use crate::slots;
 
 /// Far above a full page of the largest objects that clusters hold.
@@ -69,7 +70,19 @@ impl Cluster {
     }
 
     pub async fn send_once(&self, request: &Request) -> Result<Bytes, ApiError> {
-        self.bounded(async { collect(self.open(request).await?, MAX_REPLY_BYTES).await }).await
+        // Discovery takes a slot of its own, so it comes first.
+        self.send_to(request, self.resource_of(request).await?).await
+    }
+
+    pub(super) async fn send_to(&self, request: &Request, resource: Option<Resource>) -> Result<Bytes, ApiError> {
+        self.bounded(async { collect(self.open(request, resource).await?, MAX_REPLY_BYTES).await }).await
+    }
+
+    pub(super) async fn resource_of(&self, request: &Request) -> Result<Option<Resource>, ApiError> {
+        match request.kind() {
+            Some(kind) => self.resource(kind).await.map(Some),
+            None => Ok(None),
+        }
     }
 
     /// Runs one exchange in one of the slots for requests in flight, under the request timeout.
@@ -80,8 +93,8 @@ impl Cluster {
     }
 
     /// The body of a successful reply, still unread.
-    pub(super) async fn open(&self, request: &Request) -> Result<Body, ApiError> {
-        let request = request.to_http().map_err(|error| ApiError::Garbled(error.to_string()))?;
+    pub(super) async fn open(&self, request: &Request, resource: Option<Resource>) -> Result<Body, ApiError> {
+        let request = request.to_http(resource).map_err(|error| ApiError::Garbled(error.to_string()))?;
         let response = self.client.send(request).await.map_err(|error| ApiError::from_client(&error))?;
         self.has_answered.store(true, Ordering::Relaxed);
         let (head, body) = response.into_parts();

@@ -66,7 +66,7 @@ impl Cluster {
         let head: Head = decode(&self.send_once(&list.clone().metadata_only().param("limit", 1)).await?)?;
         let watch =
             list.clone().accept(METADATA).param("watch", true).param("resourceVersion", head.metadata.resource_version);
-        self.bounded(self.open(&watch)).await
+        self.bounded(self.open(&watch, self.resource_of(list).await?)).await
     }
 
     /// Waits for the next notification. A `410 Gone` is one too, and the server then ends the watch.

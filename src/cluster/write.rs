@@ -175,10 +175,11 @@ impl Cluster {
 
     /// Asks the server whether these credentials have a permission. `name` may be empty.
     pub async fn may(&self, permission: Permission, namespace: &str, name: &str) -> Result<bool, ApiError> {
+        let resource = self.resource(permission.kind).await?;
         let review = json!({
             "apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview",
             "spec": {"resourceAttributes": {
-                "verb": permission.verb, "group": permission.kind.group(), "resource": permission.kind.plural,
+                "verb": permission.verb, "group": permission.kind.group, "resource": resource.plural,
                 "subresource": permission.subresource, "namespace": namespace, "name": name,
             }},
         });

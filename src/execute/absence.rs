@@ -27,7 +27,7 @@ impl Executor<'_> {
         let is_claimed = self.seen.rival.as_ref().is_some_and(|claim| claim.is_live(self.cx.cluster.now()));
         let is_brief = self.seen.take_in_absence() < PATIENCE_WITH_ABSENCE;
         // No other run replaces a pod while this one holds its journal.
-        let is_final = self.cx.journal.is_some() && self.cx.target.workload.kind == Kind::POD.name;
+        let is_final = self.cx.journal.is_some() && self.cx.target.workload.kind == Kind::POD;
         Ok(match () {
             _ if self.seen.is_journal_locked || is_claimed => self.follow(RIVAL_AT_WORK, true),
             _ if is_brief && !is_final => State::Waiting,

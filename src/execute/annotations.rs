@@ -125,7 +125,7 @@ impl<'a> AnnotationWriter<'a> {
             "apiVersion": "v1", "kind": "Event",
             "metadata": {"name": format!("nbv.{}.{:x}", self.run, now.as_nanosecond()), "namespace": meta.namespace},
             "involvedObject": {
-                "apiVersion": about.kind.api_version, "kind": about.kind.api_kind,
+                "apiVersion": about.kind.api_version(), "kind": about.kind.name,
                 "namespace": meta.namespace, "name": meta.name, "uid": meta.uid,
             },
             "type": r#type, "reason": reason, "message": format!("{:.LONGEST_MESSAGE$}", redact::text(message)),
@@ -146,7 +146,6 @@ impl<'a> AnnotationWriter<'a> {
 
     /// Patches annotations if `may` allows it, and says whether the object has them now.
     async fn annotate(&self, on: &Subject, entries: &Value, may: impl Fn(&Meta) -> bool) -> Result<bool, ApiError> {
-        let Some(kind) = on.known_kind() else { return Ok(false) };
         let has_entries = |object: &Manifest| {
             entries.as_object().into_iter().flatten().all(|(key, value)| object.meta.annotation(key) == value.as_str())
         };
@@ -154,7 +153,7 @@ impl<'a> AnnotationWriter<'a> {
             let object = found.filter(|object| !has_entries(object) && may(&object.meta))?;
             Some(Request::patch(object, json!({"metadata": {"annotations": entries}})))
         };
-        Ok(match self.cluster.write(kind, &on.namespace, &on.name, patch).await? {
+        Ok(match self.cluster.write(on.kind, &on.namespace, &on.name, patch).await? {
             WriteOutcome::Sent { .. } => true,
             WriteOutcome::Skipped { found, .. } => found.is_some_and(|object| has_entries(&object)),
         })

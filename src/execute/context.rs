@@ -46,10 +46,7 @@ impl<'a> Context<'a> {
     }
 
     pub async fn read(&self, subject: &Subject) -> Result<Option<Manifest>, ApiError> {
-        match subject.known_kind() {
-            Some(kind) => self.cluster.get(kind, &subject.namespace, &subject.name).await,
-            None => Ok(None),
-        }
+        self.cluster.get(subject.kind, &subject.namespace, &subject.name).await
     }
 
     pub fn say(&self, text: &str) {

@@ -4,22 +4,15 @@ use futures::future::try_join_all;
 
 use super::context::Context;
 use super::error::StepError;
-use crate::cluster::{ApiError, Permission, Request, SECRET};
+use crate::cluster::{ApiError, Permission, Request};
 use crate::k8s::{Kind, Manifest, Object};
 use crate::recovery::PlanLine;
 use crate::recovery::decision::dependents::{self, Dependent};
 use crate::text::some_of;
 
 /// What a pod commonly owns, besides Secrets.
-const KINDS: [Kind; 7] = [
-    Kind::new("v1", "ConfigMap", "configmaps", "configmap"),
-    Kind::new("v1", "Service", "services", "service"),
-    Kind::CLAIM,
-    Kind::POD,
-    Kind::JOB,
-    Kind::VOLCANO_GROUP,
-    Kind::COSCHEDULING_GROUP,
-];
+const KINDS: [Kind; 7] =
+    [Kind::CONFIG_MAP, Kind::SERVICE, Kind::CLAIM, Kind::POD, Kind::JOB, Kind::VOLCANO_GROUP, Kind::COSCHEDULING_GROUP];
 /// Each pair of a Secret and a pod takes one request.
 const MOST_SECRET_QUESTIONS: usize = 100;
 
@@ -38,7 +31,7 @@ pub async fn check(cx: &Context<'_>, pods: &[Manifest]) -> Result<Vec<PlanLine>,
     let (mut searches, secrets) =
         futures::try_join!(try_join_all(KINDS.map(|kind| search(cx, kind, pods))), search_secrets(cx, pods))?;
     searches.push(secrets);
-    let kinds = KINDS.into_iter().chain([SECRET]).zip(&searches);
+    let kinds = KINDS.into_iter().chain([Kind::SECRET]).zip(&searches);
     let unchecked: Vec<String> = kinds.filter(|(_, it)| !it.is_complete).map(|(kind, _)| kind.resource()).collect();
     let mut found: Vec<(String, Dependent)> = searches.into_iter().flat_map(|search| search.found).collect();
     for pod in pods {
@@ -63,14 +56,11 @@ pub async fn check(cx: &Context<'_>, pods: &[Manifest]) -> Result<Vec<PlanLine>,
 
 /// Deletes what controllers had made for `old`, which is gone. The new pod is there, so no error stops a recovery.
 pub async fn delete_generated(cx: &Context<'_>, old: &Manifest) {
-    for (kinds, name) in dependents::generated_for(old) {
-        for kind in kinds {
-            match cx.cluster.send_once(&Request::delete_named(*kind, &old.meta.namespace, &name)).await {
-                Err(error) if error.is_not_found() => continue,
-                Ok(_) => cx.say(&format!("deleted the old pod's {} {name}", kind.noun)),
-                Err(error) => cx.say(&format!("delete the old pod's {} {name} yourself: {}", kind.noun, error.brief())),
-            }
-            break;
+    for (kind, name) in dependents::generated_for(old) {
+        match cx.cluster.send_once(&Request::delete_named(kind, &old.meta.namespace, &name)).await {
+            Err(error) if error.is_not_found() => {}
+            Ok(_) => cx.say(&format!("deleted the old pod's {} {name}", kind.noun())),
+            Err(error) => cx.say(&format!("delete the old pod's {} {name} yourself: {}", kind.noun(), error.brief())),
         }
     }
 }
@@ -86,7 +76,7 @@ async fn search(cx: &Context<'_>, kind: Kind, pods: &[Manifest]) -> Result<Searc
         Err(error) if error.is_not_found() => Default::default(),
         // RBAC refuses before the server looks whether it has the kind at all.
         Err(error) if error.is_forbidden() => {
-            let is_complete = kind.group().contains('.') && !cx.cluster.serves(kind).await?;
+            let is_complete = kind.group.contains('.') && !cx.cluster.serves(kind).await?;
             return Ok(Search { found: Vec::new(), is_complete });
         }
         Err(error) => return Err(error),
@@ -99,7 +89,7 @@ async fn search(cx: &Context<'_>, kind: Kind, pods: &[Manifest]) -> Result<Searc
 
 /// Where there are too many to ask about, those that the pods use come first.
 async fn search_secrets(cx: &Context<'_>, pods: &[Manifest]) -> Result<Search, ApiError> {
-    let may = |verb| cx.permissions.has(Permission::to(verb, SECRET), "");
+    let may = |verb| cx.permissions.has(Permission::to(verb, Kind::SECRET), "");
     if futures::try_join!(may("list"), may("patch"))? != (true, true) {
         return Ok(Search::default());
     }
@@ -120,7 +110,7 @@ async fn search_secrets(cx: &Context<'_>, pods: &[Manifest]) -> Result<Search, A
     for ((_, pod, name), answer) in questions.iter().zip(try_join_all(asked).await?) {
         search.is_complete &= answer.is_some();
         if answer == Some(true) {
-            search.found.push((pod.meta.uid.clone(), Dependent { kind: SECRET, name: (*name).clone() }));
+            search.found.push((pod.meta.uid.clone(), Dependent { kind: Kind::SECRET, name: (*name).clone() }));
         }
     }
     Ok(search)

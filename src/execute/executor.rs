@@ -232,7 +232,7 @@ impl<'a> Executor<'a> {
             Some(changes) => _ = tokio::time::timeout(LONGEST_WAIT, changes.next()).await,
             None => {
                 let workload = &self.cx.target.workload;
-                let owner = workload.known_kind().filter(|&kind| kind != Kind::POD);
+                let owner = Some(workload.kind).filter(|&kind| kind != Kind::POD);
                 let kinds: Vec<Kind> = owner.into_iter().chain([Kind::POD]).collect();
                 self.changes = Some(Changes::of(self.cx.cluster, &workload.namespace, &kinds).await);
             }

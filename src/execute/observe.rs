@@ -25,11 +25,10 @@ pub async fn look(cx: &mut Context<'_>, has_rival: bool) -> Result<Look, StepErr
         cx.target.uid.clone_from(&anchor.meta.uid);
     }
     if anchor.meta.uid != cx.target.uid && !matches!(cx.target.class, Class::Run { .. }) {
-        let noun = anchor.kind.noun;
+        let noun = anchor.kind.noun();
         return Ok(Look::Changed(format!("someone else deleted it, and another {noun} has its name now")));
     }
-    let Some(selection) = Selection::of(&current.subject()) else { return Ok(Look::Absent) };
-    let snapshot = match gather(cx.cluster, &selection).await {
+    let snapshot = match gather(cx.cluster, &Selection::of(&current.subject())).await {
         Ok(snapshot) => snapshot,
         Err(failure) if failure.kind == FailureKind::NoMatch => return Err(StepError::Conflict),
         Err(failure) => return Err(StepError::Unreadable(failure)),
@@ -62,11 +61,11 @@ pub async fn read_line(cx: &Context<'_>) -> Result<Option<(Manifest, Manifest)>,
 }
 
 async fn list_successors(cx: &Context<'_>, origin_uid: &str) -> Result<Vec<Object>, ApiError> {
-    let origin = cx.target.workload.known_kind();
+    let origin = cx.target.workload.kind;
     // A Build may have been redone as Tekton.
-    let other = origin.filter(|&kind| kind == Kind::BUILD).map(|_| Kind::PIPELINE_RUN);
+    let other = (origin == Kind::BUILD).then_some(Kind::PIPELINE_RUN);
     let mut successors = Vec::new();
-    for kind in origin.into_iter().chain(other) {
+    for kind in [origin].into_iter().chain(other) {
         let request = Request::list(kind, Some(&cx.target.workload.namespace)).metadata_only();
         let request = request.param("labelSelector", format!("{ORIGIN_UID}={origin_uid}"));
         match cx.cluster.list_objects(kind, &request).await {
@@ -86,12 +85,12 @@ async fn read_related(cluster: &Cluster, run: &Manifest) -> Result<Vec<Object>, 
     if let Some(schedule) = job_rerun::cron_job_of(&run.meta) {
         related.extend(active_runs(cluster, namespace, &schedule.uid).await?);
     }
-    for kind in kueue::WORKLOADS.into_iter().filter(|_| kueue::manages(run)) {
-        let request = Request::list(kind, Some(namespace));
+    if kueue::manages(run) {
+        let request = Request::list(kueue::WORKLOAD, Some(namespace));
         let request = request.param("labelSelector", format!("{}={}", kueue::JOB_UID, run.meta.uid));
-        match cluster.list_objects(kind, &request).await {
+        match cluster.list_objects(kueue::WORKLOAD, &request).await {
             Err(error) if error.is_not_found() || error.is_forbidden() => {}
-            listing => return Ok([related, listing?.items].concat()),
+            listing => related.extend(listing?.items),
         }
     }
     Ok(related)

@@ -54,7 +54,7 @@ pub fn claim_finding(needs: &str, namespace: &str, name: &str, snapshot: &Snapsh
 }
 
 fn find<'a>(namespace: &str, name: &str, snapshot: &'a Snapshot) -> Option<&'a Object> {
-    snapshot.object(&Subject::new(Kind::CLAIM.name, namespace, name))
+    snapshot.object(&Subject::new(Kind::CLAIM, namespace, name))
 }
 
 /// Its latest warning, or else its latest event.

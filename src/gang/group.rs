@@ -65,7 +65,7 @@ impl<'a> Group<'a> {
 
     pub fn tasks(&self, snapshot: &Snapshot) -> Vec<Task<'a>> {
         let task = |&pod: &&'a Pod| Task {
-            name: if self.subject.kind == Kind::POD.name { "the pod".to_owned() } else { pod.metadata.name.clone() },
+            name: if self.subject.kind == Kind::POD { "the pod".to_owned() } else { pod.metadata.name.clone() },
             role: self.role_of(pod),
             pod: Some(pod),
             verdict: SchedulerVerdict::on(pod, snapshot),
@@ -104,7 +104,7 @@ impl<'a> Group<'a> {
     }
 
     pub fn workload(&self, snapshot: &Snapshot) -> Option<Subject> {
-        self.metadata().find_map(|meta| snapshot.top_owner(meta).filter(|owner| owner.kind != Kind::POD.name))
+        self.metadata().find_map(|meta| snapshot.top_owner(meta).filter(|owner| owner.kind != Kind::POD))
     }
 
     /// The group, or its latest member, was created moments ago.

@@ -69,6 +69,6 @@ impl Event {
 
     pub fn subject(&self) -> Subject {
         let target = &self.involved_object;
-        Subject::new(&Kind::qualified_name(&target.api_version, &target.kind), &target.namespace, &target.name)
+        Subject::new(Kind::of(&target.api_version, &target.kind), &target.namespace, &target.name)
     }
 }

@@ -1,168 +1,122 @@
-//! The kinds that nbv knows, with their API paths and kubectl's spellings.
+//! A kind is an API group and a name. Any kind can be held, whether or not nbv knows of it.
 
 use std::borrow::Cow;
 
+use internment::Intern;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+use super::Resource;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Kind {
-    /// Unique among the known kinds; see [`super::Subject::kind`].
-    pub name: &'static str,
-    pub api_version: &'static str,
     /// The `kind` field of its objects.
-    pub api_kind: &'static str,
-    pub plural: &'static str,
-    /// What reports call it. kubectl accepts it too.
-    pub noun: &'static str,
-    short_names: &'static [&'static str],
-    pub namespaced: bool,
+    pub name: &'static str,
+    /// Empty for the core group, and where the input does not say.
+    pub group: &'static str,
 }
 
 impl Kind {
-    pub const POD: Self = Self::new("v1", "Pod", "pods", "pod").short(&["po"]);
-    pub const EVENT: Self = Self::new("v1", "Event", "events", "event");
-    pub const NODE: Self = Self::new("v1", "Node", "nodes", "node").cluster_wide();
-    pub const NAMESPACE: Self = Self::new("v1", "Namespace", "namespaces", "namespace").cluster_wide();
-    pub const CLAIM: Self = Self::new("v1", "PersistentVolumeClaim", "persistentvolumeclaims", "pvc");
-    pub const QUOTA: Self = Self::new("v1", "ResourceQuota", "resourcequotas", "resourcequota");
-    pub const JOB: Self = Self::new("batch/v1", "Job", "jobs", "job");
-    pub const CRON_JOB: Self = Self::new("batch/v1", "CronJob", "cronjobs", "cronjob").short(&["cj"]);
-    pub const DEPLOYMENT: Self = Self::new("apps/v1", "Deployment", "deployments", "deployment").short(&["deploy"]);
-    pub const REPLICA_SET: Self = Self::new("apps/v1", "ReplicaSet", "replicasets", "replicaset").short(&["rs"]);
-    pub const STATEFUL_SET: Self = Self::new("apps/v1", "StatefulSet", "statefulsets", "statefulset").short(&["sts"]);
-    pub const DAEMON_SET: Self = Self::new("apps/v1", "DaemonSet", "daemonsets", "daemonset").short(&["ds"]);
-    pub const NOTEBOOK_JOB: Self =
-        Self::new("mlops.mlops.dev/v1alpha1", "NotebookValidationJob", "notebookvalidationjobs", "nvj")
-            .short(&["nvjob"]);
-    pub const BUILD: Self = Self::new("build.openshift.io/v1", "Build", "builds", "build");
-    pub const BUILD_CONFIG: Self =
-        Self::new("build.openshift.io/v1", "BuildConfig", "buildconfigs", "buildconfig").short(&["bc"]);
-    pub const PIPELINE_RUN: Self =
-        Self::new("tekton.dev/v1", "PipelineRun", "pipelineruns", "pipelinerun").short(&["pr", "prs"]);
-    pub const TASK_RUN: Self = Self::new("tekton.dev/v1", "TaskRun", "taskruns", "taskrun").short(&["tr", "trs"]);
-    pub const VOLCANO_JOB: Self =
-        Self::new("batch.volcano.sh/v1alpha1", "Job", "jobs", "vcjob").called("VolcanoJob").short(&["vj", "vcjobs"]);
-    pub const VOLCANO_GROUP: Self = Self::new("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups", "podgroup");
-    pub const VOLCANO_QUEUE: Self =
-        Self::new("scheduling.volcano.sh/v1beta1", "Queue", "queues", "queue").cluster_wide();
-    pub const COSCHEDULING_GROUP: Self =
-        Self::new("scheduling.x-k8s.io/v1alpha1", "PodGroup", "podgroups", "podgroup").called("CoschedulingPodGroup");
+    pub const POD: Self = Self::new("", "Pod");
+    pub const EVENT: Self = Self::new("", "Event");
+    pub const NODE: Self = Self::new("", "Node");
+    pub const NAMESPACE: Self = Self::new("", "Namespace");
+    pub const CLAIM: Self = Self::new("", "PersistentVolumeClaim");
+    pub const QUOTA: Self = Self::new("", "ResourceQuota");
+    pub const SECRET: Self = Self::new("", "Secret");
+    pub const CONFIG_MAP: Self = Self::new("", "ConfigMap");
+    pub const SERVICE: Self = Self::new("", "Service");
+    pub const SERVICE_ACCOUNT: Self = Self::new("", "ServiceAccount");
+    pub const JOB: Self = Self::new("batch", "Job");
+    pub const CRON_JOB: Self = Self::new("batch", "CronJob");
+    pub const DEPLOYMENT: Self = Self::new("apps", "Deployment");
+    pub const REPLICA_SET: Self = Self::new("apps", "ReplicaSet");
+    pub const STATEFUL_SET: Self = Self::new("apps", "StatefulSet");
+    pub const DAEMON_SET: Self = Self::new("apps", "DaemonSet");
+    pub const NOTEBOOK_JOB: Self = Self::new("mlops.mlops.dev", "NotebookValidationJob");
+    pub const BUILD: Self = Self::new("build.openshift.io", "Build");
+    pub const BUILD_CONFIG: Self = Self::new("build.openshift.io", "BuildConfig");
+    pub const IMAGE_STREAM: Self = Self::new("image.openshift.io", "ImageStream");
+    pub const IMAGE_STREAM_TAG: Self = Self::new("image.openshift.io", "ImageStreamTag");
+    pub const IMAGE_STREAM_IMAGE: Self = Self::new("image.openshift.io", "ImageStreamImage");
+    pub const PIPELINE_RUN: Self = Self::new("tekton.dev", "PipelineRun");
+    pub const TASK_RUN: Self = Self::new("tekton.dev", "TaskRun");
+    pub const VOLCANO_JOB: Self = Self::new("batch.volcano.sh", "Job");
+    pub const VOLCANO_GROUP: Self = Self::new("scheduling.volcano.sh", "PodGroup");
+    pub const VOLCANO_QUEUE: Self = Self::new("scheduling.volcano.sh", "Queue");
+    pub const COSCHEDULING_GROUP: Self = Self::new("scheduling.x-k8s.io", "PodGroup");
 
-    /// The kinds that can be diagnosed.
-    pub const WORKLOADS: [Self; 13] = [
-        Self::POD,
-        Self::JOB,
-        Self::CRON_JOB,
-        Self::DEPLOYMENT,
-        Self::REPLICA_SET,
-        Self::STATEFUL_SET,
-        Self::DAEMON_SET,
-        Self::NOTEBOOK_JOB,
-        Self::BUILD,
-        Self::BUILD_CONFIG,
-        Self::PIPELINE_RUN,
-        Self::TASK_RUN,
-        Self::VOLCANO_JOB,
-    ];
-
-    /// The kinds that only explain a workload.
-    const CONTEXT: [Self; 7] = [
-        Self::EVENT,
-        Self::NODE,
-        Self::NAMESPACE,
-        Self::CLAIM,
-        Self::VOLCANO_GROUP,
-        Self::VOLCANO_QUEUE,
-        Self::COSCHEDULING_GROUP,
-    ];
-
-    pub const fn new(
-        api_version: &'static str,
-        api_kind: &'static str,
-        plural: &'static str,
-        noun: &'static str,
-    ) -> Self {
-        Self { name: api_kind, api_version, api_kind, plural, noun, short_names: &[], namespaced: true }
+    pub const fn new(group: &'static str, name: &'static str) -> Self {
+        Self { name, group }
     }
 
-    pub const fn cluster_wide(self) -> Self {
-        Self { namespaced: false, ..self }
+    /// The kind that an object or a reference states, in any version of its group.
+    pub fn of(api_version: &str, name: &str) -> Self {
+        let group = api_version.split_once('/').map_or("", |(group, _)| group);
+        // Old clusters served Deployments and Builds from these, and old events give no group.
+        let is_any_group = matches!(group, "" | "extensions" | "events.k8s.io");
+        let mut listed = Resource::listed().map(|resource| resource.kind);
+        let listed = listed.find(|kind| kind.name == name && (is_any_group || kind.group == group));
+        listed.unwrap_or_else(|| Self::new(intern(group), intern(name)))
     }
 
-    const fn short(self, short_names: &'static [&'static str]) -> Self {
-        Self { short_names, ..self }
+    /// Reads [`Self::report_name`] and [`Self::qualified_name`].
+    pub fn from_stored(stored: &str) -> Self {
+        let listed = Resource::listed().find(|resource| resource.report_name == stored);
+        let (name, group) = stored.split_once('.').unwrap_or((stored, ""));
+        listed.map_or_else(|| Self::new(intern(group), intern(name)), |resource| resource.kind)
     }
 
-    const fn called(self, name: &'static str) -> Self {
-        Self { name, ..self }
+    /// The `kind` of a subject in reports. A listed kind's namesake has its group in it, as kubectl takes it:
+    /// `StatefulSet.apps.kruise.io`.
+    pub fn report_name(self) -> Cow<'static, str> {
+        let has_namesake = Resource::listed().any(|resource| resource.kind.name == self.name);
+        if has_namesake { self.qualified_name() } else { self.name.into() }
     }
 
-    fn all() -> impl Iterator<Item = Self> {
-        Self::WORKLOADS.into_iter().chain(Self::CONTEXT)
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        Self::all().find(|kind| kind.name == name)
-    }
-
-    /// Any version of the group counts, and a missing `apiVersion` matches any group.
-    pub fn of(api_version: &str, api_kind: &str) -> Option<Self> {
-        Self::all()
-            .find(|kind| kind.api_kind == api_kind && (api_version.is_empty() || kind.group() == group_of(api_version)))
-    }
-
-    /// The name that a [`super::Subject`] of this API kind carries. A known kind's namesake has its group in it,
-    /// as kubectl takes it: `StatefulSet.apps.kruise.io`.
-    pub fn qualified_name<'a>(api_version: &str, api_kind: &'a str) -> Cow<'a, str> {
-        match (Self::of(api_version, api_kind), group_of(api_version)) {
-            (Some(kind), _) => kind.name.into(),
-            // Old clusters served Deployments and Builds from these, and old events give no group.
-            (None, "" | "extensions") => api_kind.into(),
-            (None, group) if Self::named(api_kind).is_some() => format!("{api_kind}.{group}").into(),
-            (None, _) => api_kind.into(),
+    /// A name that no other kind has.
+    pub fn qualified_name(self) -> Cow<'static, str> {
+        match (Resource::of(self), self.group) {
+            (Some(resource), _) => resource.report_name.into(),
+            (None, "") => self.name.into(),
+            (None, group) => format!("{}.{group}", self.name).into(),
         }
     }
 
-    /// Reads a workload kind as kubectl would: `po`, `Pods`, `deployments.apps`.
-    pub fn from_spelling(spelling: &str) -> Option<Self> {
-        let spelling = spelling.to_lowercase();
-        let (word, suffix) = spelling.split_once('.').unwrap_or((&spelling, ""));
-        Self::WORKLOADS.into_iter().find(|kind| {
-            let is_called = word == kind.plural
-                || word == kind.noun
-                || word.eq_ignore_ascii_case(kind.api_kind)
-                || kind.short_names.contains(&word);
-            is_called && (suffix.is_empty() || (!kind.group().is_empty() && suffix.ends_with(kind.group())))
-        })
+    /// What sentences call it. kubectl accepts it too.
+    pub fn noun(self) -> Cow<'static, str> {
+        Resource::of(self).map_or_else(|| self.report_name().to_lowercase().into(), |resource| resource.noun.into())
     }
 
-    pub fn group(self) -> &'static str {
-        group_of(self.api_version)
-    }
-
-    /// `pods`, or `jobs.batch`: how RBAC errors and kubectl name the resource.
+    /// `pods`, or `jobs.batch`: how RBAC errors and kubectl name the resource. Only discovery knows the plural of an
+    /// unlisted kind, so that one is in the singular.
     pub fn resource(self) -> String {
-        match self.group() {
-            "" => self.plural.to_owned(),
-            group => format!("{}.{group}", self.plural),
+        match (Resource::of(self), self.group) {
+            (None, _) => self.qualified_name().to_lowercase(),
+            (Some(resource), "") => resource.plural.to_owned(),
+            (Some(resource), group) => format!("{}.{group}", resource.plural),
         }
+    }
+
+    /// The `apiVersion` that nbv writes. An unlisted kind gets the version `v1`, which only carries its group.
+    pub fn api_version(self) -> String {
+        Resource::of(self).copied().unwrap_or(Resource::new(self, "v1", "")).api_version()
     }
 }
 
-fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
+/// Kinds are few and compared often, so each text is stored once for the life of the process.
+pub fn intern(text: &str) -> &'static str {
+    Intern::<str>::from(text).as_ref()
 }
 
 impl Serialize for Kind {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name)
+        serializer.serialize_str(&self.qualified_name())
     }
 }
 
 impl<'de> Deserialize<'de> for Kind {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let name = String::deserialize(deserializer)?;
-        Self::named(&name).ok_or_else(|| serde::de::Error::custom(format!("unknown kind {name}")))
+        Ok(Self::from_stored(&String::deserialize(deserializer)?))
     }
 }
 
@@ -171,7 +125,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_namesake_from_another_group_is_qualified() {
+    fn only_a_namesake_from_another_group_is_qualified_in_reports() {
         for (api_version, kind, name) in [
             ("apps/v1beta2", "StatefulSet", "StatefulSet"),
             ("extensions/v1beta1", "ReplicaSet", "ReplicaSet"),
@@ -181,23 +135,17 @@ mod tests {
             ("apps.kruise.io/v1beta1", "StatefulSet", "StatefulSet.apps.kruise.io"),
             ("scheduling.run.ai/v2alpha2", "PodGroup", "PodGroup.scheduling.run.ai"),
         ] {
-            assert_eq!(Kind::qualified_name(api_version, kind), name);
+            assert_eq!(Kind::of(api_version, kind).report_name(), name);
         }
     }
 
     #[test]
-    fn reads_kubectl_spellings() {
-        for (spelling, kind) in [
-            ("po", Some(Kind::POD)),
-            ("Pods", Some(Kind::POD)),
-            ("jobs", Some(Kind::JOB)),
-            ("deployments.v1.apps", Some(Kind::DEPLOYMENT)),
-            ("jobs.batch.volcano.sh", Some(Kind::VOLCANO_JOB)),
-            ("notebookvalidationjob", Some(Kind::NOTEBOOK_JOB)),
-            ("pod.json", None),
-            ("secret", None),
-        ] {
-            assert_eq!(Kind::from_spelling(spelling), kind, "{spelling}");
+    fn a_stored_kind_keeps_its_group() {
+        let (kueue, native) =
+            (Kind::of("kueue.x-k8s.io/v1beta2", "Workload"), Kind::of("scheduling.k8s.io/v1", "Workload"));
+        assert_ne!(kueue, native);
+        for kind in Resource::listed().map(|resource| resource.kind).chain([kueue, native]) {
+            assert_eq!(serde_json::from_value::<Kind>(serde_json::to_value(kind).unwrap()).unwrap(), kind);
         }
     }
 }

@@ -18,13 +18,13 @@ impl Manifest {
     pub fn new(kind: Kind, metadata: Value, spec: Value) -> Self {
         let meta = Meta::deserialize(&metadata).unwrap_or_default();
         let json = serde_json::json!({
-            "apiVersion": kind.api_version, "kind": kind.api_kind, "metadata": metadata, "spec": spec,
+            "apiVersion": kind.api_version(), "kind": kind.name, "metadata": metadata, "spec": spec,
         });
         Self { kind, meta, json }
     }
 
     pub fn subject(&self) -> Subject {
-        Subject::new(self.kind.name, &self.meta.namespace, &self.meta.name)
+        Subject::new(self.kind, &self.meta.namespace, &self.meta.name)
     }
 
     /// The same object as one of the lean types, such as [`super::Pod`].
@@ -57,7 +57,10 @@ impl TryFrom<Value> for Manifest {
 
     fn try_from(json: Value) -> Result<Self, String> {
         let text = |field: &str| json[field].as_str().unwrap_or_default();
-        let kind = Kind::of(text("apiVersion"), text("kind")).ok_or("it is of no known kind")?;
+        if matches!(text("kind"), "" | "Status") {
+            return Err("it is not an object".to_owned());
+        }
+        let kind = Kind::of(text("apiVersion"), text("kind"));
         let meta = Meta::deserialize(&json["metadata"]).map_err(|error| error.to_string())?;
         Ok(Self { kind, meta, json })
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Kind, Labels};
 
@@ -61,13 +61,17 @@ impl Meta {
 }
 
 impl OwnerReference {
+    pub fn kind(&self) -> Kind {
+        Kind::of(&self.api_version, &self.kind)
+    }
+
     /// A batch Job or a Volcano Job, but no other group's.
     pub fn is_job(&self) -> bool {
-        matches!(Kind::of(&self.api_version, &self.kind), Some(Kind::JOB | Kind::VOLCANO_JOB))
+        matches!(self.kind(), Kind::JOB | Kind::VOLCANO_JOB)
     }
 
     pub fn subject(&self, namespace: &str) -> Subject {
-        Subject::new(&Kind::qualified_name(&self.api_version, &self.kind), namespace, &self.name)
+        Subject::new(self.kind(), namespace, &self.name)
     }
 }
 
@@ -91,23 +95,25 @@ pub fn same_uid(one: &str, other: &str) -> bool {
 pub struct Subject {
     /// The Kubernetes kind. A Volcano Job is `VolcanoJob`, to tell it from a batch `Job`. Any other namesake of a
     /// kind that nbv knows has its API group, as in `StatefulSet.apps.kruise.io`.
-    pub kind: String,
+    #[serde(serialize_with = "report_name")]
+    #[schemars(with = "String")]
+    pub kind: Kind,
     pub namespace: String,
     pub name: String,
 }
 
-impl Subject {
-    pub fn new(kind: &str, namespace: &str, name: &str) -> Self {
-        Self { kind: kind.to_owned(), namespace: namespace.to_owned(), name: name.to_owned() }
-    }
+fn report_name<S: Serializer>(kind: &Kind, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&kind.report_name())
+}
 
-    pub fn known_kind(&self) -> Option<Kind> {
-        Kind::named(&self.kind)
+impl Subject {
+    pub fn new(kind: Kind, namespace: &str, name: &str) -> Self {
+        Self { kind, namespace: namespace.to_owned(), name: name.to_owned() }
     }
 
     /// The kind as people type it to kubectl.
     pub fn noun(&self) -> String {
-        self.known_kind().map_or_else(|| self.kind.to_lowercase(), |kind| kind.noun.to_owned())
+        self.kind.noun().into_owned()
     }
 
     /// `pod train`, where the namespace goes without saying.

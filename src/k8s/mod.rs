@@ -34,6 +34,7 @@ mod pod;
 mod pod_health;
 mod pod_status;
 mod quantity;
+mod resource;
 mod selector;
 
 pub use event::*;
@@ -47,6 +48,7 @@ pub use pod::*;
 pub use pod_health::{has_succeeded, is_plainly_healthy};
 pub use pod_status::*;
 pub use quantity::*;
+pub use resource::*;
 pub use selector::*;
 
 use serde::{Deserialize, Deserializer};

@@ -16,17 +16,16 @@ api_structs! {
 }
 
 impl Object {
-    pub fn known_kind(&self) -> Option<Kind> {
+    pub fn kind(&self) -> Kind {
         Kind::of(&self.api_version, &self.kind)
     }
 
     pub fn is(&self, kind: Kind) -> bool {
-        self.known_kind() == Some(kind)
+        self.kind() == kind
     }
 
     pub fn subject(&self) -> Subject {
-        let kind = Kind::qualified_name(&self.api_version, &self.kind);
-        Subject::new(&kind, &self.metadata.namespace, &self.metadata.name)
+        Subject::new(self.kind(), &self.metadata.namespace, &self.metadata.name)
     }
 
     /// The value at a JSON pointer that starts with `/spec` or `/status`.
@@ -48,6 +47,10 @@ impl Object {
 
     pub fn read<'a, T: Deserialize<'a>>(&'a self, pointer: &str) -> Option<T> {
         T::deserialize(self.at(pointer)?).ok()
+    }
+
+    pub fn is_true(&self, condition: &str) -> bool {
+        self.condition(condition).is_some_and(|condition| condition.is_true())
     }
 
     pub fn condition(&self, wanted: &str) -> Option<Condition> {

@@ -86,7 +86,7 @@ api_structs! {
 
 impl Pod {
     pub fn subject(&self) -> Subject {
-        Subject::new(Kind::POD.name, &self.metadata.namespace, &self.metadata.name)
+        Subject::new(Kind::POD, &self.metadata.namespace, &self.metadata.name)
     }
 
     pub fn is_finished(&self) -> bool {

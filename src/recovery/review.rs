@@ -14,6 +14,7 @@ use crate::rules::Finding;
 use crate::snapshot::Snapshot;
 use crate::strategy::rerun;
 use crate::text::{count, some_of, span};
+use crate::workloads::{self, Phase};
 
 /// The runs that a rerun has made history, each with that rerun.
 type Superseded = HashMap<Subject, String>;
@@ -74,16 +75,17 @@ fn lineage<'a>(snapshot: &'a Snapshot, finding: &Finding) -> impl Iterator<Item 
     // A notebook job does not own its builds.
     let top = finding.workload.iter().filter_map(|top| Some((top.clone(), snapshot.meta(top)?)));
     let chain: Vec<_> = failed.clone().into_iter().chain(owners).chain(top).collect();
-    chain.into_iter().filter(|(subject, meta)| subject.kind != Kind::REPLICA_SET.name || meta.owner().is_none())
+    chain.into_iter().filter(|(subject, meta)| subject.kind != Kind::REPLICA_SET || meta.owner().is_none())
 }
 
 fn superseded_runs(snapshot: &Snapshot) -> Superseded {
     let successes: HashMap<&str, String> = (snapshot.objects.iter())
         .filter_map(|run| match successor::superseded_by(&run.metadata) {
             Some(rerun) => Some((run.metadata.uid.as_str(), rerun.to_owned())),
-            None => {
-                Some((run.metadata.label(ORIGIN_UID).filter(|_| successor::has_succeeded(run))?, run.subject().local()))
-            }
+            None => Some((
+                run.metadata.label(ORIGIN_UID).filter(|_| workloads::phase(run) == Phase::Succeeded)?,
+                run.subject().local(),
+            )),
         })
         .collect();
     let failed = snapshot.objects.iter().filter(|run| !successes.is_empty() && successor::has_failed(run));

@@ -117,7 +117,7 @@ impl<'a> Check<'a> {
             result,
             label: group.causes.first().map_or_else(|| group.state.to_string(), ToString::to_string),
             summary: group.obstacles.first().map_or(&group.summary, |obstacle| &obstacle.summary).clone(),
-            subjects: vec![Subject::new(Kind::VOLCANO_GROUP.name, &group.namespace, &group.name)],
+            subjects: vec![Subject::new(Kind::VOLCANO_GROUP, &group.namespace, &group.name)],
             workload: group.workload.as_ref(),
             evidence: group.obstacles.iter().flat_map(|obstacle| &obstacle.evidence).collect(),
             details: others.chain(blockers).chain(tasks).chain(notes).collect(),

@@ -3,6 +3,7 @@
 use crate::k8s::{Container, ContainerStatus, Event, Pod, Quantity, Subject};
 use crate::kubectl::Kubectl;
 use crate::snapshot::Snapshot;
+use crate::workloads;
 
 #[derive(Clone, Copy)]
 pub struct RuleContext<'a> {
@@ -100,7 +101,6 @@ impl<'a> RuleContext<'a> {
     /// `deployment/web`, if the pod comes from a template that `kubectl set` can change.
     pub fn editable_owner(&self) -> Option<String> {
         let owner = self.snapshot.top_owner(&self.pod?.metadata)?;
-        matches!(owner.kind.as_str(), "Deployment" | "StatefulSet" | "DaemonSet" | "CronJob")
-            .then(|| format!("{}/{}", owner.noun(), owner.name))
+        workloads::row(owner.kind).is_editable.then(|| format!("{}/{}", owner.noun(), owner.name))
     }
 }

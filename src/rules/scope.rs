@@ -145,5 +145,5 @@ fn is_build_step(cx: &RuleContext) -> bool {
 }
 
 fn is_owned_by(cx: &RuleContext, kind: Kind) -> bool {
-    cx.pod.and_then(|pod| pod.metadata.owner()).is_some_and(|owner| owner.kind == kind.name)
+    cx.pod.and_then(|pod| pod.metadata.owner()).is_some_and(|owner| owner.kind() == kind)
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
 use super::{Builders, Selection};
 use crate::k8s::{Event, Kind, Node, Object, Pod, Subject};
@@ -35,15 +35,9 @@ pub struct Coverage {
     /// Read from a cluster, as opposed to whatever someone put in a file.
     pub from_cluster: bool,
     /// Kinds of which the evidence holds every object in the cluster that could matter.
-    #[serde(deserialize_with = "known_kinds")]
     pub complete: Vec<Kind>,
     /// Selected pods that the server's summary showed to be healthy, and that were not read in full.
     pub healthy_unread: Vec<Subject>,
-}
-
-/// A later nbv may list kinds that this one never asks about.
-fn known_kinds<'de, D: Deserializer<'de>>(names: D) -> Result<Vec<Kind>, D::Error> {
-    Ok(Vec::<String>::deserialize(names)?.iter().filter_map(|name| Kind::named(name)).collect())
 }
 
 /// Which log: that of a container's current attempt, or of the one before.

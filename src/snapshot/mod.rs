@@ -78,7 +78,7 @@ impl Snapshot {
 
     /// The metadata of a pod or of any other object.
     pub fn meta(&self, subject: &Subject) -> Option<&Meta> {
-        match subject.kind == Kind::POD.name {
+        match subject.kind == Kind::POD {
             true => self.pod(&subject.namespace, &subject.name).map(|pod| &pod.metadata),
             false => self.object(subject).map(|object| &object.metadata),
         }
@@ -158,10 +158,11 @@ fn link_deployments(data: &mut ClusterData) {
     for meta in data.pods.iter_mut().map(|pod| &mut pod.metadata).filter(|_| !known.is_empty()) {
         let Some((owner, hash)) = meta.owner().zip(meta.label("pod-template-hash")) else { continue };
         let name = owner.name.strip_suffix(hash).and_then(|name| name.strip_suffix('-')).unwrap_or_default().to_owned();
-        let deployment = Subject::new(Kind::DEPLOYMENT.name, &meta.namespace, &name);
+        let deployment = Subject::new(Kind::DEPLOYMENT, &meta.namespace, &name);
         let owner = owner.subject(&meta.namespace);
-        if owner.kind == Kind::REPLICA_SET.name && known.contains(&deployment) && !known.contains(&owner) {
-            meta.owner_references = vec![OwnerReference { kind: deployment.kind, name, ..OwnerReference::default() }];
+        if owner.kind == Kind::REPLICA_SET && known.contains(&deployment) && !known.contains(&owner) {
+            meta.owner_references =
+                vec![OwnerReference { kind: deployment.kind.name.to_owned(), name, ..OwnerReference::default() }];
         }
     }
 }

@@ -23,15 +23,14 @@ pub struct Target {
 
 impl Target {
     pub fn is(&self, subject: &Subject) -> bool {
-        self.kind.name == subject.kind && self.name.as_ref() == Some(&subject.name)
+        self.kind == subject.kind && self.name.as_ref() == Some(&subject.name)
     }
 }
 
 impl Selection {
-    /// Just this object, or `None` if nbv does not know its kind.
-    pub fn of(subject: &Subject) -> Option<Self> {
-        let target = Target { kind: subject.known_kind()?, name: Some(subject.name.clone()) };
-        Some(Self { namespace: Some(subject.namespace.clone()), targets: vec![target], labels: None })
+    pub fn of(subject: &Subject) -> Self {
+        let target = Target { kind: subject.kind, name: Some(subject.name.clone()) };
+        Self { namespace: Some(subject.namespace.clone()), targets: vec![target], labels: None }
     }
 
     pub fn names_objects(&self) -> bool {
@@ -44,9 +43,7 @@ impl Selection {
 
     pub fn named(&self) -> impl Iterator<Item = Subject> {
         let namespace = self.namespace.as_deref().unwrap_or_default();
-        self.targets
-            .iter()
-            .filter_map(move |target| Some(Subject::new(target.kind.name, namespace, target.name.as_ref()?)))
+        self.targets.iter().filter_map(move |target| Some(Subject::new(target.kind, namespace, target.name.as_ref()?)))
     }
 
     pub fn covers_namespace(&self, namespace: &str) -> bool {

@@ -2,6 +2,7 @@
 
 pub mod files;
 pub mod gather;
+pub mod spelling;
 
 use std::path::PathBuf;
 

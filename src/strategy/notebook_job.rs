@@ -24,11 +24,6 @@ pub fn strategy(spec: &Value) -> Strategy {
     }
 }
 
-/// The operator takes no further notice of a job that has ended.
-pub fn has_ended(job: &Object) -> bool {
-    matches!(job.text("/status/phase"), "Failed" | "Succeeded") && !job.text("/status/completionTime").is_empty()
-}
-
 /// The kind of build that the job waits for, or that failed it.
 pub fn unfinished_build(job: &Object) -> Option<Strategy> {
     let is_unfinished = !matches!(job.text("/status/buildStatus/phase"), "Complete" | "");

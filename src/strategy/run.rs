@@ -3,26 +3,10 @@
 use serde_json::{Value, json};
 
 use super::manifest::items;
-use super::{notebook_job, tekton};
+use super::tekton;
 use crate::k8s::{Kind, Object};
 use crate::rules::{Finding, Stage};
-
-/// The kinds that run once, and that this module can read.
-pub const KINDS: [Kind; 4] = [Kind::NOTEBOOK_JOB, Kind::BUILD, Kind::PIPELINE_RUN, Kind::TASK_RUN];
-
-/// Whether it succeeded, or `None` until it has ended.
-pub fn outcome(run: &Object) -> Option<bool> {
-    match (run.known_kind()?, run.text("/status/phase")) {
-        (Kind::NOTEBOOK_JOB, phase) => notebook_job::has_ended(run).then_some(phase == "Succeeded"),
-        (Kind::BUILD, "Complete") => Some(true),
-        (Kind::BUILD, "Failed" | "Error" | "Cancelled") => Some(false),
-        (Kind::PIPELINE_RUN | Kind::TASK_RUN, _) => run
-            .condition("Succeeded")
-            .filter(|verdict| verdict.is_true() || verdict.is_false())
-            .map(|verdict| verdict.is_true()),
-        _ => None,
-    }
-}
+use crate::workloads::{self};
 
 /// Whether an active run's controller will fail it over a container that cannot start, instead of waiting on.
 pub fn will_fail(run: &Object, finding: &Finding) -> bool {
@@ -35,13 +19,11 @@ pub fn will_fail(run: &Object, finding: &Finding) -> bool {
         "Evicted",
         "BuildFailed",
     ];
-    let is_of_pod = finding.subjects.iter().any(|subject| subject.kind == Kind::POD.name);
-    let has_failed_task = finding.subjects.iter().any(|subject| subject.kind == Kind::TASK_RUN.name);
-    match run.known_kind() {
-        Some(Kind::NOTEBOOK_JOB) => {
-            has_failed_task || is_of_pod && NOTICED_BY_OPERATOR.contains(&finding.reason.as_str())
-        }
-        Some(Kind::PIPELINE_RUN | Kind::TASK_RUN) => has_failed_task || finding.cause.stage == Stage::Image,
+    let is_of_pod = finding.subjects.iter().any(|subject| subject.kind == Kind::POD);
+    let has_failed_task = finding.subjects.iter().any(|subject| subject.kind == Kind::TASK_RUN);
+    match run.kind() {
+        Kind::NOTEBOOK_JOB => has_failed_task || is_of_pod && NOTICED_BY_OPERATOR.contains(&finding.reason.as_str()),
+        Kind::PIPELINE_RUN | Kind::TASK_RUN => has_failed_task || finding.cause.stage == Stage::Image,
         _ => false,
     }
 }
@@ -61,7 +43,8 @@ fn result<'a>(run: &'a Object, name: &str) -> Option<&'a str> {
 
 /// The patch that cancels a Build or a PipelineRun, unless it has ended or is cancelled already.
 pub fn cancellation(build: &Object) -> Option<Value> {
-    let is_over = outcome(build).is_some() || build.status["cancelled"] == true || build.spec["status"] == "Cancelled";
+    let is_over =
+        workloads::phase(build).has_ended() || build.status["cancelled"] == true || build.spec["status"] == "Cancelled";
     let patch = if build.is(Kind::BUILD) {
         json!({"status": {"cancelled": true}})
     } else {

@@ -13,7 +13,7 @@ pub const CONFIG_OF_ORIGIN: &str = "strategy.nbv/build-config";
 
 /// The BuildConfig of a Build, or of the PipelineRun that redoes one.
 pub fn config_name(run: &Meta) -> Option<&str> {
-    let owner = run.owner().filter(|owner| Kind::of(&owner.api_version, &owner.kind) == Some(Kind::BUILD_CONFIG));
+    let owner = run.owner().filter(|owner| owner.kind() == Kind::BUILD_CONFIG);
     let elsewhere = || run.label(CONFIG).or(run.label(CONFIG_SHORT)).or(run.annotation(CONFIG_OF_ORIGIN));
     run.annotation(CONFIG).or(owner.map(|owner| owner.name.as_str())).or_else(elsewhere)
 }

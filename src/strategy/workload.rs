@@ -19,7 +19,7 @@ impl Workload {
     }
 
     pub fn of_object(object: &Object) -> Option<Self> {
-        match object.known_kind()? {
+        match object.kind() {
             Kind::NOTEBOOK_JOB => Some(Self::NotebookJob(object.spec.clone())),
             Kind::BUILD => Some(Self::Build(Box::new(object.clone()))),
             _ => None,
@@ -28,7 +28,7 @@ impl Workload {
 
     /// The kind of build that failed a run, or `None` if its own pod did.
     pub fn failed_build(run: &Object) -> Option<Strategy> {
-        match run.known_kind()? {
+        match run.kind() {
             Kind::NOTEBOOK_JOB => notebook_job::unfinished_build(run),
             kind => (kind == Kind::BUILD).then_some(Strategy::S2i),
         }

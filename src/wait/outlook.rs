@@ -56,7 +56,7 @@ fn of_findings(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
         return Outlook::Open(some_of(open, 2));
     }
     let selected =
-        |subject: &Subject| snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD.name);
+        |subject: &Subject| snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD);
     match diagnosis.passed.iter().filter_map(selected).find(|pod| has_just_started(snapshot, pod)) {
         Some(pod) => Outlook::Settling(format!("{} has just started", pod.subject())),
         None => Outlook::Reached,
@@ -65,7 +65,7 @@ fn of_findings(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
 
 pub fn may_clear(snapshot: &Snapshot, finding: &Finding) -> bool {
     let is_retried = |subject: &Subject| {
-        let pod = snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD.name);
+        let pod = snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD);
         let job = pod.map_or_else(|| snapshot.object(subject), |pod| snapshot.owner(&pod.metadata));
         // One unexplained exit proves little while the kubelet is about to start the container again.
         let is_first_crash =
@@ -129,9 +129,9 @@ fn has_just_started(snapshot: &Snapshot, pod: &Pod) -> bool {
 fn named(snapshot: &Snapshot) -> impl Iterator<Item = (Subject, &Meta)> {
     let selection = &snapshot.selection;
     let pods = snapshot.pods.iter().map(|pod| (Kind::POD, &pod.metadata));
-    let objects = snapshot.objects.iter().filter_map(|object| Some((object.known_kind()?, &object.metadata)));
+    let objects = snapshot.objects.iter().filter_map(|object| Some((object.kind(), &object.metadata)));
     let named = pods.chain(objects).filter(|(kind, meta)| selection.names_objects() && selection.selects(*kind, meta));
-    named.map(|(kind, meta)| (Subject::new(kind.name, &meta.namespace, &meta.name), meta))
+    named.map(|(kind, meta)| (Subject::new(kind, &meta.namespace, &meta.name), meta))
 }
 
 /// A named object that is on its way out. A pod that is stopped can exit with 0, which is no success.

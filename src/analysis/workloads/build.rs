@@ -12,21 +12,22 @@ use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext};
 use crate::snapshot::{Gap, Snapshot};
 use crate::strategy::notebook_job;
 use crate::text::says;
+use crate::workloads::{self, Phase};
 
 const NEGLECTED_AFTER: SignedDuration = SignedDuration::from_mins(10);
 
 const LASTING: Retry = Retry::Futile("the same spec meets the same obstacle");
-const PASSING: Retry = Retry::Helps("a new build gets a new pod");
+const TEMPORARY: Retry = Retry::Helps("a new build gets a new pod");
 const IN_THE_LOG: Retry = Retry::Unclear("only the build's log could tell");
 
 /// What each `status.reason` means by itself: the cause, the retry verdict, a summary and advice.
 #[rustfmt::skip]
 const REASONS: &[(&str, Cause, Retry, &str, &str)] = &[
-    ("BuildPodEvicted", node::EVICTED, PASSING, "the build's pod was evicted", "run it again"),
-    ("BuildPodDeleted", build::FAILED, PASSING, "the build's pod was deleted before it finished", "run it again"),
-    ("BuildPodExists", build::FAILED, PASSING, "another pod had the name of the build's pod", "run it again"),
-    ("NoBuildContainerStatus", build::FAILED, PASSING, "the build's pod ended without a status", "run it again"),
-    ("ExceededRetryTimeout", build::FAILED, PASSING, "the controller gave up starting the build", "run it again"),
+    ("BuildPodEvicted", node::EVICTED, TEMPORARY, "the build's pod was evicted", "run it again"),
+    ("BuildPodDeleted", build::FAILED, TEMPORARY, "the build's pod was deleted before it finished", "run it again"),
+    ("BuildPodExists", build::FAILED, TEMPORARY, "another pod had the name of the build's pod", "run it again"),
+    ("NoBuildContainerStatus", build::FAILED, TEMPORARY, "the build's pod ended without a status", "run it again"),
+    ("ExceededRetryTimeout", build::FAILED, TEMPORARY, "the controller gave up starting the build", "run it again"),
     ("FetchSourceFailed", build::FAILED, IN_THE_LOG, "the build could not fetch its source", "check the git URL, ref and sourceSecret"),
     ("PullBuilderImageFailed", image::PULL_FAILED, IN_THE_LOG, "the builder image could not be pulled", "check its name and the pullSecret"),
     ("FetchImageContentFailed", image::PULL_FAILED, IN_THE_LOG, "an input image could not be read", "check source.images"),
@@ -45,19 +46,15 @@ const REASONS: &[(&str, Cause, Retry, &str, &str)] = &[
     ("MissingPushSecret", config::MISSING_SECRET, LASTING, "the build's push secret is missing", "create the Secret that output.pushSecret names"),
 ];
 
-fn is_complete(build: &Object) -> bool {
-    build.text("/status/phase") == "Complete"
-}
-
 pub fn assess(analyzer: &Analyzer, build: &Object) -> Assessment {
     let subject = build.subject();
     let cx = RuleContext::without_pod(analyzer.snapshot, &subject);
     let mut assessment = parts(analyzer, build);
-    if is_complete(build) {
+    if workloads::phase(build) == Phase::Succeeded {
         return settled(assessment);
     }
     let (phase, reason) = (build.text("/status/phase"), build.text("/status/reason"));
-    let has_ended = matches!(phase, "Failed" | "Error" | "Cancelled");
+    let has_ended = workloads::phase(build) == Phase::Failed;
     let said = [phase, reason, build.text("/status/message")].into_iter().filter(|part| !part.is_empty());
     let evidence = Evidence::field("status", said.collect::<Vec<_>>().join(": "));
     assessment.findings.iter_mut().for_each(build::attribute_to_build);
@@ -134,7 +131,9 @@ pub fn latest_build<'a>(snapshot: &'a Snapshot, config: &'a Object) -> Option<&'
 /// A later Build of the same BuildConfig that completed.
 pub fn later_success<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a Object> {
     let config = snapshot.owner(&build.metadata).filter(|owner| owner.is(Kind::BUILD_CONFIG))?;
-    snapshot.child_objects(config).find(|other| is_complete(other) && order(other) > order(build))
+    snapshot
+        .child_objects(config)
+        .find(|other| workloads::phase(other) == Phase::Succeeded && order(other) > order(build))
 }
 
 /// A rerun keeps its origin's number, so it stays behind a later Build.

@@ -2,22 +2,19 @@
 
 use super::{creation, parts};
 use crate::analysis::{Analyzer, Assessment, Health};
-use crate::k8s::{Condition, Object, Subject};
+use crate::k8s::{Condition, Kind, Object, Subject};
 use crate::rules::causes::{explain_refusal, image, runtime, unknown};
 use crate::rules::{Evidence, Finding, RuleContext};
 use crate::snapshot::Gap;
 use crate::text::{capture, pattern};
-
-pub fn is_complete(job: &Object) -> bool {
-    job.condition("Complete").is_some_and(|complete| complete.is_true())
-}
+use crate::workloads::{Phase, phase};
 
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, job.subject());
     let events = snapshot.events_of(&subject, &job.metadata.uid);
     let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
     let mut assessment = parts(analyzer, job);
-    if is_complete(job) {
+    if phase(job) == Phase::Succeeded {
         assessment.health = Health::Succeeded;
         return assessment;
     }
@@ -88,7 +85,7 @@ fn explain_failure(cx: &RuleContext, job: &Object, failure: &Condition, assessme
 /// A deleted pod's events stay for a while, and the Job's own events say what it was called.
 fn last_warning_of_deleted_pod(cx: &RuleContext) -> Option<Evidence> {
     let name = capture(pattern!("Created pod: ([^ ]+)"), &cx.events_with(&["SuccessfulCreate"]).next()?.message)?;
-    let events = cx.snapshot.events_of(&Subject::new("Pod", &cx.subject.namespace, name), "");
+    let events = cx.snapshot.events_of(&Subject::new(Kind::POD, &cx.subject.namespace, name), "");
     // A complaint from before the last pull is about something that the pod got past.
     let pulled = events.iter().filter(|event| event.reason == "Pulled").filter_map(|event| event.last_seen()).max();
     let most_telling = events

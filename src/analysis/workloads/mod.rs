@@ -1,10 +1,12 @@
-//! Judges workloads, one file a kind: by their pods, and by what kept them from having any.
+//! Judges workloads, by their pods and by what kept them from having any. A kind has a file here only if it needs
+//! more than `generic` does.
 
 mod build;
 mod build_exit;
 mod build_stream;
 mod creation;
 mod cron_job;
+mod generic;
 mod job;
 mod notebook_job;
 mod replicas;
@@ -14,26 +16,26 @@ mod volcano_job;
 pub use build::{later_success, latest_build};
 pub use build_exit::has_exiting_build;
 pub use build_stream::has_new_build;
-pub use job::is_complete;
 pub use replicas::{has_all_replicas, is_old_revision};
 pub use tekton::skipped_steps;
 
 use super::{Analyzer, Assessment, Health};
 use crate::k8s::{Kind, Object};
+use crate::workloads;
 
 pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
-    match object.known_kind() {
-        Some(Kind::JOB) => job::assess(analyzer, object),
-        Some(Kind::CRON_JOB) => cron_job::assess(analyzer, object),
-        Some(Kind::DEPLOYMENT | Kind::REPLICA_SET | Kind::STATEFUL_SET | Kind::DAEMON_SET) => {
+    match object.kind() {
+        Kind::JOB => job::assess(analyzer, object),
+        Kind::CRON_JOB => cron_job::assess(analyzer, object),
+        Kind::DEPLOYMENT | Kind::REPLICA_SET | Kind::STATEFUL_SET | Kind::DAEMON_SET => {
             replicas::assess(analyzer, object)
         }
-        Some(Kind::NOTEBOOK_JOB) => notebook_job::assess(analyzer, object),
-        Some(Kind::BUILD) => build::assess(analyzer, object),
-        Some(Kind::BUILD_CONFIG) => build::assess_config(analyzer, object),
-        Some(Kind::PIPELINE_RUN | Kind::TASK_RUN) => tekton::assess(analyzer, object),
-        Some(Kind::VOLCANO_JOB) => volcano_job::assess(analyzer, object),
-        _ => parts(analyzer, object),
+        Kind::NOTEBOOK_JOB => notebook_job::assess(analyzer, object),
+        Kind::BUILD => build::assess(analyzer, object),
+        Kind::BUILD_CONFIG => build::assess_config(analyzer, object),
+        Kind::PIPELINE_RUN | Kind::TASK_RUN => tekton::assess(analyzer, object),
+        Kind::VOLCANO_JOB => volcano_job::assess(analyzer, object),
+        _ => generic::assess(analyzer, object),
     }
 }
 
@@ -41,7 +43,7 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
 fn parts(analyzer: &Analyzer, owner: &Object) -> Assessment {
     let snapshot = analyzer.snapshot;
     let mut whole = Assessment::new(Health::in_progress("running"));
-    let is_workload = |child: &&Object| child.known_kind().is_some_and(|kind| Kind::WORKLOADS.contains(&kind));
+    let is_workload = |child: &&Object| workloads::has_row(child.kind());
     snapshot.child_objects(owner).filter(is_workload).for_each(|child| whole.absorb(analyzer.object(child)));
     snapshot.child_pods(owner).for_each(|pod| whole.absorb(analyzer.pod(pod)));
     if !whole.findings.is_empty() {

@@ -11,6 +11,7 @@ use crate::rules::{Evidence, Finding, Retry, RuleContext, Suggestion};
 use crate::snapshot::{Gap, Snapshot};
 use crate::strategy::{Strategy, notebook_job};
 use crate::text::gist;
+use crate::workloads;
 
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, job.subject());
@@ -30,7 +31,7 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
         assessment.findings.push(finding);
     }
     assessment.health = match assessment.findings.is_empty() {
-        _ if notebook_job::has_ended(job) => Health::Failed,
+        _ if workloads::phase(job).has_ended() => Health::Failed,
         true if phase == "Building" => Health::in_progress("building its image"),
         true if phase.is_empty() => Health::in_progress("waiting for the notebook operator"),
         true => Health::in_progress("running"),
@@ -79,7 +80,7 @@ fn assess_builds(analyzer: &Analyzer, job: &Object) -> Assessment {
         job.text("/status/buildStatus/phase") == "Failed"
             && build.metadata.name == job.text("/status/buildStatus/buildName")
     };
-    let of_strategy = builds.iter().filter(|build| build.known_kind() == kind);
+    let of_strategy = builds.iter().filter(|build| Some(build.kind()) == kind);
     let current = of_strategy.max_by_key(|build| (has_failed_it(build), progress(build), order(build)));
     let mut whole = Assessment::new(Health::Ready);
     for build in &builds {
@@ -91,7 +92,7 @@ fn assess_builds(analyzer: &Analyzer, job: &Object) -> Assessment {
         part.findings.iter_mut().for_each(|finding| attribute_to_job(analyzer.snapshot, job, build, finding));
         whole.absorb(part);
     }
-    let config = Subject::new(Kind::BUILD_CONFIG.name, &job.metadata.namespace, &notebook_job::build_name(job));
+    let config = Subject::new(Kind::BUILD_CONFIG, &job.metadata.namespace, &notebook_job::build_name(job));
     whole.covers.push(config);
     whole
 }
@@ -104,10 +105,10 @@ fn progress(build: &Object) -> Option<usize> {
 /// Advice on a build alone would not reach the job, or would blame what is the operator's own limit.
 fn attribute_to_job(snapshot: &Snapshot, job: &Object, build: &Object, finding: &mut Finding) {
     finding.workload = Some(job.subject());
-    if finding.cause == build::CANCELLED && build.is(Kind::BUILD) && !notebook_job::has_ended(job) {
+    if finding.cause == build::CANCELLED && build.is(Kind::BUILD) && !workloads::phase(job).has_ended() {
         build::advise_restart_for_operator(snapshot, build, finding);
     } else if finding.cause == build::CANCELLED {
-        let target = format!("{}/{}", Kind::NOTEBOOK_JOB.noun, job.metadata.name);
+        let target = format!("{}/{}", Kind::NOTEBOOK_JOB.noun(), job.metadata.name);
         let command = Kubectl::new(snapshot, &job.metadata.namespace).nbv("retry", &[&target, "--strategy", "same"]);
         finding.actions = vec![Suggestion {
             summary: "if it is still wanted, run the job again:".to_owned(),

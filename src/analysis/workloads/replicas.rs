@@ -23,7 +23,7 @@ impl Replicas {
         // These strategies leave old pods running on purpose.
         let keeps_old_pods = object.text("/spec/updateStrategy/type") == "OnDelete"
             || object.number("/spec/updateStrategy/rollingUpdate/partition").is_some_and(|partition| partition > 0);
-        let mut replicas = match object.known_kind()? {
+        let mut replicas = match object.kind() {
             Kind::DEPLOYMENT | Kind::STATEFUL_SET => {
                 Self { wanted, existing, updated: count("updatedReplicas"), ready: count("readyReplicas") }
             }
@@ -93,7 +93,7 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
     } else {
         Health::InProgress(format!("rolling out: {updated} of {wanted} pods updated, {ready} ready"))
     };
-    let has_pods = assessment.covers.iter().any(|part| part.kind == Kind::POD.name);
+    let has_pods = assessment.covers.iter().any(|part| part.kind == Kind::POD);
     if matches!(assessment.health, Health::InProgress(_))
         && ready < wanted
         && !has_pods

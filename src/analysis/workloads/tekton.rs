@@ -60,7 +60,7 @@ pub fn skipped_steps(pod: &Pod) -> Vec<&str> {
 fn is_of_tekton(pod: &Pod) -> bool {
     let mut ended = pod.status.container_statuses.iter().filter_map(|status| status.state.terminated.as_ref());
     pod.metadata.label("tekton.dev/taskRun").is_some()
-        || pod.metadata.owner().is_some_and(|owner| owner.kind == Kind::TASK_RUN.name)
+        || pod.metadata.owner().is_some_and(|owner| owner.kind() == Kind::TASK_RUN)
         || ended.any(|ended| ended.message.contains(r#""key":"StartedAt""#))
 }
 

@@ -6,6 +6,7 @@ use crate::k8s::{Kind, Object};
 use crate::rules::causes::unknown;
 use crate::rules::{Evidence, Finding, RuleContext};
 use crate::snapshot::Gap;
+use crate::workloads::{self, Phase};
 
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, job.subject());
@@ -13,12 +14,12 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
     let mut assessment = parts(analyzer, job);
     let phase = job.text("/status/state/phase");
-    assessment.health = match phase {
-        "Completed" => {
+    assessment.health = match workloads::phase(job) {
+        Phase::Succeeded => {
             assessment.make_history();
             Health::Succeeded
         }
-        "Failed" | "Aborted" | "Terminated" => {
+        Phase::Failed => {
             if assessment.findings.is_empty() {
                 assessment.findings.push(ended(&cx, job, phase));
             }

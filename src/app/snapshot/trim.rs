@@ -72,7 +72,7 @@ fn drop_unrelated_events(data: &mut ClusterData) {
         let subject = event.subject();
         // A deleted pod leaves only its events, under a name that starts with its owner's.
         let mut prefixes = subject.name.match_indices('-').map(|(end, _)| &subject.name[..end]);
-        known.contains(&subject) || subject.kind == Kind::NODE.name || prefixes.any(|name| owners.contains(name))
+        known.contains(&subject) || subject.kind == Kind::NODE || prefixes.any(|name| owners.contains(name))
     });
 }
 

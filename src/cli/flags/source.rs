@@ -8,7 +8,7 @@ use crate::cluster::{Cluster, ConnectOptions};
 use crate::failure::Failure;
 use crate::k8s::LabelSelector;
 use crate::snapshot::{Selection, Target};
-use crate::source::Source;
+use crate::source::{Source, spelling};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Source")]
@@ -71,7 +71,9 @@ impl SourceFlags {
             request_timeout: if self.request_timeout.is_zero() { LONGEST_DURATION } else { self.request_timeout },
             backoff: self.backoff.policy(),
         })
-        .await?;
+        .await
+        .map_err(|failure| spelling::unresolved(&selection, &failure.message).unwrap_or(failure))?;
+        spelling::resolve_in_cluster(&mut selection, &cluster).await?;
         if !self.all_namespaces {
             selection.namespace.get_or_insert_with(|| cluster.default_namespace.clone());
         }

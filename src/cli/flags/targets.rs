@@ -1,8 +1,8 @@
 //! `KIND NAME...` and `KIND/NAME...`, as kubectl takes them.
 
-use crate::failure::{Failure, closest};
-use crate::k8s::Kind;
+use crate::failure::Failure;
 use crate::snapshot::Target;
+use crate::source::spelling::kind_spelled;
 
 pub fn parse_targets(words: &[String]) -> Result<Vec<Target>, Failure> {
     let Some((first, names)) = words.split_first() else { return Ok(Vec::new()) };
@@ -11,7 +11,7 @@ pub fn parse_targets(words: &[String]) -> Result<Vec<Target>, Failure> {
     if first.contains('/') {
         let parse = |word: &String| {
             let (kind, name) = word.split_once('/').filter(|(_, name)| !name.is_empty()).ok_or_else(mixed_forms)?;
-            Ok(Target { kind: parse_kind(kind)?, name: Some(name.to_owned()) })
+            Ok(Target { kind: kind_spelled(kind)?, name: Some(name.to_owned()) })
         };
         return words.iter().map(parse).collect();
     }
@@ -20,22 +20,9 @@ pub fn parse_targets(words: &[String]) -> Result<Vec<Target>, Failure> {
     }
     let mut targets = Vec::new();
     for spelling in first.split(',') {
-        let kind = parse_kind(spelling)?;
+        let kind = kind_spelled(spelling)?;
         targets.extend(names.iter().map(|name| Target { kind, name: Some(name.clone()) }));
         targets.extend(names.is_empty().then_some(Target { kind, name: None }));
     }
     Ok(targets)
-}
-
-fn parse_kind(spelling: &str) -> Result<Kind, Failure> {
-    Kind::from_spelling(spelling).ok_or_else(|| {
-        let nouns = Kind::WORKLOADS.map(|kind| kind.noun);
-        let is_file = [".json", ".yaml", ".yml", ".txt"].iter().any(|ending| spelling.ends_with(ending));
-        let next_step = match closest(spelling, nouns) {
-            _ if is_file => format!("to read a file, pass -f {spelling}"),
-            Some(close) => format!("did you mean {close}?"),
-            None => format!("for a pod of that name, write pod/{spelling}; the kinds are {}", nouns.join(", ")),
-        };
-        Failure::usage(format!("`{spelling}` is not a kind that nbv diagnoses"), next_step)
-    })
 }

@@ -6,8 +6,6 @@ use serde::{Deserialize, Serialize};
 use crate::cluster::{ApiError, Cluster};
 use crate::k8s::{Kind, Meta, Object};
 
-pub const SERVICE_ACCOUNT: Kind = Kind::new("v1", "ServiceAccount", "serviceaccounts", "serviceaccount");
-
 /// Each UID is missing where the credentials may not read it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -27,7 +25,8 @@ impl NamespaceIdentity {
             Err(error) if error.is_forbidden() => Ok(None),
             Err(error) => Err(error),
         };
-        let (own, account) = futures::try_join!(read(Kind::NAMESPACE, namespace), read(SERVICE_ACCOUNT, "default"))?;
+        let (own, account) =
+            futures::try_join!(read(Kind::NAMESPACE, namespace), read(Kind::SERVICE_ACCOUNT, "default"))?;
         let account = account.filter(|account: &Meta| !account.uid.is_empty());
         let created = own.as_ref().or(account.as_ref()).and_then(|meta| meta.creation_timestamp);
         Ok(Self { uid: own.map(|meta| meta.uid), account_uid: account.map(|meta| meta.uid), created })

@@ -13,7 +13,6 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 pub use file::Journal;
-pub use identity::SERVICE_ACCOUNT;
 use jiff::SignedDuration;
 pub use record::{Pending, Record, Saved};
 use sha2::{Digest, Sha256};
@@ -254,7 +253,7 @@ mod tests {
         ] {
             let kind: Kind = serde_json::from_value(stored.into()).unwrap();
             assert_eq!(serde_json::to_value(kind).unwrap(), stored);
-            assert_eq!(Subject::new(stored, "ml", "x").to_string(), format!("{hashed} ml/x"));
+            assert_eq!(Subject::new(kind, "ml", "x").to_string(), format!("{hashed} ml/x"));
         }
     }
 }

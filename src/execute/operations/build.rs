@@ -11,7 +11,7 @@ use crate::analysis::Health;
 use crate::cluster::{Changes, Permission, Propagation, Request, WriteOutcome};
 use crate::execute::context::Context;
 use crate::execute::error::StepError;
-use crate::execute::journal::{Pending, SERVICE_ACCOUNT};
+use crate::execute::journal::Pending;
 use crate::execute::observe::{self, Look};
 use crate::execute::{preflight, save};
 use crate::k8s::{Kind, Manifest, Object};
@@ -40,7 +40,7 @@ pub async fn discover_builders(cx: &Context<'_>, base_image: Option<String>) -> 
     let builders = gather::builders(cx.cluster, images, options.insecure_registry).await?;
     let mut accounts = Vec::new();
     for (_, account) in BUILD_ACCOUNTS.into_iter().filter(|_| builders.s2i) {
-        match cx.cluster.get::<Object>(SERVICE_ACCOUNT, namespace, account).await {
+        match cx.cluster.get::<Object>(Kind::SERVICE_ACCOUNT, namespace, account).await {
             Ok(None) => {}
             Err(error) if !error.is_forbidden() => return Err(error.into()),
             _ => accounts.push(account),

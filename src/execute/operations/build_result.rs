@@ -27,8 +27,7 @@ impl BuildStatus {
     /// `None` if the build is gone.
     pub async fn read(cluster: &Cluster, plan: &Build) -> Result<Option<Self>, StepError> {
         let subject = plan.build.subject();
-        let Some(selection) = Selection::of(&subject) else { return Ok(None) };
-        let snapshot = match gather(cluster, &selection).await {
+        let snapshot = match gather(cluster, &Selection::of(&subject)).await {
             Ok(snapshot) => snapshot,
             Err(failure) if failure.kind == FailureKind::NoMatch => return Ok(None),
             Err(failure) => return Err(StepError::Unreadable(failure)),

@@ -35,8 +35,8 @@ impl Operation for ReplacePod<'_> {
         // The create will ask this too, and by then the pod is deleted.
         require_same_namespace(cx).await?;
         let mut caveats = as_submitted::lines(live);
-        caveats.extend(generated_for(live).into_iter().map(|(kinds, name)| {
-            PlanLine::new("delete", format!("{} {name} afterwards; the new pod gets its own", kinds[0].noun))
+        caveats.extend(generated_for(live).into_iter().map(|(kind, name)| {
+            PlanLine::new("delete", format!("{} {name} afterwards; the new pod gets its own", kind.noun()))
         }));
         caveats.extend(dependents::check(cx, std::slice::from_ref(live)).await?);
         preflight::check_deletion(cx.cluster, observation, self.old, live).await?;

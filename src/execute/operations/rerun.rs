@@ -13,9 +13,10 @@ use crate::execute::{observe, preflight};
 use crate::k8s::{Kind, Manifest};
 use crate::kubectl::Kubectl;
 use crate::recovery::PlanLine;
-use crate::recovery::decision::successor::{self, ORIGIN_UID};
+use crate::recovery::decision::successor::ORIGIN_UID;
 use crate::recovery::decision::{Observation, Stop, job_rerun};
 use crate::recovery::history::{HISTORY, History};
+use crate::workloads;
 
 /// A CronJob applies its concurrency policy only to the Jobs in its `status.active`.
 const LIST_AS_ACTIVE: Permission = Permission { subresource: "status", ..Permission::to("patch", Kind::CRON_JOB) };
@@ -112,7 +113,7 @@ impl Rerun<'_> {
     async fn list_as_active(&self, cx: &Context<'_>, schedule: &Manifest, uid: &str) -> Result<(), ApiError> {
         let (kind, meta) = (self.manifest.kind, &self.manifest.meta);
         let reference = json!({
-            "apiVersion": kind.api_version, "kind": kind.api_kind,
+            "apiVersion": kind.api_version(), "kind": kind.name,
             "namespace": meta.namespace, "name": meta.name, "uid": uid,
         });
         let patch = |found: Option<&Manifest>| {
@@ -128,7 +129,7 @@ impl Rerun<'_> {
     /// Deletes the successor, because `other` started before the CronJob knew of it. Says whether it did.
     async fn withdraw(&self, cx: &Context<'_>, uid: &str, other: &str) -> Result<bool, ApiError> {
         let (kind, meta) = (self.manifest.kind, &self.manifest.meta);
-        let has_ended = |run: &Manifest| successor::has_failed(&run.view()) || successor::has_succeeded(&run.view());
+        let has_ended = |run: &Manifest| workloads::phase(&run.view()).has_ended();
         let is_new = |run: &Manifest| {
             run.meta.creation_timestamp.is_some_and(|created| cx.cluster.now().duration_since(created) < STILL_NEW)
         };

@@ -5,9 +5,10 @@ use super::{Advice, Proposal, RemedyRank};
 use crate::failure::closest;
 use crate::gang::fit::{Amounts, POD_SLOTS, Problem, Rejection, asked_by};
 use crate::gang::names::figure;
-use crate::k8s::{Kind, PodSpec, Quantity, Requirements, Resources};
+use crate::k8s::{PodSpec, Quantity, Requirements, Resources};
 use crate::kubectl::Kubectl;
 use crate::snapshot::Snapshot;
+use crate::workloads::{self, Rerun};
 
 /// On nodes that are merely full, a request is not cut to less than this fraction of itself.
 const DEEPEST_CUT: i64 = 4;
@@ -99,10 +100,13 @@ fn apply_caps(spec: &mut PodSpec, caps: &Resources) {
     });
 }
 
-/// Only the templates of services can be changed in place.
 fn set_resources(problem: &Problem, container: &str, caps: &Resources, snapshot: &Snapshot) -> Option<String> {
     let owner = snapshot.top_owner(&problem.batch().tasks.first()?.pod?.metadata)?;
-    owner.known_kind().filter(|kind| [Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::DAEMON_SET].contains(kind))?;
+    let row = workloads::row(owner.kind);
+    // The change must replace the pods that wait, and a CronJob's reaches only later runs.
+    if !row.is_editable || row.rerun != Rerun::DeletePods {
+        return None;
+    }
     let asked = asked_by(&problem.shape().pod.spec.container(container)?.resources);
     let mut words = vec![format!("{}/{}", owner.noun(), owner.name), "-c".to_owned(), container.to_owned()];
     for flag in ["requests", "limits"] {

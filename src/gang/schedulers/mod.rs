@@ -52,11 +52,16 @@ pub fn group_kinds() -> [Kind; ALL.len()] {
     ALL.map(|scheduler| scheduler.group_kind())
 }
 
+/// Whether some scheduler's groups or queues are of this kind.
+pub fn reads(kind: Kind) -> bool {
+    ALL.iter().any(|scheduler| scheduler.group_kind() == kind || scheduler.queue_kind() == Some(kind))
+}
+
 /// The scheduler whose group the pod belongs to, and that group.
 pub fn membership(pod: &Pod) -> Option<(&'static dyn Scheduler, Subject)> {
     ALL.into_iter().find_map(|scheduler| {
         let name = scheduler.group_of(pod).filter(|name| !name.is_empty())?;
-        Some((scheduler, Subject::new(scheduler.group_kind().name, &pod.metadata.namespace, name)))
+        Some((scheduler, Subject::new(scheduler.group_kind(), &pod.metadata.namespace, name)))
     })
 }
 

@@ -9,22 +9,13 @@ use crate::gang::context::GangContext;
 use crate::gang::group::{GangSpec, Group, Phase};
 use crate::gang::obstacle::Blocker;
 use crate::gang::task::Task;
-use crate::k8s::{Kind, Object, Pod, api_structs};
+use crate::k8s::{Kind, Object, Pod};
 use crate::rules::Evidence;
 use crate::snapshot::Snapshot;
+use crate::workloads;
 
 const GROUP_ANNOTATION: &str = "scheduling.k8s.io/group-name";
 const ROLE_KEY: &str = "volcano.sh/task-spec";
-/// More than any real job has, and few enough to hold in memory whatever a file claims.
-const MAX_PLANNED_PODS: usize = 20_000;
-
-api_structs! {
-    pub struct JobTask {
-        pub name: String,
-        pub replicas: u32,
-        pub template: Pod,
-    }
-}
 
 pub struct Volcano;
 
@@ -69,9 +60,11 @@ impl Scheduler for Volcano {
 
     fn planned_pods(&self, group: &Object, snapshot: &Snapshot) -> Vec<Pod> {
         let Some(job) = job_of(group, snapshot) else { return Vec::new() };
-        let tasks: Vec<JobTask> = job.read("/spec/tasks").unwrap_or_default();
-        let pods = tasks.iter().flat_map(|task| (0..task.replicas).map(move |index| planned_pod(job, task, index)));
-        pods.take(MAX_PLANNED_PODS).collect()
+        let with_role = |(role, mut pod): (String, Pod)| {
+            pod.metadata.labels.insert(ROLE_KEY.to_owned(), role);
+            pod
+        };
+        workloads::planned_pods(job).into_iter().map(with_role).collect()
     }
 
     fn blockers<'a>(&self, group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Blocker> {
@@ -98,14 +91,4 @@ fn condition_message(group: &Object, snapshot: &Snapshot) -> Option<Evidence> {
         let events = snapshot.events_of(&group.subject(), &group.metadata.uid);
         events.into_iter().rfind(|event| event.reason == "Unschedulable").map(Evidence::event)
     })
-}
-
-/// The pod that the Job's controller would make.
-fn planned_pod(job: &Object, task: &JobTask, index: u32) -> Pod {
-    let mut pod = task.template.clone();
-    pod.metadata.name = format!("{}-{}-{index}", job.metadata.name, task.name);
-    pod.metadata.namespace.clone_from(&job.metadata.namespace);
-    pod.metadata.labels.insert("volcano.sh/job-name".to_owned(), job.metadata.name.clone());
-    pod.metadata.labels.insert(ROLE_KEY.to_owned(), task.name.clone());
-    pod
 }

@@ -55,7 +55,7 @@ pub fn blockers<'a>(group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>
 
 impl<'w, 'a> Admission<'w, 'a> {
     fn queue(&self, name: &str) -> Option<&'a Object> {
-        self.context.snapshot.object(&Subject::new(Kind::VOLCANO_QUEUE.name, "", name))
+        self.context.snapshot.object(&Subject::new(Kind::VOLCANO_QUEUE, "", name))
     }
 
     /// The queue called `name`, then its ancestors.
@@ -76,7 +76,7 @@ impl<'w, 'a> Admission<'w, 'a> {
         if !known.is_empty() {
             finding = finding.note(format!("The queues are {}.", some_of(&known, 6)));
         }
-        let manifest = json!({"apiVersion": Kind::VOLCANO_QUEUE.api_version, "kind": "Queue",
+        let manifest = json!({"apiVersion": Kind::VOLCANO_QUEUE.api_version(), "kind": "Queue",
             "metadata": {"name": name}, "spec": {"weight": 1}});
         let create = Kubectl::new(snapshot, "").command("create", &["-f", "-"]);
         let create = Advice::new(RemedyRank::Queue, format!("Create queue {name}."))

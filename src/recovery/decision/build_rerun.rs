@@ -7,7 +7,8 @@ use crate::k8s::{Kind, Manifest, Meta, Object, set_at};
 use crate::recovery::history::History;
 use crate::snapshot::Snapshot;
 use crate::strategy::siblings::{self, CONFIG, CONFIG_OF_ORIGIN, CONFIG_SHORT, NUMBER, RUN_POLICY};
-use crate::strategy::{Strategy, Unsuitable, rerun, run};
+use crate::strategy::{Strategy, Unsuitable, rerun};
+use crate::workloads::{self, Phase};
 
 /// Runs the Build, or the PipelineRun that redid it, with the same spec.
 pub fn action(input: &DecisionInput) -> Result<Action, Stop> {
@@ -59,11 +60,11 @@ fn refuse_if_outdated(snapshot: &Snapshot, build: &Meta, origin_uid: &str, confi
 /// How a Build has pushed its image or still may, if at all.
 fn push(build: &Object) -> Option<&'static str> {
     let is_redone = || History::of(&build.metadata).is_ok_and(|history| history.used(Strategy::Tekton) > 0);
-    match run::outcome(build) {
-        None => Some("has not ended"),
-        Some(true) => Some("has completed"),
-        Some(false) if successor::superseded_by(&build.metadata).is_some() || is_redone() => Some("has been rerun"),
-        Some(false) => None,
+    match workloads::phase(build) {
+        Phase::Succeeded => Some("has completed"),
+        Phase::Failed if successor::superseded_by(&build.metadata).is_some() || is_redone() => Some("has been rerun"),
+        Phase::Failed => None,
+        _ => Some("has not ended"),
     }
 }
 

@@ -7,10 +7,7 @@ use crate::analysis::latest_build;
 use crate::k8s::{Kind, Meta, Object, OwnerReference, Pod, Subject};
 use crate::snapshot::Snapshot;
 use crate::strategy::notebook_job;
-
-/// Owners that replace a deleted pod, and that pod alone. A Volcano Job's policies are checked later.
-const REPLACING_OWNERS: [Kind; 5] =
-    [Kind::REPLICA_SET, Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::DAEMON_SET, Kind::VOLCANO_JOB];
+use crate::workloads::{self, Rerun};
 
 pub struct Classified {
     pub workload: Subject,
@@ -20,7 +17,7 @@ pub struct Classified {
 
 /// `None` if the snapshot lacks the subject.
 pub fn classify(snapshot: &Snapshot, subject: &Subject) -> Option<Classified> {
-    Some(match subject.known_kind()? {
+    Some(match subject.kind {
         Kind::POD => classify_pod(snapshot, snapshot.pod(&subject.namespace, &subject.name)?),
         _ => classify_object(snapshot, snapshot.object(subject)?),
     })
@@ -28,7 +25,7 @@ pub fn classify(snapshot: &Snapshot, subject: &Subject) -> Option<Classified> {
 
 /// Whether its owners rule a recovery out. An owner that was not read rules nothing out.
 pub fn is_unsupported(snapshot: &Snapshot, subject: &Subject) -> bool {
-    let pod = snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD.name);
+    let pod = snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD);
     let object = pod.map_or_else(|| snapshot.object(subject), |pod| snapshot.owner(&pod.metadata));
     pod.is_some_and(|pod| why_foreign(&pod.metadata).is_some())
         || object.is_some_and(|object| matches!(classify_object(snapshot, object).class, Class::Unsupported { .. }))
@@ -47,9 +44,9 @@ fn classify_pod(snapshot: &Snapshot, pod: &Pod) -> Classified {
     let mut classified = classify_object(snapshot, owner);
     if let Class::Replicas { focus } = &mut classified.class {
         let top = snapshot.object(&classified.workload).unwrap_or(owner);
-        let is_selected = top.known_kind().is_some_and(|kind| snapshot.selection.selects(kind, &top.metadata));
+        let is_selected = snapshot.selection.selects(top.kind(), &top.metadata);
         // A ReplicaSet has long replaced its finished pod, so only the whole can still be failing.
-        let is_replaced = pod.is_finished() && owner.known_kind().is_some_and(|kind| !is_staying(kind, pod));
+        let is_replaced = pod.is_finished() && !is_staying(owner.kind(), pod);
         let is_whole = is_selected || !snapshot.selection.selects(Kind::POD, &pod.metadata) || is_replaced;
         *focus = (!is_whole).then(|| Focus::on(pod));
     }
@@ -64,7 +61,7 @@ fn why_foreign(pod: &Meta) -> Option<String> {
         return Some("its LeaderWorkerSet may restart the whole group when one pod is deleted".to_owned());
     }
     let owner = pod.owner()?;
-    let is_known = kind_of(owner).is_some_and(|kind| REPLACING_OWNERS.contains(&kind) || successor::can_rerun(kind));
+    let is_known = workloads::row(owner.kind()).rerun != Rerun::Unsupported;
     let why =
         || format!("it belongs to {}, and nbv cannot tell what that does when a pod is deleted", owner.subject(""));
     (!is_known || !owner.controller).then(why)
@@ -78,44 +75,44 @@ fn classify_object(snapshot: &Snapshot, object: &Object) -> Classified {
         unsupported(&format!("it belongs to {}, which would not know of a rerun", owner.subject("")))
     };
     let owner = meta.owner().filter(|owner| owner.controller);
-    match object.known_kind() {
-        Some(Kind::CRON_JOB) => {
+    match object.kind() {
+        Kind::CRON_JOB => {
             latest_failed_job(snapshot, object).map_or_else(|| unsupported("it has no failed job to rerun"), run_of)
         }
-        Some(Kind::JOB) if job_rerun::cron_job_of(meta).is_some() => match snapshot.owner(meta) {
+        Kind::JOB if job_rerun::cron_job_of(meta).is_some() => match snapshot.owner(meta) {
             // Of a schedule's failed runs, only the latest is worth repeating.
             Some(schedule) if !snapshot.selection.names_objects() && successor::has_failed(object) => {
                 run_of(latest_failed_job(snapshot, schedule).unwrap_or(object))
             }
             _ => run_of(object),
         },
-        Some(Kind::JOB) if let Some(owner) = owner => unknown_to(owner),
-        Some(Kind::BUILD_CONFIG) => match latest_build(snapshot, object) {
+        Kind::JOB if let Some(owner) = owner => unknown_to(owner),
+        Kind::BUILD_CONFIG => match latest_build(snapshot, object) {
             Some(latest) => classify_object(snapshot, latest),
             None => unsupported("it has no build to rerun"),
         },
-        Some(Kind::TASK_RUN) if let Some(owner) = owner => match snapshot.owner(meta) {
+        Kind::TASK_RUN if let Some(owner) = owner => match snapshot.owner(meta) {
             Some(pipeline) if pipeline.is(Kind::PIPELINE_RUN) => classify_object(snapshot, pipeline),
             _ => unknown_to(owner),
         },
         // nbv's own build is one step of its pod's recovery.
-        Some(Kind::BUILD | Kind::PIPELINE_RUN)
+        Kind::BUILD | Kind::PIPELINE_RUN
             if let Some((name, uid)) = meta.annotation(BUILD_FOR_POD).zip(meta.label(BUILD_FOR)) =>
         {
             match snapshot.pod(&meta.namespace, name) {
                 Some(pod) if pod.metadata.uid == uid => classify_pod(snapshot, pod),
                 Some(_) => unsupported(&format!("nbv made it for an earlier pod named {name}")),
                 None => {
-                    let workload = Subject::new(Kind::POD.name, &meta.namespace, name);
+                    let workload = Subject::new(Kind::POD, &meta.namespace, name);
                     Classified { workload, uid: uid.to_owned(), class: Class::BarePod }
                 }
             }
         }
-        Some(Kind::BUILD | Kind::PIPELINE_RUN) if let Some(job) = notebook_job_of(snapshot, object) => run_of(job),
-        Some(kind) if successor::can_rerun(kind) => run_of(object),
-        Some(kind) if REPLACING_OWNERS.contains(&kind) => {
+        Kind::BUILD | Kind::PIPELINE_RUN if let Some(job) = notebook_job_of(snapshot, object) => run_of(job),
+        kind if successor::can_rerun(kind) => run_of(object),
+        kind if workloads::row(kind).rerun == Rerun::DeletePods => {
             let class = Class::Replicas { focus: None };
-            match owner.filter(|owner| kind_of(owner) == Some(Kind::DEPLOYMENT)) {
+            match owner.filter(|owner| owner.kind() == Kind::DEPLOYMENT) {
                 Some(owner) => Classified { workload: owner.subject(&meta.namespace), uid: owner.uid.clone(), class },
                 None => itself(class),
             }
@@ -137,8 +134,4 @@ fn notebook_job_of<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a Obj
 fn latest_failed_job<'a>(snapshot: &'a Snapshot, schedule: &'a Object) -> Option<&'a Object> {
     let failed = snapshot.child_objects(schedule).filter(|job| successor::has_failed(job));
     failed.max_by_key(|job| (job.metadata.creation_timestamp, successor::place(&job.metadata)))
-}
-
-fn kind_of(owner: &OwnerReference) -> Option<Kind> {
-    Kind::of(&owner.api_version, &owner.kind)
 }

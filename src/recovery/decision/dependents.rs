@@ -12,11 +12,7 @@ pub struct Dependent {
     pub name: String,
 }
 
-/// The versions in which clusters serve them, newest first.
-const RESOURCE_CLAIMS: [Kind; 2] = [
-    Kind::new("resource.k8s.io/v1", "ResourceClaim", "resourceclaims", "resourceclaim"),
-    Kind::new("resource.k8s.io/v1beta1", "ResourceClaim", "resourceclaims", "resourceclaim"),
-];
+const RESOURCE_CLAIM: Kind = Kind::new("resource.k8s.io", "ResourceClaim");
 
 /// Whether its dependents must go with a replica. Its replacement may need the name of its ephemeral volume, and
 /// nbv may not be there to see to that.
@@ -24,14 +20,14 @@ pub fn go_with(pod: &Manifest) -> bool {
     pod.meta.owner().is_some() && (ephemeral_claims(pod).next().is_some() || !generated_for(pod).is_empty())
 }
 
-/// What a controller made for this very pod, and makes anew for the next: each name, with the kinds that it may be
-/// served as. Left behind, it would hold a share of a queue or a quota.
-pub fn generated_for(pod: &Manifest) -> Vec<(&'static [Kind], String)> {
+/// What a controller made for this very pod, and makes anew for the next. Left behind, it would hold a share
+/// of a queue or a quota.
+pub fn generated_for(pod: &Manifest) -> Vec<(Kind, String)> {
     let group = volcano::automatic_group(&pod.meta);
     let is_own = pod.meta.annotation(volcano::GROUP_NAME) == Some(&group);
     let claims = items(&pod.json["status"]["resourceClaimStatuses"]).filter_map(|it| it["resourceClaimName"].as_str());
-    let claims = claims.map(|name| (RESOURCE_CLAIMS.as_slice(), name.to_owned()));
-    is_own.then_some(([Kind::VOLCANO_GROUP].as_slice(), group)).into_iter().chain(claims).collect()
+    let claims = claims.map(|name| (RESOURCE_CLAIM, name.to_owned()));
+    is_own.then_some((Kind::VOLCANO_GROUP, group)).into_iter().chain(claims).collect()
 }
 
 /// Refuses to delete `pod` if it owns anything that would not be made again.
@@ -43,7 +39,7 @@ pub fn check(pod: &Manifest, dependents: &[Dependent]) -> Result<(), Stop> {
         _ => false,
     };
     let lost = dependents.iter().filter(|dependent| !is_made_again(dependent));
-    let lost: Vec<String> = lost.map(|Dependent { kind, name }| format!("{} {name}", kind.noun)).collect();
+    let lost: Vec<String> = lost.map(|Dependent { kind, name }| format!("{} {name}", kind.noun())).collect();
     if lost.is_empty() {
         return Ok(());
     }

@@ -9,10 +9,11 @@ use crate::k8s::{Kind, Meta, Object, OwnerReference, Pod};
 use crate::recovery::{PlanLine, Strategy};
 use crate::snapshot::Snapshot;
 use crate::text::{count, span};
+use crate::workloads;
 
 /// Some clients leave the controller flag off the Jobs that they make from a CronJob.
 pub fn cron_job_of(job: &Meta) -> Option<&OwnerReference> {
-    job.owner().filter(|owner| Kind::of(&owner.api_version, &owner.kind) == Some(Kind::CRON_JOB))
+    job.owner().filter(|owner| owner.kind() == Kind::CRON_JOB)
 }
 
 /// The successor's spec, or why there must be none.
@@ -84,9 +85,7 @@ pub fn is_held_back(snapshot: &Snapshot, job: &Object) -> bool {
 
 /// Whether a Job is one of `schedule`'s runs that has not ended.
 pub fn is_active_run(job: &Object, schedule_uid: &str) -> bool {
-    cron_job_of(&job.metadata).is_some_and(|owner| owner.uid == schedule_uid)
-        && !successor::has_failed(job)
-        && !successor::has_succeeded(job)
+    cron_job_of(&job.metadata).is_some_and(|owner| owner.uid == schedule_uid) && !workloads::phase(job).has_ended()
 }
 
 fn refuse_for_cron_job(input: &DecisionInput, job: &Object) -> Result<(), Stop> {

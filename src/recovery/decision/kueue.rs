@@ -5,11 +5,7 @@ use serde_json::Value;
 use super::as_submitted::last_applied;
 use crate::k8s::{Kind, Manifest, Object, set_at};
 
-/// The versions that Kueue serves, newest first.
-pub const WORKLOADS: [Kind; 2] = [
-    Kind::new("kueue.x-k8s.io/v1beta2", "Workload", "workloads", "workload"),
-    Kind::new("kueue.x-k8s.io/v1beta1", "Workload", "workloads", "workload"),
-];
+pub const WORKLOAD: Kind = Kind::new("kueue.x-k8s.io", "Workload");
 /// The label that finds a Job's Workload.
 pub const JOB_UID: &str = "kueue.x-k8s.io/job-uid";
 const QUEUE: &str = "kueue.x-k8s.io/queue-name";
@@ -68,5 +64,5 @@ fn submitted_template(job: &Manifest, related: &[Object]) -> Option<Value> {
 }
 
 fn workload<'a>(job: &Manifest, related: &'a [Object]) -> Option<&'a Object> {
-    related.iter().find(|it| it.kind == WORKLOADS[0].api_kind && it.metadata.label(JOB_UID) == Some(&job.meta.uid))
+    related.iter().find(|it| it.is(WORKLOAD) && it.metadata.label(JOB_UID) == Some(&job.meta.uid))
 }

@@ -50,7 +50,7 @@ impl Observation {
         let mut subjects: Vec<&Subject> = self.findings.iter().flat_map(|finding| &finding.subjects).collect();
         subjects.sort();
         subjects.dedup();
-        let pods = subjects.into_iter().filter(|subject| subject.kind == Kind::POD.name);
+        let pods = subjects.into_iter().filter(|subject| subject.kind == Kind::POD);
         pods.filter_map(|subject| self.snapshot.pod(&subject.namespace, &subject.name)).collect()
     }
 
@@ -131,7 +131,7 @@ fn assess_replicas(target: &RecoveryTarget, analyzer: &Analyzer, kind: Kind, own
     // A stalled rollout stays marked so until its new pods are Ready.
     let is_recovering = owner.metadata.annotation(HISTORY).is_some();
     whole.findings.retain(|finding| {
-        let is_owners = finding.subjects.iter().all(|subject| subject.kind != Kind::POD.name);
+        let is_owners = finding.subjects.iter().all(|subject| subject.kind != Kind::POD);
         is_owners && !(is_recovering && finding.cause == UNKNOWN)
             || finding.cause == node::LOST && !target.class.has_bystanders()
     });

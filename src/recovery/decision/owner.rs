@@ -26,7 +26,7 @@ pub fn repeat(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, St
             replace(input, manifest)
         }
         Class::Replicas { .. } => recycle(input, raise),
-        Class::Run { .. } if input.target.workload.kind == Kind::BUILD.name => build_rerun::action(input),
+        Class::Run { .. } if input.target.workload.kind == Kind::BUILD => build_rerun::action(input),
         Class::Run { .. } => {
             let mut spec = match current.kind {
                 Kind::JOB => job_rerun::spec(input)?,

@@ -58,15 +58,14 @@ fn extend(targets: &mut Vec<RecoveryTarget>, more: &[RecoveryTarget]) {
 
 /// Workloads with a history. One that has come through since must have it cleared, or its budget stays spent.
 fn mid_recovery(snapshot: &Snapshot) -> Vec<RecoveryTarget> {
-    let pods = snapshot.pods.iter().map(|pod| (Some(Kind::POD), &pod.metadata));
-    let objects = snapshot.objects.iter().map(|object| (object.known_kind(), &object.metadata));
+    let pods = snapshot.pods.iter().map(|pod| (Kind::POD, &pod.metadata));
+    let objects = snapshot.objects.iter().map(|object| (object.kind(), &object.metadata));
     // A failed successor keeps its copy of the history for good, and so does a Deployment's ReplicaSet.
     let marked =
         pods.chain(objects).filter(|(_, meta)| meta.annotation(HISTORY).is_some() && successor::place(meta) == 0);
     let subjects: Vec<Subject> = marked
-        .filter_map(|(kind, meta)| Some((kind?, meta)))
         .filter(|(kind, meta)| *kind != Kind::REPLICA_SET && snapshot.selection.selects(*kind, meta))
-        .map(|(kind, meta)| Subject::new(kind.name, &meta.namespace, &meta.name))
+        .map(|(kind, meta)| Subject::new(kind, &meta.namespace, &meta.name))
         .collect();
     RecoveryTarget::all(snapshot, &subjects)
 }

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{gitops, job_rerun};
 use crate::k8s::{Kind, Labels, Manifest, Meta, Object, Subject};
-use crate::strategy::{rerun, run};
+use crate::strategy::rerun;
+use crate::workloads::{self, Phase, Rerun};
 
 /// The label that finds every successor of one run.
 pub const ORIGIN_UID: &str = "recovery.nbv/origin-uid";
@@ -40,28 +41,18 @@ pub fn superseded_by(run: &Meta) -> Option<&str> {
 }
 
 pub fn can_rerun(kind: Kind) -> bool {
-    kind == Kind::JOB || run::KINDS.contains(&kind)
+    workloads::row(kind).rerun == Rerun::Successor
 }
 
 pub fn has_failed(run: &Object) -> bool {
-    if !run.is(Kind::JOB) {
-        return run::outcome(run) == Some(false);
-    }
-    run.condition("Failed").is_some_and(|condition| condition.is_true())
-}
-
-pub fn has_succeeded(run: &Object) -> bool {
-    if !run.is(Kind::JOB) {
-        return run::outcome(run) == Some(true);
-    }
-    run.condition("Complete").is_some_and(|condition| condition.is_true())
+    can_rerun(run.kind()) && workloads::phase(run) == Phase::Failed
 }
 
 /// The run that `subject` descends from, or `subject` itself, and its UID.
 pub fn origin(subject: Subject, meta: &Meta) -> (Subject, String) {
     let named = meta.annotation(ORIGIN).and_then(|origin| origin.split_once('/'));
     match named.zip(meta.label(ORIGIN_UID)) {
-        Some(((kind, name), uid)) => (Subject::new(kind, &meta.namespace, name), uid.to_owned()),
+        Some(((kind, name), uid)) => (Subject::new(Kind::from_stored(kind), &meta.namespace, name), uid.to_owned()),
         None => (subject, meta.uid.clone()),
     }
 }
@@ -95,7 +86,7 @@ pub fn manifest(previous: &Manifest, kind: Kind, spec: Value) -> Manifest {
     let place = place(&previous.meta).saturating_add(1);
     let (mut labels, mut annotations) = (inherited(&previous.meta.labels), inherited(&previous.meta.annotations));
     labels.insert(ORIGIN_UID.to_owned(), origin_uid.clone());
-    annotations.insert(ORIGIN.to_owned(), format!("{}/{}", origin.kind, origin.name));
+    annotations.insert(ORIGIN.to_owned(), format!("{}/{}", origin.kind.qualified_name(), origin.name));
     annotations.insert(RETRY.to_owned(), place.to_string());
     let mut owners = previous.meta.owner_references.clone();
     // A CronJob notices the end of a Job only if it is that Job's controller.

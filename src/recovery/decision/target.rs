@@ -60,8 +60,7 @@ impl RecoveryTarget {
     pub fn of(snapshot: &Snapshot, subject: &Subject) -> Option<Self> {
         let Classified { workload, uid, class } = classify(snapshot, subject)?;
         let is_named = snapshot.selection.names(subject);
-        let is_pod_named =
-            is_named && subject.kind == Kind::POD.name && (class == Class::BarePod || class.has_bystanders());
+        let is_pod_named = is_named && subject.kind == Kind::POD && (class == Class::BarePod || class.has_bystanders());
         let subject = if is_named || class.has_bystanders() { subject } else { &workload }.clone();
         Some(Self { subject, workload, uid, class, is_pod_named, may_ignore_suspend: is_named, is_from_journal: false })
     }
@@ -94,9 +93,9 @@ impl RecoveryTarget {
     pub fn update(&mut self, snapshot: &Snapshot, current: &Meta) {
         self.may_ignore_suspend &= snapshot.owner(current).is_some_and(|owner| owner.spec["suspend"] == true);
         if let Class::Replicas { focus: Some(focus) } = &mut self.class
-            && let Some((kind, owner)) = self.workload.known_kind().zip(snapshot.object(&self.workload))
+            && let Some(owner) = snapshot.object(&self.workload)
         {
-            focus.update(kind, &pods_under(snapshot, owner).collect::<Vec<_>>());
+            focus.update(owner.kind(), &pods_under(snapshot, owner).collect::<Vec<_>>());
         }
     }
 

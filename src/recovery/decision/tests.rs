@@ -26,7 +26,7 @@ fn observation(mut pod: Value, owner: Option<Value>, cause: Cause, now: Timestam
     let owner = owner.map(|owner| Manifest::try_from(owner).unwrap());
     if let Some(Manifest { kind, meta, .. }) = &owner {
         pod["metadata"]["ownerReferences"] =
-            json!([{"apiVersion": kind.api_version, "kind": kind.api_kind, "name": meta.name, "controller": true}]);
+            json!([{"apiVersion": kind.api_version(), "kind": kind.name, "name": meta.name, "controller": true}]);
     }
     let pod = Manifest::try_from(pod).unwrap();
     let (pods, objects) = (vec![pod.view()], owner.iter().map(Manifest::view).collect());

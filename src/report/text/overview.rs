@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::k8s::Kind;
 use crate::k8s::Subject;
 use crate::report::DiagnosisReport;
 use crate::report::layout::{Page, Tone, bar};
@@ -19,7 +20,7 @@ pub fn failing_count(report: &DiagnosisReport) -> usize {
 }
 
 pub fn noun_for<'a>(mut subjects: impl Iterator<Item = &'a Subject>) -> &'static str {
-    if subjects.all(|subject| subject.kind == "Pod") { "pod" } else { "workload" }
+    if subjects.all(|subject| subject.kind == Kind::POD) { "pod" } else { "workload" }
 }
 
 pub fn write(page: &mut Page, report: &DiagnosisReport) {

@@ -6,6 +6,7 @@ use crate::rules::{
     Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
 };
 use crate::text::Phrases;
+use crate::workloads;
 
 pub const ALL: &[Cause] = &[GPU_OUT_OF_MEMORY, SHM_EXHAUSTED, PEER_LOST];
 
@@ -187,7 +188,7 @@ fn lost_contact(log: &Log, window: Window) -> Option<&Line> {
 fn peer_lost(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
     let finding = Finding::new(PEER_LOST, format!("{} lost contact with another rank", cx.who()));
     let workload =
-        cx.pod.and_then(|pod| cx.snapshot.top_owner(&pod.metadata)).filter(|owner| owner.known_kind().is_some());
+        cx.pod.and_then(|pod| cx.snapshot.top_owner(&pod.metadata)).filter(|owner| workloads::is_workload(owner.kind));
     let target = workload.map_or("pods".to_owned(), |owner| format!("{}/{}", owner.noun(), owner.name));
     Some(finding.suggest("find the rank that failed first:", cx.kubectl().nbv("diagnose", &[&target])))
 }

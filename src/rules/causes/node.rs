@@ -6,6 +6,7 @@ use crate::rules::{
     Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
 };
 use crate::text::{capture, pattern, says};
+use crate::workloads::{self, Phase};
 
 pub const ALL: &[Cause] = &[EVICTED, LOST, PREEMPTED, DISK_FULL];
 
@@ -210,7 +211,7 @@ fn full_disk(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
 /// Nothing in the cluster runs a bare pod again, nor a Job that has used up its retries.
 fn rerun(cx: &RuleContext, finding: Finding) -> Finding {
     let owner = cx.pod.and_then(|pod| cx.snapshot.owner(&pod.metadata));
-    let failed_job = owner.filter(|owner| owner.is(Kind::JOB) && owner.condition("Failed").is_some());
+    let failed_job = owner.filter(|owner| owner.is(Kind::JOB) && workloads::phase(owner) == Phase::Failed);
     let bare_pod = cx.pod.filter(|pod| pod.metadata.owner().is_none()).map(|pod| format!("pod/{}", pod.metadata.name));
     match bare_pod.or(failed_job.map(|job| format!("job/{}", job.metadata.name))) {
         Some(target) => finding.suggest("run it again:", cx.kubectl().nbv("retry", &[&target])),

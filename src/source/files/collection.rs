@@ -2,14 +2,14 @@
 
 use serde::Deserialize;
 
-use super::copies;
 use super::describe::{self, Description};
 use super::error::{ReadError, without_position};
 use super::item::{Header, Item, name_in};
 use super::saved::{self, SnapshotHeader};
 use super::transcript::PastedLog;
-use crate::k8s::Kind;
+use super::{copies, groups};
 use crate::snapshot::{ClusterData, Gap, LogTail, Selection};
+use crate::workloads;
 
 #[derive(Default)]
 pub struct Collection {
@@ -49,24 +49,25 @@ impl Collection {
         if saved::is_log(&header) {
             return self.data.logs.extend(serde_json::from_str(json).ok());
         }
-        if header.known_kind().is_none() && header.api_version == "v1" && json.contains("\"qosClass\"") {
+        if !header.is_known() && header.api_version == "v1" && json.contains("\"qosClass\"") {
             let what = format!("a pod in {} has the kind `{}`, not `Pod`", self.place(line), header.kind);
             self.add_gap(Gap::new(what, "whether it is failing").affects_verdict());
         }
-        match (Item::decode(&header, json), header.known_kind()) {
-            (Ok(item), _) => self.add(item),
-            (Err(error), Some(kind)) => {
+        match Item::decode(&header, json) {
+            Ok(item) => self.add(item),
+            Err(error) if header.is_known() => {
+                let kind = header.kind();
                 self.seen += 1;
                 let name = name_in(json).map_or_else(String::new, |name| format!(" {name}"));
                 let place = self.place(line);
-                let what = format!("{}{name} in {place} cannot be decoded: {}", kind.noun, without_position(&error));
-                self.add_gap(if Kind::WORKLOADS.contains(&kind) {
+                let what = format!("{}{name} in {place} cannot be decoded: {}", kind.noun(), without_position(&error));
+                self.add_gap(if workloads::has_row(kind) {
                     Gap::new(what, "whether it is failing").affects_verdict()
                 } else {
                     Gap::new(what, "whatever it would explain")
                 });
             }
-            (Err(_), None) => self.seen += 1,
+            Err(_) => self.seen += 1,
         }
     }
 
@@ -79,7 +80,7 @@ impl Collection {
         }
         let wrapped = serde_json::from_str::<Change>(json).map(|change| change.object.get());
         match (wrapped.map(|object| (Header::of(object), object)), name_in(json)) {
-            (Ok((header, object)), _) if header.known_kind().is_some() => self.add_json(header, object, line),
+            (Ok((header, object)), _) if header.is_known() => self.add_json(header, object, line),
             (_, Some(name)) => {
                 let what = format!("{name} in {} does not say what kind it is", self.place(line));
                 self.add_gap(Gap::new(what, "whether it is failing").affects_verdict());
@@ -142,6 +143,7 @@ impl Collection {
         self.add_descriptions();
         let logs = self.pasted_logs.into_iter().filter_map(|log| log.among(&self.data.pods));
         self.data.logs.extend(logs);
+        groups::fill_in(&mut self.data);
         copies::keep_best(&mut self.data);
         self.data
     }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use crate::k8s::{Kind, Meta};
+use crate::k8s::Meta;
 use crate::snapshot::ClusterData;
 
 pub fn keep_best(data: &mut ClusterData) {
@@ -12,9 +12,9 @@ pub fn keep_best(data: &mut ClusterData) {
     let nodes = data.nodes.iter().map(|node| copy_of("", &node.metadata));
     retain(best_copies(nodes), &mut data.nodes);
     let objects = data.objects.iter().map(|object| {
-        let (identity, rank) = copy_of(Kind::qualified_name(&object.api_version, &object.kind), &object.metadata);
-        // A copy from a group that the kind has left was read without its status.
-        (identity, (object.known_kind().is_some(), rank))
+        let (identity, rank) = copy_of(object.kind(), &object.metadata);
+        // A copy from a group that the kind has left may be of another object.
+        (identity, (object.api_version.starts_with(object.kind().group), rank))
     });
     retain(best_copies(objects), &mut data.objects);
     let events = data.events.iter().map(|event| {

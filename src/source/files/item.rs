@@ -6,7 +6,8 @@ use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use crate::gang::schedulers::membership;
-use crate::k8s::{Event, Kind, LAST_APPLIED, Meta, Node, Object, Pod};
+use crate::k8s::{Event, Kind, LAST_APPLIED, Meta, Node, Object, Pod, Resource};
+use crate::workloads;
 
 /// What an object says that it is.
 #[derive(Clone, Debug, Default)]
@@ -30,9 +31,13 @@ impl Header {
         Some(Self { api_version: self.api_version.clone(), kind: kind.to_owned() })
     }
 
-    pub fn known_kind(&self) -> Option<Kind> {
-        let is_event = self.kind == "Event" && self.api_version.starts_with("events.k8s.io/");
-        if is_event { Some(Kind::EVENT) } else { Kind::of(&self.api_version, &self.kind) }
+    pub fn kind(&self) -> Kind {
+        Kind::of(&self.api_version, &self.kind)
+    }
+
+    /// Whether nbv needs no discovery to know what it is, and so must be able to decode it.
+    pub fn is_known(&self) -> bool {
+        Resource::of(self.kind()).is_some() || workloads::has_row(self.kind())
     }
 }
 
@@ -63,25 +68,20 @@ pub enum Item {
     Object(Box<Object>),
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Bodiless {
-    metadata: Meta,
-}
-
 impl Item {
     pub fn decode(header: &Header, json: &str) -> serde_json::Result<Self> {
-        let Header { api_version, kind } = header.clone();
-        let mut item = match header.known_kind() {
-            Some(Kind::POD) => Self::Pod(lean(serde_json::from_str(json)?).into()),
-            Some(Kind::NODE) => Self::Node(serde_json::from_str(json)?),
-            Some(Kind::EVENT) => Self::Event(serde_json::from_str(json)?),
-            Some(_) => Self::Object(Object { api_version, kind, ..serde_json::from_str(json)? }.into()),
-            // It may own pods, so its identity stays. Its body may be a Secret's data.
-            None => {
-                let metadata =
-                    Meta { annotations: Default::default(), ..serde_json::from_str::<Bodiless>(json)?.metadata };
-                Self::Object(Object { api_version, kind, metadata, ..Object::default() }.into())
+        let Header { api_version, kind: name } = header.clone();
+        let mut item = match header.kind() {
+            Kind::POD => Self::Pod(lean(serde_json::from_str(json)?).into()),
+            Kind::NODE => Self::Node(serde_json::from_str(json)?),
+            Kind::EVENT => Self::Event(serde_json::from_str(json)?),
+            kind => {
+                let mut object = Object { api_version, kind: name, ..serde_json::from_str(json)? };
+                // An `Object` has no `data`, but these kinds' annotations can repeat it.
+                if matches!(kind, Kind::SECRET | Kind::CONFIG_MAP) {
+                    object.metadata.annotations.clear();
+                }
+                Self::Object(object.into())
             }
         };
         if let Some(meta) = item.meta_mut() {
@@ -90,15 +90,13 @@ impl Item {
         Ok(item)
     }
 
-    /// Its `apiVersion` and `kind`.
-    pub fn api_kind(&self) -> (&str, &str) {
-        let kind = match self {
-            Self::Object(object) => return (&object.api_version, &object.kind),
+    pub fn kind(&self) -> Kind {
+        match self {
             Self::Pod(_) => Kind::POD,
             Self::Node(_) => Kind::NODE,
             Self::Event(_) => Kind::EVENT,
-        };
-        (kind.api_version, kind.api_kind)
+            Self::Object(object) => object.kind(),
+        }
     }
 
     pub fn meta_mut(&mut self) -> Option<&mut Meta> {

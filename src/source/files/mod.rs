@@ -7,6 +7,7 @@ mod error;
 mod folder;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
+mod groups;
 mod input;
 mod item;
 mod json;
@@ -32,8 +33,11 @@ use log_flag::LogFlag;
 pub use saved::write as write_snapshot;
 
 use crate::failure::Failure;
+use crate::gang::schedulers;
+use crate::k8s::Object;
 use crate::snapshot::{ClusterData, Selection};
-use crate::text;
+use crate::source::spelling;
+use crate::{text, workloads};
 
 const STDIN: &str = "-";
 
@@ -50,6 +54,7 @@ pub fn load(paths: &[PathBuf], logs: &[String], selection: Selection) -> Result<
         outcome.map_err(|error| error.in_file(&name_of(path)))?;
     }
     let mut data = collection.finish(selection);
+    spelling::resolve_in_objects(&mut data.selection, &data.objects)?;
     if holds_nothing(&data) {
         let names = text::some_of(paths.iter().map(|path| name_of(path)), 3);
         return Err(Failure::cannot_check(
@@ -79,7 +84,9 @@ fn read(path: &Path, collection: &mut Collection) -> Result<(), ReadError> {
 }
 
 fn holds_nothing(data: &ClusterData) -> bool {
-    let has_object = data.objects.iter().any(|object| object.known_kind().is_some());
+    let is_judged = |object: &Object| workloads::is_judged(object, !data.selection.targets.is_empty());
+    let is_of_gang = |object: &Object| schedulers::reads(object.kind());
+    let has_object = data.objects.iter().any(|object| is_judged(object) || is_of_gang(object));
     let has_other = !(data.pods.is_empty() && data.events.is_empty() && data.nodes.is_empty());
     !has_object && !has_other && data.gaps.is_empty() && !data.coverage.from_cluster
 }

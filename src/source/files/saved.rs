@@ -31,7 +31,7 @@ pub struct SnapshotHeader {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Typed<T> {
-    api_version: &'static str,
+    api_version: String,
     kind: &'static str,
     #[serde(flatten)]
     body: T,
@@ -52,14 +52,14 @@ pub fn write(data: &ClusterData) -> String {
         .chain(data.pods.iter().map(|pod| typed(Kind::POD, pod)))
         .chain(data.nodes.iter().map(|node| typed(Kind::NODE, node)))
         .chain(data.events.iter().map(|event| typed(Kind::EVENT, event)))
-        .chain(data.logs.iter().map(|log| json(Typed { api_version: API_VERSION, kind: LOG, body: log })))
+        .chain(data.logs.iter().map(|log| json(Typed { api_version: API_VERSION.to_owned(), kind: LOG, body: log })))
         .collect();
-    let head = json(Typed { api_version: API_VERSION, kind: SNAPSHOT, body: snapshot_header });
+    let head = json(Typed { api_version: API_VERSION.to_owned(), kind: SNAPSHOT, body: snapshot_header });
     format!("{},\"items\":[\n{}\n]}}\n", head.strip_suffix('}').unwrap_or(&head), items.join(",\n"))
 }
 
 fn typed(kind: Kind, body: impl Serialize) -> String {
-    json(Typed { api_version: kind.api_version, kind: kind.api_kind, body })
+    json(Typed { api_version: kind.api_version(), kind: kind.name, body })
 }
 
 fn json(value: impl Serialize) -> String {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::future::{join_all, try_join};
 
-use super::image_streams::{self, ImageStreams, Member};
+use super::image_streams::{ImageStreams, Member};
 use crate::cluster::{ApiError, Cluster, registry};
 use crate::k8s::Kind;
 use crate::snapshot::{BaseImage, Builders, Gap};
@@ -27,12 +27,12 @@ pub async fn builders(
     let groups = cluster.groups().await?;
     let serves = |group: &str| groups.iter().any(|served| served == group);
     // OpenShift's builds are an aggregated API, and an old Tekton has no v1.
-    let offers = async |kind: Kind| match serves(kind.group()) {
+    let offers = async |kind: Kind| match serves(kind.group) {
         true => cluster.serves(kind).await,
         false => Ok(false),
     };
     let (s2i, tekton) = try_join(offers(Kind::BUILD), offers(Kind::PIPELINE_RUN)).await?;
-    let streams = ImageStreams { cluster, are_served: serves(image_streams::KIND.group()) };
+    let streams = ImageStreams { cluster, are_served: serves(Kind::IMAGE_STREAM.group) };
     let mut builders = Builders { s2i, tekton, ..Builders::default() };
     let own = images.first().map(|(namespace, _)| namespace.as_str());
     match streams.registry([SHARED].into_iter().chain(own)).await {

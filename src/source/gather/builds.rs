@@ -8,7 +8,8 @@ use super::Gathering;
 use crate::cluster::{Listing, Request};
 use crate::k8s::{Kind, Meta, Object};
 use crate::snapshot::Gap;
-use crate::strategy::{Strategy, notebook_job, run, siblings};
+use crate::strategy::{Strategy, notebook_job, siblings};
+use crate::workloads::{Phase, phase};
 
 impl Gathering<'_> {
     /// The operator does not own its builds, so following owners does not find them.
@@ -42,7 +43,7 @@ impl Gathering<'_> {
         for outcome in join_all(lists.iter().map(|list| self.cluster.list_objects(Kind::BUILD, list))).await {
             match outcome {
                 Ok(Listing { mut items, undecodable }) => {
-                    let may_make_the_image = |other: &Object| is_any_waiting && run::outcome(other).is_none();
+                    let may_make_the_image = |other: &Object| is_any_waiting && !phase(other).has_ended();
                     items
                         .retain(|other| may_make_the_image(other) || builds.iter().any(|build| bears_on(other, build)));
                     self.add_objects(items);
@@ -80,11 +81,11 @@ fn needs_siblings(build: &Object) -> bool {
     waits_for_an_image(build)
         || (build.is(Kind::BUILD) || build.is(Kind::PIPELINE_RUN))
             && siblings::config_name(&build.metadata).is_some()
-            && (run::outcome(build) == Some(false) || build.text("/status/phase") == "New")
+            && (phase(build) == Phase::Failed || build.text("/status/phase") == "New")
 }
 
 /// An earlier Build that has ended says nothing about `build`, even if it was rerun after it.
 fn bears_on(other: &Object, build: &Meta) -> bool {
     let is_earlier = siblings::number(&other.metadata).zip(siblings::number(build)).is_some_and(|(a, b)| a < b);
-    siblings::are_siblings(build, &other.metadata) && (!is_earlier || run::outcome(other).is_none())
+    siblings::are_siblings(build, &other.metadata) && (!is_earlier || !phase(other).has_ended())
 }

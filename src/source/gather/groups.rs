@@ -75,7 +75,7 @@ impl Gathering<'_> {
     async fn read_groups(&mut self, kind: Kind) -> Result<bool, ApiError> {
         let Err(error) = self.read_every(kind, &self.in_scope(kind)).await else { return Ok(true) };
         // Permissions are checked first, so a kind that is not installed can also look forbidden.
-        let is_absent = |groups: Vec<String>| !groups.iter().any(|group| group == kind.group());
+        let is_absent = |groups: Vec<String>| !groups.iter().any(|group| group == kind.group);
         if error.is_not_found() || error.is_forbidden() && self.cluster.groups().await.is_ok_and(is_absent) {
             self.data.coverage.complete.push(kind);
             return Ok(false);

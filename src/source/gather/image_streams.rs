@@ -7,10 +7,6 @@ use crate::cluster::{ApiError, Cluster, Request};
 use crate::k8s::{Kind, Object};
 use crate::strategy::image;
 
-pub const KIND: Kind = Kind::new("image.openshift.io/v1", "ImageStream", "imagestreams", "imagestream");
-const TAG: Kind = Kind::new("image.openshift.io/v1", "ImageStreamTag", "imagestreamtags", "istag");
-const IMAGE: Kind = Kind::new("image.openshift.io/v1", "ImageStreamImage", "imagestreamimages", "isimage");
-
 pub struct ImageStreams<'a> {
     pub cluster: &'a Cluster,
     pub are_served: bool,
@@ -37,9 +33,13 @@ impl ImageStreams<'_> {
     pub async fn registry(&self, namespaces: impl Iterator<Item = &str>) -> Result<Option<String>, String> {
         let mut outcome = Ok(None);
         for namespace in namespaces.filter(|_| self.are_served) {
-            match self.cluster.call::<Names>(&Request::list(KIND, Some(namespace)).param("limit", 1)).await {
+            match self
+                .cluster
+                .call::<Names>(&Request::list(Kind::IMAGE_STREAM, Some(namespace)).param("limit", 1))
+                .await
+            {
                 Ok(ref list) if let Some(stream) = list.items.first() => return Ok(registry_host(stream)),
-                Err(error) if !error.is_not_found() => outcome = Err(unread(KIND, namespace, &error)),
+                Err(error) if !error.is_not_found() => outcome = Err(unread(Kind::IMAGE_STREAM, namespace, &error)),
                 _ => {}
             }
         }
@@ -50,9 +50,9 @@ impl ImageStreams<'_> {
         if !self.are_served {
             return Ok(None);
         }
-        let streams = match self.cluster.list::<Object>(&Request::list(KIND, Some(namespace))).await {
+        let streams = match self.cluster.list::<Object>(&Request::list(Kind::IMAGE_STREAM, Some(namespace))).await {
             Err(error) if error.is_not_found() => return Ok(None),
-            listing => listing.map_err(|error| unread(KIND, namespace, &error))?.items,
+            listing => listing.map_err(|error| unread(Kind::IMAGE_STREAM, namespace, &error))?.items,
         };
         let name = streams.iter().find_map(|stream| member_name(stream, image));
         Ok(name.map(|name| Member { namespace: namespace.to_owned(), name }))
@@ -60,7 +60,7 @@ impl ImageStreams<'_> {
 
     pub async fn labels(&self, member: &Member) -> Result<Option<Value>, String> {
         let read = async |name: &str| {
-            let kind = if name.contains('@') { IMAGE } else { TAG };
+            let kind = if name.contains('@') { Kind::IMAGE_STREAM_IMAGE } else { Kind::IMAGE_STREAM_TAG };
             let found = self.cluster.get::<Value>(kind, &member.namespace, name).await;
             found.map(Option::unwrap_or_default).map_err(|error| unread(kind, &member.namespace, &error))
         };

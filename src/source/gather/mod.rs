@@ -115,10 +115,10 @@ impl<'a> Gathering<'a> {
     /// The items of a list, with a gap for those that could not be decoded.
     fn items<T>(&mut self, kind: Kind, listing: Listing<T>) -> Vec<T> {
         if let Some(why) = listing.undecodable.first() {
-            let what = format!("could not decode {}: {why}", count(listing.undecodable.len(), kind.noun));
+            let what = format!("could not decode {}: {why}", count(listing.undecodable.len(), &kind.noun()));
             self.data
                 .gaps
-                .push(Gap { affects_verdict: Kind::WORKLOADS.contains(&kind), ..Gap::new(what, "whatever they show") });
+                .push(Gap { affects_verdict: crate::workloads::has_row(kind), ..Gap::new(what, "whatever they show") });
         }
         listing.items
     }

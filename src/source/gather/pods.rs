@@ -41,7 +41,7 @@ impl Gathering<'_> {
 
         let (mut healthy, mut suspects) = (Vec::new(), Vec::new());
         for row in rows {
-            let subject = Subject::new(Kind::POD.name, &row.namespace, &row.name);
+            let subject = Subject::new(Kind::POD, &row.namespace, &row.name);
             if !self.known.contains(&subject) {
                 if looks_healthy(&row) { healthy.push(subject) } else { suspects.push(subject) }
             }

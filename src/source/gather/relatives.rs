@@ -27,7 +27,7 @@ fn intermediate(kind: Kind) -> Option<Kind> {
 fn selector_below(owner: &Object) -> Option<String> {
     let by_name =
         |label: &str| Some(format!("{label}={}", owner.metadata.name)).filter(|_| owner.metadata.name.len() <= 63);
-    match owner.known_kind()? {
+    match owner.kind() {
         Kind::VOLCANO_JOB => by_name("volcano.sh/job-name"),
         Kind::NOTEBOOK_JOB => by_name("notebookvalidationjob"),
         Kind::BUILD => by_name("openshift.io/build.name"),
@@ -61,7 +61,7 @@ impl Gathering<'_> {
         if selection.targets.is_empty() && selection.labels.is_none() {
             return;
         }
-        for kind in Kind::WORKLOADS {
+        for kind in crate::workloads::rows().map(|row| row.kind) {
             let Some(child_kind) = intermediate(kind) else { continue };
             let owners: Vec<&Object> = self.data.objects.iter().filter(|object| object.is(kind)).collect();
             let lists = lists_below(child_kind, &owners);
@@ -72,10 +72,10 @@ impl Gathering<'_> {
             }
         }
         // A Deployment's selector already covers the pods of all its ReplicaSets.
-        let has_own_pods = |object: &Object| match object.known_kind() {
-            Some(Kind::CRON_JOB | Kind::BUILD_CONFIG) => false,
-            Some(Kind::REPLICA_SET | Kind::TASK_RUN) => !is_owned(&object.metadata, &self.known),
-            kind => kind.is_some_and(|kind| Kind::WORKLOADS.contains(&kind)),
+        let has_own_pods = |object: &Object| match object.kind() {
+            Kind::CRON_JOB | Kind::BUILD_CONFIG => false,
+            Kind::REPLICA_SET | Kind::TASK_RUN => !is_owned(&object.metadata, &self.known),
+            kind => crate::workloads::is_workload(kind),
         };
         let owners: Vec<&Object> = self.data.objects.iter().filter(|object| has_own_pods(object)).collect();
         self.read_owned_pods(lists_below(Kind::POD, &owners)).await;
@@ -97,7 +97,7 @@ impl Gathering<'_> {
             let children = suspects.chain(self.data.objects.iter().map(|object| &object.metadata));
             let mut missing: HashMap<Kind, Vec<Subject>> = HashMap::new();
             for owner in children.filter_map(|child| Some(child.owner()?.subject(&child.namespace))) {
-                let kind = owner.known_kind().filter(|kind| *kind != Kind::POD && Kind::WORKLOADS.contains(kind));
+                let kind = Some(owner.kind).filter(|kind| *kind != Kind::POD && crate::workloads::has_row(*kind));
                 if let Some(kind) = kind.filter(|_| !self.known.contains(&owner) && asked.insert(owner.clone())) {
                     missing.entry(kind).or_default().push(owner);
                 }

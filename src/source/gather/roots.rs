@@ -41,7 +41,7 @@ impl Gathering<'_> {
         match self.cluster.get(kind, namespace, name).await {
             Ok(Some(manifest)) => Ok(manifest),
             Ok(None) => Err(self.no_such(kind, name).await),
-            Err(error) => Err(self.cannot_read(kind, &format!("{} {namespace}/{name}", kind.noun), &error).await),
+            Err(error) => Err(self.cannot_read(kind, &format!("{} {namespace}/{name}", kind.noun()), &error).await),
         }
     }
 
@@ -55,18 +55,18 @@ impl Gathering<'_> {
                 &place,
                 closest(name, names.items.iter().map(|item| item.metadata.name.as_str())),
             ),
-            Err(error) if error.is_not_found() => self.cannot_read(kind, kind.plural, &error).await,
+            Err(error) if error.is_not_found() => self.cannot_read(kind, &kind.resource(), &error).await,
             Err(_) => Failure::no_such(kind, name, &place, None),
         }
     }
 
     /// Permissions are checked first, so a kind that is not installed can also look forbidden.
     async fn cannot_read(&self, kind: Kind, what: &str, error: &ApiError) -> Failure {
-        let may_be_absent = !kind.group().is_empty() && (error.is_not_found() || error.is_forbidden());
+        let may_be_absent = !kind.group.is_empty() && (error.is_not_found() || error.is_forbidden());
         if may_be_absent
-            && self.cluster.groups().await.is_ok_and(|groups| !groups.iter().any(|group| group == kind.group()))
+            && self.cluster.groups().await.is_ok_and(|groups| !groups.iter().any(|group| group == kind.group))
         {
-            let message = format!("this cluster has no {} API ({})", kind.api_kind, kind.api_version);
+            let message = format!("this cluster has no {} API ({})", kind.name, kind.api_version());
             return Failure::cannot_check(message, "check --context, or install the operator that provides it");
         }
         self.cluster.cannot_read(what, error)
@@ -90,18 +90,17 @@ impl Gathering<'_> {
         };
         let Err(error) = outcome else { return Ok(()) };
         let place = self.namespace().map_or("all namespaces".to_owned(), |namespace| format!("namespace {namespace}"));
-        Err(self.cannot_read(kind, &format!("{} in {place}", kind.plural), &error).await)
+        Err(self.cannot_read(kind, &format!("{} in {place}", kind.resource()), &error).await)
     }
 
     async fn read_every_kind(&mut self) -> Result<(), Failure> {
         let cluster = self.cluster;
-        let lists = Kind::WORKLOADS.map(|kind| (kind, self.selected(kind)));
+        let lists = crate::workloads::rows().map(|row| (row.kind, self.selected(row.kind))).collect::<Vec<_>>();
         let read_workloads = async {
             // Without discovery, asking for each kind finds out just as well.
             let groups = cluster.groups().await.ok();
             let is_served = |kind: Kind| {
-                kind != Kind::POD
-                    && groups.as_ref().is_none_or(|groups| groups.iter().any(|group| group == kind.group()))
+                kind != Kind::POD && groups.as_ref().is_none_or(|groups| groups.iter().any(|group| group == kind.group))
             };
             let served = lists.iter().filter(|(kind, _)| is_served(*kind));
             Ok(join_all(served.map(|(kind, list)| async move { (*kind, cluster.list_objects(*kind, list).await) }))

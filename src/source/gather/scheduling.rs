@@ -39,7 +39,7 @@ impl Gathering<'_> {
         }
         let is_involved = |kind: &Kind| {
             has_pending_job && *kind == Kind::VOLCANO_GROUP
-                || pending.iter().filter_map(|pod| membership(pod)).any(|(_, group)| group.kind == kind.name)
+                || pending.iter().filter_map(|pod| membership(pod)).any(|(_, group)| group.kind == *kind)
         };
         let kinds: Vec<Kind> = schedulers::group_kinds().into_iter().filter(is_involved).collect();
         // The fit needs every pod in full, which is what the triage of a large sweep has just avoided.
@@ -97,7 +97,7 @@ impl Gathering<'_> {
             return;
         }
         if let Err(error) = self.read_every(Kind::CLAIM, &self.in_scope(Kind::CLAIM)).await {
-            return self.cannot_list(Kind::CLAIM.plural, &error, "why a claim has no volume");
+            return self.cannot_list(&Kind::CLAIM.resource(), &error, "why a claim has no volume");
         }
         let of_claims = self.in_scope(Kind::EVENT).param("fieldSelector", "involvedObject.kind=PersistentVolumeClaim");
         self.read_more_events(&of_claims, |_| true).await;

@@ -57,16 +57,18 @@ fn a_later_format_is_refused_with_advice() {
 }
 
 #[test]
-fn a_kind_from_a_later_nbv_is_skipped_unless_the_snapshot_is_about_it() {
+fn a_snapshot_opens_whatever_kinds_a_later_nbv_has_put_in_it() {
     let mut saved: Value = serde_json::from_str(&recording("snapshot-v1.json")).unwrap();
     let before = diagnose(saved.to_string()).exits(1);
     saved["coverage"]["complete"] = json!(["LaterKind", "Node"]);
     assert_eq!(diagnose(saved.to_string()).exits(1).stdout, before.stdout);
-    let again = nbv("snapshot -f -").run_with_input(saved.to_string()).exits(0);
-    assert_eq!(again.json()["coverage"]["complete"], json!(["Node"]));
 
-    saved["selection"]["targets"] = json!([{"kind": "LaterKind", "name": "a"}]);
-    diagnose(saved.to_string()).exits(3).says("unknown kind LaterKind").says("upgrade nbv");
+    saved["selection"] = json!({"targets": [{"kind": "LaterKind.example.com", "name": "a"}]});
+    diagnose(saved.to_string()).exits(3).says("there is no laterkind a");
+    let failed = json!({"apiVersion": "example.com/v1", "kind": "LaterKind", "metadata": {"name": "a"},
+        "status": {"conditions": [{"type": "Failed", "status": "True"}]}});
+    saved["items"].as_array_mut().unwrap().push(failed);
+    diagnose(saved.to_string()).exits(1).says("LaterKind");
 }
 
 #[test]

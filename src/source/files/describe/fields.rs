@@ -55,12 +55,12 @@ pub fn resources(block: Option<Block>) -> Resources {
     amounts.filter_map(|amount| Some((amount.key().to_owned(), amount.value().parse().ok()?))).collect()
 }
 
-/// `Job/train`, which is Volcano's kind of Job if Volcano marked the child.
+/// `Job/train`, which is Volcano's kind of Job if Volcano marked the child. The text gives no group.
 pub fn owner(text: &str, child: &Meta) -> Option<OwnerReference> {
     let (kind, name) = text.split_once('/')?;
     let volcano_job = child.label("volcano.sh/job-name").or(child.annotation("volcano.sh/job-name"));
-    let known = if kind == "Job" && volcano_job == Some(name) { Some(Kind::VOLCANO_JOB) } else { Kind::of("", kind) };
-    let api_version = known.map_or("", |kind| kind.api_version).to_owned();
+    let is_volcanos = kind == "Job" && volcano_job == Some(name);
+    let api_version = if is_volcanos { Kind::VOLCANO_JOB.api_version() } else { String::new() };
     Some(OwnerReference {
         api_version,
         kind: kind.to_owned(),

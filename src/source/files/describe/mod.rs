@@ -80,8 +80,7 @@ impl Description {
     }
 
     fn target(&mut self) -> EventTarget {
-        let (api_version, kind) = self.item.api_kind();
-        let (api_version, kind) = (api_version.to_owned(), kind.to_owned());
+        let (api_version, kind) = (self.item.kind().api_version(), self.item.kind().name.to_owned());
         let Meta { name, namespace, .. } = self.item.meta_mut().cloned().unwrap_or_default();
         EventTarget { api_version, kind, namespace, name, ..EventTarget::default() }
     }

@@ -8,6 +8,7 @@ use super::{Description, clock, fields, meta_of, pod_events, spec};
 use crate::k8s::{ContainerState, ContainerStatus, Pod, PodStatus, Running, Terminated, Waiting};
 use crate::snapshot::Gap;
 use crate::source::files::item::Item;
+use crate::workloads::{self, Rerun};
 
 /// Stands for an exit code that the text was cut before.
 const UNKNOWN_EXIT: i64 = -1;
@@ -99,10 +100,12 @@ fn has_run(status: &ContainerStatus) -> bool {
 /// The text shows no restart policy, but owners and states give them away.
 fn infer_restart_policies(pod: &mut Pod) {
     let has_restarted = pod.status.container_statuses.iter().any(|status| status.restart_count > 0);
-    let policy = match pod.metadata.owner().map(|owner| owner.kind.as_str()) {
-        Some("ReplicaSet" | "StatefulSet" | "DaemonSet" | "ReplicationController") => "Always",
-        Some("Job" | "TaskRun" | "Build" | "NotebookValidationJob") if has_restarted => "OnFailure",
-        Some("Job" | "TaskRun" | "Build" | "NotebookValidationJob") => "Never",
+    let owner = pod.metadata.owner().map(|owner| (owner.kind.as_str(), workloads::row(owner.kind()).rerun));
+    let policy = match owner {
+        // A Volcano Job, the one Job whose pods are replaced, takes any policy and is mostly run like a batch Job.
+        Some(("Job", _) | (_, Rerun::Successor)) if has_restarted => "OnFailure",
+        Some(("Job", _) | (_, Rerun::Successor)) => "Never",
+        Some(("ReplicationController", _) | (_, Rerun::DeletePods)) => "Always",
         _ if pod.is_finished() => "Never",
         _ => "",
     };

@@ -51,7 +51,7 @@ pub fn read(kind: Kind, page: Block, rows: &[Row]) -> Description {
 }
 
 fn object(kind: Kind, metadata: Meta, spec: Value, status: Value) -> Object {
-    Object { api_version: kind.api_version.to_owned(), kind: kind.api_kind.to_owned(), metadata, spec, status }
+    Object { api_version: kind.api_version(), kind: kind.name.to_owned(), metadata, spec, status }
 }
 
 fn pod_template(block: Block) -> Value {

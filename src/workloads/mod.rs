@@ -1,0 +1,80 @@
+//! What nbv knows of each kind of workload: one row a kind, and a generic one for any other.
+
+mod phase;
+mod rows;
+mod template;
+
+pub use phase::Phase;
+pub use template::{PodTemplate, planned_pods};
+
+use self::rows::{GENERIC, ROWS};
+use crate::k8s::{Kind, LabelSelector, Object, Resource};
+
+pub struct WorkloadKind {
+    pub kind: Kind,
+    /// For a kind that `k8s::Resource` does not list: what kubectl takes besides its name and plural.
+    pub short_names: &'static str,
+    phase: fn(&Object) -> Phase,
+    /// The kinds below it, each before the kinds that it owns. A kind that is left out is read by its own owner's row.
+    pub children: &'static [Kind],
+    /// A label that holds its name on all of `children`. Without one, its `spec.selector` finds them.
+    name_label: Option<&'static str>,
+    pod_templates: fn(&Object) -> Vec<PodTemplate>,
+    /// Whether a change to its template, as `kubectl set` makes, reaches its later pods.
+    pub is_editable: bool,
+    pub rerun: Rerun,
+}
+
+/// How a failed workload is run again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rerun {
+    /// Not directly. A CronJob or a BuildConfig has a run that can be.
+    Unsupported,
+    /// It replaces a deleted pod, and that pod alone.
+    DeletePods,
+    /// It runs once, so it takes a copy under a new name.
+    Successor,
+}
+
+/// The kinds that have a row. A sweep lists these.
+pub fn rows() -> impl Iterator<Item = &'static WorkloadKind> {
+    ROWS.iter()
+}
+
+pub fn has_row(kind: Kind) -> bool {
+    rows().any(|row| row.kind == kind)
+}
+
+/// The kind's own row, or else the generic one.
+pub fn row(kind: Kind) -> &'static WorkloadKind {
+    rows().find(|row| row.kind == kind).unwrap_or(&GENERIC)
+}
+
+/// Whether its objects can be judged. The core group's other kinds, Secrets among them, are never read as workloads.
+pub fn is_workload(kind: Kind) -> bool {
+    has_row(kind) || !kind.group.is_empty() && Resource::of(kind).is_none()
+}
+
+/// Unless its kind is named, an object without a row is judged only if it says itself that it has failed. Its pods
+/// are judged either way.
+pub fn is_judged(object: &Object, is_kind_named: bool) -> bool {
+    let kind = object.kind();
+    has_row(kind) || is_workload(kind) && (is_kind_named || phase(object) == Phase::Failed)
+}
+
+/// The one answer to whether a workload has succeeded or failed, by its own status.
+pub fn phase(object: &Object) -> Phase {
+    (row(object.kind()).phase)(object)
+}
+
+/// A selector for everything below `owner`. Ownership is checked afterwards, so it may match more.
+pub fn selector_below(owner: &Object) -> Option<String> {
+    const LONGEST_LABEL: usize = 63;
+    let name = &owner.metadata.name;
+    match row(owner.kind()).name_label {
+        Some(label) => (name.len() <= LONGEST_LABEL).then(|| format!("{label}={name}")),
+        // An unknown kind's selector may pick anything, such as the pods that it watches.
+        None if !has_row(owner.kind()) => None,
+        None => owner.read::<LabelSelector>("/spec/selector").map(|selector| selector.to_string()),
+    }
+}

@@ -1,0 +1,79 @@
+//! Whether a workload has ended, and how, by its own status alone.
+
+use crate::k8s::Object;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// It has not ended.
+    Active,
+    /// It says that it is serving.
+    Ready,
+    Succeeded,
+    Failed,
+    /// Its status follows no convention that nbv knows, or says only that it is not ready.
+    Unknown,
+}
+
+impl Phase {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Failed)
+    }
+}
+
+/// The condition types and phases that most operators use. A failure outweighs anything else that is said.
+pub fn by_convention(object: &Object) -> Phase {
+    let says = |words: &[&str]| words.iter().any(|word| object.is_true(word) || object.text("/status/phase") == *word);
+    let denies = |word: &&str| object.condition(word).is_some_and(|condition| !condition.is_true());
+    const SERVING: [&str; 2] = ["Ready", "Available"];
+    if says(&["Failed"]) || object.text("/status/phase") == "Error" {
+        Phase::Failed
+    } else if says(&["Succeeded", "Complete", "Completed"]) {
+        Phase::Succeeded
+    } else if SERVING.iter().any(denies) || object.is_true("Degraded") {
+        Phase::Unknown
+    } else if says(&SERVING) {
+        Phase::Ready
+    } else if says(&["Running"]) {
+        Phase::Active
+    } else {
+        Phase::Unknown
+    }
+}
+
+/// A kind that keeps its pods running, or makes one run after another.
+pub fn of_endless(_: &Object) -> Phase {
+    Phase::Active
+}
+
+pub fn of_job(job: &Object) -> Phase {
+    ended(job.is_true("Complete"), job.is_true("Failed"))
+}
+
+/// The operator retries a job that is `Failed` and has no completion time.
+pub fn of_notebook_job(job: &Object) -> Phase {
+    let phase = if job.text("/status/completionTime").is_empty() { "" } else { job.text("/status/phase") };
+    ended(phase == "Succeeded", phase == "Failed")
+}
+
+pub fn of_build(build: &Object) -> Phase {
+    let phase = build.text("/status/phase");
+    ended(phase == "Complete", matches!(phase, "Failed" | "Error" | "Cancelled"))
+}
+
+pub fn of_tekton_run(run: &Object) -> Phase {
+    let verdict = run.condition("Succeeded").unwrap_or_default();
+    ended(verdict.is_true(), verdict.is_false())
+}
+
+pub fn of_volcano_job(job: &Object) -> Phase {
+    let phase = job.text("/status/state/phase");
+    ended(phase == "Completed", matches!(phase, "Failed" | "Aborted" | "Terminated"))
+}
+
+fn ended(has_succeeded: bool, has_failed: bool) -> Phase {
+    match (has_succeeded, has_failed) {
+        (true, _) => Phase::Succeeded,
+        (_, true) => Phase::Failed,
+        _ => Phase::Active,
+    }
+}

@@ -1,0 +1,42 @@
+//! The pods that a workload means to create.
+
+use super::row;
+use crate::k8s::{Object, Pod, api_structs};
+
+/// More than any real job has, and few enough to hold in memory whatever a file claims.
+const MAX_PLANNED_PODS: usize = 20_000;
+
+api_structs! {
+    /// The same shape as a Volcano Job's task.
+    pub struct PodTemplate {
+        /// The role of its pods. Empty if the workload has only one.
+        pub name: String,
+        pub replicas: u32,
+        pub template: Pod,
+    }
+}
+
+/// The pods that run at once, from the owner's templates, each with its role.
+pub fn planned_pods(owner: &Object) -> Vec<(String, Pod)> {
+    let row = row(owner.kind());
+    let templates = (row.pod_templates)(owner);
+    let replicas = templates.iter().flat_map(|template| (0..template.replicas).map(move |index| (template, index)));
+    let plan = |(PodTemplate { name: role, template, .. }, index): (&PodTemplate, u32)| {
+        let (mut pod, name) = (template.clone(), &owner.metadata.name);
+        pod.metadata.name = if role.is_empty() { format!("{name}-{index}") } else { format!("{name}-{role}-{index}") };
+        pod.metadata.namespace.clone_from(&owner.metadata.namespace);
+        pod.metadata.labels.extend(row.name_label.map(|label| (label.to_owned(), name.clone())));
+        (role.clone(), pod)
+    };
+    replicas.take(MAX_PLANNED_PODS).map(plan).collect()
+}
+
+pub fn of_job(job: &Object) -> Vec<PodTemplate> {
+    let replicas = job.read("/spec/parallelism").unwrap_or(1).min(job.read("/spec/completions").unwrap_or(u32::MAX));
+    let template = job.read("/spec/template");
+    template.map(|template| PodTemplate { name: String::new(), replicas, template }).into_iter().collect()
+}
+
+pub fn of_volcano_job(job: &Object) -> Vec<PodTemplate> {
+    job.read("/spec/tasks").unwrap_or_default()
+}
