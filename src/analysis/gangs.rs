@@ -4,13 +4,11 @@ use super::sweep::diagnose_together;
 use super::{Analyzer, Assessment};
 use crate::gang::report::{GangReport, GroupReport};
 use crate::gang::{GangContext, Group, explain_group};
-use crate::rules::SCHEMA_VERSION;
 use crate::snapshot::{LogSource, Snapshot};
 
 pub fn explain(snapshot: &Snapshot) -> GangReport {
     let (context, analyzer) = (GangContext::new(snapshot), Analyzer::new(snapshot));
-    let (schema_version, gaps) = (SCHEMA_VERSION, snapshot.gaps.clone());
-    let mut report = GangReport { schema_version, groups: Vec::new(), gaps, interruption: None };
+    let mut report = GangReport { groups: Vec::new(), gaps: snapshot.gaps.clone(), interruption: None };
     for group in context.selected_groups() {
         let (explained, gaps) = explain_group(group, &context);
         report.groups.push(GroupReport { failures: assess_members(group, &analyzer).findings, ..explained });

@@ -51,7 +51,7 @@ pub fn link_lost_peers(findings: &mut [Finding]) {
         let names = first.subjects.first().map(Subject::to_string).unwrap_or_default();
         lost.actions.clear();
         *lost = lost.clone().advise(format!("fix {names} first; it failed with {}", first.cause));
-        if !first.is_transient {
+        if !first.is_transient() {
             *lost = lost.clone().retry(Retry::Futile("the peer that it lost would fail again"));
         }
     }

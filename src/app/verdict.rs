@@ -24,7 +24,7 @@ impl Verdict {
         match ending {
             Some(WaitEnd::TimedOut(_)) => Self::TimedOut,
             Some(WaitEnd::Deleted(_)) if fail_on.counts(false) => Self::Failing,
-            _ if findings.into_iter().any(|finding| fail_on.counts(finding.is_transient)) => Self::Failing,
+            _ if findings.into_iter().any(|finding| fail_on.counts(finding.is_transient())) => Self::Failing,
             _ if gaps.iter().any(|gap| gap.affects_verdict) => Self::Unchecked,
             _ => Self::Fine,
         }

@@ -14,11 +14,11 @@ use schemars::generate::SchemaSettings;
 use super::{Cli, completions};
 use crate::app::{self, FailOn};
 use crate::backoff::tests::{DEFAULTS, on_paused_clock};
-use crate::gang::report::GangReport;
 use crate::recovery::RecoveryOptions;
+use crate::report::Report;
 use crate::report::catalogue::Catalogue;
 use crate::report::layout::Screen;
-use crate::report::{DiagnosisReport, Report};
+use crate::report::v1;
 use crate::rules::Cause;
 use crate::snapshot::Selection;
 use crate::source::Source;
@@ -111,7 +111,7 @@ fn json_schemas_are_current() {
         let schema = SchemaSettings::draft2020_12().for_serialize().into_generator().into_root_schema_for::<T>();
         (format!("{name}.schema.json"), serde_json::to_string_pretty(&schema).unwrap() + "\n")
     }
-    assert_current("docs/schema", [schema::<DiagnosisReport>("diagnose"), schema::<GangReport>("podgroup")]);
+    assert_current("docs/schema", [schema::<v1::DiagnosisReport>("diagnose"), schema::<v1::GangReport>("podgroup")]);
 }
 
 #[test]

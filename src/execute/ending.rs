@@ -79,7 +79,7 @@ impl Executor<'_> {
         Ending::Recovery {
             recovery: recovery.into(),
             gap,
-            is_transient: self.seen.failure.as_ref().is_some_and(|failure| failure.is_transient),
+            is_transient: self.seen.failure.as_ref().is_some_and(|failure| failure.is_transient()),
         }
     }
 

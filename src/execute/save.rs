@@ -10,6 +10,7 @@ use crate::cluster::Cluster;
 use crate::k8s::{Manifest, Pod, Subject};
 use crate::recovery::decision::{Observation, PodToDelete};
 use crate::redact;
+use crate::report::v1;
 use crate::rules::Finding;
 use crate::snapshot::{ClusterData, Gap, LogSource};
 
@@ -47,7 +48,7 @@ pub async fn build(cx: &mut Context<'_>, build: &Subject, pods: &[Pod], findings
     let mut data = read_logs(cx.cluster, raw).await;
     data.objects.push(manifest.view());
     redact::cluster_data(&mut data);
-    add(cx, Saved { manifest, findings: findings.to_vec(), logs: data.logs, gaps: data.gaps });
+    add(cx, Saved { manifest, findings: v1::each(findings.to_vec()), logs: data.logs, gaps: data.gaps });
     Ok(())
 }
 
@@ -64,7 +65,7 @@ async fn save_pod(cx: &mut Context<'_>, mut manifest: Manifest, findings: Vec<Fi
     // A container's termination message is the end of its log.
     let redacted = data.pods.first().and_then(|pod| serde_json::to_value(&pod.status).ok());
     copy_messages(&redacted.unwrap_or_default(), &mut manifest.json["status"]);
-    add(cx, Saved { manifest, findings, logs: data.logs, gaps: data.gaps });
+    add(cx, Saved { manifest, findings: v1::each(findings), logs: data.logs, gaps: data.gaps });
 }
 
 fn add(cx: &mut Context<'_>, saved: Saved) {

@@ -206,7 +206,9 @@ fn blamed_filter(task: &Task) -> Option<Filter> {
 fn fold_into(kept: &mut Finding, other: Finding) {
     const NOTE: &str = "Tasks of other shapes are blocked by the same cause.";
     kept.subjects.extend(other.subjects);
-    kept.is_transient &= other.is_transient;
+    if kept.retry.is_transient() && !other.retry.is_transient() {
+        (kept.retry, kept.should_retry) = (other.retry, other.should_retry);
+    }
     if !kept.notes.iter().any(|note| note == NOTE) {
         kept.notes.push(NOTE.to_owned());
     }

@@ -3,10 +3,9 @@
 use jiff::SignedDuration;
 
 use super::context::GangContext;
-use super::obstacle::clears_by_itself;
 use crate::k8s::{Event, Kind, Object, Pod, Subject};
 use crate::rules::causes::volume;
-use crate::rules::{Evidence, Finding};
+use crate::rules::{Evidence, Finding, Retry};
 use crate::snapshot::Snapshot;
 
 /// A provisioner that has taken longer than this is taken to be absent.
@@ -48,7 +47,7 @@ pub fn claim_finding(needs: &str, namespace: &str, name: &str, snapshot: &Snapsh
     let event = last_event(claim, snapshot);
     let is_new = snapshot.age(claim.metadata.creation_timestamp).is_some_and(|age| age < PROVISIONING_TIME);
     if is_new && !class.is_empty() && event.is_none_or(|event| !event.is_warning()) {
-        finding = clears_by_itself(finding, "the volume is still being provisioned");
+        finding = finding.retry(Retry::Wait("the volume is still being provisioned"));
     }
     event.map(Evidence::event).into_iter().fold(finding, Finding::supported_by)
 }

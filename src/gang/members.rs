@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use super::context::GangContext;
 use super::group::Group;
 use super::message::Message;
-use super::obstacle::{Blocker, clears_by_itself};
+use super::obstacle::Blocker;
 use super::remedy::{Advice, RemedyRank, lower_min_member};
 use super::task::Task;
 use crate::k8s::{Event, Subject};
 use crate::rules::causes::gang;
-use crate::rules::{Evidence, Finding};
+use crate::rules::{Evidence, Finding, Retry};
 use crate::snapshot::Snapshot;
 use crate::text::{count, some_of};
 
@@ -32,7 +32,7 @@ pub fn missing_group(group: &Group, tasks: &[Task], context: &GangContext) -> Op
     }
     let mut finding = Finding::new(gang::MISSING_GROUP, format!("PodGroup {} does not exist", group.subject.name));
     if group.is_new(context.snapshot) {
-        finding = clears_by_itself(finding, "the pods are new, and their group may be on its way");
+        finding = finding.retry(Retry::Wait("the pods are new, and their group may be on its way"));
     }
     let finding = condition_message.cloned().into_iter().fold(finding, Finding::quoting);
     Some(Blocker::new(finding, [Advice::unchecked(RemedyRank::Supply, gang::MISSING_GROUP.remedy)]))
@@ -65,7 +65,7 @@ pub fn missing_members(group: &Group, tasks: &[Task], snapshot: &Snapshot) -> Op
         None => {
             finding = replica_counts(group, snapshot).fold(finding, Finding::note);
             if group.is_new(snapshot) {
-                finding = clears_by_itself(finding, "the gang is new, and its pods may be on their way");
+                finding = finding.retry(Retry::Wait("the gang is new, and its pods may be on their way"));
             }
             format!("Create {} for this group, to reach its minMember.", count(short, "more pod"))
         }

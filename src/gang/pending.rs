@@ -72,7 +72,7 @@ impl<'a> Scheduling<'a> {
             if let Some(TaskFinding { finding, .. }) = obstacles.first_mut().filter(|_| group.spec.min_member > 1) {
                 finding.notes.insert(0, format!("no task of this gang starts until {} can", group.spec.min_member));
                 let summary = "for the verdict on every task, and every remedy:".to_owned();
-                finding.actions.push(Suggestion { summary, command: Some(command) });
+                finding.actions.push(Suggestion::new(summary).by(command));
             }
             Some(obstacles.into())
         };
@@ -127,9 +127,9 @@ fn obstacles_in(report: GroupReport) -> Vec<TaskFinding> {
 fn actions(mut remedies: Vec<Remedy>) -> Vec<Suggestion> {
     const MOST_ALTERNATIVES: usize = 3;
     remedies.sort_by_key(|remedy| remedy.step);
-    let action = |(position, remedy): (usize, &Remedy)| {
-        let summary = format!("{}{}", if position == 0 { "" } else { "or " }, as_phrase(&remedy.sentence()));
-        Suggestion { summary, command: remedy.command.clone() }
+    let action = |(position, remedy): (usize, &Remedy)| Suggestion {
+        is_alternative: position > 0,
+        ..Suggestion::new(as_phrase(&remedy.sentence())).by(remedy.command.clone())
     };
     let steps = remedies.chunk_by(|one, next| one.step == next.step);
     steps.flat_map(|step| step.iter().take(MOST_ALTERNATIVES).enumerate()).map(action).collect()

@@ -1,4 +1,4 @@
-//! What `nbv podgroup explain` reports. This is also the JSON that users script against.
+//! What `nbv podgroup explain` reports.
 
 use std::fmt;
 
@@ -10,49 +10,34 @@ use crate::k8s::Subject;
 use crate::rules::{Cause, Finding};
 use crate::snapshot::Gap;
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+/// `report::v1` describes each field.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GangReport {
-    pub schema_version: u32,
-    /// The blocked ones first.
     pub groups: Vec<GroupReport>,
     pub gaps: Vec<Gap>,
-    /// Why `--wait` ended without an outcome: its deadline, or the group's deletion.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub interruption: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+/// `report::v1` describes each field.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GroupReport {
     pub namespace: String,
     pub name: String,
-    /// `volcano` or `coscheduling`.
     pub scheduler: String,
     pub min_member: usize,
     pub queue: Option<String>,
-    /// The top owner.
     pub workload: Option<Subject>,
     pub state: GroupState,
-    /// What holds the gang up, the decisive cause first. Empty unless it is blocked.
     pub causes: Vec<Cause>,
-    /// The scheduler's verdicts on the tasks, in one line.
     pub summary: String,
-    /// The scheduler's own words on a group that is not running.
     pub scheduler_message: Option<String>,
     pub histogram: Histogram,
     pub tasks: Vec<TaskReport>,
-    /// The tasks that hold the gang up, by the scheduler's verdict or by nbv's.
     pub blockers: Vec<String>,
-    /// Each thing that holds the gang up, with its numbers. Its subjects are the tasks that it blocks.
     pub obstacles: Vec<Finding>,
-    /// The nodes that come closest to having room, if room is what is missing.
     pub room: Option<Room>,
-    /// The smallest change first.
     pub remedies: Vec<Remedy>,
-    /// The diagnosis of members that have a node and are failing there.
     pub failures: Vec<Finding>,
-    /// What nbv's own fit saw. Null if it was not run.
     pub estimate: Option<Estimate>,
     pub notes: Vec<String>,
 }
@@ -125,7 +110,7 @@ pub struct NodeRoom {
     pub held_by: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Remedy {
     pub summary: String,
     /// Ready to paste into a shell.

@@ -9,27 +9,19 @@ use super::Attempt;
 use crate::k8s::Subject;
 use crate::rules::{Cause, Suggestion};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+/// `report::v1` describes each field.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recovery {
     pub subject: Subject,
-    /// The subjects of the report's findings that it is about.
-    #[serde(default)]
     pub covers: Vec<Subject>,
     pub outcome: Outcome,
     pub why: String,
-    /// The last failure that this run saw.
     pub cause: Option<Cause>,
-    /// What this run did, or under `--dry-run` would do first.
     pub attempts: Vec<Attempt>,
-    /// Of the budget, by this run and earlier ones.
     pub retries_used: usize,
-    /// What a dry run would do.
     pub plan: Vec<PlanLine>,
-    /// How what ran differs from what was submitted, such as another image, commit or memory limit.
     pub warnings: Vec<String>,
     pub actions: Vec<Suggestion>,
-    /// The file that holds the manifests and logs of the pods and builds that were deleted.
     pub journal: Option<String>,
 }
 

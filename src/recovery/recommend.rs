@@ -53,7 +53,7 @@ pub fn recommend(snapshot: &Snapshot, finding: &mut Finding, options: &BuildOpti
         }
         // That there is no way round a wrong ref or password goes without saying.
         Err(NoFallback { reasons, .. })
-            if !reasons.is_empty() && (finding.is_transient || finding.cause.family() != git::AUTH.family()) =>
+            if !reasons.is_empty() && (finding.is_transient() || finding.cause.family() != git::AUTH.family()) =>
         {
             finding.notes.push(format!("no other strategy can take over: {}", reasons.join("; ")));
         }
@@ -125,14 +125,11 @@ impl Candidate {
             .chain(flags)
             .chain(options.insecure_registry.then_some("--insecure-registry"))
             .collect();
-        let lead = if finding.is_transient {
-            "or let nbv retry it, and failing that change to"
-        } else {
-            "or let nbv change to"
-        };
+        let lead =
+            if finding.is_transient() { "let nbv retry it, and failing that change to" } else { "let nbv change to" };
         let is_unseen = snapshot.builders.is_none() && choice.strategy.builds();
         let caveat = if is_unseen { " (nbv has not seen which builds the cluster offers)" } else { "" };
         let command = Kubectl::new(snapshot, &self.subject.namespace).nbv("retry", &arguments);
-        Suggestion { summary: format!("{lead} {choice}{caveat}:"), command: Some(command) }
+        Suggestion::new(format!("{lead} {choice}{caveat}:")).by(command).instead()
     }
 }

@@ -10,7 +10,7 @@ use super::recommend::has_fallback;
 use crate::analysis::Diagnosis;
 use crate::backoff::Backoff;
 use crate::k8s::{Kind, Meta, Object, Subject};
-use crate::rules::Finding;
+use crate::rules::{Finding, Retry};
 use crate::snapshot::Snapshot;
 use crate::strategy::rerun;
 use crate::text::{count, some_of, span};
@@ -41,7 +41,7 @@ pub fn review(snapshot: &Snapshot, diagnosis: &mut Diagnosis, options: &Recovery
         let history = histories.fold(History::default(), History::longer);
         finding.should_retry = should_retry(snapshot, finding, &history, options, policy);
         if let Some(raise) = Raise::within(snapshot, finding, options.max_memory) {
-            finding.retry_advice = format!("will not help unchanged; --max-memory allows {}", raise.limit());
+            finding.retry = Retry::WithChange(format!("--max-memory allows {}", raise.limit()));
         }
         finding.notes.extend(retell(snapshot, &history));
     }

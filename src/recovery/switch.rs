@@ -65,7 +65,7 @@ impl BuildFailure {
             cause: finding.cause,
             summary: short(&finding.summary),
             error_message: finding.error_message.as_deref().map(short),
-            is_transient: finding.is_transient,
+            is_transient: finding.is_transient(),
             lacks_log: finding.lacks_log,
         }
     }
@@ -146,7 +146,7 @@ mod tests {
         history.attempts.truncate(1);
         assert_eq!(history.failed_build().unwrap().cause, build::S2I_INCOMPATIBLE);
         history.attempts[0].failure = None;
-        assert!(history.failed_build().unwrap().is_transient);
+        assert!(history.failed_build().unwrap().is_transient());
     }
 
     #[test]

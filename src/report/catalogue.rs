@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use super::layout::{Page, Screen, Tone};
-use crate::rules::{Cause, Retry, SCHEMA_VERSION};
+use super::v1::SCHEMA_VERSION;
+use crate::rules::Cause;
 use crate::snapshot::Gap;
 
 #[derive(Serialize)]
@@ -30,7 +31,7 @@ impl Catalogue {
         let entry = |cause: &Cause| Entry {
             id: *cause,
             meaning: cause.meaning,
-            usually_transient: matches!(cause.retry, Retry::Helps(_)),
+            usually_transient: cause.retry.is_transient(),
             retry_advice: cause.retry.to_string(),
             remedy: cause.remedy,
         };

@@ -89,13 +89,13 @@ impl<'a> Check<'a> {
         let container = finding.failed_container.iter().map(|name| ("container", name.clone()));
         let notes = finding.notes.iter().map(|note| ("note", note.clone()));
         Self {
-            result: CheckResult::Failed { is_transient: finding.is_transient },
+            result: CheckResult::Failed { is_transient: finding.is_transient() },
             label: finding.cause.to_string(),
             summary: finding.summary.clone(),
             subjects: finding.subjects.clone(),
             workload: finding.workload.as_ref(),
             evidence: finding.evidence.iter().collect(),
-            details: container.chain([("retry", finding.retry_advice.clone())]).chain(notes).collect(),
+            details: container.chain([("retry", finding.retry.to_string())]).chain(notes).collect(),
             actions: finding.actions.clone(),
         }
     }
@@ -103,7 +103,7 @@ impl<'a> Check<'a> {
     fn of_group(group: &'a GroupReport) -> Self {
         let result = match group.state {
             GroupState::Blocked => {
-                CheckResult::Failed { is_transient: group.obstacles.iter().all(|it| it.is_transient) }
+                CheckResult::Failed { is_transient: group.obstacles.iter().all(|it| it.is_transient()) }
             }
             GroupState::Waiting => CheckResult::Open,
             GroupState::Running | GroupState::Completed => CheckResult::Passed,
@@ -121,11 +121,7 @@ impl<'a> Check<'a> {
             workload: group.workload.as_ref(),
             evidence: group.obstacles.iter().flat_map(|obstacle| &obstacle.evidence).collect(),
             details: others.chain(blockers).chain(tasks).chain(notes).collect(),
-            actions: group
-                .remedies
-                .iter()
-                .map(|it| Suggestion { summary: it.sentence(), command: it.command.clone() })
-                .collect(),
+            actions: group.remedies.iter().map(|it| Suggestion::new(it.sentence()).by(it.command.clone())).collect(),
         }
     }
 
@@ -170,8 +166,8 @@ impl<'a> Check<'a> {
         let evidence = self.evidence.iter().map(|evidence| format!("{}: {}", source_of(evidence), evidence.text));
         let details = self.details.iter().map(|(label, text)| format!("{label}: {text}"));
         let actions = self.actions.iter().map(|action| match &action.command {
-            Some(command) => format!("next: {}\n  {command}", action.summary),
-            None => format!("next: {}", action.summary),
+            Some(command) => format!("next: {}\n  {command}", action.sentence()),
+            None => format!("next: {}", action.sentence()),
         });
         std::iter::once(self.summary.clone())
             .chain(evidence)

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 
 use super::checklist::Checked;
 use super::layout::Screen;
-use super::{DiagnosisReport, junit, markdown};
+use super::{DiagnosisReport, junit, markdown, v1};
 use crate::gang::report::GangReport;
 use crate::redact;
 
@@ -18,26 +18,28 @@ pub enum Format {
     Junit,
 }
 
-pub trait Report: Checked + Serialize + DeserializeOwned {
+pub trait Report: Checked + Clone + Serialize + DeserializeOwned {
+    /// What JSON and YAML show.
+    type Wire: Serialize + From<Self>;
+
     fn text(&self, screen: Screen) -> String;
 
-    /// A report with fields that serde skips must carry them over.
     fn redacted(&self) -> Self {
         redact::report(self)
     }
 }
 
 impl Report for DiagnosisReport {
+    type Wire = v1::DiagnosisReport;
+
     fn text(&self, screen: Screen) -> String {
         super::text::diagnosis(self, screen)
-    }
-
-    fn redacted(&self) -> Self {
-        Self { passed: self.passed.iter().map(redact::report).collect(), ..redact::report(self) }
     }
 }
 
 impl Report for GangReport {
+    type Wire = v1::GangReport;
+
     fn text(&self, screen: Screen) -> String {
         super::text::gangs(self, screen)
     }
@@ -45,11 +47,12 @@ impl Report for GangReport {
 
 impl Format {
     /// `report` must already be redacted.
-    pub fn render(self, report: &impl Report, screen: Screen) -> String {
+    pub fn render<R: Report>(self, report: &R, screen: Screen) -> String {
+        let wire = || R::Wire::from(report.clone());
         match self {
             Self::Text => report.text(screen),
-            Self::Json => serde_json::to_string_pretty(report).expect("reports are plain data") + "\n",
-            Self::Yaml => serde_saphyr::to_string(report).expect("reports are plain data"),
+            Self::Json => serde_json::to_string_pretty(&wire()).expect("reports are plain data") + "\n",
+            Self::Yaml => serde_saphyr::to_string(&wire()).expect("reports are plain data"),
             Self::Markdown => markdown::render(&report.checklist()),
             Self::Junit => junit::render(&report.checklist()),
         }

@@ -62,8 +62,8 @@ fn section(check: &Check) -> Vec<String> {
     }
     let details = check.details.iter().map(|(label, text)| item(label, text));
     let actions = check.actions.iter().map(|action| match &action.command {
-        Some(command) => format!("{}\n{}", item("next", &action.summary), fenced("sh", command, "  ")),
-        None => item("next", &action.summary),
+        Some(command) => format!("{}\n{}", item("next", &action.sentence()), fenced("sh", command, "  ")),
+        None => item("next", &action.sentence()),
     });
     blocks.push(details.chain(actions).collect::<Vec<_>>().join("\n"));
     blocks.retain(|block| !block.is_empty());

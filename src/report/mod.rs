@@ -11,6 +11,7 @@ mod markdown;
 mod model;
 pub mod recovery_text;
 pub mod text;
+pub mod v1;
 
 pub use format::{Format, Report};
 pub use model::DiagnosisReport;

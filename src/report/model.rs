@@ -9,30 +9,23 @@ use serde::{Deserialize, Serialize};
 use crate::analysis::Diagnosis;
 use crate::k8s::Subject;
 use crate::recovery::Recovery;
-use crate::rules::{Cause, Finding, SCHEMA_VERSION};
+use crate::rules::{Cause, Finding};
 use crate::snapshot::Gap;
 
 /// What `nbv diagnose` and `nbv retry` report.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DiagnosisReport {
-    pub schema_version: u32,
     /// The most fundamental first.
     pub findings: Vec<Finding>,
     pub histogram: Vec<CauseCount>,
-    /// How many of the pods and workloads that were checked are not failing.
-    pub healthy: usize,
-    /// Which ones those are.
-    #[serde(skip)]
+    /// The pods and workloads that were checked and are not failing.
     pub passed: Vec<Subject>,
     /// Remarks on the whole run, such as failures that later runs superseded.
     pub notes: Vec<String>,
     pub gaps: Vec<Gap>,
     /// Why `--wait` ended without an outcome: its deadline, or the object's deletion.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub interruption: Option<String>,
     /// From `nbv retry` and `--fix`. The findings are those from before the recovery.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recoveries: Option<Vec<Recovery>>,
 }
 
@@ -52,16 +45,6 @@ impl From<Diagnosis> for DiagnosisReport {
         };
         let mut histogram: Vec<CauseCount> = Cause::all().map(count_of).filter(|entry| entry.count > 0).collect();
         histogram.sort_by_key(|entry| Reverse(entry.count));
-        Self {
-            schema_version: SCHEMA_VERSION,
-            findings,
-            histogram,
-            healthy: passed.len(),
-            passed,
-            notes,
-            gaps,
-            interruption: None,
-            recoveries: None,
-        }
+        Self { findings, histogram, passed, notes, gaps, interruption: None, recoveries: None }
     }
 }

@@ -71,7 +71,7 @@ fn verdict(page: &mut Page, recovery: &Recovery) {
     }
     for (index, action) in recovery.actions.iter().enumerate() {
         let colon = if action.command.is_some() { ":" } else { "" };
-        page.labelled(if index == 0 { "next" } else { "" }, &format!("{}{colon}", action.summary));
+        page.labelled(if index == 0 { "next" } else { "" }, &format!("{}{colon}", action.sentence()));
         action.command.iter().for_each(|command| page.command(10, command));
     }
     if let Some(journal) = &recovery.journal {

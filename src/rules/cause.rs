@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::causes::{CATALOGUE, UNKNOWN};
-use super::{Fallback, Stage, Wait};
+use super::{Fallback, Retry, Stage, Wait};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cause {
@@ -22,15 +22,6 @@ pub struct Cause {
     pub fallback: Fallback,
     /// What usually fixes it.
     pub remedy: &'static str,
-}
-
-/// Whether running the workload again unchanged has a fair chance, and why.
-#[derive(Clone, Copy, Debug)]
-pub enum Retry {
-    Helps(&'static str),
-    Futile(&'static str),
-    /// Treated as lasting: nbv does not spend retries on a guess.
-    Unclear(&'static str),
 }
 
 impl Cause {
@@ -59,16 +50,6 @@ impl Eq for Cause {}
 impl fmt::Display for Cause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.id)
-    }
-}
-
-impl fmt::Display for Retry {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Helps(why) => write!(f, "may help; {why}"),
-            Self::Futile(why) => write!(f, "will not help; {why}"),
-            Self::Unclear(why) => write!(f, "cannot tell; {why}"),
-        }
     }
 }
 

@@ -1,17 +1,14 @@
 //! One failure: what it is, the evidence, and what to do.
-//!
-//! This is also the JSON that users script against, so its types keep their released names in the schema.
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Retry};
+use super::{Cause, Retry, Suggestion};
 use crate::k8s::{Event, Subject};
 use crate::rules::Recommendation;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// The root cause; `nbv causes` lists the ids.
     pub cause: Cause,
@@ -27,14 +24,10 @@ pub struct Finding {
     pub error_message: Option<String>,
     /// How the failed container last ended.
     pub exit: Option<Exit>,
-    /// Running it again unchanged has a fair chance.
-    pub is_transient: bool,
+    pub retry: Retry<String>,
     /// nbv has a recovery for it, unchanged or by a fallback.
     pub should_retry: bool,
-    /// Why a retry can or cannot help.
-    pub retry_advice: String,
     /// The strategy that a recovery would change to, once an unchanged retry is ruled out or spent.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recommendation: Option<Recommendation>,
     pub confidence: Confidence,
     pub evidence: Vec<Evidence>,
@@ -79,18 +72,10 @@ pub struct Evidence {
     pub line: Option<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[schemars(rename = "Action")]
-pub struct Suggestion {
-    pub summary: String,
-    /// Ready to paste into a shell.
-    pub command: Option<String>,
-}
-
 impl Finding {
     /// A certain finding with its cause's usual reason and retry verdict, and no subject yet.
     pub fn new(cause: Cause, summary: impl Into<String>) -> Self {
-        let finding = Self {
+        Self {
             cause,
             summary: summary.into(),
             subjects: Vec::new(),
@@ -99,9 +84,8 @@ impl Finding {
             failed_container: None,
             error_message: None,
             exit: None,
-            is_transient: false,
-            should_retry: false,
-            retry_advice: String::new(),
+            retry: cause.retry.owned(),
+            should_retry: matches!(cause.retry, Retry::Helps(_)),
             recommendation: None,
             confidence: Confidence::Certain,
             evidence: Vec::new(),
@@ -109,13 +93,15 @@ impl Finding {
             notes: Vec::new(),
             lacks_log: false,
             rule: None,
-        };
-        finding.retry(cause.retry)
+        }
     }
 
     pub fn retry(self, retry: Retry) -> Self {
-        let is_transient = matches!(retry, Retry::Helps(_));
-        Self { is_transient, should_retry: is_transient, retry_advice: retry.to_string(), ..self }
+        Self { retry: retry.owned(), should_retry: matches!(retry, Retry::Helps(_)), ..self }
+    }
+
+    pub fn is_transient(&self) -> bool {
+        self.retry.is_transient()
     }
 
     pub fn likely(self) -> Self {
@@ -141,12 +127,17 @@ impl Finding {
     }
 
     pub fn advise(mut self, summary: impl Into<String>) -> Self {
-        self.actions.push(Suggestion { summary: summary.into(), command: None });
+        self.actions.push(Suggestion::new(summary));
         self
     }
 
     pub fn suggest(mut self, summary: impl Into<String>, command: String) -> Self {
-        self.actions.push(Suggestion { summary: summary.into(), command: Some(command) });
+        self.actions.push(Suggestion::new(summary).by(command));
+        self
+    }
+
+    pub fn or_advise(mut self, summary: impl Into<String>) -> Self {
+        self.actions.push(Suggestion::new(summary).instead());
         self
     }
 

@@ -8,17 +8,19 @@ mod implication;
 pub mod log;
 pub mod outage;
 mod recommendation;
+mod retry;
 mod rule;
 mod scope;
+mod suggestion;
 mod termination;
 
-pub use cause::{Cause, Retry};
+pub use cause::Cause;
 pub use context::RuleContext;
-pub use finding::{Confidence, Evidence, Exit, Finding, Suggestion};
+pub use finding::{Confidence, Evidence, Exit, Finding};
 pub use implication::{Fallback, Stage, Wait};
 pub use recommendation::{Recommendation, RecommendationRule, Strategy};
+pub use retry::Retry;
 pub use rule::{Advice, Input, Pull, Reading, Rule, Sign};
 pub use scope::{Scope, scoping_words};
+pub use suggestion::Suggestion;
 pub use termination::Termination;
-
-pub const SCHEMA_VERSION: u32 = 1;

@@ -75,7 +75,7 @@ pub fn may_clear(snapshot: &Snapshot, finding: &Finding) -> bool {
         (is_first_crash && will_restart)
             || job.is_some_and(|job| ignores_exit(job, finding) || has_later_run(snapshot, job))
     };
-    finding.is_transient
+    finding.is_transient()
         || finding.cause.wait == Wait::UntilDeadline
         || (!finding.subjects.is_empty() && finding.subjects.iter().all(is_retried))
 }

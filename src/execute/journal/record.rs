@@ -6,7 +6,7 @@ use super::identity::NamespaceIdentity;
 use crate::k8s::Manifest;
 use crate::recovery::decision::{Action, RecoveryTarget};
 use crate::recovery::history::History;
-use crate::rules::Finding;
+use crate::report::v1::Finding;
 use crate::snapshot::{Gap, LogTail, Selection};
 
 pub const VERSION: u32 = 1;

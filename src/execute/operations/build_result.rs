@@ -53,7 +53,7 @@ impl BuildStatus {
             }
             (Health::Failed, Some(finding)) => Some(Err(finding.clone())),
             // A step that has exited is about to fail the build. One that cannot start never will.
-            (_, Some(finding)) if !finding.is_transient && finding.exit.is_none() || is_overdue => {
+            (_, Some(finding)) if !finding.is_transient() && finding.exit.is_none() || is_overdue => {
                 Some(Err(finding.clone()))
             }
             _ if is_overdue => {

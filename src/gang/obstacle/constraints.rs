@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::clears_by_itself;
 use crate::failure::closest;
 use crate::gang::fit::rules::{self, affinity_terms, anti_affinity_terms, hard_spreads, taken_port, untolerated};
 use crate::gang::fit::{NodeSet, NodeState, Problem, Rejection};
 use crate::gang::names::{TaskNames, fold, seen_from};
 use crate::k8s::{LabelSelector, Pod, Requirement, Taint};
-use crate::rules::Finding;
 use crate::rules::causes::schedule;
+use crate::rules::{Finding, Retry};
 use crate::text::{count, some_of};
 
 pub fn labels(problem: &Problem, who: &TaskNames) -> Finding {
@@ -63,7 +62,7 @@ pub fn taint(problem: &Problem, rejection: Rejection, who: &TaskNames) -> Findin
     }
     let finding = finding.note("Kubernetes sets this taint on a node that is unwell or still starting.");
     if nodes_by_taint.keys().all(|taint| rules::is_startup_taint(taint)) {
-        clears_by_itself(finding, "the taint goes once the node is ready")
+        finding.retry(Retry::Wait("the taint goes once the node is ready"))
     } else {
         finding
     }

@@ -39,8 +39,6 @@ pub fn from_group_condition(
     } else {
         (finding, "Give nbv the whole gang and the nodes: its PodGroup, all of its pods, and their events.")
     };
-    // It may be no more than the moment between two rounds of scheduling.
-    let finding =
-        Finding { reason: "Unschedulable".to_owned(), confidence: Confidence::Unknown, is_transient: true, ..finding };
+    let finding = Finding { reason: "Unschedulable".to_owned(), confidence: Confidence::Unknown, ..finding };
     Some((None, Blocker::new(finding, [Advice::unchecked(RemedyRank::Relax, advice)])))
 }

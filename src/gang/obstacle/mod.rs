@@ -8,7 +8,7 @@ mod room;
 
 pub use constraints::{conflicting_pods, taint_text};
 pub use from_group_condition::from_group_condition;
-pub use pending_capacity::{PendingCapacity, clears_by_itself};
+pub use pending_capacity::PendingCapacity;
 pub use refusal::refusal;
 pub use room::room_table;
 

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use crate::k8s::Pod;
-use crate::rules::{Evidence, Finding};
+use crate::rules::{Evidence, Finding, Retry};
 use crate::snapshot::Snapshot;
 
 /// Cluster Autoscaler's default limit for a new node to arrive.
@@ -11,16 +11,6 @@ const SCALE_UP_TIME: SignedDuration = SignedDuration::from_mins(15);
 /// Cluster Autoscaler's word, then Karpenter's.
 const SCALING: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
 const NOT_SCALING: [&str; 2] = ["NotTriggerScaleUp", "FailedScaleUp"];
-
-/// Worth waiting through. Creating the pod again would only lose its place.
-pub fn clears_by_itself(finding: Finding, why: &str) -> Finding {
-    Finding {
-        is_transient: true,
-        should_retry: false,
-        retry_advice: format!("is not needed, but waiting may help; {why}"),
-        ..finding
-    }
-}
 
 /// What an autoscaler or a preemption is doing for a pod.
 #[derive(Debug)]
@@ -49,6 +39,6 @@ impl PendingCapacity {
     }
 
     pub fn add_to(self, finding: Finding) -> Finding {
-        self.outlook.into_iter().fold(finding.supported_by(self.evidence), clears_by_itself)
+        self.outlook.map(Retry::Wait).into_iter().fold(finding.supported_by(self.evidence), Finding::retry)
     }
 }

@@ -1,6 +1,6 @@
 //! An obstacle known only from the scheduler's words.
 
-use super::{Blocker, clears_by_itself};
+use super::Blocker;
 use crate::gang::check::{Filter, NearestReasons, taint_in};
 use crate::gang::claims::{claim_finding, claims_of, unusable_claims};
 use crate::gang::context::GangContext;
@@ -11,7 +11,7 @@ use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::verdict::SchedulerVerdict;
 use crate::k8s::{Pod, Quantity};
 use crate::kubectl::Kubectl;
-use crate::rules::{Confidence, Finding};
+use crate::rules::{Confidence, Finding, Retry};
 use crate::text::some_of;
 
 /// `pod` is one of the tasks called `who`, or a blank if none of them was read.
@@ -25,9 +25,9 @@ pub fn refusal(who: &TaskNames, pod: &Pod, verdict: &SchedulerVerdict, context: 
         finding = claim_finding(&who.needs(), &pod.metadata.namespace, claim, context.snapshot);
     }
     if taints(&blame).iter().any(|taint| is_startup_taint(taint)) {
-        finding = clears_by_itself(finding, "the taint goes once the node is ready");
+        finding = finding.retry(Retry::Wait("the taint goes once the node is ready"));
     } else if verdict.quote.text.contains("waiting for ephemeral volume controller") {
-        finding = clears_by_itself(finding, "the claim is being created");
+        finding = finding.retry(Retry::Wait("the claim is being created"));
     }
     finding.confidence = match blame.check {
         None => Confidence::Unknown,

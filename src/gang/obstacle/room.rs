@@ -2,14 +2,13 @@
 
 use std::cmp::Reverse;
 
-use super::clears_by_itself;
 use crate::failure::closest;
 use crate::gang::fit::{Amounts, BoundPod, NodeState, Problem, Rejection};
 use crate::gang::names::{TaskNames, amount, figure, fold, seen_from};
 use crate::gang::report::{NodeRoom, Room};
 use crate::k8s::Quantity;
-use crate::rules::Finding;
 use crate::rules::causes::schedule::{FRAGMENTED, INSUFFICIENT_RESOURCES};
+use crate::rules::{Finding, Retry};
 use crate::text::{count, some_of};
 
 const TABLE_ROWS: usize = 5;
@@ -142,7 +141,7 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
             Finding::new(INSUFFICIENT_RESOURCES, format!("{needs}, and the rest of the gang fills the eligible nodes"))
                 .note(format!("{sums}; {best}."))
         };
-        if self.frees_up() { clears_by_itself(finding, "the room is held by pods that will finish") } else { finding }
+        if self.frees_up() { finding.retry(Retry::Wait("the room is held by pods that will finish")) } else { finding }
     }
 
     /// Whether there would be room once jobs end and terminating pods are gone. Services stay.

@@ -8,13 +8,13 @@ use crate::gang::context::GangContext;
 use crate::gang::fit::{Amounts, requests_of};
 use crate::gang::group::{Group, Phase};
 use crate::gang::names::{amount, figure};
-use crate::gang::obstacle::{Blocker, clears_by_itself};
+use crate::gang::obstacle::Blocker;
 use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::task::Task;
 use crate::k8s::{Kind, Object, Quantity, Resources, Subject};
 use crate::kubectl::{Kubectl, quote};
 use crate::rules::causes::{queue, quota};
-use crate::rules::{Evidence, Finding};
+use crate::rules::{Evidence, Finding, Retry};
 use crate::text::some_of;
 
 /// Parent links in a file can form a cycle.
@@ -137,7 +137,7 @@ impl<'w, 'a> Admission<'w, 'a> {
                 .note(format!("{resource} is {short} short: {asked} asked, capability {limit}, {used} in use{by}."));
         }
         if needed.keys().all(|resource| self.asked.of(resource) <= capability.of(resource)) {
-            finding = clears_by_itself(finding, "the gang starts once others leave the queue");
+            finding = finding.retry(Retry::Wait("the gang starts once others leave the queue"));
         }
         Some(match &self.refusal {
             Some(refusal) => finding.quoting(refusal.clone()),
@@ -195,7 +195,7 @@ impl<'w, 'a> Admission<'w, 'a> {
             (self.against_cluster(finding, 10), advice)
         } else if refusal.text.contains("resource quota insufficient") {
             let finding = Finding::new(quota::EXCEEDED, "the namespace's quota has too little left for the gang");
-            (clears_by_itself(finding, "quota frees up as other pods finish"), quota::EXCEEDED.remedy.to_owned())
+            (finding.retry(Retry::Wait("quota frees up as other pods finish")), quota::EXCEEDED.remedy.to_owned())
         } else {
             return None;
         };
@@ -223,7 +223,7 @@ impl<'w, 'a> Admission<'w, 'a> {
             ));
         }
         if self.asked.iter().all(|(resource, &asked)| asked <= ceiling(resource)) {
-            finding = clears_by_itself(finding, "the gang is admitted once other work finishes");
+            finding = finding.retry(Retry::Wait("the gang is admitted once other work finishes"));
         }
         finding
     }

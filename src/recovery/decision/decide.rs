@@ -12,6 +12,7 @@ use crate::kubectl::Kubectl;
 use crate::recovery::history::History;
 use crate::recovery::{PlanLine, Strategy};
 use crate::rules::Finding;
+use crate::rules::Retry;
 use crate::strategy::BuildOptions;
 use crate::text::count;
 
@@ -139,7 +140,7 @@ fn leave_to_others(input: &DecisionInput, finding: &Finding) -> Option<Step> {
         Class::Run { .. } if !successor::has_failed(&observation.current.view::<Object>()) => {
             // A container that cannot start never uses up the run's own retries.
             let is_stuck = finding.exit.is_none() && observation.failing_pods().iter().all(|pod| !pod.is_finished());
-            Some(match is_stuck && !finding.is_transient && !observation.is_ending(finding) {
+            Some(match is_stuck && !finding.is_transient() && !observation.is_ending(finding) {
                 true => Step::Stop(
                     Stop::refused(format!("{name} is still active, and {} does not pass by itself", finding.cause))
                         .advise("remove the cause; if that takes a new spec, delete the run and submit it again"),
@@ -150,10 +151,12 @@ fn leave_to_others(input: &DecisionInput, finding: &Finding) -> Option<Step> {
         Class::Run { .. } => observation.other_active_run().map(|other| {
             Step::Stop(Stop::refused(format!("its schedule has since started job {other}, which has not ended")))
         }),
-        _ if finding.is_transient && (!finding.should_retry || observation.failing_pods().is_empty()) => {
+        _ if matches!(finding.retry, Retry::Wait(_))
+            || finding.is_transient() && observation.failing_pods().is_empty() =>
+        {
             Some(Step::Follow(format!("{} can pass by itself, and a new pod would only queue again", finding.cause)))
         }
-        _ if finding.is_transient && observation.is_restarted(finding) => {
+        _ if finding.is_transient() && observation.is_restarted(finding) => {
             Some(Step::Follow("the kubelet has started the failed container again".to_owned()))
         }
         _ => None,
@@ -165,7 +168,7 @@ fn leave_to_others(input: &DecisionInput, finding: &Finding) -> Option<Step> {
 fn kubelets_last_try(input: &DecisionInput, finding: &Finding) -> Option<Step> {
     let observation = input.observation;
     let waited = observation.snapshot.age(input.history.attempts.last().map(|attempt| attempt.at))?;
-    let is_pulling = finding.is_transient
+    let is_pulling = finding.is_transient()
         && finding.cause.family() == "image"
         && observation.failing_pods().iter().any(|pod| !pod.is_finished());
     (is_pulling && waited.unsigned_abs() < input.policy.max.saturating_mul(2))
@@ -175,15 +178,10 @@ fn kubelets_last_try(input: &DecisionInput, finding: &Finding) -> Option<Step> {
 fn why_retry(input: &DecisionInput, finding: &Finding, raise: Option<&Raise>) -> Option<String> {
     match raise {
         Some(raise) => Some(format!("it may fit in {}", raise.limit())),
-        None if finding.is_transient => Some(reason_of(finding).to_owned()),
+        None if finding.is_transient() => Some(finding.retry.why().to_owned()),
         None if let Some(scc) = input.other_scc() => Some(format!("it may work under SCC {scc}")),
         None => (input.options.strategy == Some(Strategy::Same)).then(|| "--strategy same asks for it".to_owned()),
     }
-}
-
-/// The advice without its verdict: `rate limits clear with time`.
-fn reason_of(finding: &Finding) -> &str {
-    finding.retry_advice.split_once("; ").map_or(&finding.retry_advice, |(_, reason)| reason)
 }
 
 fn retry(input: &DecisionInput, finding: &Finding, why: String, raise: Option<Raise>) -> Result<Plan, Stop> {
@@ -202,7 +200,7 @@ fn retry(input: &DecisionInput, finding: &Finding, why: String, raise: Option<Ra
 }
 
 fn lasting(input: &DecisionInput, finding: &Finding) -> Stop {
-    let futile = Stop::refused(format!("a retry is not expected to cure {}: {}", finding.cause, reason_of(finding)));
+    let futile = Stop::refused(format!("a retry is not expected to cure {}: {}", finding.cause, finding.retry.why()));
     let Some(raise) = Raise::doubling(&input.observation.snapshot, finding) else {
         let stop = futile.suggest("to run it again all the same", input.retry_command(&["--strategy", "same"]));
         return match input.applied_scc().filter(|_| finding.cause.family() == "security") {
@@ -229,7 +227,7 @@ impl DecisionInput<'_> {
     /// The failure that is hardest to recover from, since a retry has to get past them all.
     pub fn deciding_finding(&self) -> Option<&Finding> {
         let findings = self.observation.findings.iter();
-        let own = findings.min_by_key(|finding| (finding.is_transient, self.raise(finding).is_some()))?;
+        let own = findings.min_by_key(|finding| (finding.is_transient(), self.raise(finding).is_some()))?;
         Some(self.failed_build.as_ref().unwrap_or(own))
     }
 

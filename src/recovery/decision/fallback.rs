@@ -23,7 +23,7 @@ pub fn insisted(input: &DecisionInput, finding: &Finding) -> Option<Strategy> {
     let DecisionInput { history, options, policy, .. } = *input;
     let wanted = options.strategy.filter(|&wanted| wanted != Strategy::Same && history.has_room(wanted, policy))?;
     // Asking again, in a new run, says that something has been put right since.
-    let is_asked_again = !input.has_acted && (wanted != history.strategy() || !finding.is_transient);
+    let is_asked_again = !input.has_acted && (wanted != history.strategy() || !finding.is_transient());
     (history.used(wanted) == 0 || is_asked_again).then_some(wanted)
 }
 

@@ -166,12 +166,12 @@ impl Stop {
     }
 
     pub fn advise(mut self, summary: impl Into<String>) -> Self {
-        self.actions.push(Suggestion { summary: summary.into(), command: None });
+        self.actions.push(Suggestion::new(summary));
         self
     }
 
     pub fn suggest(mut self, summary: impl Into<String>, command: String) -> Self {
-        self.actions.push(Suggestion { summary: summary.into(), command: Some(command) });
+        self.actions.push(Suggestion::new(summary).by(command));
         self
     }
 }

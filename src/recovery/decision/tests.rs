@@ -110,7 +110,7 @@ proptest! {
         prop_assert_eq!(refusal(next(git::NETWORK)).is_none(), has_budget);
         match next(cause) {
             Step::Act(plan) => {
-                prop_assert!(has_budget && (insists || Finding::new(cause, "").is_transient || plan.change.is_some()));
+                prop_assert!(has_budget && (insists || Finding::new(cause, "").is_transient() || plan.change.is_some()));
             }
             other => prop_assert!(matches!(other, Step::Stop(_)), "{other:?}"),
         }

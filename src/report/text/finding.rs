@@ -14,12 +14,10 @@ pub fn write_finding(page: &mut Page, finding: &Finding) {
     page.headline(Tone::Bad, &format!("error[{}]", finding.cause), &format!("{}{hedge}", finding.summary));
     page.location(&location(finding));
     write_evidence(page, &finding.evidence);
-    page.labelled("retry", &finding.retry_advice);
+    page.labelled("retry", &finding.retry.to_string());
     for (position, action) in finding.actions.iter().enumerate() {
-        match action.summary.strip_prefix("or ") {
-            Some(alternative) => page.labelled("or", alternative),
-            None => page.labelled(if position == 0 { "next" } else { "then" }, &action.summary),
-        }
+        let label = if position == 0 { "next" } else { "then" };
+        page.labelled(if action.is_alternative { "or" } else { label }, &action.text());
         action.command.iter().for_each(|command| page.command(10, command));
     }
     finding.notes.iter().for_each(|note| page.labelled("note", note));

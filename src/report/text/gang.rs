@@ -61,9 +61,9 @@ fn blocked(page: &mut Page, group: &GroupReport) {
     }
     page.space();
     remedies(page, &group.remedies);
-    if group.obstacles.iter().all(|obstacle| obstacle.is_transient) {
+    if group.obstacles.iter().all(|obstacle| obstacle.is_transient()) {
         page.space();
-        group.obstacles.iter().take(1).for_each(|obstacle| page.labelled("retry", &obstacle.retry_advice));
+        group.obstacles.iter().take(1).for_each(|obstacle| page.labelled("retry", &obstacle.retry.to_string()));
     }
 }
 

@@ -27,7 +27,8 @@ pub fn write(page: &mut Page, report: &DiagnosisReport) {
     let failing = failing(report);
     let spans_namespaces = failing.iter().map(|subject| &subject.namespace).collect::<HashSet<_>>().len() > 1;
     page.space();
-    let tally = format!("{}, and {} healthy", count(failing.len(), noun_for(failing.iter().copied())), report.healthy);
+    let tally =
+        format!("{}, and {} healthy", count(failing.len(), noun_for(failing.iter().copied())), report.passed.len());
     page.headline(Tone::Bad, "failing", &tally);
 
     let header = ["WHAT", "COUNT", "CAUSE", "RETRY"].map(str::to_owned).to_vec();
@@ -54,6 +55,6 @@ fn row(finding: &Finding, with_namespace: bool) -> Vec<String> {
         whole.map(
             |subject| if with_namespace { subject.to_string() } else { format!("{}/{}", subject.noun(), subject.name) },
         );
-    let retry = finding.retry_advice.split(';').next().unwrap_or_default();
+    let retry = finding.retry.verdict();
     vec![what.unwrap_or_default(), finding.subjects.len().to_string(), finding.cause.to_string(), retry.to_owned()]
 }

@@ -226,7 +226,7 @@ fn confined(profile: &str, field: &str) -> Finding {
     )
     .likely()
     .advise("for a build that nbv runs, pass --unconfined-build")
-    .advise(format!("or set securityContext.{field}.type to Unconfined in your own build step"))
+    .or_advise(format!("set securityContext.{field}.type to Unconfined in your own build step"))
 }
 
 fn push_failed(_: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
@@ -266,7 +266,7 @@ pub fn without_internal_registry(evidence: Evidence) -> Finding {
         .retry(Retry::Futile("there is still no registry to push to"))
         .quoting(evidence)
         .advise("push to another registry (with --output-image, for a build that nbv runs)")
-        .advise("or have an administrator give the internal registry storage, and set its managementState to Managed")
+        .or_advise("have an administrator give the internal registry storage, and set its managementState to Managed")
 }
 
 fn dependency_install(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
@@ -342,7 +342,7 @@ pub fn advise_restart_for_operator(snapshot: &Snapshot, build: &Object, finding:
     let Some(config) = build.metadata.label("buildconfig") else { return };
     let command = Kubectl::new(snapshot, &build.metadata.namespace).oc("start-build", &[config]);
     let summary = "the notebook operator waits for another build of its BuildConfig; to start one:".to_owned();
-    finding.actions = vec![Suggestion { summary, command: Some(command) }];
+    finding.actions = vec![Suggestion::new(summary).by(command)];
 }
 
 /// `field` is where the limit is set.
