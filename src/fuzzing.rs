@@ -9,7 +9,7 @@ use crate::k8s::Quantity;
 use crate::redact;
 use crate::report::layout::Screen;
 use crate::report::{DiagnosisReport, Format, Report};
-use crate::snapshot::{ClusterData, Snapshot};
+use crate::snapshot::ClusterData;
 use crate::source::files;
 
 pub fn scheduler_message(input: &[u8]) {
@@ -61,9 +61,8 @@ pub fn json(input: &[u8]) {
     assert_eq!(files::fuzzing::is_framed(input), is_document && first.is_some_and(|value| value.is_ok()));
 }
 
-fn analyze(mut data: ClusterData) -> DiagnosisReport {
-    redact::cluster_data(&mut data);
-    let snapshot = Snapshot::new(data);
+fn analyze(data: ClusterData) -> DiagnosisReport {
+    let snapshot = crate::source::finish(data);
     let report = DiagnosisReport::from(diagnose(&snapshot));
     render(&report);
     render(&crate::analysis::gangs::explain(&snapshot));

@@ -4,7 +4,7 @@ use super::sweep::diagnose_together;
 use super::{Analyzer, Assessment};
 use crate::gang::report::{GangReport, GroupReport};
 use crate::gang::{GangContext, Group, explain_group};
-use crate::snapshot::{LogSource, Snapshot};
+use crate::snapshot::Snapshot;
 
 pub fn explain(snapshot: &Snapshot) -> GangReport {
     let (context, analyzer) = (GangContext::new(snapshot), Analyzer::new(snapshot));
@@ -20,12 +20,6 @@ pub fn explain(snapshot: &Snapshot) -> GangReport {
     }
     report.groups.sort_by_key(|group| (group.state, !group.is_failing()));
     report
-}
-
-/// The logs that would explain the failing members of the selected groups.
-pub fn wanted_logs(snapshot: &Snapshot) -> Vec<LogSource> {
-    let (context, analyzer) = (GangContext::new(snapshot), Analyzer::new(snapshot));
-    context.selected_groups().flat_map(|group| assess_members(group, &analyzer).wanted_logs).collect()
 }
 
 fn assess_members(group: &Group, analyzer: &Analyzer) -> Assessment {

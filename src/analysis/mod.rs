@@ -12,14 +12,35 @@ mod tests;
 mod workloads;
 
 pub use assessment::{Assessment, Health};
-pub use supersede::has_outlived_failures;
 pub use sweep::{Diagnosis, diagnose};
-pub use workloads::{has_exiting_build, has_new_build, latest_build};
+pub use workloads::{FOR_CHILDREN, has_exiting_build, has_new_build, latest_build};
 
-use self::supersede::Successors;
+use self::supersede::{Successors, has_outlived_failures};
 use crate::gang::Scheduling;
-use crate::k8s::{Kind, Meta, Object, Pod, Subject};
-use crate::snapshot::Snapshot;
+use crate::gang::schedulers::membership;
+use crate::k8s::{Event, Kind, Meta, Object, Pod, Subject, is_plainly_healthy};
+use crate::snapshot::{FOR_EVENTS, Snapshot};
+
+/// What a command analyses.
+#[derive(Clone, Copy)]
+pub enum Scope {
+    Workloads,
+    Gangs,
+    /// The workloads, and the gangs that they may belong to, even those that run or have no pods.
+    Both,
+}
+
+/// Runs the analysis for the queries that it makes.
+pub fn ask(snapshot: &Snapshot, scope: Scope) {
+    let may_have_gangs =
+        || !snapshot.selection.names_objects() || snapshot.pods.iter().any(|pod| membership(pod).is_some());
+    if matches!(scope, Scope::Workloads | Scope::Both) {
+        diagnose(snapshot);
+    }
+    if matches!(scope, Scope::Gangs) || matches!(scope, Scope::Both) && may_have_gangs() {
+        gangs::explain(snapshot);
+    }
+}
 
 /// Judges the pods and workloads of one snapshot, and shares the work that they have in common.
 pub struct Analyzer<'a> {
@@ -34,6 +55,9 @@ impl<'a> Analyzer<'a> {
     }
 
     pub fn pod(&self, pod: &Pod) -> Assessment {
+        if !is_plainly_healthy(pod) {
+            self.snapshot.ask_for_owners(&pod.metadata, true);
+        }
         let mut assessment = pod::assess(self, pod);
         if !assessment.findings.is_empty() {
             assessment.superseded_by = self.successors.of_pod(pod);
@@ -45,10 +69,17 @@ impl<'a> Analyzer<'a> {
 
     pub fn object(&self, object: &Object) -> Assessment {
         let mut assessment = workloads::assess(self, object);
+        self.snapshot.ask_for_owners(&object.metadata, !assessment.findings.is_empty());
         if !assessment.findings.is_empty() && assessment.superseded_by.is_none() {
             assessment.superseded_by = self.successors.of_object(object);
         }
         self.conclude(assessment, object.subject(), &object.metadata)
+    }
+
+    /// Without its events, an owner that cannot create pods looks like one that is about to.
+    fn events_of(&self, owner: &Object) -> Vec<&'a Event> {
+        let need = (!has_outlived_failures(owner)).then_some(FOR_EVENTS.for_verdict());
+        self.snapshot.events_for(&owner.subject(), &owner.metadata.uid, need)
     }
 
     /// A finding that names no subject yet is about this pod or object itself.

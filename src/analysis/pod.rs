@@ -5,10 +5,10 @@ use jiff::SignedDuration;
 use super::container::{self, Examined};
 use super::workloads::skipped_steps;
 use super::{Analyzer, Assessment, Health};
-use crate::k8s::{ContainerStatus, Event, Pod, has_succeeded};
+use crate::k8s::{ContainerStatus, Event, Pod, has_succeeded, is_plainly_healthy};
 use crate::rules::causes::{UNKNOWN, network, node, probe, runtime, unknown, volume};
 use crate::rules::{Evidence, Finding, RuleContext};
-use crate::snapshot::Gap;
+use crate::snapshot::{FOR_EVENTS, Gap, Need};
 use crate::text::{some_of, span};
 
 /// A pod that shows neither progress nor a complaint for this long is stuck.
@@ -17,7 +17,7 @@ const PROGRESS_EVENTS: &[&str] = &["Pulling", "Pulled", "Created", "Started"];
 
 pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
     let subject = pod.subject();
-    let events = analyzer.snapshot.events_of(&subject, &pod.metadata.uid);
+    let events = analyzer.snapshot.events_for(&subject, &pod.metadata.uid, need_for_events(analyzer, pod));
     let cx = RuleContext {
         snapshot: analyzer.snapshot,
         subject: &subject,
@@ -51,6 +51,16 @@ pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
         assessment.gaps.push(Gap::new(what, "failed pulls, mounts and probes"));
     }
     assessment
+}
+
+fn need_for_events(analyzer: &Analyzer, pod: &Pod) -> Option<Need> {
+    match is_plainly_healthy(pod) {
+        // Without them, a pod that cannot mount a volume looks like one that is starting.
+        false if !pod.is_ready() => Some(FOR_EVENTS.for_verdict()),
+        false => Some(FOR_EVENTS),
+        // Only an event tells a pod that finished from one that exited with 0 when it was evicted.
+        true => (pod.is_finished() && analyzer.snapshot.selection.names(&pod.subject())).then_some(FOR_EVENTS),
+    }
 }
 
 /// What happened to the whole pod comes first, because its containers' exits are then consequences.

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::workloads::{has_all_replicas, is_old_revision, later_success};
+use super::workloads::{FOR_CHILDREN, has_all_replicas, is_old_revision, later_success};
 use crate::k8s::{Kind, Object, Pod, Subject};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Query, Snapshot};
 use crate::workloads::{Phase, phase};
 
 /// Pods of one lineage stand in for each other: their owner, and the index or node that they serve.
@@ -38,6 +38,7 @@ impl<'a> Successors<'a> {
                 Some("a newer revision is replacing it".to_owned())
             }
             _ if is_over && has_all_replicas(owner) => Some(format!("{} has all its replicas", owner.subject())),
+            _ if pod.is_finished() && has_succeeded(owner) => Some(format!("{} has since succeeded", owner.subject())),
             _ => self.of_object(owner),
         });
         by_owner.or_else(|| {
@@ -45,10 +46,23 @@ impl<'a> Successors<'a> {
             let has_failed =
                 |job: &Object| phase(job) == Phase::Failed && job.text("/spec/completionMode") != "Indexed";
             let is_replaceable = is_over && !self.snapshot.owner(&pod.metadata).is_some_and(has_failed);
+            if is_replaceable {
+                self.ask_for_replacements(pod);
+            }
             let replacement = self.newest_in_lineage(pod).filter(|_| is_replaceable)?.sound?;
             follows(replacement.metadata.creation_timestamp, pod)
                 .then(|| format!("{} has replaced it", replacement.subject()))
         })
+    }
+
+    /// A large sweep skips the healthy pods, but one of them may have replaced this one.
+    fn ask_for_replacements(&self, pod: &Pod) {
+        const COUNTS: [&str; 4] =
+            ["/status/active", "/status/succeeded", "/status/readyReplicas", "/status/numberReady"];
+        let owner = self.snapshot.owner(&pod.metadata).filter(|_| !self.snapshot.coverage.healthy_unread.is_empty());
+        if let Some(owner) = owner.filter(|owner| COUNTS.iter().any(|count| owner.number(count) > Some(0))) {
+            self.snapshot.ask(Query::Children { owner: owner.subject(), kind: Kind::POD }, FOR_CHILDREN);
+        }
     }
 
     /// A CronJob's run, or a BuildConfig's, is history once a later one has succeeded.

@@ -9,7 +9,7 @@ use crate::k8s::{Kind, Meta, Object, Pod, Subject};
 use crate::rules::Finding;
 use crate::rules::causes::distributed::PEER_LOST;
 use crate::rules::causes::runtime::APP_ERROR;
-use crate::snapshot::{Gap, LogSource, Selection, Snapshot};
+use crate::snapshot::{FOR_LOGS, Gap, LogSource, Selection, Snapshot};
 use crate::text::{count, pattern, some_of};
 use crate::workloads;
 
@@ -20,7 +20,6 @@ pub struct Diagnosis {
     pub roots: Vec<(Subject, Health)>,
     pub findings: Vec<Finding>,
     pub passed: Vec<Subject>,
-    pub wanted_logs: Vec<LogSource>,
     pub notes: Vec<String>,
     pub gaps: Vec<Gap>,
 }
@@ -43,14 +42,20 @@ pub fn diagnose(snapshot: &Snapshot) -> Diagnosis {
         snapshot.coverage.healthy_unread.iter().filter(|pod| snapshot.pod(&pod.namespace, &pod.name).is_none());
     whole.passed.extend(unread.cloned());
     let mut seen = HashSet::new();
-    let gaps = snapshot.gaps.iter().cloned().chain(whole.gaps).chain(log_gaps).filter(|gap| seen.insert(gap.clone()));
+    let gaps = snapshot
+        .gaps
+        .iter()
+        .cloned()
+        .chain(whole.gaps)
+        .chain(analyzer.scheduling.gap())
+        .chain(log_gaps)
+        .filter(|gap| seen.insert(gap.clone()));
     Diagnosis {
         roots,
         findings: whole.findings,
         notes: notes(&whole.starting, &whole.history),
         gaps: gaps.collect(),
         passed: whole.passed,
-        wanted_logs: whole.wanted_logs,
     }
 }
 
@@ -63,6 +68,7 @@ pub fn diagnose_together<'p>(analyzer: &Analyzer, pods: impl Iterator<Item = &'p
 }
 
 fn consolidate(analyzer: &Analyzer, whole: &mut Assessment) {
+    analyzer.snapshot.ask_for_logs(&whole.wanted_logs);
     order::sort(analyzer, &mut whole.findings);
     whole.findings = merge_replicas(analyzer.snapshot, std::mem::take(&mut whole.findings), &whole.wanted_logs);
     order::link_lost_peers(&mut whole.findings);
@@ -157,7 +163,7 @@ fn log_gaps(snapshot: &Snapshot, wanted: &[LogSource]) -> Option<Gap> {
         1 => format!("the input has no log of container {0} (add it with --log {0}=FILE)", first.container),
         missing => format!("the input lacks {} (add them with --log POD/CONTAINER=FILE)", count(missing, "log")),
     };
-    Some(Gap::new(what, "the program's own error"))
+    Some(FOR_LOGS.gap(what))
 }
 
 fn notes(starting: &[(Subject, String)], history: &[Subject]) -> Vec<String> {

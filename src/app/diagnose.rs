@@ -4,12 +4,13 @@ use tokio::time::Instant;
 
 use super::pipeline::Pipeline;
 use super::{FailOn, Verdict};
+use crate::analysis::Scope;
 use crate::backoff::Backoff;
 use crate::failure::Failure;
 use crate::recovery::RecoveryOptions;
 use crate::report::DiagnosisReport;
 use crate::snapshot::{Selection, Snapshot};
-use crate::source::{Progress, Scope, Source};
+use crate::source::{Progress, Source};
 use crate::wait::{self, WaitEnd};
 
 pub struct Request<'a> {

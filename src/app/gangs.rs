@@ -3,10 +3,11 @@
 use tokio::time::Instant;
 
 use super::{FailOn, Verdict};
+use crate::analysis::Scope;
 use crate::failure::Failure;
 use crate::gang::report::GangReport;
 use crate::snapshot::{Selection, Snapshot};
-use crate::source::{Progress, Scope, Source};
+use crate::source::{Progress, Source};
 use crate::wait::{self, WaitEnd};
 use crate::{analysis, gang};
 

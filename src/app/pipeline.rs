@@ -49,7 +49,12 @@ impl Pipeline<'_> {
             snapshot = Snapshot::new(data);
             diagnosis = self.judge(&snapshot);
         }
-        diagnosis.findings.iter_mut().for_each(|finding| recovery::recommend(&snapshot, finding, build));
+        let diagnosis = self.recommend(&snapshot, diagnosis);
         (snapshot, diagnosis)
+    }
+
+    pub fn recommend(&self, snapshot: &Snapshot, mut diagnosis: Diagnosis) -> Diagnosis {
+        diagnosis.findings.iter_mut().for_each(|finding| recovery::recommend(snapshot, finding, &self.options.build));
+        diagnosis
     }
 }

@@ -6,7 +6,7 @@ use super::context::GangContext;
 use crate::k8s::{Event, Kind, Object, Pod, Subject};
 use crate::rules::causes::volume;
 use crate::rules::{Evidence, Finding, Retry};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Lookup, Need, Snapshot};
 
 /// A provisioner that has taken longer than this is taken to be absent.
 const PROVISIONING_TIME: SignedDuration = SignedDuration::from_mins(3);
@@ -17,9 +17,10 @@ pub fn claims_of(pod: &Pod) -> impl Iterator<Item = &str> {
 
 pub fn unusable_claims(pod: &Pod, context: &GangContext) -> Vec<String> {
     let is_unusable = |name: &&str| match find(&pod.metadata.namespace, name, context.snapshot) {
-        None => context.knows_every(Kind::CLAIM),
-        Some(claim) if claim.metadata.deletion_timestamp.is_some() => true,
-        Some(claim) => match claim.text("/status/phase") {
+        Lookup::Absent => true,
+        Lookup::Unreadable | Lookup::NotFetched => false,
+        Lookup::Found(claim) if claim.metadata.deletion_timestamp.is_some() => true,
+        Lookup::Found(claim) => match claim.text("/status/phase") {
             "Bound" => false,
             "Lost" => true,
             // A claim with a class may be waiting, as it should, for its first pod to get a node.
@@ -35,7 +36,7 @@ pub fn unusable_claims(pod: &Pod, context: &GangContext) -> Vec<String> {
 /// `needs` is the start of the sentence, such as "the pod needs".
 pub fn claim_finding(needs: &str, namespace: &str, name: &str, snapshot: &Snapshot) -> Finding {
     let finding = |state: &str| Finding::new(volume::UNBOUND_CLAIM, format!("{needs} claim {name}, which {state}"));
-    let Some(claim) = find(namespace, name, snapshot) else { return finding("does not exist") };
+    let Some(claim) = find(namespace, name, snapshot).found() else { return finding("does not exist") };
     if claim.metadata.deletion_timestamp.is_some() {
         return finding("is being deleted");
     }
@@ -52,8 +53,8 @@ pub fn claim_finding(needs: &str, namespace: &str, name: &str, snapshot: &Snapsh
     event.map(Evidence::event).into_iter().fold(finding, Finding::supported_by)
 }
 
-fn find<'a>(namespace: &str, name: &str, snapshot: &'a Snapshot) -> Option<&'a Object> {
-    snapshot.object(&Subject::new(Kind::CLAIM, namespace, name))
+fn find<'a>(namespace: &str, name: &str, snapshot: &'a Snapshot) -> Lookup<&'a Object> {
+    snapshot.get(&Subject::new(Kind::CLAIM, namespace, name), Need::to_tell("why a claim has no volume"))
 }
 
 /// Its latest warning, or else its latest event.

@@ -1,28 +1,38 @@
 //! What every explanation from one snapshot shares. Each part is built when it is first needed.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeMap;
 
 use super::fit::NodeSet;
+use super::fit::rules::reads_namespace_labels;
 use super::group::{GangSpec, Group};
 use super::names::natural_order;
 use super::schedulers::{self, Scheduler};
 use super::verdict::SchedulerVerdict;
 use crate::k8s::{Kind, Pod, Subject};
-use crate::snapshot::{Gap, Snapshot};
+use crate::snapshot::{Gap, ListFilter, Lookup, Need, Query, Snapshot};
 
-/// What a gap hides if it leaves the nodes or their pods unknown.
-pub const NO_FIT: &str = "nbv's own fit, so only the scheduler's verdict is given";
+pub const FOR_GROUPS: Need = Need::to_tell("each gang's minimum, queue and phase");
+const FOR_MEMBERS: Need = Need::to_tell("the other members of each gang");
+const FOR_FIT: Need = Need::to_tell("nbv's own fit, so only the scheduler's verdict is given");
 
 pub struct GangContext<'a> {
     pub snapshot: &'a Snapshot,
     groups: OnceCell<BTreeMap<Subject, Group<'a>>>,
     node_set: OnceCell<NodeSet<'a>>,
+    has_whole_cluster: OnceCell<bool>,
+    has_skipped_fit: Cell<bool>,
 }
 
 impl<'a> GangContext<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot, groups: OnceCell::new(), node_set: OnceCell::new() }
+        Self {
+            snapshot,
+            groups: OnceCell::new(),
+            node_set: OnceCell::new(),
+            has_whole_cluster: OnceCell::new(),
+            has_skipped_fit: Cell::new(false),
+        }
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &Group<'a>> {
@@ -30,7 +40,13 @@ impl<'a> GangContext<'a> {
     }
 
     pub fn selected_groups(&self) -> impl Iterator<Item = &Group<'a>> {
-        self.groups().filter(|group| group.is_selected(self.snapshot))
+        let (snapshot, selection) = (self.snapshot, &self.snapshot.selection);
+        for kind in schedulers::group_kinds() {
+            ask_for_gangs(snapshot, kind, selection.namespace.as_deref());
+        }
+        // A gang answers to the names of its owners.
+        let in_scope = self.groups().filter(|group| selection.covers_namespace(&group.subject.namespace));
+        in_scope.inspect(|group| group.ask_for_owners(snapshot, false)).filter(|group| group.is_selected(snapshot))
     }
 
     pub fn group(&self, subject: &Subject) -> Option<&Group<'a>> {
@@ -38,41 +54,62 @@ impl<'a> GangContext<'a> {
     }
 
     pub fn group_of(&self, pod: &Pod) -> Option<&Group<'a>> {
-        self.group(&schedulers::membership(pod)?.1)
+        let (_, group) = schedulers::membership(pod)?;
+        ask_for_gangs(self.snapshot, group.kind, Some(&group.namespace));
+        self.group(&group)
     }
 
     fn groups_by_subject(&self) -> &BTreeMap<Subject, Group<'a>> {
         self.groups.get_or_init(|| find_groups(self.snapshot))
     }
 
-    /// Whether an object of this kind that is not in the evidence does not exist.
-    pub fn knows_every(&self, kind: Kind) -> bool {
-        self.snapshot.coverage.complete.contains(&kind)
-    }
-
-    /// Whether every scheduler's groups were read.
-    pub fn knows_groups(&self) -> bool {
-        schedulers::group_kinds().into_iter().all(|kind| self.knows_every(kind))
-    }
-
-    /// The nodes, unless too few are known to judge by. `counted` is how many the scheduler saw.
+    /// The nodes, unless too few are known to judge by. `counted` is how many the scheduler saw. The error is a gap,
+    /// unless whatever failed to read them has reported one already.
     pub fn node_set(&self, counted: usize) -> Result<&NodeSet<'a>, Option<Gap>> {
-        let gap = |what: String| Some(Gap::new(what, NO_FIT));
-        match self.snapshot.nodes.len() {
-            // Whatever failed to read them has said so already.
-            _ if self.snapshot.coverage.from_cluster
-                && !(self.knows_every(Kind::NODE) && self.knows_every(Kind::POD)) =>
-            {
-                Err(None)
+        let snapshot = self.snapshot;
+        // The fit needs every pod in full, which is what the triage of a large sweep has just avoided.
+        if !snapshot.coverage.healthy_unread.is_empty() && self.groups().next().is_none() {
+            self.has_skipped_fit.set(true);
+            return Err(None);
+        }
+        let is_complete = *self.has_whole_cluster.get_or_init(|| ask_for_cluster(snapshot));
+        match (snapshot.coverage.from_cluster, snapshot.nodes.len()) {
+            _ if snapshot.is_only_asking() => Err(None),
+            (true, known) if known == 0 || !is_complete => Err(None),
+            (false, 0) => Err(Some(FOR_FIT.gap("the input has no nodes"))),
+            (false, known) if known < counted => {
+                Err(Some(FOR_FIT.gap(format!("the input has {known} of the cluster's {counted} nodes"))))
             }
-            0 if self.snapshot.coverage.from_cluster => Err(None),
-            0 => Err(gap("the input has no nodes".to_owned())),
-            known if known < counted && !self.snapshot.coverage.from_cluster => {
-                Err(gap(format!("the input has {known} of the cluster's {counted} nodes")))
-            }
-            _ => Ok(self.node_set.get_or_init(|| NodeSet::of(self.snapshot))),
+            _ => Ok(self.node_set.get_or_init(|| NodeSet::of(snapshot))),
         }
     }
+
+    pub fn skipped_fit(&self) -> Option<Gap> {
+        self.has_skipped_fit
+            .get()
+            .then(|| FOR_FIT.gap("a sweep this large reads no nodes (name a pending pod for that)"))
+    }
+}
+
+/// Asks for the groups of one kind and for their members. The answer is that for the groups.
+pub fn ask_for_gangs(snapshot: &Snapshot, kind: Kind, namespace: Option<&str>) -> Lookup<()> {
+    let groups = snapshot.ask(Query::list(kind, namespace), FOR_GROUPS);
+    if matches!(groups, Lookup::Found(()) | Lookup::Unreadable) {
+        snapshot.ask(Query::pods(namespace, ListFilter::InGang), FOR_MEMBERS);
+    }
+    groups
+}
+
+/// Whether the nodes and all the pods on them are known. Those pods are the longest list that nbv ever reads, and
+/// of no use without the nodes.
+fn ask_for_cluster(snapshot: &Snapshot) -> bool {
+    let has_nodes = snapshot.ask(Query::list(Kind::NODE, None), FOR_FIT).is_known();
+    let has_pods = snapshot.ask(Query::pods(None, ListFilter::OnNode), has_nodes.then_some(FOR_FIT)).is_known();
+    if snapshot.pods.iter().any(reads_namespace_labels) {
+        let need = Need::to_tell("which pods a namespaceSelector matches");
+        snapshot.ask(Query::list(Kind::NAMESPACE, None), has_pods.then_some(need));
+    }
+    has_nodes && has_pods
 }
 
 fn find_groups(snapshot: &Snapshot) -> BTreeMap<Subject, Group<'_>> {

@@ -16,11 +16,6 @@ use crate::rules::Cause;
 use crate::snapshot::{Gap, Snapshot};
 use crate::text::count;
 
-/// Whether explaining the selected groups takes the nodes.
-pub fn has_unplaced_group(snapshot: &Snapshot) -> bool {
-    GangContext::new(snapshot).selected_groups().any(|group| needs_fit(group, &group.tasks(snapshot)))
-}
-
 fn needs_fit(group: &Group, tasks: &[Task]) -> bool {
     group.started_state(tasks).is_none() || tasks.iter().any(Task::is_pending)
 }
@@ -29,6 +24,7 @@ fn needs_fit(group: &Group, tasks: &[Task]) -> bool {
 pub fn explain_group<'a>(group: &Group<'a>, context: &GangContext<'a>) -> (GroupReport, Vec<Gap>) {
     let (snapshot, tasks) = (context.snapshot, group.tasks(context.snapshot));
     let started = group.started_state(&tasks);
+    group.ask_for_owners(snapshot, started.is_none());
     let mut gaps: Vec<Gap> = input_gaps(group, snapshot).filter(|_| started.is_none()).collect();
     let fit_result = needs_fit(group, &tasks)
         .then(|| FitResult::run(group, &tasks, context).map_err(|gap| gaps.extend(gap)).ok())

@@ -20,11 +20,14 @@ impl<'a> FitResult<'a> {
     /// The error is the gap to report, unless it is reported already.
     pub fn run(group: &Group<'a>, tasks: &[Task<'a>], context: &GangContext<'a>) -> Result<Self, Option<Gap>> {
         let counted = tasks.iter().filter_map(|task| task.verdict.as_ref()?.message.total_nodes).max();
+        let planned = missing_pods(group, tasks, context);
+        // The queries come first, because without nodes this goes no further.
+        let unplaced = tasks.iter().filter(|task| task.is_pending()).filter_map(|task| task.pod).chain(&planned);
+        unplaced.for_each(|pod| _ = unusable_claims(pod, context));
         let mut node_set = context.node_set(counted.unwrap_or(0))?.clone();
         let assigned = tasks.iter().filter(|task| task.state() == TaskState::Scheduled);
         assigned.filter_map(|task| task.pod).for_each(|pod| node_set.pin(pod));
 
-        let planned = missing_pods(group, tasks, context);
         let pending = tasks.iter().filter(|task| task.is_pending() && task.counts());
         let task_for =
             |pod: &Pod| Task { name: pod.metadata.name.clone(), role: group.role_of(pod), pod: None, verdict: None };

@@ -9,6 +9,7 @@ use super::report::{GroupState, TaskState};
 use super::schedulers::Scheduler;
 use super::task::Task;
 use super::verdict::SchedulerVerdict;
+use crate::k8s::is_plainly_healthy;
 use crate::k8s::{Kind, Meta, Object, Pod, Resources, Subject};
 use crate::rules::Evidence;
 use crate::snapshot::{Selection, Snapshot};
@@ -101,6 +102,12 @@ impl<'a> Group<'a> {
     /// The group's own metadata, then its members'.
     pub fn metadata(&self) -> impl Iterator<Item = &'a Meta> {
         self.object.map(|object| &object.metadata).into_iter().chain(self.members.iter().map(|pod| &pod.metadata))
+    }
+
+    pub fn ask_for_owners(&self, snapshot: &Snapshot, may_be_failing: bool) {
+        let members = self.members.iter().filter(|pod| !is_plainly_healthy(pod)).map(|pod| &pod.metadata);
+        let own = self.object.map(|object| &object.metadata);
+        own.into_iter().chain(members).for_each(|meta| snapshot.ask_for_owners(meta, may_be_failing));
     }
 
     pub fn workload(&self, snapshot: &Snapshot) -> Option<Subject> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::context::GangContext;
+use super::context::{GangContext, ask_for_gangs};
 use super::group::Group;
 use super::message::Message;
 use super::obstacle::Blocker;
@@ -26,7 +26,8 @@ pub fn missing_group(group: &Group, tasks: &[Task], context: &GangContext) -> Op
         |quote: &&Evidence| ["PodGroup not found", "can not find pod group"].iter().any(|it| quote.text.contains(it));
     let condition_message = tasks.iter().filter_map(|task| Some(&task.verdict.as_ref()?.quote)).find(is_complaint);
     // Other schedulers use the same labels with groups of their own, so a verdict shows that none is missing.
-    let is_ignored = context.knows_every(kind) && tasks.iter().all(|task| task.verdict.is_none());
+    let is_absent = ask_for_gangs(context.snapshot, kind, Some(&group.subject.namespace)).is_known();
+    let is_ignored = is_absent && tasks.iter().all(|task| task.verdict.is_none());
     if condition_message.is_none() && !is_ignored {
         return None;
     }
@@ -89,7 +90,7 @@ pub fn creation_failure<'a>(group: &Group, snapshot: &'a Snapshot) -> Option<&'a
 fn replica_counts(group: &Group, snapshot: &Snapshot) -> impl Iterator<Item = String> {
     owners(group).into_iter().filter_map(|(owner, _)| {
         let object = snapshot.object(&owner)?;
-        let field = ["replicas", "parallelism"].into_iter().find(|it| object.spec.get(it).is_some())?;
-        Some(format!("{owner} has {field}: {}.", object.spec.get(field)?))
+        let count = |field| Some(format!("{owner} has {field}: {}.", object.number(&format!("/spec/{field}"))?));
+        count("replicas").or_else(|| count("parallelism"))
     })
 }

@@ -25,10 +25,8 @@ mod selection;
 mod task;
 mod verdict;
 
-pub use claims::claims_of;
-pub use context::{GangContext, NO_FIT};
-pub use explain::{explain_group, has_unplaced_group};
-pub use fit::rules::reads_namespace_labels;
+pub use context::{FOR_GROUPS, GangContext, ask_for_gangs};
+pub use explain::explain_group;
 pub use fit::{Amounts, peak_of};
 pub use group::Group;
 pub use pending::Scheduling;

@@ -15,7 +15,7 @@ use super::verdict::SchedulerVerdict;
 use crate::k8s::{Pod, Subject};
 use crate::kubectl::Kubectl;
 use crate::rules::{Finding, Suggestion};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Gap, Snapshot};
 
 /// Explains pending pods. A sweep may hold hundreds, so equal pods share one analysis.
 pub struct Scheduling<'a> {
@@ -51,6 +51,11 @@ impl<'a> Scheduling<'a> {
         let mut obstacles: Vec<&TaskFinding> = obstacles.iter().collect();
         obstacles.sort_by_key(|obstacle| !obstacle.tasks.is_empty() && !obstacle.tasks.contains(&pod.metadata.name));
         obstacles.into_iter().map(|obstacle| obstacle.finding.clone()).collect()
+    }
+
+    /// What the findings so far have had to do without, and no read has reported.
+    pub fn gap(&self) -> Option<Gap> {
+        self.context.skipped_fit()
     }
 
     /// What blocks a gang, without subjects.

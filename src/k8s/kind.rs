@@ -97,6 +97,11 @@ impl Kind {
         }
     }
 
+    /// Most kinds are, so an unlisted one is taken to be.
+    pub fn is_namespaced(self) -> bool {
+        Resource::of(self).is_none_or(|resource| resource.is_namespaced)
+    }
+
     /// The `apiVersion` that nbv writes. An unlisted kind gets the version `v1`, which only carries its group.
     pub fn api_version(self) -> String {
         Resource::of(self).copied().unwrap_or(Resource::new(self, "v1", "")).api_version()

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-use super::{Kind, Labels};
+use super::{Consulted, Kind, Labels};
 
 /// Holds a copy of the whole manifest, secrets included.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -49,8 +49,9 @@ impl Meta {
         self.labels.get(key).map(String::as_str)
     }
 
+    /// A saved snapshot keeps only the annotations that were read through this.
     pub fn annotation(&self, key: &str) -> Option<&str> {
-        self.annotations.get(key).map(String::as_str)
+        self.annotations.get(key).map(String::as_str).inspect(|value| Consulted::note_entry(key, value))
     }
 
     /// The controller, or failing that the first owner.

@@ -23,6 +23,7 @@ macro_rules! api_structs {
 }
 pub(crate) use api_structs;
 
+mod consulted;
 mod event;
 mod kind;
 mod manifest;
@@ -37,6 +38,7 @@ mod quantity;
 mod resource;
 mod selector;
 
+pub use consulted::Consulted;
 pub use event::*;
 pub use kind::*;
 pub use manifest::*;

@@ -1,6 +1,6 @@
 //! A node: what it offers and what keeps pods off it.
 
-use super::{Condition, Meta, Resources};
+use super::{Condition, Kind, Meta, Resources, Subject};
 
 api_structs! {
     pub struct Node {
@@ -29,6 +29,10 @@ api_structs! {
 }
 
 impl Node {
+    pub fn subject(&self) -> Subject {
+        Subject::new(Kind::NODE, "", &self.metadata.name)
+    }
+
     pub fn condition(&self, wanted: &str) -> Option<&Condition> {
         self.status.conditions.iter().find(|condition| condition.r#type == wanted)
     }

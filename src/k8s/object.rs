@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Condition, Kind, Meta, Subject};
+use super::{Condition, Consulted, Kind, Meta, Subject};
 
 api_structs! {
     pub struct Object {
@@ -28,8 +28,10 @@ impl Object {
         Subject::new(self.kind(), &self.metadata.namespace, &self.metadata.name)
     }
 
-    /// The value at a JSON pointer that starts with `/spec` or `/status`.
+    /// The value at a JSON pointer that starts with `/spec` or `/status`. Of a kind that nbv does not know, a saved
+    /// snapshot keeps only the fields that were read through this.
     pub fn at(&self, pointer: &str) -> Option<&Value> {
+        Consulted::note_field(|| self.kind(), pointer);
         match pointer.strip_prefix("/spec") {
             Some(rest) => self.spec.pointer(rest),
             None => self.status.pointer(pointer.strip_prefix("/status")?),

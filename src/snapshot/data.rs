@@ -1,10 +1,12 @@
 //! Evidence as it was collected, before it is indexed.
 
+use std::collections::BTreeMap;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Builders, Selection};
+use super::{Answer, Builders, Query, Selection};
 use crate::k8s::{Event, Kind, Node, Object, Pod, Subject};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,14 +36,27 @@ pub struct ClusterData {
 pub struct Coverage {
     /// Read from a cluster, as opposed to whatever someone put in a file.
     pub from_cluster: bool,
-    /// Kinds of which the evidence holds every object in the cluster that could matter.
+    /// The kinds that were listed in full, in some namespace or in all.
     pub complete: Vec<Kind>,
+    /// What the cluster was asked, so that a replay can tell what is absent from what was not read.
+    #[serde(serialize_with = "write_answers", deserialize_with = "read_answers")]
+    pub answers: BTreeMap<Query, Answer>,
     /// Selected pods that the server's summary showed to be healthy, and that were not read in full.
     pub healthy_unread: Vec<Subject>,
 }
 
+fn write_answers<S: Serializer>(answers: &BTreeMap<Query, Answer>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(answers)
+}
+
+/// A later nbv may make queries that this one does not know.
+fn read_answers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<Query, Answer>, D::Error> {
+    let entries = Vec::<serde_json::Value>::deserialize(deserializer)?;
+    Ok(entries.into_iter().filter_map(|entry| serde_json::from_value(entry).ok()).collect())
+}
+
 /// Which log: that of a container's current attempt, or of the one before.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LogSource {
     pub namespace: String,

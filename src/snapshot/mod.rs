@@ -1,19 +1,26 @@
 //! Evidence frozen at one moment, indexed by name and owner. Nothing here does I/O.
+//!
+//! The methods in this file give what is at hand. Those in `lookup` also ask for what is not.
 
 mod builders;
 mod data;
+mod lookup;
+mod query;
 mod selection;
 
-use std::collections::{HashMap, HashSet};
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ops::Deref;
 
 use jiff::{SignedDuration, Timestamp};
 
 pub use builders::{BaseImage, Builders};
 pub use data::{ClusterData, Coverage, Gap, LogSource, LogTail, is_json_line};
+pub use lookup::{FOR_EVENTS, FOR_LOGS};
+pub use query::{Answer, ListFilter, Lookup, Need, Query};
 pub use selection::{Selection, Target};
 
-use crate::k8s::{Event, Kind, Meta, Object, OwnerReference, Pod, Subject, same_uid};
+use crate::k8s::{Event, Kind, Meta, Object, Pod, Subject, same_uid};
 
 /// Owner references in a file can form a cycle.
 const MAX_OWNER_DEPTH: usize = 8;
@@ -28,6 +35,7 @@ pub struct Snapshot {
     objects_by_owner: HashMap<Subject, Vec<usize>>,
     events_by_subject: HashMap<Subject, Vec<usize>>,
     logs_by_source: HashMap<LogSource, usize>,
+    recording: RefCell<Option<lookup::Recording>>,
 }
 
 impl Deref for Snapshot {
@@ -41,7 +49,6 @@ impl Deref for Snapshot {
 impl Snapshot {
     pub fn new(mut data: ClusterData) -> Self {
         data.events.sort_by_key(Event::last_seen);
-        link_deployments(&mut data);
         let mut pods_by_name: Vec<usize> = (0..data.pods.len()).collect();
         pods_by_name.sort_by_key(|&index| name_key(&data.pods[index].metadata));
         let owner_of = |meta: &Meta| Some(meta.owner()?.subject(&meta.namespace));
@@ -53,6 +60,7 @@ impl Snapshot {
             objects_by_owner: positions_by(data.objects.iter().map(|object| owner_of(&object.metadata))),
             events_by_subject: positions_by(data.events.iter().map(|event| Some(event.subject()))),
             logs_by_source: data.logs.iter().map(|log| log.source.clone()).zip(0..).collect(),
+            recording: RefCell::default(),
             data,
         }
     }
@@ -123,12 +131,6 @@ impl Snapshot {
         children.map(|&index| &self.objects[index]).filter(move |child| is_rooted && is_child(&child.metadata, owner))
     }
 
-    /// An object's events, oldest first. Those of an earlier object with its name are left out.
-    pub fn events_of<'a>(&'a self, subject: &Subject, uid: &str) -> Vec<&'a Event> {
-        let events = self.events_by_subject.get(subject).into_iter().flatten().map(|&index| &self.events[index]);
-        events.filter(|event| same_uid(&event.involved_object.uid, uid)).collect()
-    }
-
     pub fn log(&self, source: &LogSource) -> Option<&LogTail> {
         Some(&self.logs[*self.logs_by_source.get(source)?])
     }
@@ -150,19 +152,4 @@ fn positions_by(keys: impl Iterator<Item = Option<Subject>>) -> HashMap<Subject,
         }
     }
     positions
-}
-
-/// `kubectl get deployments,pods` leaves out the ReplicaSets between them, but the names still link them.
-fn link_deployments(data: &mut ClusterData) {
-    let known: HashSet<Subject> = data.objects.iter().map(Object::subject).collect();
-    for meta in data.pods.iter_mut().map(|pod| &mut pod.metadata).filter(|_| !known.is_empty()) {
-        let Some((owner, hash)) = meta.owner().zip(meta.label("pod-template-hash")) else { continue };
-        let name = owner.name.strip_suffix(hash).and_then(|name| name.strip_suffix('-')).unwrap_or_default().to_owned();
-        let deployment = Subject::new(Kind::DEPLOYMENT, &meta.namespace, &name);
-        let owner = owner.subject(&meta.namespace);
-        if owner.kind == Kind::REPLICA_SET && known.contains(&deployment) && !known.contains(&owner) {
-            meta.owner_references =
-                vec![OwnerReference { kind: deployment.kind.name.to_owned(), name, ..OwnerReference::default() }];
-        }
-    }
 }

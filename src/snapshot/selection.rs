@@ -33,6 +33,11 @@ impl Selection {
         Self { namespace: Some(subject.namespace.clone()), targets: vec![target], labels: None }
     }
 
+    /// Whether it takes in every workload of its namespaces, and so all their children.
+    pub fn is_whole_namespace(&self) -> bool {
+        self.targets.is_empty() && self.labels.is_none()
+    }
+
     pub fn names_objects(&self) -> bool {
         self.targets.iter().any(|target| target.name.is_some())
     }

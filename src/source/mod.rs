@@ -1,28 +1,21 @@
 //! Where a snapshot comes from: a cluster, or files. Either way it is redacted before anything reads it.
 
+mod deployments;
 pub mod files;
 pub mod gather;
 pub mod spelling;
 
 use std::path::PathBuf;
 
+use crate::analysis::Scope;
 use crate::cluster::Cluster;
 use crate::failure::Failure;
 use crate::redact;
-use crate::snapshot::{Selection, Snapshot};
+use crate::snapshot::{ClusterData, Selection, Snapshot};
 
 pub enum Source {
     Cluster(Box<Cluster>),
     Files { paths: Vec<PathBuf>, logs: Vec<String> },
-}
-
-/// What a command needs read from a cluster. Files give all that they hold.
-#[derive(Clone, Copy)]
-pub enum Scope {
-    Workloads,
-    Gangs,
-    /// Enough for both, even of gangs that run or have no pods.
-    Both,
 }
 
 /// Told how a read or a wait is getting on. `()` ignores it all.
@@ -45,15 +38,9 @@ impl Source {
         scope: Scope,
         progress: &dyn Progress,
     ) -> Result<Snapshot, Failure> {
-        match (self, scope) {
-            (Self::Cluster(cluster), Scope::Workloads) => gather::gather_showing(cluster, selection, progress).await,
-            (Self::Cluster(cluster), Scope::Gangs) => gather::gather_groups(cluster, selection, progress).await,
-            (Self::Cluster(cluster), Scope::Both) => gather::gather_with_groups(cluster, selection, progress).await,
-            (Self::Files { paths, logs }, _) => {
-                let mut data = files::load(paths, logs, selection.clone())?;
-                redact::cluster_data(&mut data);
-                Ok(Snapshot::new(data))
-            }
+        match self {
+            Self::Cluster(cluster) => gather::gather_for(scope, cluster, selection, progress).await,
+            Self::Files { paths, logs } => Ok(finish(files::load(paths, logs, selection.clone())?)),
         }
     }
 
@@ -69,4 +56,11 @@ impl Source {
         let message = || format!("{purpose} needs a cluster, and -f reads files");
         self.cluster().ok_or_else(|| Failure::usage(message(), "drop one of the two"))
     }
+}
+
+/// Redaction waits until all is read, because a variable of one pod can show what to hide in the log of another.
+pub fn finish(mut data: ClusterData) -> Snapshot {
+    deployments::link_pods(&mut data);
+    redact::cluster_data(&mut data);
+    Snapshot::new(data)
 }

@@ -9,8 +9,8 @@ use crate::k8s::{Kind, Object};
 use crate::rules::causes::{self, build, config, explain_refused_creation, image, node, runtime, unknown};
 use crate::rules::log::Log;
 use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext};
-use crate::snapshot::{Gap, Snapshot};
-use crate::strategy::notebook_job;
+use crate::snapshot::{Gap, Need, Query, Snapshot};
+use crate::strategy::{notebook_job, siblings};
 use crate::text::says;
 use crate::workloads::{self, Phase};
 
@@ -54,6 +54,9 @@ pub fn assess(analyzer: &Analyzer, build: &Object) -> Assessment {
         return settled(assessment);
     }
     let (phase, reason) = (build.text("/status/phase"), build.text("/status/reason"));
+    if phase == "New" {
+        ask_for_siblings(analyzer.snapshot, build);
+    }
     let has_ended = workloads::phase(build) == Phase::Failed;
     let said = [phase, reason, build.text("/status/message")].into_iter().filter(|part| !part.is_empty());
     let evidence = Evidence::field("status", said.collect::<Vec<_>>().join(": "));
@@ -130,10 +133,22 @@ pub fn latest_build<'a>(snapshot: &'a Snapshot, config: &'a Object) -> Option<&'
 
 /// A later Build of the same BuildConfig that completed.
 pub fn later_success<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a Object> {
+    if workloads::phase(build) == Phase::Failed {
+        ask_for_siblings(snapshot, build);
+    }
     let config = snapshot.owner(&build.metadata).filter(|owner| owner.is(Kind::BUILD_CONFIG))?;
     snapshot
         .child_objects(config)
         .find(|other| workloads::phase(other) == Phase::Succeeded && order(other) > order(build))
+}
+
+/// A later Build makes history of a failed one, and a running one explains why a new one waits.
+fn ask_for_siblings(snapshot: &Snapshot, run: &Object) {
+    if matches!(run.kind(), Kind::BUILD | Kind::PIPELINE_RUN) && siblings::config_name(&run.metadata).is_some() {
+        // No selector would do: a rerun may have only its owner reference.
+        let builds = Query::list(Kind::BUILD, Some(&run.metadata.namespace));
+        snapshot.ask(builds, Need::to_tell("whether the BuildConfig has a later build"));
+    }
 }
 
 /// A rerun keeps its origin's number, so it stays behind a later Build.

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::k8s::{Kind, Object};
 use crate::rules::causes::build;
 use crate::rules::{Evidence, Finding, Retry};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Need, Query, Snapshot};
 use crate::text::says;
 
 /// What is applied along with a Build, and a new namespace's accounts and push secrets, appear within moments.
@@ -43,10 +43,15 @@ pub fn judge(snapshot: &Snapshot, build: &Object, finding: Finding) -> Finding {
 
 /// In a chain of builds, each starts from the output of the one before.
 fn maker_of_base_image<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a Object> {
+    if build.text("/status/reason") != "InvalidImageReference" {
+        return None;
+    }
+    let builds = Query::list(Kind::BUILD, Some(&build.metadata.namespace));
+    snapshot.ask(builds, Need::to_tell("whether another build is making its base image"));
     let strategies = build.spec["strategy"].as_object().into_iter().flat_map(|strategy| strategy.values());
     let inputs = strategies.chain(build.spec["source"]["images"].as_array().into_iter().flatten());
     let wanted: Vec<_> = inputs.filter_map(|input| stream_tag(build, &input["from"])).collect();
-    snapshot.objects_of(Kind::BUILD).filter(|_| build.text("/status/reason") == "InvalidImageReference").find(|other| {
+    snapshot.objects_of(Kind::BUILD).find(|other| {
         matches!(other.text("/status/phase"), "Pending" | "Running")
             && stream_tag(other, &other.spec["output"]["to"]).is_some_and(|output| wanted.contains(&output))
     })

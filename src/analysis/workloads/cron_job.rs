@@ -8,7 +8,7 @@ use crate::snapshot::Gap;
 
 pub fn assess(analyzer: &Analyzer, schedule: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, schedule.subject());
-    let events = snapshot.events_of(&subject, &schedule.metadata.uid);
+    let events = analyzer.events_of(schedule);
     let mut assessment = parts(analyzer, schedule);
     assessment.findings.extend(creation::explain(
         &RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) },

@@ -15,7 +15,7 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
     if phase == Phase::Succeeded {
         return settled(assessment);
     }
-    let events = snapshot.events_of(&subject, &object.metadata.uid);
+    let events = analyzer.events_of(object);
     let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
     if assessment.findings.is_empty() && phase != Phase::Ready {
         assessment.findings.extend(creation::explain(&cx, object));

@@ -11,7 +11,7 @@ use crate::workloads::{Phase, phase};
 
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, job.subject());
-    let events = snapshot.events_of(&subject, &job.metadata.uid);
+    let events = analyzer.events_of(job);
     let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
     let mut assessment = parts(analyzer, job);
     if phase(job) == Phase::Succeeded {

@@ -21,7 +21,10 @@ pub use tekton::skipped_steps;
 
 use super::{Analyzer, Assessment, Health};
 use crate::k8s::{Kind, Object};
+use crate::snapshot::{Need, Query};
 use crate::workloads;
+
+pub const FOR_CHILDREN: Need = Need::to_tell("failures that only they show").for_verdict();
 
 pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
     match object.kind() {
@@ -42,6 +45,11 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
 /// Everything that `owner` owns, taken together. The health only says whether any of it is failing.
 fn parts(analyzer: &Analyzer, owner: &Object) -> Assessment {
     let snapshot = analyzer.snapshot;
+    if !snapshot.selection.is_whole_namespace() {
+        for &kind in workloads::row(owner.kind()).children {
+            snapshot.ask(Query::Children { owner: owner.subject(), kind }, FOR_CHILDREN);
+        }
+    }
     let mut whole = Assessment::new(Health::in_progress("running"));
     let is_workload = |child: &&Object| workloads::has_row(child.kind());
     snapshot.child_objects(owner).filter(is_workload).for_each(|child| whole.absorb(analyzer.object(child)));

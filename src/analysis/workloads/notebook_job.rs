@@ -1,15 +1,15 @@
 //! A NotebookValidationJob. Its own message rarely names the cause, so its build and its pod are asked first.
 
 use super::build::order;
-use super::{parts, settled};
+use super::{FOR_CHILDREN, parts, settled};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::{Kind, Object, Subject};
 use crate::kubectl::Kubectl;
 use crate::rules::causes::{self, build, explain_refusal, explain_refused_creation, image, notebook, unknown};
 use crate::rules::log::Log;
 use crate::rules::{Evidence, Finding, Retry, RuleContext, Suggestion};
-use crate::snapshot::{Gap, Snapshot};
-use crate::strategy::{Strategy, notebook_job};
+use crate::snapshot::{Gap, ListFilter, Query, Snapshot};
+use crate::strategy::{Strategy, notebook_job, siblings};
 use crate::text::gist;
 use crate::workloads;
 
@@ -67,6 +67,9 @@ fn unchecked(job: &Object) -> Option<Gap> {
 
 /// The job's current build. Those of its other strategy, and earlier ones, are history.
 fn assess_builds(analyzer: &Analyzer, job: &Object) -> Assessment {
+    if !analyzer.snapshot.selection.is_whole_namespace() {
+        ask_for_build(analyzer.snapshot, job);
+    }
     let builds: Vec<&Object> =
         analyzer.snapshot.objects.iter().filter(|build| notebook_job::has_build(job, build)).collect();
     let kind = match notebook_job::strategy(&job.spec) {
@@ -95,6 +98,19 @@ fn assess_builds(analyzer: &Analyzer, job: &Object) -> Assessment {
     let config = Subject::new(Kind::BUILD_CONFIG, &job.metadata.namespace, &notebook_job::build_name(job));
     whole.covers.push(config);
     whole
+}
+
+/// The operator does not own its builds, so they are not among the job's children.
+fn ask_for_build(snapshot: &Snapshot, job: &Object) {
+    let (name, namespace) = (notebook_job::build_name(job), &job.metadata.namespace);
+    match notebook_job::unfinished_build(job) {
+        None => {}
+        Some(Strategy::Tekton) => _ = snapshot.get(&Subject::new(Kind::PIPELINE_RUN, namespace, &name), FOR_CHILDREN),
+        Some(_) => {
+            let filter = ListFilter::Labels(format!("{}={name}", siblings::CONFIG_SHORT));
+            snapshot.ask(Query::List { kind: Kind::BUILD, namespace: Some(namespace.clone()), filter }, FOR_CHILDREN);
+        }
+    }
 }
 
 /// Of a job's Builds, the operator goes by the one that has got furthest.

@@ -65,7 +65,7 @@ fn is_unobserved(object: &Object) -> bool {
 
 pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, object.subject());
-    let events = snapshot.events_of(&subject, &object.metadata.uid);
+    let events = analyzer.events_of(object);
     let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
     let mut assessment = parts(analyzer, object);
     let Some(Replicas { wanted, existing, updated, ready }) = Replicas::of(object) else { return assessment };

@@ -2,6 +2,7 @@
 
 use super::{creation, parts};
 use crate::analysis::{Analyzer, Assessment, Health};
+use crate::gang;
 use crate::k8s::{Kind, Object};
 use crate::rules::causes::unknown;
 use crate::rules::{Evidence, Finding, RuleContext};
@@ -10,7 +11,7 @@ use crate::workloads::{self, Phase};
 
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, job.subject());
-    let events = snapshot.events_of(&subject, &job.metadata.uid);
+    let events = analyzer.events_of(job);
     let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
     let mut assessment = parts(analyzer, job);
     let phase = job.text("/status/state/phase");
@@ -37,6 +38,7 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
 }
 
 fn explain_pending(analyzer: &Analyzer, cx: &RuleContext, job: &Object, assessment: &mut Assessment) {
+    let knows_groups = gang::ask_for_gangs(cx.snapshot, Kind::VOLCANO_GROUP, Some(&job.metadata.namespace)).is_known();
     let group = cx.snapshot.child_objects(job).find(|child| child.is(Kind::VOLCANO_GROUP));
     assessment.findings = match group {
         Some(group) => analyzer.scheduling.group_findings(&group.subject()),
@@ -44,7 +46,7 @@ fn explain_pending(analyzer: &Analyzer, cx: &RuleContext, job: &Object, assessme
     };
     if !assessment.findings.is_empty() {
         assessment.passed.clear();
-    } else if group.is_some() || cx.snapshot.coverage.complete.contains(&Kind::VOLCANO_GROUP) {
+    } else if group.is_some() || knows_groups {
         assessment.starting.push((job.subject(), "waiting to be scheduled".to_owned()));
     } else if assessment.covers.is_empty() {
         let what = format!("{} has no pods, and its PodGroup was not read", cx.subject);

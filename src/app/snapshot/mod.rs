@@ -3,11 +3,15 @@
 mod trim;
 
 use super::pipeline::Pipeline;
+use crate::analysis::Scope;
 use crate::backoff::Backoff;
 use crate::failure::Failure;
+use crate::gang::GangContext;
+use crate::k8s::Consulted;
 use crate::recovery::RecoveryOptions;
-use crate::snapshot::Selection;
-use crate::source::{Progress, Scope, Source, files};
+use crate::rules::Finding;
+use crate::snapshot::{ClusterData, Query, Selection, Snapshot};
+use crate::source::{Progress, Source, files};
 use crate::{analysis, gang};
 
 pub struct Request<'a> {
@@ -23,17 +27,38 @@ pub async fn snapshot(request: Request<'_>, progress: &dyn Progress) -> Result<S
     let Request { source, selection, is_of_gangs, policy } = request;
     let snapshot = source.read(selection, if is_of_gangs { Scope::Gangs } else { Scope::Both }, progress).await?;
     let options = RecoveryOptions { may_fall_back: true, ..RecoveryOptions::default() };
-    let (snapshot, diagnosis) = Pipeline { cluster: source.cluster(), options: &options, policy }.run(snapshot).await;
-    let groups = analysis::gangs::explain(&snapshot).groups;
+    let pipeline = Pipeline { cluster: source.cluster(), options: &options, policy };
+    let (snapshot, diagnosis) = pipeline.run(snapshot).await;
     if is_of_gangs {
         gang::check_selection(&snapshot)?;
-    } else if groups.is_empty() {
+    } else if GangContext::new(&snapshot).selected_groups().next().is_none() {
         diagnosis.check_selection(&snapshot)?;
     }
-    let mut findings = diagnosis.findings;
-    findings.extend(groups.into_iter().flat_map(|group| group.failures));
-    let mut data = snapshot.into_data();
-    data.taken_at = data.taken_at.or_else(|| data.newest_timestamp());
-    trim::keep_only_what_replays(&mut data, &findings);
+    let (Replays { snapshot, queries, findings }, consulted) = Consulted::by(|| replays(&pipeline, snapshot));
+    let mut data = trim::without_unconsulted_objects(snapshot, &queries);
+    trim::drop_unconsulted_fields(&mut data, &consulted, &findings);
     Ok(files::write_snapshot(&data))
+}
+
+/// What the commands that can replay a snapshot ask of it, and what they find.
+struct Replays {
+    snapshot: Snapshot,
+    queries: Vec<Query>,
+    findings: Vec<Finding>,
+}
+
+/// A replay may be either command, and may select anything that the snapshot holds.
+fn replays(pipeline: &Pipeline, mut snapshot: Snapshot) -> Replays {
+    let (mut queries, mut findings) = (Vec::new(), Vec::new());
+    let own = snapshot.selection.clone();
+    let everything =
+        (!own.is_whole_namespace()).then(|| Selection { namespace: own.namespace.clone(), ..Selection::default() });
+    for selection in everything.into_iter().chain([own]) {
+        snapshot = Snapshot::new(ClusterData { selection, ..snapshot.into_data() });
+        queries.extend(snapshot.consulted_by(|| {
+            findings.extend(pipeline.recommend(&snapshot, pipeline.judge(&snapshot)).findings);
+            findings.extend(analysis::gangs::explain(&snapshot).groups.into_iter().flat_map(|group| group.failures));
+        }));
+    }
+    Replays { snapshot, queries, findings }
 }

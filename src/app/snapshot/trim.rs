@@ -4,30 +4,38 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::k8s::{Container, Kind, Subject, is_plainly_healthy};
+use crate::k8s::{Consulted, Container, Kind, Object, Resource, Subject, set_at};
 use crate::rules::{Finding, scoping_words};
-use crate::snapshot::ClusterData;
-use crate::{redact, strategy};
+use crate::snapshot::{ClusterData, Query, Snapshot};
+use crate::{redact, strategy, workloads};
 
-/// The annotations that the analyzers read start with one of these.
-const READ_ANNOTATIONS: [&str; 9] = [
-    "deployment.kubernetes.io/revision",
-    "batch.kubernetes.io/job-completion-index",
-    "scheduling.k8s.io/group-name",
-    "scheduling.volcano.sh/",
-    "volcano.sh/",
-    "openshift.io/build",
-    "recovery.nbv/history",
-    "recovery.nbv/origin",
-    "recovery.nbv/superseded-",
-];
 /// Fields of templates, tasks and builds that say what runs, and with which settings.
 const UNREAD_FIELDS: [&str; 9] =
     ["command", "args", "script", "env", "buildArgs", "params", "httpHeaders", "dockerfile", "triggers"];
 
+/// Pods and the workloads that have a row all stay, so that a replay can select others. A file may hold much else.
+pub fn without_unconsulted_objects(snapshot: Snapshot, queries: &[Query]) -> ClusterData {
+    let queries: HashSet<&Query> = queries.iter().collect();
+    let is_consulted = |subject: Subject| {
+        let query = Query::Get(subject);
+        queries.contains(&query) || query.wider().iter().any(|list| queries.contains(list))
+    };
+    let metas = snapshot.pods.iter().map(|pod| &pod.metadata).chain(snapshot.objects.iter().map(|it| &it.metadata));
+    let owners: HashSet<Subject> = metas.filter_map(|meta| snapshot.owner(meta)).map(Object::subject).collect();
+    let now = snapshot.taken_at.or_else(|| snapshot.newest_timestamp());
+    let mut data = ClusterData { taken_at: now, ..snapshot.into_data() };
+    let selection = &data.selection;
+    data.objects.retain(|object| {
+        let is_named = !selection.targets.is_empty() && selection.selects(object.kind(), &object.metadata);
+        workloads::is_judged(object, is_named) || owners.contains(&object.subject()) || is_consulted(object.subject())
+    });
+    data.nodes.retain(|node| is_consulted(node.subject()));
+    data.events.retain(|event| queries.contains(&Query::Events(event.subject())));
+    data
+}
+
 /// `findings` are those of the whole evidence, which must already be redacted.
-pub fn keep_only_what_replays(data: &mut ClusterData, findings: &[Finding]) {
-    drop_unrelated_events(data);
+pub fn drop_unconsulted_fields(data: &mut ClusterData, consulted: &Consulted, findings: &[Finding]) {
     let mut said: HashMap<&Subject, String> = HashMap::new();
     for finding in findings {
         let text = serde_json::to_string(&(&finding.summary, &finding.actions, &finding.notes)).unwrap_or_default();
@@ -35,11 +43,11 @@ pub fn keep_only_what_replays(data: &mut ClusterData, findings: &[Finding]) {
     }
     for pod in &mut data.pods {
         let said = said.get(&pod.subject()).map_or("", String::as_str);
-        pod.metadata.annotations.retain(|key, _| is_read(key));
         let clone = (!said.is_empty()).then(|| strategy::cloning_container(pod)).flatten();
         for container in pod.spec.init_containers.iter_mut().chain(&mut pod.spec.containers) {
             let scoping = if said.is_empty() { Vec::new() } else { scoping_words(container) };
             keep_quoted(container, said);
+            container.env.retain(|variable| consulted.has_entry(&variable.name, &variable.value));
             // That it clones a repository decides whether a build is recommended.
             if clone.as_ref() == Some(&container.name) {
                 container.command.splice(..0, ["git", "clone", redact::MARK].map(str::to_owned));
@@ -49,31 +57,33 @@ pub fn keep_only_what_replays(data: &mut ClusterData, findings: &[Finding]) {
         }
     }
     for object in &mut data.objects {
-        object.metadata.annotations.retain(|key, _| is_read(key));
-        drop_unread(&mut object.spec);
-        drop_unread(&mut object.status);
+        if !is_known(object.kind()) {
+            keep_consulted(object, consulted);
+        }
+        drop_unread(&mut object.spec, consulted);
+        drop_unread(&mut object.status, consulted);
     }
-    data.nodes.iter_mut().for_each(|node| node.metadata.annotations.clear());
+    let metas = (data.pods.iter_mut().map(|pod| &mut pod.metadata))
+        .chain(data.objects.iter_mut().map(|object| &mut object.metadata))
+        .chain(data.nodes.iter_mut().map(|node| &mut node.metadata));
+    metas.for_each(|meta| meta.annotations.retain(|key, value| consulted.has_entry(key, value)));
 }
 
-fn is_read(annotation: &str) -> bool {
-    READ_ANNOTATIONS.iter().any(|start| annotation.starts_with(start))
+/// Whether nbv knows in which of its fields a secret could be.
+fn is_known(kind: Kind) -> bool {
+    Resource::of(kind).is_some()
 }
 
-/// A namespace's events also tell of pods whose variables were never read, and so never learned.
-fn drop_unrelated_events(data: &mut ClusterData) {
-    let unhealthy = data.pods.iter().filter(|pod| !is_plainly_healthy(pod));
-    let known: HashSet<Subject> = (unhealthy.map(|pod| pod.subject()))
-        .chain(data.objects.iter().map(|object| object.subject()))
-        .chain(data.pods.iter().filter_map(|pod| Some(pod.metadata.owner()?.subject(&pod.metadata.namespace))))
-        .collect();
-    let owners: HashSet<&str> = data.objects.iter().map(|object| object.metadata.name.as_str()).collect();
-    data.events.retain(|event| {
-        let subject = event.subject();
-        // A deleted pod leaves only its events, under a name that starts with its owner's.
-        let mut prefixes = subject.name.match_indices('-').map(|(end, _)| &subject.name[..end]);
-        known.contains(&subject) || subject.kind == Kind::NODE || prefixes.any(|name| owners.contains(name))
-    });
+fn keep_consulted(object: &mut Object, consulted: &Consulted) {
+    let mut kept = Value::Null;
+    for pointer in consulted.fields_of(object.kind()) {
+        // An item of a list takes the whole list.
+        let path: Vec<&str> = pointer.split('/').skip(1).take_while(|step| step.parse::<usize>().is_err()).collect();
+        if let Some(value) = object.at(&format!("/{}", path.join("/"))) {
+            set_at(&mut kept, &path, value.clone());
+        }
+    }
+    (object.spec, object.status) = (kept["spec"].clone(), kept["status"].clone());
 }
 
 /// Of a command, only the words that the diagnosis quotes stay: a program, a notebook, a repository.
@@ -89,18 +99,17 @@ fn keep_quoted(container: &mut Container, said: &str) {
     for list in [&mut container.command, &mut container.args] {
         *list = list.iter().flat_map(|argument| argument.split(is_separator)).filter_map(quoted_part).collect();
     }
-    container.env.clear();
 }
 
-fn drop_unread(value: &mut Value) {
+fn drop_unread(value: &mut Value, consulted: &Consulted) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(drop_unread),
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_unread(item, consulted)),
         Value::Object(fields) => {
             fields.retain(|field, _| !UNREAD_FIELDS.contains(&field.as_str()));
             if let Some(Value::Object(annotations)) = fields.get_mut("annotations") {
-                annotations.retain(|key, _| is_read(key));
+                annotations.retain(|key, value| consulted.has_entry(key, value.as_str().unwrap_or_default()));
             }
-            fields.values_mut().for_each(drop_unread);
+            fields.values_mut().for_each(|field| drop_unread(field, consulted));
         }
         _ => {}
     }

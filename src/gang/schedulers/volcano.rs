@@ -11,7 +11,7 @@ use crate::gang::obstacle::Blocker;
 use crate::gang::task::Task;
 use crate::k8s::{Kind, Object, Pod};
 use crate::rules::Evidence;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{FOR_EVENTS, Snapshot};
 use crate::workloads;
 
 const GROUP_ANNOTATION: &str = "scheduling.k8s.io/group-name";
@@ -88,7 +88,9 @@ fn job_of<'a>(group: &Object, snapshot: &'a Snapshot) -> Option<&'a Object> {
 fn condition_message(group: &Object, snapshot: &Snapshot) -> Option<Evidence> {
     let condition = group.condition("Unschedulable").filter(|it| it.is_true() && !it.message.is_empty());
     condition.map(|condition| Evidence::field("condition Unschedulable", condition.message)).or_else(|| {
-        let events = snapshot.events_of(&group.subject(), &group.metadata.uid);
+        // Another namespace's group only matters for its share of a queue.
+        let need = snapshot.selection.covers_namespace(&group.metadata.namespace).then_some(FOR_EVENTS);
+        let events = snapshot.events_for(&group.subject(), &group.metadata.uid, need);
         events.into_iter().rfind(|event| event.reason == "Unschedulable").map(Evidence::event)
     })
 }

@@ -15,6 +15,7 @@ use crate::k8s::{Kind, Object, Quantity, Resources, Subject};
 use crate::kubectl::{Kubectl, quote};
 use crate::rules::causes::{queue, quota};
 use crate::rules::{Evidence, Finding, Retry};
+use crate::snapshot::{Need, Query, Snapshot};
 use crate::text::some_of;
 
 /// Parent links in a file can form a cycle.
@@ -27,6 +28,8 @@ struct Admission<'w, 'a> {
     group: &'w Group<'a>,
     context: &'w GangContext<'a>,
     queue_name: &'w str,
+    /// A queue that is not in the snapshot does not exist.
+    knows_queues: bool,
     asked: Resources,
     /// The scheduler's latest reason for not letting it in.
     refusal: Option<Evidence>,
@@ -41,6 +44,7 @@ pub fn blockers<'a>(group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>
         group,
         context,
         queue_name,
+        knows_queues: ask_for_queues(context.snapshot),
         asked: if is_admitted { least_demand(group, tasks) } else { plain(&group.spec.min_resources) },
         refusal: refusal.filter(|_| !is_admitted).map(Evidence::event),
     };
@@ -51,6 +55,14 @@ pub fn blockers<'a>(group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>
         Some(queue) => closed(queue, context).or_else(|| admission.over_capability(queue).filter(|_| !is_tried)),
     };
     blocker.or_else(|| admission.refused()).into_iter().collect()
+}
+
+/// Whether every queue is known. Their users may be in any namespace.
+fn ask_for_queues(snapshot: &Snapshot) -> bool {
+    let need = Need::to_tell("whether a queue is missing, closed or full");
+    let is_known = snapshot.ask(Query::list(Kind::VOLCANO_QUEUE, None), need).found().is_some();
+    snapshot.ask(Query::list(Kind::VOLCANO_GROUP, None), is_known.then_some(Need::to_tell("who else uses the queue")));
+    is_known
 }
 
 impl<'w, 'a> Admission<'w, 'a> {
@@ -66,7 +78,7 @@ impl<'w, 'a> Admission<'w, 'a> {
     fn missing(&self, is_tried: bool) -> Option<Blocker> {
         let (name, snapshot) = (self.queue_name, self.context.snapshot);
         let known: Vec<&str> = snapshot.objects_of(Kind::VOLCANO_QUEUE).map(|it| it.metadata.name.as_str()).collect();
-        let is_certain = self.context.knows_every(Kind::VOLCANO_QUEUE);
+        let is_certain = self.knows_queues;
         if !is_certain && (known.is_empty() || is_tried || self.refusal.is_some()) {
             return None;
         }

@@ -1,10 +1,12 @@
 //! Pods that their node or the scheduler took away.
 
 use super::{config, schedule, security};
+use crate::k8s::Condition;
 use crate::k8s::{Kind, Pod};
 use crate::rules::{
     Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
 };
+use crate::snapshot::Need;
 use crate::text::{capture, pattern, says};
 use crate::workloads::{self, Phase};
 
@@ -155,14 +157,15 @@ fn silent_node(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
     if let Some(event) = cx.events_with(&["NodeNotReady"]).next().filter(|_| is_frozen) {
         return Some(finding().quoting(Evidence::event(event)));
     }
-    let node = cx.snapshot.nodes.iter().find(|node| node.metadata.name == pod.spec.node_name);
+    let is_turned_off = |ready: &&Condition| ready.is_false() && matches!(ready.reason.as_str(), "" | "NodeNotReady");
+    let turned_off = pod.status.condition("Ready").filter(|ready| is_frozen && is_turned_off(ready));
+    // Most users may not read nodes, so only a pod that looks frozen is worth the request and the gap.
+    let need = turned_off.map(|_| Need::to_tell("whether the pod's node has stopped answering"));
+    let node = cx.snapshot.get_node(&pod.spec.node_name, need).found();
     if let Some(ready) = node.and_then(|node| node.condition("Ready")).filter(|ready| ready.status == "Unknown") {
         return Some(finding().quoting(Evidence::field("node condition Ready", &ready.message)));
     }
-    let ready = pod
-        .status
-        .condition("Ready")
-        .filter(|ready| is_frozen && ready.is_false() && matches!(ready.reason.as_str(), "" | "NodeNotReady"))?;
+    let ready = turned_off?;
     cx.snapshot.age(ready.last_transition_time).filter(|age| *age > STALE_MARK)?;
     Some(
         finding()

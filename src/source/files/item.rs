@@ -5,7 +5,6 @@ use std::fmt;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::gang::schedulers::membership;
 use crate::k8s::{Event, Kind, LAST_APPLIED, Meta, Node, Object, Pod, Resource};
 use crate::workloads;
 
@@ -72,7 +71,7 @@ impl Item {
     pub fn decode(header: &Header, json: &str) -> serde_json::Result<Self> {
         let Header { api_version, kind: name } = header.clone();
         let mut item = match header.kind() {
-            Kind::POD => Self::Pod(lean(serde_json::from_str(json)?).into()),
+            Kind::POD => Self::Pod(serde_json::from_str(json)?),
             Kind::NODE => Self::Node(serde_json::from_str(json)?),
             Kind::EVENT => Self::Event(serde_json::from_str(json)?),
             kind => {
@@ -107,18 +106,6 @@ impl Item {
             Self::Event(_) => None,
         }
     }
-}
-
-/// Most of a large dump is pods that are ready, and how they got there explains nothing.
-fn lean(mut pod: Pod) -> Pod {
-    const STEPS_TO_READY: [&str; 4] = ["PodScheduled", "PodReadyToStartContainers", "Initialized", "ContainersReady"];
-    if pod.is_ready() && membership(&pod).is_none() {
-        pod.status.conditions.retain(|condition| !STEPS_TO_READY.contains(&condition.r#type.as_str()));
-        pod.spec.tolerations.clear();
-    }
-    pod.spec.volumes.retain(|volume| volume.persistent_volume_claim.is_some());
-    // The parser leaves spare room in every list, and a clone has none.
-    pod.clone()
 }
 
 /// The name of an object that cannot be decoded, if it has one.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::error::{ReadError, without_position};
 use super::item::Header;
 use crate::k8s::{Kind, Meta};
-use crate::snapshot::{Builders, ClusterData, Coverage, Gap, Selection};
+use crate::snapshot::{Answer, Builders, ClusterData, Coverage, Gap, Query, Selection};
 
 const GROUP: &str = "nbv/";
 const API_VERSION: &str = "nbv/v1";
@@ -97,7 +97,13 @@ impl SnapshotHeader {
         data.coverage.healthy_unread.extend(unread);
         if is_whole_input {
             (data.context, data.builders) = (self.context, self.builders);
-            (data.coverage.from_cluster, data.coverage.complete) = (self.coverage.from_cluster, self.coverage.complete);
+            let Coverage { from_cluster, complete, mut answers, .. } = self.coverage;
+            // The first release stored only the kinds of which it had read all that could matter.
+            if answers.is_empty() {
+                answers.extend(complete.iter().map(|kind| (Query::list(*kind, None), Answer::Read)));
+            }
+            let healthy_unread = std::mem::take(&mut data.coverage.healthy_unread);
+            data.coverage = Coverage { from_cluster, complete, answers, healthy_unread };
             if !is_reselected {
                 data.selection = self.selection;
             }

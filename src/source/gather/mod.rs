@@ -1,139 +1,125 @@
-//! Decides what to read from a cluster: the selection, then only what explains its failures.
+//! Reads a cluster: the selection first, then whatever the analysis asks for, until it asks for no more.
 //!
 //! Only the selected objects themselves are essential. Any other read that fails becomes a gap.
 
 mod builders;
-mod builds;
+mod children;
 mod events;
+mod fetched;
 mod groups;
 mod image_streams;
+mod lists;
 mod logs;
+mod objects;
 mod pods;
-mod relatives;
 mod roots;
-mod scheduling;
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 
 pub use builders::builders;
-pub use groups::gather_groups;
 
-use crate::analysis::diagnose;
-use crate::cluster::{ApiError, Cluster, Listing};
+use self::fetched::{Fetched, Store};
+use crate::analysis::{self, Scope};
+use crate::cluster::Cluster;
 use crate::failure::Failure;
-use crate::k8s::{Kind, Object, Pod, Subject};
-use crate::redact;
-use crate::snapshot::{ClusterData, Coverage, Gap, LogSource, Selection, Snapshot};
+use crate::k8s::Kind;
+use crate::snapshot::{ClusterData, Coverage, Gap, Need, Query, Selection, Snapshot};
 use crate::source::Progress;
-use crate::text::count;
+
+/// Each step from one object to the next takes a round. The longest chain today has about half as many.
+const MAX_ROUNDS: usize = 16;
+/// Above this many objects of a kind, one list is less load than a request for each.
+const FEW_OBJECTS: usize = 10;
+
+type Queries = BTreeMap<Query, Need>;
 
 pub async fn gather(cluster: &Cluster, selection: &Selection) -> Result<Snapshot, Failure> {
-    gather_showing(cluster, selection, &()).await
+    gather_for(Scope::Workloads, cluster, selection, &()).await
 }
 
-pub async fn gather_showing(
+pub async fn gather_for(
+    scope: Scope,
     cluster: &Cluster,
     selection: &Selection,
     progress: &dyn Progress,
 ) -> Result<Snapshot, Failure> {
-    Ok(read_selection(cluster, selection, progress).await?.finish(logs_of_failures).await)
+    let data = ClusterData {
+        selection: selection.clone(),
+        context: cluster.context.clone().filter(|_| cluster.context_is_named),
+        coverage: Coverage { from_cluster: true, ..Coverage::default() },
+        ..ClusterData::default()
+    };
+    let reader = Reader { cluster, selection, progress };
+    let mut store = Store::new(data);
+    store.add(match scope {
+        Scope::Gangs => reader.gangs().await?,
+        Scope::Workloads | Scope::Both => reader.roots().await?,
+    });
+    Ok(super::finish(reader.answer_all(store, |snapshot| analysis::ask(snapshot, scope)).await))
 }
 
-pub async fn gather_with_groups(
-    cluster: &Cluster,
-    selection: &Selection,
-    progress: &dyn Progress,
-) -> Result<Snapshot, Failure> {
-    let mut gathering = read_selection(cluster, selection, progress).await?;
-    gathering.read_other_gangs().await;
-    Ok(gathering.finish(logs_of_failures).await)
-}
-
-fn logs_of_failures(snapshot: &Snapshot) -> Vec<LogSource> {
-    diagnose(snapshot).wanted_logs
-}
-
-async fn read_selection<'a>(
+struct Reader<'a> {
     cluster: &'a Cluster,
-    selection: &Selection,
+    selection: &'a Selection,
     progress: &'a dyn Progress,
-) -> Result<Gathering<'a>, Failure> {
-    let mut gathering = Gathering::new(cluster, selection, progress);
-    progress.stage("reading workloads");
-    gathering.read_roots().await?;
-    gathering.read_notebook_builds().await;
-    gathering.read_descendants().await;
-    progress.stage("reading events");
-    let suspects = events::Suspects::among(&gathering.data);
-    let (events, ()) = futures::future::join(suspects.read_events(cluster), gathering.read_owners()).await;
-    gathering.add_events(&suspects, events);
-    gathering.read_sibling_builds().await;
-    gathering.read_replacements().await;
-    gathering.read_scheduling_context().await;
-    Ok(gathering)
 }
 
-struct Gathering<'a> {
-    cluster: &'a Cluster,
-    progress: &'a dyn Progress,
-    data: ClusterData,
-    /// The pods and objects in the evidence, since several reads can return the same one.
-    known: HashSet<Subject>,
-}
-
-impl<'a> Gathering<'a> {
-    fn new(cluster: &'a Cluster, selection: &Selection, progress: &'a dyn Progress) -> Self {
-        let data = ClusterData {
-            selection: selection.clone(),
-            context: cluster.context.clone().filter(|_| cluster.context_is_named),
-            coverage: Coverage { from_cluster: true, ..Coverage::default() },
-            ..ClusterData::default()
-        };
-        Self { cluster, progress, data, known: HashSet::new() }
+impl Reader<'_> {
+    async fn answer_all(&self, mut store: Store, analyse: impl Fn(&Snapshot)) -> ClusterData {
+        store.data.taken_at = Some(self.cluster.now());
+        for round in 0..=MAX_ROUNDS {
+            let snapshot = Snapshot::new(std::mem::take(&mut store.data));
+            let missed = snapshot.missed_by(|| analyse(&snapshot));
+            if missed.is_empty() || round == MAX_ROUNDS {
+                store.data = snapshot.into_data();
+                store
+                    .data
+                    .gaps
+                    .extend(missed.into_values().max_by_key(|need| need.affects_verdict).map(too_many_rounds));
+                break;
+            }
+            let answers = self.answer(&snapshot, due_now(missed)).await;
+            store.data = snapshot.into_data();
+            answers.into_iter().for_each(|fetched| store.add(fetched));
+        }
+        store.data
     }
 
-    /// Reads the logs that the analyzer asks for, and redacts everything.
-    async fn finish(mut self, wanted_logs: fn(&Snapshot) -> Vec<LogSource>) -> Snapshot {
-        self.data.taken_at = Some(self.cluster.now());
-        let mut data = logs::add_logs(self.cluster, Snapshot::new(self.data), wanted_logs, self.progress).await;
-        redact::cluster_data(&mut data);
-        Snapshot::new(data)
+    async fn answer(&self, snapshot: &Snapshot, queries: Queries) -> [Fetched; 5] {
+        if queries.keys().any(|query| matches!(query, Query::List { kind: Kind::NODE, .. })) {
+            self.progress.stage("reading nodes");
+        } else if queries.keys().any(|query| matches!(query, Query::Events(_))) {
+            self.progress.stage("reading events");
+        }
+        // A pod that a list holds only for its room on a node must not displace the whole one, so lists come later.
+        futures::join!(
+            self.objects(&queries),
+            self.children(snapshot, &queries),
+            self.lists(&queries),
+            self.events(&queries),
+            self.logs(snapshot, &queries),
+        )
+        .into()
     }
 
     fn namespace(&self) -> Option<&str> {
-        self.data.selection.namespace.as_deref()
-    }
-
-    fn add_pods(&mut self, pods: impl IntoIterator<Item = Pod>) {
-        self.data.pods.extend(pods.into_iter().filter(|pod| self.known.insert(pod.subject())));
-    }
-
-    fn add_objects(&mut self, objects: impl IntoIterator<Item = Object>) {
-        self.data.objects.extend(objects.into_iter().filter(|object| self.known.insert(object.subject())));
-    }
-
-    /// The items of a list, with a gap for those that could not be decoded.
-    fn items<T>(&mut self, kind: Kind, listing: Listing<T>) -> Vec<T> {
-        if let Some(why) = listing.undecodable.first() {
-            let what = format!("could not decode {}: {why}", count(listing.undecodable.len(), &kind.noun()));
-            self.data
-                .gaps
-                .push(Gap { affects_verdict: crate::workloads::has_row(kind), ..Gap::new(what, "whatever they show") });
-        }
-        listing.items
-    }
-
-    /// The same, with a gap that affects the verdict if the list itself failed.
-    fn items_or_gap<T>(&mut self, kind: Kind, outcome: Result<Listing<T>, ApiError>) -> Vec<T> {
-        match outcome {
-            Ok(listing) => return self.items(kind, listing),
-            Err(error) if error.is_not_found() => {}
-            Err(error) => self.data.gaps.push(unlisted(kind, &error).affects_verdict()),
-        }
-        Vec::new()
+        self.selection.namespace.as_deref()
     }
 }
 
-fn unlisted(kind: Kind, error: &ApiError) -> Gap {
-    Gap::new(format!("cannot list {}: {}", kind.resource(), error.brief()), "failures that only they show")
+/// Events wait for children, so that one request serves an owner and its pods. Logs wait for everything, since any
+/// other answer may explain a failure, or show that it is history.
+fn due_now(mut missed: Queries) -> Queries {
+    let has_children = missed.keys().any(|query| matches!(query, Query::Children { .. }));
+    let has_others = missed.keys().any(|query| !matches!(query, Query::Log(_)));
+    missed.retain(|query, _| match query {
+        Query::Events(_) => !has_children,
+        Query::Log(_) => !has_others,
+        _ => true,
+    });
+    missed
+}
+
+fn too_many_rounds(need: Need) -> Gap {
+    need.gap(format!("nbv stopped following references after {MAX_ROUNDS} rounds of requests"))
 }

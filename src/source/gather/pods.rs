@@ -1,8 +1,10 @@
 //! Reads the selected pods. Many of them are triaged from the server's summaries, and only suspects read in full.
 
+use std::collections::HashSet;
+
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::Gathering;
+use super::{Fetched, Reader};
 use crate::cluster::{ApiError, PodRow, Request};
 use crate::k8s::{Kind, Pod, Subject};
 use crate::snapshot::Gap;
@@ -13,51 +15,48 @@ const FEW_PODS: usize = 250;
 const COST_OF_A_GET: usize = 8;
 const CONCURRENT_GETS: usize = 16;
 
-impl Gathering<'_> {
-    pub(super) async fn read_selected_pods(&mut self) -> Result<(), ApiError> {
+impl Reader<'_> {
+    pub(super) async fn selected_pods(&self) -> Result<Fetched, ApiError> {
         let list = self.selected(Kind::POD);
         let listing = match self.cluster.list_if_short(&list, FEW_PODS).await? {
             Some(listing) => listing,
-            None if self.triage(&list).await? => return Ok(()),
+            None if let Some(triaged) = self.triage(&list).await? => return Ok(triaged),
             None => self.cluster.list(&list).await?,
         };
-        let pods = self.items(Kind::POD, listing);
-        self.add_pods(pods);
-        Ok(())
+        let mut fetched = Fetched::default();
+        fetched.pods = fetched.items(Kind::POD, listing);
+        Ok(fetched)
     }
 
-    /// Returns `false` if a plain list would serve better.
-    async fn triage(&mut self, list: &Request) -> Result<bool, ApiError> {
-        let cluster = self.cluster;
+    /// `None` if a plain list would serve better.
+    async fn triage(&self, list: &Request) -> Result<Option<Fetched>, ApiError> {
+        let (cluster, progress) = (self.cluster, self.progress);
         let not_running = list.clone().param("fieldSelector", "status.phase!=Running,status.phase!=Succeeded");
-        let (rows, listing) =
-            futures::future::join(cluster.pod_rows(list, self.namespace()), cluster.list(&not_running)).await;
+        let (rows, fetched) =
+            futures::join!(cluster.pod_rows(list, self.namespace()), self.whole_list(Kind::POD, &not_running));
         let rows = match rows {
-            Err(ApiError::Garbled(_) | ApiError::Refused { code: 406, .. }) => return Ok(false),
+            Err(ApiError::Garbled(_) | ApiError::Refused { code: 406, .. }) => return Ok(None),
             rows => rows?,
         };
-        let pods = self.items(Kind::POD, listing?);
-        self.add_pods(pods);
-
+        let mut fetched = fetched?;
+        let known: HashSet<Subject> = fetched.pods.iter().map(Pod::subject).collect();
         let (mut healthy, mut suspects) = (Vec::new(), Vec::new());
         for row in rows {
             let subject = Subject::new(Kind::POD, &row.namespace, &row.name);
-            if !self.known.contains(&subject) {
+            if !known.contains(&subject) {
                 if looks_healthy(&row) { healthy.push(subject) } else { suspects.push(subject) }
             }
         }
         if suspects.len() * COST_OF_A_GET > healthy.len() {
-            return Ok(false);
+            return Ok(None);
         }
-        let progress = self.progress;
         progress.counted_stage("reading suspect pods", suspects.len());
         let reads = stream::iter(&suspects).map(|pod| cluster.get::<Pod>(Kind::POD, &pod.namespace, &pod.name));
         let pods: Vec<Option<Pod>> = reads.buffered(CONCURRENT_GETS).inspect(|_| progress.step()).try_collect().await?;
-        self.add_pods(pods.into_iter().flatten());
+        fetched.pods.extend(pods.into_iter().flatten());
         let what = "pods that the server lists as Running and ready, or Completed, were not read in full";
-        self.data.gaps.push(Gap::new(what, "a node that has just gone silent, or a disruption that has not begun"));
-        self.data.coverage.healthy_unread = healthy;
-        Ok(true)
+        fetched.gaps.push(Gap::new(what, "a node that has just gone silent, or a disruption that has not begun"));
+        Ok(Some(Fetched { healthy_unread: healthy, ..fetched }))
     }
 }
 

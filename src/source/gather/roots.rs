@@ -1,72 +1,69 @@
 //! Reads the objects that the user selected.
 
-use futures::future::join_all;
+use futures::future::{join_all, try_join};
 
-use super::{Gathering, unlisted};
+use super::fetched::cannot_list;
+use super::{Fetched, Reader};
+use crate::analysis::FOR_CHILDREN;
 use crate::cluster::{ApiError, Request};
 use crate::failure::{Failure, closest};
 use crate::k8s::{Kind, Manifest, Object, Pod};
+use crate::snapshot::{Gap, Query, Target};
+use crate::workloads;
 
 /// How many names are searched for one close to a mistyped name.
 const CANDIDATE_NAMES: usize = 2000;
 
-impl Gathering<'_> {
-    pub(super) async fn read_roots(&mut self) -> Result<(), Failure> {
-        let targets = self.data.selection.targets.clone();
-        if targets.is_empty() {
-            self.read_every_kind().await?;
-        }
-        let named: Vec<(Kind, &str)> =
-            targets.iter().filter_map(|target| Some((target.kind, target.name.as_deref()?))).collect();
-        for outcome in join_all(named.iter().map(|(kind, name)| self.read_named(*kind, name))).await {
-            let manifest = outcome?;
-            let undecodable = |error| {
-                self.cluster.cannot_read(&manifest.subject().to_string(), &ApiError::Garbled(format!("{error}")))
-            };
-            match manifest.kind {
-                Kind::POD => {
-                    self.add_pods([serde_json::from_value::<Pod>(manifest.json.clone()).map_err(undecodable)?])
-                }
-                _ => self.add_objects([serde_json::from_value::<Object>(manifest.json.clone()).map_err(undecodable)?]),
+impl Reader<'_> {
+    pub(super) async fn roots(&self) -> Result<Fetched, Failure> {
+        self.progress.stage("reading workloads");
+        let read = async |target: &Target| match &target.name {
+            Some(name) => self.named(target.kind, name).await,
+            None => self.of_kind(target.kind).await,
+        };
+        let fetched = match self.selection.targets.as_slice() {
+            [] => self.of_every_kind().await?,
+            targets => {
+                Fetched::all(join_all(targets.iter().map(read)).await.into_iter().collect::<Result<Vec<_>, _>>()?)
             }
+        };
+        if fetched.pods.is_empty() && fetched.objects.is_empty() && fetched.healthy_unread.is_empty() {
+            self.check_namespace().await?;
         }
-        for kind in targets.iter().filter(|target| target.name.is_none()).map(|target| target.kind) {
-            self.read_kind(kind).await?;
-        }
-        self.check_namespace().await
+        Ok(fetched)
     }
 
-    async fn read_named(&self, kind: Kind, name: &str) -> Result<Manifest, Failure> {
+    async fn named(&self, kind: Kind, name: &str) -> Result<Fetched, Failure> {
         let namespace = self.namespace().unwrap_or_default();
-        match self.cluster.get(kind, namespace, name).await {
-            Ok(Some(manifest)) => Ok(manifest),
-            Ok(None) => Err(self.no_such(kind, name).await),
-            Err(error) => Err(self.cannot_read(kind, &format!("{} {namespace}/{name}", kind.noun()), &error).await),
-        }
+        let what = format!("{} {namespace}/{name}", kind.noun());
+        // Read as a manifest, because the lean types would take any JSON for an empty object.
+        let json = match self.cluster.get::<Manifest>(kind, namespace, name).await {
+            Ok(Some(manifest)) => manifest.json,
+            Ok(None) => return Err(self.no_such(kind, name).await),
+            Err(error) => return Err(self.cannot_read(kind, &what, &error).await),
+        };
+        let fetched = match kind {
+            Kind::POD => {
+                serde_json::from_value::<Pod>(json).map(|pod| Fetched { pods: vec![pod], ..Fetched::default() })
+            }
+            _ => serde_json::from_value(json).map(|object| Fetched { objects: vec![object], ..Fetched::default() }),
+        };
+        fetched.map_err(|error| self.cluster.cannot_read(&what, &ApiError::Garbled(error.to_string())))
     }
 
     async fn no_such(&self, kind: Kind, name: &str) -> Failure {
         let list = Request::list(kind, self.namespace()).metadata_only().param("limit", CANDIDATE_NAMES);
         let place = format!("namespace {}", self.namespace().unwrap_or_default());
         match self.cluster.call::<Names>(&list).await {
-            Ok(names) => Failure::no_such(
-                kind,
-                name,
-                &place,
-                closest(name, names.items.iter().map(|item| item.metadata.name.as_str())),
-            ),
+            Ok(names) => Failure::no_such(kind, name, &place, closest(name, names.iter())),
             Err(error) if error.is_not_found() => self.cannot_read(kind, &kind.resource(), &error).await,
             Err(_) => Failure::no_such(kind, name, &place, None),
         }
     }
 
-    /// Permissions are checked first, so a kind that is not installed can also look forbidden.
     async fn cannot_read(&self, kind: Kind, what: &str, error: &ApiError) -> Failure {
-        let may_be_absent = !kind.group.is_empty() && (error.is_not_found() || error.is_forbidden());
-        if may_be_absent
-            && self.cluster.groups().await.is_ok_and(|groups| !groups.iter().any(|group| group == kind.group))
-        {
-            let message = format!("this cluster has no {} API ({})", kind.name, kind.api_version());
+        if self.is_not_served(kind, error).await {
+            let message = format!("this cluster has no {} API ({})", kind.name, kind.group);
             return Failure::cannot_check(message, "check --context, or install the operator that provides it");
         }
         self.cluster.cannot_read(what, error)
@@ -74,60 +71,57 @@ impl Gathering<'_> {
 
     pub(super) fn selected(&self, kind: Kind) -> Request {
         let request = Request::list(kind, self.namespace());
-        match &self.data.selection.labels {
-            Some(labels) => request.param("labelSelector", labels),
-            None => request,
+        self.selection.labels.iter().fold(request, |request, labels| request.param("labelSelector", labels))
+    }
+
+    async fn list_selected(&self, kind: Kind) -> Result<Fetched, ApiError> {
+        let fetched = match kind {
+            Kind::POD => self.selected_pods().await?,
+            _ => self.whole_list(kind, &self.selected(kind)).await?,
+        };
+        let is_whole = self.selection.labels.is_none() && fetched.gaps.is_empty();
+        Ok(if is_whole { fetched.answering([&Query::list(kind, self.namespace())]) } else { fetched })
+    }
+
+    async fn of_kind(&self, kind: Kind) -> Result<Fetched, Failure> {
+        let place = self.namespace().map_or("all namespaces".to_owned(), |namespace| format!("namespace {namespace}"));
+        match self.list_selected(kind).await {
+            Ok(fetched) => Ok(fetched),
+            Err(error) => Err(self.cannot_read(kind, &format!("{} in {place}", kind.resource()), &error).await),
         }
     }
 
-    async fn read_kind(&mut self, kind: Kind) -> Result<(), Failure> {
-        let outcome = match kind {
-            Kind::POD => self.read_selected_pods().await,
-            _ => self.cluster.list_objects(kind, &self.selected(kind)).await.map(|listing| {
-                let objects = self.items(kind, listing);
-                self.add_objects(objects);
-            }),
+    async fn of_every_kind(&self) -> Result<Fetched, Failure> {
+        let owners = async {
+            // Without discovery, asking for each kind finds out just as well.
+            let groups = self.cluster.groups().await.ok();
+            let is_served = |kind: &Kind| groups.as_ref().is_none_or(|groups| groups.iter().any(|it| it == kind.group));
+            let kinds = workloads::rows().map(|row| row.kind).filter(|kind| *kind != Kind::POD).filter(is_served);
+            Ok(Fetched::all(join_all(kinds.map(|kind| self.owners_of_kind(kind))).await))
         };
-        let Err(error) = outcome else { return Ok(()) };
-        let place = self.namespace().map_or("all namespaces".to_owned(), |namespace| format!("namespace {namespace}"));
-        Err(self.cannot_read(kind, &format!("{} in {place}", kind.resource()), &error).await)
+        let (pods, owners) = try_join(self.of_kind(Kind::POD), owners).await?;
+        Ok(pods.merge(owners))
     }
 
-    async fn read_every_kind(&mut self) -> Result<(), Failure> {
-        let cluster = self.cluster;
-        let lists = crate::workloads::rows().map(|row| (row.kind, self.selected(row.kind))).collect::<Vec<_>>();
-        let read_workloads = async {
-            // Without discovery, asking for each kind finds out just as well.
-            let groups = cluster.groups().await.ok();
-            let is_served = |kind: Kind| {
-                kind != Kind::POD && groups.as_ref().is_none_or(|groups| groups.iter().any(|group| group == kind.group))
-            };
-            let served = lists.iter().filter(|(kind, _)| is_served(*kind));
-            Ok(join_all(served.map(|(kind, list)| async move { (*kind, cluster.list_objects(*kind, list).await) }))
-                .await)
-        };
-        let ((), workloads) = futures::future::try_join(self.read_kind(Kind::POD), read_workloads).await?;
-        for (kind, outcome) in workloads {
-            match outcome {
-                // The pods of these kinds were still checked.
-                Err(error) if error.is_forbidden() => self.data.gaps.push(unlisted(kind, &error)),
-                outcome => {
-                    let objects = self.items_or_gap(kind, outcome);
-                    self.add_objects(objects);
-                }
+    async fn owners_of_kind(&self, kind: Kind) -> Fetched {
+        match self.list_selected(kind).await {
+            Ok(fetched) => fetched,
+            Err(error) if error.is_not_found() => Fetched::default(),
+            Err(error) => {
+                let gap = FOR_CHILDREN.gap(cannot_list(&kind.resource(), &error));
+                // A role that leaves the kind out still shows its pods, which were checked.
+                Gap { affects_verdict: !error.is_forbidden(), ..gap }.into()
             }
         }
-        Ok(())
     }
 
     /// A mistyped namespace lists as empty, and must not pass for a healthy one.
     async fn check_namespace(&self) -> Result<(), Failure> {
-        let is_empty = self.known.is_empty() && self.data.coverage.healthy_unread.is_empty();
-        let Some(namespace) = self.namespace().filter(|_| is_empty) else { return Ok(()) };
+        let Some(namespace) = self.namespace() else { return Ok(()) };
         let Ok(None) = self.cluster.get::<Object>(Kind::NAMESPACE, "", namespace).await else { return Ok(()) };
-        let names: Names =
-            self.cluster.call(&Request::list(Kind::NAMESPACE, None).metadata_only()).await.unwrap_or_default();
-        let close = closest(namespace, names.items.iter().map(|item| item.metadata.name.as_str()));
+        let list = Request::list(Kind::NAMESPACE, None).metadata_only();
+        let names: Names = self.cluster.call(&list).await.unwrap_or_default();
+        let close = closest(namespace, names.iter());
         let next_step = close.map_or("check -n and --context".to_owned(), |close| format!("did you mean -n {close}?"));
         Err(Failure::no_match(format!("there is no namespace {namespace}"), next_step))
     }
@@ -136,5 +130,11 @@ impl Gathering<'_> {
 crate::k8s::api_structs! {
     pub struct Names {
         pub items: Vec<Object>,
+    }
+}
+
+impl Names {
+    fn iter(&self) -> impl Iterator<Item = &str> {
+        self.items.iter().map(|item| item.metadata.name.as_str())
     }
 }

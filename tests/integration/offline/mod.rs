@@ -1,5 +1,6 @@
 //! Tests that need no cluster.
 
+mod any_kind;
 mod architecture;
 mod build_failures;
 mod builds;

@@ -1,0 +1,48 @@
+//! Notes which annotations, variables and fields a piece of work reads, so that a saved snapshot can leave out the rest.
+//!
+//! The note is kept by thread and not on the objects, because rules also read copies of them.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+
+use super::Kind;
+
+thread_local! {
+    static NOTED: RefCell<Option<Consulted>> = const { RefCell::new(None) };
+}
+
+#[derive(Default)]
+pub struct Consulted {
+    /// Annotations and environment variables, each with the values that were read under its name.
+    entries: HashMap<String, HashSet<String>>,
+    /// JSON pointers into the objects of each kind.
+    fields: HashMap<Kind, HashSet<String>>,
+}
+
+impl Consulted {
+    pub fn by<T>(work: impl FnOnce() -> T) -> (T, Self) {
+        NOTED.set(Some(Self::default()));
+        let outcome = work();
+        (outcome, NOTED.take().unwrap_or_default())
+    }
+
+    pub fn note_entry(name: &str, value: &str) {
+        Self::note(|noted| noted.entries.entry(name.to_owned()).or_default().insert(value.to_owned()));
+    }
+
+    pub(super) fn note_field(kind: impl FnOnce() -> Kind, pointer: &str) {
+        Self::note(|noted| noted.fields.entry(kind()).or_default().insert(pointer.to_owned()));
+    }
+
+    fn note(add: impl FnOnce(&mut Self) -> bool) {
+        NOTED.with_borrow_mut(|noted| noted.as_mut().map(add));
+    }
+
+    pub fn has_entry(&self, name: &str, value: &str) -> bool {
+        self.entries.get(name).is_some_and(|values| values.contains(value))
+    }
+
+    pub fn fields_of(&self, kind: Kind) -> impl Iterator<Item = &str> {
+        self.fields.get(&kind).into_iter().flatten().map(String::as_str)
+    }
+}
