@@ -30,7 +30,8 @@ pub fn without_unconsulted_objects(snapshot: Snapshot, queries: &[Query]) -> Clu
         workloads::is_judged(object, is_named) || owners.contains(&object.subject()) || is_consulted(object.subject())
     });
     data.nodes.retain(|node| is_consulted(node.subject()));
-    data.events.retain(|event| queries.contains(&Query::Events(event.subject())));
+    let kept: HashSet<Subject> = data.objects.iter().map(Object::subject).collect();
+    data.events.retain(|event| kept.contains(&event.subject()) || queries.contains(&Query::Events(event.subject())));
     data
 }
 
