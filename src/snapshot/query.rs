@@ -91,7 +91,7 @@ impl Query {
         let (kind, namespace) = match self {
             Self::Get(subject) => (subject.kind, Some(subject.namespace.as_str())),
             Self::List { kind, namespace, .. } => (*kind, namespace.as_deref()),
-            Self::Children { owner, kind } => (*kind, Some(owner.namespace.as_str()).filter(|it| !it.is_empty())),
+            Self::Children { owner, kind } => (*kind, Some(owner.namespace.as_str())),
             Self::Events(_) | Self::Log(_) => return Vec::new(),
         };
         let mut wider = vec![Self::list(kind, namespace), Self::list(kind, None)];

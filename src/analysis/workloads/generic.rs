@@ -63,6 +63,7 @@ fn unchecked(cx: &RuleContext, object: &Object, phase: Phase, has_parts: bool) -
             let state = format!("{}={}", it.r#type, it.status);
             format!("{} has {}", cx.subject, joined(&state, &joined(&it.reason, &it.message)))
         }
+        _ if cx.subject.namespace.is_empty() && !has_parts => format!("{} is cluster-wide, and nbv does not follow it to its pods", cx.subject),
         (None, Phase::Ready) => return None,
         (None, _) if has_parts => return None,
         (None, Phase::Active) => format!("no pod of {} was found", cx.subject),

@@ -45,7 +45,8 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
 /// Everything that `owner` owns, taken together. The health only says whether any of it is failing.
 fn parts(analyzer: &Analyzer, owner: &Object) -> Assessment {
     let snapshot = analyzer.snapshot;
-    if !snapshot.selection.is_whole_namespace() {
+    // The children of a cluster-wide owner could be in any namespace.
+    if !snapshot.selection.is_whole_namespace() && !owner.metadata.namespace.is_empty() {
         for &kind in workloads::row(owner.kind()).children {
             snapshot.ask(Query::Children { owner: owner.subject(), kind }, FOR_CHILDREN);
         }

@@ -55,7 +55,7 @@ impl Reader<'_> {
 
     async fn child_list(&self, list: &ChildList<'_>, need: Need, may_be_below: impl Fn(&Pod) -> bool) -> Fetched {
         let &(kind, namespace, ref selector) = list;
-        let request = Request::list(kind, Some(namespace).filter(|namespace| !namespace.is_empty()));
+        let request = Request::list(kind, Some(namespace));
         let request = selector.iter().fold(request, |request, selector| request.param("labelSelector", selector));
         let outcome = match kind {
             Kind::POD => self.pods_where(&request, may_be_below).await,

@@ -52,6 +52,13 @@ fn it_is_ok_only_if_it_says_so() {
 }
 
 #[test]
+fn a_cluster_wide_one_is_not_ok_since_its_pods_are_not_followed() {
+    let mut owner = custom("example.com/v1", "Platform", saying("Ready", "True", ""));
+    owner["metadata"]["namespace"] = Value::Null;
+    named("platform/t", [&owner, &pod_of(&owner)]).exits(3).says("is cluster-wide");
+}
+
+#[test]
 fn its_success_makes_history_of_a_failed_pod_and_nothing_else_does() {
     for (condition, code) in [("Succeeded", 0), ("Running", 1), ("Ready", 1), ("Failed", 1)] {
         let owner = custom("example.com/v1", "Training", saying(condition, "True", ""));
