@@ -9,7 +9,8 @@ use super::session::Session;
 use crate::cluster::{ApiError, Cluster};
 use crate::k8s::{Manifest, Subject};
 use crate::recovery::Strategy;
-use crate::recovery::decision::{Action, RecoveryTarget, Stop, Vacancies};
+use crate::recovery::decision::{Action, RecoveryTarget, Vacancies};
+use crate::strategy::Refusal;
 
 pub struct Context<'a> {
     pub session: &'a Session<'a>,
@@ -75,13 +76,13 @@ impl<'a> Context<'a> {
     }
 
     /// Returns once it is on the disk.
-    pub fn set_pending(&mut self, pending: Option<Pending>) -> Result<(), Stop> {
-        let journal = self.journal.as_mut().ok_or_else(|| Stop::refused("nbv does not hold the journal"))?;
+    pub fn set_pending(&mut self, pending: Option<Pending>) -> Result<(), Refusal> {
+        let journal = self.journal.as_mut().ok_or_else(|| Refusal::new("nbv does not hold the journal"))?;
         (journal.record.target, journal.record.pending) = (self.target.clone(), pending);
         journal.save()
     }
 
-    pub fn set_delete_sent(&mut self, delete_sent: bool) -> Result<(), Stop> {
+    pub fn set_delete_sent(&mut self, delete_sent: bool) -> Result<(), Refusal> {
         match self.pending().filter(|pending| pending.delete_sent != delete_sent) {
             Some(pending) => self.set_pending(Some(Pending { delete_sent, ..pending.clone() })),
             None => Ok(()),

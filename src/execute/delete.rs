@@ -7,8 +7,9 @@ use super::error::StepError;
 use crate::cluster::{ApiError, Permission, Propagation, Request, WriteOutcome};
 use crate::k8s::{Kind, Manifest};
 use crate::recovery::claim::CLAIM;
-use crate::recovery::decision::{PodToDelete, Stop, dependents};
+use crate::recovery::decision::{PodToDelete, dependents};
 use crate::recovery::history::HISTORY;
+use crate::strategy::Refusal;
 
 pub fn permission(pod: &PodToDelete) -> Permission {
     match pod.running.is_empty() {
@@ -60,7 +61,7 @@ pub fn eviction_error(pod: &PodToDelete, error: ApiError) -> StepError {
     if !error.is_disruption_budget() {
         return error.into();
     }
-    Stop::refused(format!("evicting {} would violate its disruption budget", pod.subject.local()))
-        .advise("run this again once more of its peers are Ready, or relax the budget")
+    Refusal::new(format!("evicting {} would violate its disruption budget", pod.subject.local()))
+        .suggest("run this again once more of its peers are Ready, or relax the budget")
         .into()
 }

@@ -4,9 +4,10 @@ use super::error::StepError;
 use super::executor::{End, Executor};
 use crate::cluster::ApiError;
 use crate::k8s::Kind;
-use crate::recovery::decision::Stop;
 use crate::recovery::{Outcome, Recovery};
+use crate::rules::Suggestion;
 use crate::snapshot::Gap;
+use crate::strategy::Refusal;
 
 pub enum Ending {
     /// `gap` is set if the cluster could not be asked, and `is_transient` is that of the last failure.
@@ -29,51 +30,58 @@ impl Ending {
 impl Executor<'_> {
     pub(super) fn describe(&self, end: Result<End, StepError>) -> Ending {
         let (subject, mut plan, mut gap) = (self.cx.target.subject.clone(), Vec::new(), None);
+        let is_idle = self.attempts.is_empty() && (!self.consent.is_given() || !self.cx.may_have_deleted_pod());
         let mut cannot_check = |why: String, next_step: String| {
             gap = Some(Gap::new(format!("{subject}: {why}"), "whether it can be recovered").affects_verdict());
-            Stop::gave_up(why).advise(next_step)
+            (Outcome::GaveUp, why, vec![Suggestion::new(next_step)])
         };
-        let is_idle = self.attempts.is_empty() && (!self.consent.is_given() || !self.cx.may_have_deleted_pod());
-        let mut stop = match end {
+        let refused = |Refusal { why, suggestions }| match is_idle {
+            true => (Outcome::Refused, why, suggestions),
+            // The report's findings are from before, and do not advise on a failure that came later.
+            false => {
+                let for_failure = self.seen.failure.iter().flat_map(|failure| failure.actions.clone());
+                (Outcome::GaveUp, why, for_failure.chain(suggestions).collect())
+            }
+        };
+        let (outcome, why, actions) = match end {
             Ok(End::Done(why)) if !self.seen.is_engaged || self.cx.session.settings.dry_run => {
                 return Ending::Untouched(format!("{subject} needs no recovery: {why}"));
             }
-            Ok(End::Done(why)) => Stop { outcome: Outcome::Recovered, ..Stop::refused(why) },
+            Ok(End::Done(why)) => (Outcome::Recovered, why, Vec::new()),
             Ok(End::Planned { why, lines }) => {
                 plan = lines;
-                Stop { outcome: Outcome::Planned, ..Stop::refused(why) }
+                (Outcome::Planned, why, Vec::new())
             }
             Ok(End::Gone(_)) if is_idle && self.cx.target.is_from_journal && self.seen.observation.is_none() => {
                 return Ending::Vanished(format!("{subject}, which an earlier run was recovering, is gone"));
             }
-            Ok(End::Gone(why)) => Stop::refused(why),
-            Err(StepError::Stop(stop)) => stop,
-            Err(error @ StepError::Conflict) => Stop::refused(error.to_string()),
+            Ok(End::Gone(why)) => refused(Refusal::new(why)),
+            Ok(End::GaveUp(Refusal { why, suggestions })) => (Outcome::GaveUp, why, suggestions),
+            Ok(End::CutShort(why)) => {
+                (Outcome::TimedOut, why, vec![Suggestion::new("run the same command again to go on")])
+            }
+            Err(StepError::Refused(refusal)) => refused(refusal),
+            Err(error @ StepError::Conflict) => refused(Refusal::new(error.to_string())),
             Err(StepError::Api(ApiError::Refused { code: 400 | 403 | 404 | 409 | 422, message, .. })) => {
-                Stop::refused(format!("the server refused: {message}"))
+                refused(Refusal::new(format!("the server refused: {message}")))
             }
             Err(StepError::Api(error)) => {
                 cannot_check(error.to_string(), self.cx.cluster.cannot_read(&subject.to_string(), &error).next_step)
             }
             Err(StepError::Unreadable(failure)) => cannot_check(failure.message, failure.next_step),
         };
-        if !is_idle && stop.outcome == Outcome::Refused {
-            stop.outcome = Outcome::GaveUp;
-            // The report's findings are from before, and do not advise on a failure that came later.
-            stop.actions.splice(..0, self.seen.failure.iter().flat_map(|failure| failure.actions.clone()));
-        }
         let answered = self.history.attempts.last().map(|last| last.cause);
         let recovery = Recovery {
             subject,
             covers: Vec::new(),
-            outcome: stop.outcome,
-            why: stop.why,
+            outcome,
+            why,
             cause: self.seen.failure.as_ref().map(|failure| failure.cause).or(answered),
             attempts: self.attempts.clone(),
             retries_used: self.history.attempts.len(),
             plan,
-            warnings: self.warnings(stop.outcome),
-            actions: stop.actions,
+            warnings: self.warnings(outcome),
+            actions,
             journal: None,
         };
         Ending::Recovery {

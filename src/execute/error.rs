@@ -2,13 +2,13 @@
 
 use crate::cluster::ApiError;
 use crate::failure::Failure;
-use crate::recovery::decision::Stop;
+use crate::strategy::Refusal;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StepError {
     /// The recovery ends here.
     #[error("{}", .0.why)]
-    Stop(Stop),
+    Refused(Refusal),
     /// The workload changed first, so the step wrote nothing and must be decided again.
     #[error("it kept changing")]
     Conflict,
@@ -19,8 +19,8 @@ pub enum StepError {
     Unreadable(Failure),
 }
 
-impl From<Stop> for StepError {
-    fn from(stop: Stop) -> Self {
-        Self::Stop(stop)
+impl From<Refusal> for StepError {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
     }
 }

@@ -15,10 +15,11 @@ use super::session::Session;
 use crate::cluster::Changes;
 use crate::k8s::{Kind, Manifest};
 use crate::recovery::decision::fallback::BuildCapabilities;
-use crate::recovery::decision::{Consent, DecisionInput, Observation, Plan, RecoveryTarget, Step, Stop, decide, quota};
+use crate::recovery::decision::{Consent, DecisionInput, Observation, Plan, RecoveryTarget, Step, decide, quota};
 use crate::recovery::history::{HISTORY, History};
 use crate::recovery::{Attempt, PlanLine, Strategy};
 use crate::slots;
+use crate::strategy::Refusal;
 
 const SHORTEST_DELAY_AFTER_ERROR: Duration = Duration::from_millis(100);
 /// Some verdicts come with time alone, such as that a service has stayed Ready.
@@ -63,6 +64,10 @@ pub enum End {
     },
     /// The target is no longer there as it was, for this reason.
     Gone(String),
+    /// The budget is spent.
+    GaveUp(Refusal),
+    /// The deadline passed or a signal came, as this says.
+    CutShort(String),
 }
 
 pub struct Executor<'a> {
@@ -172,18 +177,19 @@ impl<'a> Executor<'a> {
                     (true, Some(backoff)) => State::Applying(Decided { observation, plan }, backoff),
                 }
             }
-            Step::Stop(stop) => return Err(stop.into()),
+            Step::Refuse(refusal) => return Err(refusal.into()),
+            Step::GiveUp(refusal) => State::Finished(End::GaveUp(refusal)),
         })
     }
 
     /// Takes in what the observation shows, and asks the decision.
-    fn decide(&mut self, observation: &Observation) -> Result<Step, Stop> {
+    fn decide(&mut self, observation: &Observation) -> Result<Step, Refusal> {
         let (settings, target) = (self.cx.session.settings, &self.cx.target);
         let stored = match observation.history() {
             stored if settings.reset && (settings.dry_run || stored.is_err()) => History::default(),
             stored => stored.map_err(|why| {
-                Stop::refused(format!("cannot read its {HISTORY} annotation: {why}"))
-                    .advise("upgrade nbv, or pass --reset to start a new count")
+                Refusal::new(format!("cannot read its {HISTORY} annotation: {why}"))
+                    .suggest("upgrade nbv, or pass --reset to start a new count")
             })?,
         };
         self.history = stored.longer(std::mem::take(&mut self.history));

@@ -5,13 +5,12 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::Ending;
-use super::error::StepError;
-use super::executor::Executor;
+use super::executor::{End, Executor};
 use super::operations::Settling;
 use crate::analysis::Health;
 use crate::cluster::ApiError;
+use crate::recovery::decision::Action;
 use crate::recovery::decision::successor::{SUPERSEDED_BY, SUPERSEDED_UID};
-use crate::recovery::decision::{Action, Stop};
 use crate::recovery::history::HISTORY;
 use crate::recovery::{Outcome, Recovery};
 
@@ -24,8 +23,8 @@ impl Executor<'_> {
         let session = self.cx.session;
         let end = tokio::select! {
             biased;
-            () = session.environment.stop.cancelled() => Err(self.cut_short("nbv was interrupted")),
-            () = tokio::time::sleep_until(session.deadline) => Err(self.cut_short("the deadline passed")),
+            () = session.environment.stop.cancelled() => Ok(self.cut_short("nbv was interrupted")),
+            () = tokio::time::sleep_until(session.deadline) => Ok(self.cut_short("the deadline passed")),
             end = self.drive() => end,
         };
         let may_write = !self.cx.session.settings.dry_run;
@@ -40,12 +39,11 @@ impl Executor<'_> {
         ending
     }
 
-    fn cut_short(&self, why: &str) -> StepError {
-        let why = match self.cx.status.borrow().as_str() {
+    fn cut_short(&self, why: &str) -> End {
+        End::CutShort(match self.cx.status.borrow().as_str() {
             "" => why.to_owned(),
             state => format!("{why} (last seen: {state})"),
-        };
-        Stop { outcome: Outcome::TimedOut, ..Stop::refused(why) }.advise("run the same command again to go on").into()
+        })
     }
 
     async fn settle_before_stopping(&mut self) {

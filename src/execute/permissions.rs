@@ -6,7 +6,7 @@ use futures::future::try_join_all;
 
 use super::error::StepError;
 use crate::cluster::{ApiError, Cluster, Permission};
-use crate::recovery::decision::Stop;
+use crate::strategy::Refusal;
 use crate::text::some_of;
 
 /// A permission, with the name of the object that it is needed on, or an empty one.
@@ -38,8 +38,8 @@ impl<'a> Permissions<'a> {
         if missing.is_empty() {
             return Ok(());
         }
-        Err(Stop::refused(format!("these credentials may not {}", some_of(missing, 8)))
-            .advise(format!("ask for the `edit` role in namespace {}", self.namespace))
+        Err(Refusal::new(format!("these credentials may not {}", some_of(missing, 8)))
+            .suggest(format!("ask for the `edit` role in namespace {}", self.namespace))
             .into())
     }
 

@@ -8,7 +8,8 @@ use crate::cluster::{ApiError, Cluster, Permission, Request};
 use crate::k8s::{Kind, Manifest, Node, Object, Pod};
 use crate::kubectl::Kubectl;
 use crate::recovery::PlanLine;
-use crate::recovery::decision::{Action, Observation, PodToDelete, Stop, owner, quota};
+use crate::recovery::decision::{Action, Observation, PodToDelete, owner, quota};
+use crate::strategy::Refusal;
 
 /// The permissions for the whole action, and the server's verdict on what it would write. Returns what the
 /// plan must add.
@@ -54,10 +55,10 @@ pub async fn dry_run_error_of(cluster: &Cluster, write: Request) -> Result<Optio
 }
 
 /// Turns the server's error to `what` into a refusal.
-pub fn refuse_on(dry_run_error: Option<String>, what: &str) -> Result<(), Stop> {
+pub fn refuse_on(dry_run_error: Option<String>, what: &str) -> Result<(), Refusal> {
     dry_run_error.map_or(Ok(()), |dry_run_error| {
-        Err(Stop::refused(format!("the server would reject {what}: {dry_run_error}"))
-            .advise("remove that obstacle, then run this again"))
+        Err(Refusal::new(format!("the server would reject {what}: {dry_run_error}"))
+            .suggest("remove that obstacle, then run this again"))
     })
 }
 

@@ -7,8 +7,9 @@ use super::error::StepError;
 use super::executor::{Decided, End, Executor, State, Waited};
 use super::preflight;
 use crate::recovery::PlanLine;
-use crate::recovery::decision::{Action, Observation, Plan, Stop, job_rerun};
+use crate::recovery::decision::{Action, Observation, Plan, job_rerun};
 use crate::slots;
+use crate::strategy::Refusal;
 use crate::text::span;
 
 /// What an attempt needs between its backoff and its last write.
@@ -65,7 +66,7 @@ impl Executor<'_> {
         Ok(State::Observing(Some(Waited { strategy: plan.strategy, delay })))
     }
 
-    pub(super) async fn ask(&self, lines: &[PlanLine]) -> Result<(), Stop> {
+    pub(super) async fn ask(&self, lines: &[PlanLine]) -> Result<(), Refusal> {
         let (session, subject) = (self.cx.session, &self.cx.target.subject);
         let left = session.deadline.saturating_duration_since(tokio::time::Instant::now());
         let context =
@@ -73,7 +74,7 @@ impl Executor<'_> {
         let heading = format!("Plan for {subject} ({context}deadline in {})", span(left.as_secs_f64().round() as i64));
         match session.environment.approver.approve(&heading, lines).await {
             true => Ok(()),
-            false => Err(Stop::refused("the plan was declined")),
+            false => Err(Refusal::new("the plan was declined")),
         }
     }
 

@@ -9,8 +9,8 @@ use crate::kubectl::Kubectl;
 use crate::rules::causes::git;
 use crate::rules::{Finding, Recommendation, Suggestion};
 use crate::snapshot::Snapshot;
-use crate::strategy::fallback::{FailedAttempt, FallbackContext, NoFallback};
-use crate::strategy::{BuildOptions, Strategy, Workload};
+use crate::strategy::fallback::{FailedAttempt, FallbackContext};
+use crate::strategy::{BuildOptions, Refusal, Strategy, Workload};
 
 /// A failing workload whose strategy can change.
 struct Candidate {
@@ -29,7 +29,7 @@ pub fn images_to_inspect(
 ) -> BTreeSet<(String, String)> {
     let images = findings.iter().filter_map(|finding| {
         let candidate = Candidate::of(snapshot, finding)?;
-        candidate.next(snapshot, finding, options).ok().filter(|choice| choice.strategy.builds())?;
+        candidate.next(snapshot, finding, options).ok()?.filter(|choice| choice.strategy.builds())?;
         Some((candidate.subject.namespace, candidate.workload.base_image(options).unwrap_or_default()))
     });
     images.collect()
@@ -37,7 +37,7 @@ pub fn images_to_inspect(
 
 pub(super) fn has_fallback(snapshot: &Snapshot, finding: &Finding, options: &RecoveryOptions) -> bool {
     let candidate = Candidate::of(snapshot, finding).filter(|_| options.may_fall_back);
-    candidate.is_some_and(|candidate| candidate.next(snapshot, finding, &options.build).is_ok())
+    candidate.is_some_and(|candidate| candidate.next(snapshot, finding, &options.build).is_ok_and(|it| it.is_some()))
 }
 
 pub fn recommend(snapshot: &Snapshot, finding: &mut Finding, options: &BuildOptions) {
@@ -47,15 +47,13 @@ pub fn recommend(snapshot: &Snapshot, finding: &mut Finding, options: &BuildOpti
         failed_build.map(|failed| format!("nbv's last build failed with {}: {}", failed.cause, failed.summary)),
     );
     match candidate.next(snapshot, finding, options) {
-        Ok(choice) if finding.should_retry => {
-            finding.actions.push(candidate.advice(snapshot, finding, &choice, options));
+        Ok(Some(choice)) if finding.should_retry => {
+            finding.actions.push(candidate.suggestion(snapshot, finding, &choice, options));
             finding.recommendation = Some(choice);
         }
         // That there is no way round a wrong ref or password goes without saying.
-        Err(NoFallback { reasons, .. })
-            if !reasons.is_empty() && (finding.is_transient() || finding.cause.family() != git::AUTH.family()) =>
-        {
-            finding.notes.push(format!("no other strategy can take over: {}", reasons.join("; ")));
+        Err(refusal) if finding.is_transient() || finding.cause.family() != git::AUTH.family() => {
+            finding.notes.push(format!("no other strategy can take over: {}", refusal.why));
         }
         _ => {}
     }
@@ -88,7 +86,7 @@ impl Candidate {
         snapshot: &Snapshot,
         finding: &Finding,
         options: &BuildOptions,
-    ) -> Result<Recommendation, NoFallback> {
+    ) -> Result<Option<Recommendation>, Refusal> {
         let own_build = self.history.failed_build();
         let fallback_context = FallbackContext {
             workload: &self.workload,
@@ -103,7 +101,7 @@ impl Candidate {
         fallback_context.first_choice()
     }
 
-    fn advice(
+    fn suggestion(
         &self,
         snapshot: &Snapshot,
         finding: &Finding,

@@ -1,6 +1,6 @@
 //! Which kind of build suits a workload, and which rule says so.
 
-use super::{Strategy, Unsuitable, Workload, notebook_job};
+use super::{Refusal, Strategy, Workload, notebook_job};
 use crate::rules::{Recommendation, RecommendationRule};
 use crate::snapshot::{BaseImage, Builders};
 use crate::text::some_of;
@@ -49,20 +49,20 @@ pub fn require_installed(
     strategy: Strategy,
     workload: Option<&Workload>,
     builders: Option<&Builders>,
-) -> Result<(), Unsuitable> {
+) -> Result<(), Refusal> {
     let Some(builders) = builders else { return Ok(()) };
     let api = match strategy {
         Strategy::S2i if !builders.s2i => "build.openshift.io/v1",
         Strategy::Tekton if !builders.tekton => "tekton.dev/v1",
         Strategy::Tekton if !builders.s2i && matches!(workload, Some(Workload::NotebookJob(_))) => {
-            return Err(Unsuitable::new(
+            return Err(Refusal::new(
                 "the operator's Tekton build needs OpenShift's tasks and registry, and the cluster does not serve \
                  build.openshift.io/v1",
             ));
         }
         _ => return Ok(()),
     };
-    Err(Unsuitable::new(format!("it is not installed: the cluster does not serve {api}")))
+    Err(Refusal::new(format!("it is not installed: the cluster does not serve {api}")))
 }
 
 /// The same for a strategy that the user named, with those to name instead.
@@ -70,10 +70,10 @@ pub fn require_asked(
     strategy: Strategy,
     workload: Option<&Workload>,
     builders: Option<&Builders>,
-) -> Result<(), Unsuitable> {
-    require_installed(strategy, workload, builders).map_err(|unsuitable| {
+) -> Result<(), Refusal> {
+    require_installed(strategy, workload, builders).map_err(|refusal| {
         let all = [Strategy::Same, Strategy::S2i, Strategy::Tekton, Strategy::Prebuilt];
         let installed = all.into_iter().filter(|&other| require_installed(other, workload, builders).is_ok());
-        unsuitable.advise(format!("choose a strategy that this cluster has: {}", some_of(installed, all.len())))
+        refusal.suggest(format!("choose a strategy that this cluster has: {}", some_of(installed, all.len())))
     })
 }

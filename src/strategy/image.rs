@@ -2,7 +2,7 @@
 
 use oci_client::Reference;
 
-use super::Unsuitable;
+use super::Refusal;
 use crate::snapshot::Builders;
 
 /// The registry of an OpenShift cluster, as its pods reach it.
@@ -40,9 +40,9 @@ pub fn in_registry_of(image: &str, pulled: &str) -> Option<String> {
 }
 
 /// With Docker Hub spelt out for a short name, as containerd and Docker read it. buildah does not assume that.
-pub fn qualified(image: &str) -> Result<String, Unsuitable> {
+pub fn qualified(image: &str) -> Result<String, Refusal> {
     let reference: Reference =
-        image.parse().map_err(|_| Unsuitable::new(format!("{image} is not a valid image reference")))?;
+        image.parse().map_err(|_| Refusal::new(format!("{image} is not a valid image reference")))?;
     Ok(reference.whole())
 }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::manifest::{field, set, text};
 use super::source::{GitSource, split_userinfo};
-use super::{BuildOptions, Strategy, Unsuitable};
+use super::{BuildOptions, Refusal, Strategy};
 use crate::k8s::{Kind, Object};
 use crate::rules::Cause;
 use crate::rules::causes::git;
@@ -68,44 +68,51 @@ pub fn git_secret(spec: &Value) -> Option<&str> {
 }
 
 /// Why the operator is not expected to do what `spec` asks under its strategy. The user may know better.
-pub fn limit(spec: &Value) -> Option<Unsuitable> {
+pub fn limit(spec: &Value) -> Option<Refusal> {
     match strategy(spec) {
         Strategy::Tekton => credentials_limit(spec).or_else(|| short_commit_limit(spec)),
         Strategy::S2i => dockerfile(spec).map(|path| {
-            Unsuitable::new(format!("the operator's S2I build would ignore the Dockerfile {path}"))
-                .advise("to build without that Dockerfile, pass --strategy s2i and no --dockerfile")
+            Refusal::new(format!("the operator's S2I build would ignore the Dockerfile {path}"))
+                .suggest("to build without that Dockerfile, pass --strategy s2i and no --dockerfile")
         }),
         Strategy::Same | Strategy::Prebuilt => git::is_commit(git_ref(spec)).then(|| {
-            Unsuitable::new("the operator's own clone takes a branch or a tag, and the job names a commit")
-                .advise("pass a branch or a tag as --git-ref")
+            Refusal::new("the operator's own clone takes a branch or a tag, and the job names a commit")
+                .suggest("pass a branch or a tag as --git-ref")
         }),
     }
 }
 
+/// A refusal as `analysis` reads it.
+pub struct OperatorLimit {
+    pub why: String,
+    pub advice: Option<String>,
+}
+
 /// The limit of the operator's Tekton build that would explain its failure with `cause`, whatever git's words blame.
-pub fn tekton_limit_behind(spec: &Value, cause: Cause) -> Option<Unsuitable> {
-    match cause {
+pub fn tekton_limit_behind(spec: &Value, cause: Cause) -> Option<OperatorLimit> {
+    let Refusal { why, mut suggestions } = match cause {
         _ if strategy(spec) != Strategy::Tekton => None,
         _ if cause == git::AUTH || cause == git::REPO_NOT_FOUND => credentials_limit(spec),
         _ if cause == git::REF_NOT_FOUND => short_commit_limit(spec),
         _ => None,
-    }
+    }?;
+    Some(OperatorLimit { why, advice: suggestions.pop().map(|suggestion| suggestion.summary) })
 }
 
 /// The operator derives a second Secret from the job's, unless one of that name is there already.
-fn credentials_limit(spec: &Value) -> Option<Unsuitable> {
+fn credentials_limit(spec: &Value) -> Option<Refusal> {
     let secret =
         git_secret(spec).filter(|_| !source(spec).url.to_ascii_lowercase().starts_with("https://github.com/"))?;
     let why = format!("the operator's Tekton build uses Secret {secret} only for a password to https://github.com");
-    Some(Unsuitable::new(why).advise(format!(
+    Some(Refusal::new(why).suggest(format!(
         "build with S2I; or for HTTPS, put .gitconfig and .git-credentials in a Secret {secret}-tekton, and pass --strategy tekton"
     )))
 }
 
-fn short_commit_limit(spec: &Value) -> Option<Unsuitable> {
+fn short_commit_limit(spec: &Value) -> Option<Refusal> {
     (git::is_commit(git_ref(spec)) && !git::is_whole_commit(git_ref(spec))).then(|| {
-        Unsuitable::new("the operator's Tekton build cannot fetch a commit by a shortened id")
-            .advise("pass the whole id as --git-ref")
+        Refusal::new("the operator's Tekton build cannot fetch a commit by a shortened id")
+            .suggest("pass the whole id as --git-ref")
     })
 }
 
@@ -153,15 +160,15 @@ pub fn source(spec: &Value) -> GitSource {
     }
 }
 
-pub fn successor_spec(spec: &Value, strategy: Strategy, options: &BuildOptions) -> Result<Value, Unsuitable> {
+pub fn successor_spec(spec: &Value, strategy: Strategy, options: &BuildOptions) -> Result<Value, Refusal> {
     if strategy == Strategy::S2i && options.dockerfile.is_some() {
-        return Err(Unsuitable::new("the operator's S2I build reads no Dockerfile of the repository")
-            .advise("leave --dockerfile out, or build with Tekton"));
+        return Err(Refusal::new("the operator's S2I build reads no Dockerfile of the repository")
+            .suggest("leave --dockerfile out, or build with Tekton"));
     }
     let successor = edited_spec(spec, strategy, options);
     let (credentials, _) = split_userinfo(text(&spec["notebook"]["git"]["url"]));
     if credentials.is_some() && options.git_url.is_none() && git_secret(&successor).is_none() {
-        return Err(Unsuitable::inline_credentials("the job's git URL"));
+        return Err(Refusal::inline_credentials("the job's git URL"));
     }
     Ok(successor)
 }

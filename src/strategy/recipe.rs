@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::source::GitSource;
-use super::{BuildOptions, Strategy, Unsuitable, image, s2i, tekton};
+use super::{BuildOptions, Refusal, Strategy, image, s2i, tekton};
 use crate::k8s::Manifest;
 
 #[derive(Clone, Debug, Default)]
@@ -90,7 +90,7 @@ impl Recipe {
         }
     }
 
-    pub fn manifest(&self, strategy: Strategy, run: Run) -> Result<Manifest, Unsuitable> {
+    pub fn manifest(&self, strategy: Strategy, run: Run) -> Result<Manifest, Refusal> {
         if strategy == Strategy::S2i { s2i::build(self, run) } else { Ok(tekton::pipeline_run(self, run)) }
     }
 

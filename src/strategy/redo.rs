@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::manifest::{items, text};
 use super::recipe::{Destination, Dockerfile, Pair, Recipe};
 use super::source::{GitSecret, GitSource, split_userinfo};
-use super::{BuildOptions, Unsuitable, image, rerun};
+use super::{BuildOptions, Refusal, image, rerun};
 use crate::k8s::Object;
 use crate::redact;
 use crate::snapshot::Builders;
@@ -16,21 +16,20 @@ pub fn base_image(build: &Object) -> Option<String> {
 }
 
 /// A recipe with the Build's own source and output.
-pub fn recipe(build: &Object, builders: &Builders, options: &BuildOptions) -> Result<Recipe, Unsuitable> {
+pub fn recipe(build: &Object, builders: &Builders, options: &BuildOptions) -> Result<Recipe, Refusal> {
     let (spec, strategy) = (&build.spec, strategy_of(build));
     refuse_extras(build)?;
     let resolve = |object: &Value| reference(object, &build.metadata.namespace, builders.registry_host.as_deref());
     let own_output = || owned(&build.status["outputDockerImageReference"]).or_else(|| resolve(&spec["output"]["to"]));
     let output = options.output_image.clone().or_else(own_output);
-    let output =
-        output.ok_or_else(|| Unsuitable::missing("the build names no registry to push to", "--output-image"))?;
+    let output = output.ok_or_else(|| Refusal::missing("the build names no registry to push to", "--output-image"))?;
     let given = Recipe::new(source(spec, options)?, output, options);
     let dockerfile = given.dockerfile.clone().or_else(|| own_dockerfile(spec));
     let own_base = base_image(build).filter(|_| options.dockerfile.is_none());
     let base_image = options.base_image.clone().or(own_base);
     base_image.as_deref().map(image::qualified).transpose()?;
     if base_image.is_none() && dockerfile.is_none() {
-        return Err(Unsuitable::missing("the build names no base image", "--base-image"));
+        return Err(Refusal::missing("the build names no base image", "--base-image"));
     }
     Ok(Recipe {
         context_dir: owned(&spec["source"]["contextDir"]),
@@ -79,9 +78,9 @@ fn own_dockerfile(spec: &Value) -> Option<Dockerfile> {
     Some(inline.map_or(Dockerfile::Path(path), Dockerfile::Text))
 }
 
-fn source(spec: &Value, options: &BuildOptions) -> Result<GitSource, Unsuitable> {
+fn source(spec: &Value, options: &BuildOptions) -> Result<GitSource, Refusal> {
     if rerun::is_binary(spec) && options.git_url.is_none() {
-        return Err(Unsuitable::missing("it is a binary build, whose uploaded files are not kept", "--git-url"));
+        return Err(Refusal::missing("it is a binary build, whose uploaded files are not kept", "--git-url"));
     }
     let git = &spec["source"]["git"];
     let (credentials, url) = split_userinfo(text(&git["uri"]));
@@ -95,10 +94,10 @@ fn source(spec: &Value, options: &BuildOptions) -> Result<GitSource, Unsuitable>
         secret: spec["source"]["sourceSecret"]["name"].as_str().map(secret),
     });
     if source.url.is_empty() {
-        return Err(Unsuitable::missing("the build's source is not a git repository", "--git-url"));
+        return Err(Refusal::missing("the build's source is not a git repository", "--git-url"));
     }
     if credentials.is_some() && source.secret.is_none() && options.git_url.is_none() {
-        return Err(Unsuitable::inline_credentials("the build's git URL"));
+        return Err(Refusal::inline_credentials("the build's git URL"));
     }
     Ok(source)
 }
@@ -109,17 +108,17 @@ fn percent_decoded(text: &str) -> String {
 }
 
 /// The builder makes `httpProxy` git's `http.proxy`, which also serves HTTPS.
-fn proxy_env(git: &Value) -> Result<Vec<Pair>, Unsuitable> {
+fn proxy_env(git: &Value) -> Result<Vec<Pair>, Refusal> {
     let (http, https) = (owned(&git["httpProxy"]), owned(&git["httpsProxy"]));
     if http.iter().chain(&https).any(|proxy| proxy.contains('@')) {
-        return Err(Unsuitable::new("the build's git proxy has credentials in clear text, and nbv copies none"));
+        return Err(Refusal::new("the build's git proxy has credentials in clear text, and nbv copies none"));
     }
     let env = [("https_proxy", https.or(http.clone())), ("http_proxy", http), ("no_proxy", owned(&git["noProxy"]))];
     Ok(env.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect())
 }
 
 /// Leaving any of these out would give another image under the same name, or skip a test.
-fn refuse_extras(build: &Object) -> Result<(), Unsuitable> {
+fn refuse_extras(build: &Object) -> Result<(), Refusal> {
     let (spec, strategy) = (&build.spec, strategy_of(build));
     let has_entries = |list: &Value| items(list).next().is_some();
     let is_secret = |entry: &Value| entry.get("valueFrom").is_some() || super::checkout::holds_a_credential(entry);
@@ -133,9 +132,7 @@ fn refuse_extras(build: &Object) -> Result<(), Unsuitable> {
         (spec["postCommit"].as_object().is_some_and(|hook| !hook.is_empty()), "a post-commit hook"),
     ];
     match extras.into_iter().find(|&(is_used, _)| is_used) {
-        Some((_, extra)) => {
-            Err(Unsuitable::new(format!("the build uses {extra}, which nbv's pipeline cannot reproduce")))
-        }
+        Some((_, extra)) => Err(Refusal::new(format!("the build uses {extra}, which nbv's pipeline cannot reproduce"))),
         None => Ok(()),
     }
 }
@@ -154,7 +151,7 @@ mod tests {
     use super::*;
 
     /// The recipe of a Docker build, after an edit of its spec.
-    fn redo(edit: impl FnOnce(&mut Value)) -> Result<Recipe, Unsuitable> {
+    fn redo(edit: impl FnOnce(&mut Value)) -> Result<Recipe, Refusal> {
         let mut spec = json!({
             "source": {"git": {"uri": "https://h/r", "ref": "main"}, "contextDir": "app", "dockerfile": "FROM x"},
             "revision": {"git": {"commit": "4f2c9e1"}},

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Unsuitable;
+use super::Refusal;
 use super::manifest::remove;
 
 /// The spec without what only concerned the earlier run: its cancellation, and what triggered it.
@@ -25,14 +25,14 @@ pub fn belongs_to_one_run(key: &str) -> bool {
 }
 
 /// Passes unless a new Build with this spec would wait for something that never comes.
-pub fn require_repeatable(spec: &Value) -> Result<(), Unsuitable> {
+pub fn require_repeatable(spec: &Value) -> Result<(), Refusal> {
     if is_binary(spec) {
-        return Err(Unsuitable::new("it is a binary build, and the cluster has not kept the files that were uploaded")
-            .advise("upload them again with `oc start-build --from-dir`, or the flag that you used"));
+        return Err(Refusal::new("it is a binary build, and the cluster has not kept the files that were uploaded")
+            .suggest("upload them again with `oc start-build --from-dir`, or the flag that you used"));
     }
     if !spec["strategy"]["jenkinsPipelineStrategy"].is_null() {
-        return Err(Unsuitable::new("Jenkins runs this build, and OpenShift's controller would never start a copy")
-            .advise("start it again with `oc start-build`"));
+        return Err(Refusal::new("Jenkins runs this build, and OpenShift's controller would never start a copy")
+            .suggest("start it again with `oc start-build`"));
     }
     Ok(())
 }

@@ -2,18 +2,18 @@
 
 use serde_json::json;
 
-use super::Unsuitable;
+use super::Refusal;
 use super::manifest::without_nulls;
 use super::recipe::{Recipe, Run};
 use crate::k8s::{Kind, Manifest};
 use crate::text::some_of;
 
-pub fn build(recipe: &Recipe, run: Run) -> Result<Manifest, Unsuitable> {
+pub fn build(recipe: &Recipe, run: Run) -> Result<Manifest, Refusal> {
     if recipe.dockerfile.is_some() {
-        return Err(Unsuitable::new("it builds with the base image's scripts, not with a Dockerfile"));
+        return Err(Refusal::new("it builds with the base image's scripts, not with a Dockerfile"));
     }
     if let Some(secret) = recipe.source.secret.as_ref().filter(|secret| !secret.has_usual_keys()) {
-        return Err(Unsuitable::new(format!(
+        return Err(Refusal::new(format!(
             "it would not find the credentials under the keys of Secret {}",
             secret.name
         )));
@@ -21,7 +21,7 @@ pub fn build(recipe: &Recipe, run: Run) -> Result<Manifest, Unsuitable> {
     if recipe.pull_secrets.len() > 1 {
         let names = some_of(&recipe.pull_secrets, 3);
         let why = format!("it takes one pull secret, and nbv cannot tell which of {names} is for the base image");
-        return Err(Unsuitable::missing(why, "--pull-secret"));
+        return Err(Refusal::missing(why, "--pull-secret"));
     }
     let secret = |name: Option<&String>| name.map(|name| json!({"name": name}));
     let source = &recipe.source;

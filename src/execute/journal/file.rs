@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 use super::identity::NamespaceIdentity;
 use super::record::{Record, VERSION};
 use crate::cluster::{ApiError, Cluster};
-use crate::recovery::decision::Stop;
 use crate::recovery::history::read_versioned;
+use crate::strategy::Refusal;
 
 pub struct Journal {
     pub record: Record,
@@ -21,7 +21,7 @@ pub struct Journal {
 
 impl Journal {
     /// Locks the journal at `path`, and gives `record` whatever it holds. `None` while a live run has the lock.
-    pub fn lock(path: PathBuf, mut record: Record) -> Result<Option<Self>, Stop> {
+    pub fn lock(path: PathBuf, mut record: Record) -> Result<Option<Self>, Refusal> {
         let Some(lock) = try_lock(&path.with_extension("lock")).map_err(|error| unwritable(&path, &error))? else {
             return Ok(None);
         };
@@ -41,7 +41,7 @@ impl Journal {
     }
 
     /// Once this returns, the record survives a power cut. Until then, the earlier one does.
-    pub fn save(&self) -> Result<(), Stop> {
+    pub fn save(&self) -> Result<(), Refusal> {
         let write = || {
             // Only the lock's holder writes a draft, so one that is there is a killed run's copy of the same pods.
             let name = self.path.with_extension("draft");
@@ -69,21 +69,21 @@ impl Journal {
     }
 }
 
-pub fn read(path: &Path) -> Result<Option<Record>, Stop> {
+pub fn read(path: &Path) -> Result<Option<Record>, Refusal> {
     let record = match fs::read(path) {
         Ok(bytes) => read_versioned(&bytes, VERSION).map(Some),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error.to_string()),
     };
     record.map_err(|why| {
-        Stop::refused(format!("cannot read the journal {}: {why}", path.display()))
-            .advise("it may hold the only copy of a pod; use the nbv that wrote it, or move it elsewhere")
+        Refusal::new(format!("cannot read the journal {}: {why}", path.display()))
+            .suggest("it may hold the only copy of a pod; use the nbv that wrote it, or move it elsewhere")
     })
 }
 
-fn unwritable(path: &Path, error: &io::Error) -> Stop {
-    Stop::refused(format!("cannot write the journal {}: {error}", path.display()))
-        .advise("set XDG_STATE_HOME to a folder that can be written, and that outlives this run")
+fn unwritable(path: &Path, error: &io::Error) -> Refusal {
+    Refusal::new(format!("cannot write the journal {}: {error}", path.display()))
+        .suggest("set XDG_STATE_HOME to a folder that can be written, and that outlives this run")
 }
 
 fn try_lock(path: &Path) -> io::Result<Option<File>> {

@@ -23,8 +23,9 @@ use super::error::StepError;
 use crate::cluster::{ApiError, Cluster};
 use crate::failure::Failure;
 use crate::k8s::{Kind, Object};
-use crate::recovery::decision::{RecoveryTarget, Stop};
+use crate::recovery::decision::RecoveryTarget;
 use crate::snapshot::{Gap, Selection};
+use crate::strategy::Refusal;
 
 /// Creation times have whole seconds, and so does the server's clock as nbv knows it.
 const CLOCK_NOISE: SignedDuration = SignedDuration::from_secs(3);
@@ -49,7 +50,7 @@ pub struct JournalStore<'a> {
     /// Where the scan found journals that can be resumed. Other credentials may have named them differently.
     resumable: Vec<(RecoveryTarget, PathBuf)>,
     /// The journals that must be neither resumed nor overwritten, each with the reason.
-    kept: HashMap<PathBuf, Stop>,
+    kept: HashMap<PathBuf, Refusal>,
     /// The journals that cannot be read.
     unreadable: Vec<PathBuf>,
 }
@@ -77,8 +78,8 @@ impl<'a> JournalStore<'a> {
             let record = match file::read(&path) {
                 Ok(Some(record)) if self.selection.covers_namespace(&record.target.workload.namespace) => record,
                 Ok(_) => continue,
-                Err(stop) => {
-                    warnings.push(stop.why);
+                Err(refusal) => {
+                    warnings.push(refusal.why);
                     self.unreadable.push(path);
                     continue;
                 }
@@ -103,7 +104,7 @@ impl<'a> JournalStore<'a> {
                             false => warnings.push(why.clone()),
                         }
                     }
-                    self.kept.insert(path, Stop::refused(why).advise("to abandon that recovery, delete the journal"));
+                    self.kept.insert(path, Refusal::new(why).suggest("to abandon that recovery, delete the journal"));
                 }
             }
         }
@@ -121,10 +122,10 @@ impl<'a> JournalStore<'a> {
     /// Locks the target's journal, or a new one that is not yet saved. `None` while a live run holds it.
     pub(super) async fn lock(&self, target: &RecoveryTarget) -> Result<Option<Journal>, StepError> {
         let namespace = self.namespace(&target.workload.namespace).await?;
-        let no_folder = || Stop::refused("there is no folder for the journal").advise("set XDG_STATE_HOME");
+        let no_folder = || Refusal::new("there is no folder for the journal").suggest("set XDG_STATE_HOME");
         let path = self.path(target, &namespace).ok_or_else(no_folder)?;
-        if let Some(stop) = self.kept.get(&path) {
-            return Err(stop.clone().into());
+        if let Some(refusal) = self.kept.get(&path) {
+            return Err(refusal.clone().into());
         }
         let record = Record {
             version: record::VERSION,

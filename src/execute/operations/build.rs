@@ -18,13 +18,13 @@ use crate::k8s::{Kind, Manifest, Object};
 use crate::recovery::PlanLine;
 use crate::recovery::decision::fallback::BuildCapabilities;
 use crate::recovery::decision::switching::{BUILD_ACCOUNTS, BUILD_FOR};
-use crate::recovery::decision::{Action, Build, Observation, Stop, as_submitted};
+use crate::recovery::decision::{Action, Build, Observation, as_submitted};
 use crate::recovery::history::{HISTORY, History};
 use crate::recovery::switch::BuildFailure;
 use crate::rules::Finding;
 use crate::rules::causes::build;
 use crate::source::gather;
-use crate::strategy::{pod, run};
+use crate::strategy::{Refusal, pod, run};
 
 /// The build's deadline comes with time alone.
 const LONGEST_WAIT: Duration = Duration::from_secs(3);
@@ -110,7 +110,7 @@ impl BuildImage<'_> {
         match cx.cluster.create(&plan.build).await? {
             WriteOutcome::Sent { .. } => cx.say(&format!("started {name}")),
             WriteOutcome::Skipped { found: Some(other), .. } if !self.is_ours(&other) => {
-                return Err(Stop::refused(format!("{name} exists, and nbv did not make it for this pod")).into());
+                return Err(Refusal::new(format!("{name} exists, and nbv did not make it for this pod")).into());
             }
             WriteOutcome::Skipped { .. } => cx.say(&format!("following {name}, which has already started")),
         }

@@ -13,8 +13,9 @@ use crate::execute::{delete, dependents, preflight};
 use crate::k8s::{Kind, Manifest};
 use crate::recovery::PlanLine;
 use crate::recovery::decision::dependents::generated_for;
-use crate::recovery::decision::{Observation, PodToDelete, Stop, as_submitted};
+use crate::recovery::decision::{Observation, PodToDelete, as_submitted};
 use crate::recovery::history::History;
+use crate::strategy::Refusal;
 
 const FIRST_POLL: Duration = Duration::from_millis(50);
 const SLOWEST_POLL: Duration = Duration::from_secs(1);
@@ -109,7 +110,7 @@ impl ReplacePod<'_> {
 async fn require_same_namespace(cx: &Context<'_>) -> Result<(), StepError> {
     match &cx.journal {
         Some(journal) if journal.is_of_another_namespace(cx.cluster).await? => {
-            Err(Stop::refused("its namespace has been deleted since the recovery began").into())
+            Err(Refusal::new("its namespace has been deleted since the recovery began").into())
         }
         _ => Ok(()),
     }

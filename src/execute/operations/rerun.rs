@@ -14,8 +14,10 @@ use crate::k8s::{Kind, Manifest};
 use crate::kubectl::Kubectl;
 use crate::recovery::PlanLine;
 use crate::recovery::decision::successor::ORIGIN_UID;
-use crate::recovery::decision::{Observation, Stop, job_rerun};
+use crate::recovery::decision::{Observation, job_rerun};
 use crate::recovery::history::{HISTORY, History};
+use crate::rules::Suggestion;
+use crate::strategy::Refusal;
 use crate::workloads;
 
 /// A CronJob applies its concurrency policy only to the Jobs in its `status.active`.
@@ -38,7 +40,7 @@ impl Operation for Rerun<'_> {
         let name = self.manifest.subject().local();
         match cx.read(&self.manifest.subject()).await? {
             Some(other) if other.meta.label(ORIGIN_UID) == Some(cx.target.origin_uid()) => Err(StepError::Conflict),
-            Some(_) => Err(Stop::refused(format!("{name} exists, and is not a rerun of this one")).into()),
+            Some(_) => Err(Refusal::new(format!("{name} exists, and is not a rerun of this one")).into()),
             None => Ok(preflight::refuse_on(preflight::dry_run_error(cx.cluster, self.manifest, None).await?, &name)?),
         }?;
         let Some(schedule) = self.exclusive_cron_job(cx).await? else { return Ok(Vec::new()) };
@@ -51,13 +53,15 @@ impl Operation for Rerun<'_> {
             return Ok(vec![PlanLine::new("warning", format!("keep cronjob {name} suspended until the new job ends"))]);
         }
         let kubectl = Kubectl::new(&observation.snapshot, &schedule.meta.namespace);
-        Err(Stop::refused(format!(
+        Err(Refusal::new(format!(
             "cronjob {name} has concurrencyPolicy: {policy}, and its next run could overlap a rerun, since these \
              credentials may not {LIST_AS_ACTIVE}"
         ))
         .suggest(
-            "ask for that permission, or suspend the CronJob, name the job, and resume the CronJob afterwards",
-            kubectl.command("patch cronjob", &[name, "-p", r#"{"spec":{"suspend":true}}"#]),
+            Suggestion::new(
+                "ask for that permission, or suspend the CronJob, name the job, and resume the CronJob afterwards",
+            )
+            .by(kubectl.command("patch cronjob", &[name, "-p", r#"{"spec":{"suspend":true}}"#])),
         )
         .into())
     }

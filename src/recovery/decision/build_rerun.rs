@@ -2,25 +2,23 @@
 
 use serde_json::Value;
 
-use super::{Action, DecisionInput, Stop, successor};
+use super::{Action, DecisionInput, successor};
 use crate::k8s::{Kind, Manifest, Meta, Object, set_at};
 use crate::recovery::history::History;
 use crate::snapshot::Snapshot;
 use crate::strategy::siblings::{self, CONFIG, CONFIG_OF_ORIGIN, CONFIG_SHORT, NUMBER, RUN_POLICY};
-use crate::strategy::{Strategy, Unsuitable, rerun};
+use crate::strategy::{Refusal, Strategy, rerun};
 use crate::workloads::{self, Phase};
 
 /// Runs the Build, or the PipelineRun that redid it, with the same spec.
-pub fn action(input: &DecisionInput) -> Result<Action, Stop> {
+pub fn action(input: &DecisionInput) -> Result<Action, Refusal> {
     let current = &input.observation.current;
-    if let Err(Unsuitable { why, advice }) = rerun::require_repeatable(&current.json["spec"]) {
-        return Err(advice.into_iter().fold(Stop::refused(why), Stop::advise));
-    }
+    rerun::require_repeatable(&current.json["spec"])?;
     with_spec(input, current.kind, successor::unchanged_spec(current))
 }
 
 /// Runs a Build or a PipelineRun in the failed Build's place.
-pub fn with_spec(input: &DecisionInput, kind: Kind, spec: Value) -> Result<Action, Stop> {
+pub fn with_spec(input: &DecisionInput, kind: Kind, spec: Value) -> Result<Action, Refusal> {
     let observation = input.observation;
     let (snapshot, origin) = (&observation.snapshot, &observation.anchor.meta);
     let mut manifest = successor::manifest(&observation.current, kind, spec);
@@ -31,12 +29,12 @@ pub fn with_spec(input: &DecisionInput, kind: Kind, spec: Value) -> Result<Actio
     Ok(Action::Rerun { manifest })
 }
 
-fn refuse_if_outdated(snapshot: &Snapshot, build: &Meta, origin_uid: &str, config: &str) -> Result<(), Stop> {
+fn refuse_if_outdated(snapshot: &Snapshot, build: &Meta, origin_uid: &str, config: &str) -> Result<(), Refusal> {
     if !snapshot.coverage.complete.contains(&Kind::BUILD) {
-        return Err(Stop::refused(format!(
+        return Err(Refusal::new(format!(
             "nbv could not read the other builds of buildconfig {config}, and a later one may have pushed its image"
         ))
-        .advise(format!("check that you may list {} in this namespace", Kind::BUILD.resource())));
+        .suggest(format!("check that you may list {} in this namespace", Kind::BUILD.resource())));
     }
     let is_later = |other: &&Object| {
         siblings::are_siblings(build, &other.metadata)
@@ -51,8 +49,8 @@ fn refuse_if_outdated(snapshot: &Snapshot, build: &Meta, origin_uid: &str, confi
         Some(format!("the later build number {number} is gone, and may have completed"))
     };
     match present.or_else(gone) {
-        Some(why) => Err(Stop::refused(format!("{why}, so this one could push an older commit over its image"))
-            .advise(format!("to build what buildconfig {config} names now, use `oc start-build`"))),
+        Some(why) => Err(Refusal::new(format!("{why}, so this one could push an older commit over its image"))
+            .suggest(format!("to build what buildconfig {config} names now, use `oc start-build`"))),
         None => Ok(()),
     }
 }

@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use super::fallback::{self, BuildCapabilities};
 use super::memory::Raise;
-use super::{Class, Observation, Plan, RecoveryTarget, Stop, as_submitted, job_rerun, owner, successor};
+use super::{Class, Observation, Plan, RecoveryTarget, as_submitted, job_rerun, owner, successor};
 use crate::analysis::{Health, has_exiting_build};
 use crate::backoff::Backoff;
 use crate::k8s::{Kind, Object, Quantity};
 use crate::kubectl::Kubectl;
 use crate::recovery::history::History;
 use crate::recovery::{PlanLine, Strategy};
-use crate::rules::Finding;
 use crate::rules::Retry;
-use crate::strategy::BuildOptions;
+use crate::rules::{Finding, Suggestion};
+use crate::strategy::{BuildOptions, Refusal};
 use crate::text::count;
 
 /// How long a service must stay Ready, without a restart, to count as recovered.
@@ -62,7 +62,9 @@ pub enum Step {
         base_image: Option<String>,
     },
     Act(Box<Plan>),
-    Stop(Stop),
+    Refuse(Refusal),
+    /// The budget is spent.
+    GiveUp(Refusal),
 }
 
 pub fn decide(input: &DecisionInput) -> Step {
@@ -75,7 +77,7 @@ pub fn decide(input: &DecisionInput) -> Step {
         (Some(finding), _) => respond(input, finding),
         (None, Health::Succeeded) => Step::Done(format!("{name} succeeded")),
         (None, Health::Ready) if is_engaged && observation.current.json["spec"]["replicas"] == 0 => {
-            Step::Stop(Stop::refused(format!("{name} was scaled to zero, so nothing shows that it works")))
+            Step::Refuse(Refusal::new(format!("{name} was scaled to zero, so nothing shows that it works")))
         }
         (None, Health::Ready) if is_engaged && steady_for < STEADY => {
             Step::Verify(format!("Ready; checking that it stays so for {}s", STEADY.as_secs()))
@@ -83,12 +85,12 @@ pub fn decide(input: &DecisionInput) -> Step {
         (None, Health::Ready) if input.target.class.has_bystanders() => Step::Done(format!("{name}'s pod is Ready")),
         (None, Health::Ready) => Step::Done(format!("{name} is Ready")),
         (None, Health::InProgress(_)) if is_engaged && observation.has_dropped_picked_pods(input.target) => {
-            Step::Stop(Stop::refused(format!("{name} was scaled down, so no pod takes this one's place")))
+            Step::Refuse(Refusal::new(format!("{name} was scaled down, so no pod takes this one's place")))
         }
         (None, Health::InProgress(doing)) if is_engaged => Step::Verify(format!("{name} is {doing}")),
         (None, Health::InProgress(doing)) => Step::Done(format!("{name} is {doing}")),
         (None, Health::Failing) => Step::Follow(format!("{name} is trying again by itself")),
-        (None, Health::Failed) => Step::Stop(Stop::refused(format!("{name} has failed, and nothing shows why"))),
+        (None, Health::Failed) => Step::Refuse(Refusal::new(format!("{name} has failed, and nothing shows why"))),
     }
 }
 
@@ -99,29 +101,31 @@ fn respond(input: &DecisionInput, finding: &Finding) -> Step {
     let DecisionInput { history, options, policy, .. } = *input;
     let strategy = history.strategy();
     if history.attempts.len() >= policy.max_total_retries as usize {
-        let stop = spent(input, finding, history.attempts.len(), "in all");
-        return kubelets_last_try(input, finding).unwrap_or(Step::Stop(stop));
+        let spent = budget_spent(input, finding, history.attempts.len(), "in all");
+        return kubelets_last_try(input, finding).unwrap_or(Step::GiveUp(spent));
     }
-    if let Some(wanted) = fallback::insisted(input, finding) {
+    if let Some(wanted) = fallback::asked_for(input, finding) {
         return fallback::take(input, finding, wanted, "you asked for it");
     }
     let raise = input.raise(finding);
-    let stop_as_is = match why_retry(input, finding, raise.as_ref()) {
-        None if input.failed_build.is_some() => fallback::lasting_build(input, finding),
-        None => lasting(input, finding),
+    let (as_is, stop): (Refusal, fn(Refusal) -> Step) = match why_retry(input, finding, raise.as_ref()) {
+        None if input.failed_build.is_some() => (fallback::futile_build(input, finding), Step::Refuse),
+        None => (futile(input, finding), Step::Refuse),
         Some(why) if history.has_room(strategy, policy) && input.failed_build.is_some() => {
             return fallback::take(input, finding, strategy, &why);
         }
         Some(why) if history.has_room(strategy, policy) => {
-            return retry(input, finding, why, raise).map_or_else(Step::Stop, |plan| Step::Act(plan.into()));
+            return retry(input, finding, why, raise).map_or_else(Step::Refuse, |plan| Step::Act(plan.into()));
         }
         Some(_) if let Some(step) = kubelets_last_try(input, finding) => return step,
-        Some(_) => spent(input, finding, history.used(strategy), &format!("of strategy {strategy}")),
+        Some(_) => {
+            (budget_spent(input, finding, history.used(strategy), &format!("of strategy {strategy}")), Step::GiveUp)
+        }
     };
     if options.may_fall_back && options.strategy != Some(Strategy::Same) {
-        fallback::change_strategy(input, finding, stop_as_is)
+        fallback::change_strategy(input, finding, as_is).unwrap_or_else(stop)
     } else {
-        Step::Stop(stop_as_is)
+        stop(as_is)
     }
 }
 
@@ -130,26 +134,26 @@ fn leave_to_others(input: &DecisionInput, finding: &Finding) -> Option<Step> {
     let observation = input.observation;
     let name = observation.current.subject().local();
     match &input.target.class {
-        Class::Unsupported { why } => Some(Step::Stop(Stop::refused(why))),
+        Class::Unsupported { why } => Some(Step::Refuse(Refusal::new(why))),
         Class::Run { .. } if has_exiting_build(&observation.snapshot) => {
             Some(Step::Follow("waiting for the build's last error".to_owned()))
         }
         Class::Run { .. } | Class::Replicas { .. } if observation.current.meta.deletion_timestamp.is_some() => {
-            Some(Step::Stop(Stop::refused("someone else is deleting it")))
+            Some(Step::Refuse(Refusal::new("someone else is deleting it")))
         }
         Class::Run { .. } if !successor::has_failed(&observation.current.view::<Object>()) => {
             // A container that cannot start never uses up the run's own retries.
             let is_stuck = finding.exit.is_none() && observation.failing_pods().iter().all(|pod| !pod.is_finished());
             Some(match is_stuck && !finding.is_transient() && !observation.is_ending(finding) {
-                true => Step::Stop(
-                    Stop::refused(format!("{name} is still active, and {} does not pass by itself", finding.cause))
-                        .advise("remove the cause; if that takes a new spec, delete the run and submit it again"),
+                true => Step::Refuse(
+                    Refusal::new(format!("{name} is still active, and {} does not pass by itself", finding.cause))
+                        .suggest("remove the cause; if that takes a new spec, delete the run and submit it again"),
                 ),
                 false => Step::Follow(format!("waiting for {name} to retry by itself, or to end")),
             })
         }
         Class::Run { .. } => observation.other_active_run().map(|other| {
-            Step::Stop(Stop::refused(format!("its schedule has since started job {other}, which has not ended")))
+            Step::Refuse(Refusal::new(format!("its schedule has since started job {other}, which has not ended")))
         }),
         _ if matches!(finding.retry, Retry::Wait(_))
             || finding.is_transient() && observation.failing_pods().is_empty() =>
@@ -184,7 +188,7 @@ fn why_retry(input: &DecisionInput, finding: &Finding, raise: Option<&Raise>) ->
     }
 }
 
-fn retry(input: &DecisionInput, finding: &Finding, why: String, raise: Option<Raise>) -> Result<Plan, Stop> {
+fn retry(input: &DecisionInput, finding: &Finding, why: String, raise: Option<Raise>) -> Result<Plan, Refusal> {
     let action = owner::repeat(input, raise.as_ref())?;
     let raising = raise.iter().map(|raise| PlanLine::new("raise", raise.to_string()));
     let about_job = (input.observation.current.kind == Kind::JOB).then(|| job_rerun::lines(input));
@@ -199,28 +203,32 @@ fn retry(input: &DecisionInput, finding: &Finding, why: String, raise: Option<Ra
     })
 }
 
-fn lasting(input: &DecisionInput, finding: &Finding) -> Stop {
-    let futile = Stop::refused(format!("a retry is not expected to cure {}: {}", finding.cause, finding.retry.why()));
+/// Refuses a retry that would fail the same way.
+fn futile(input: &DecisionInput, finding: &Finding) -> Refusal {
+    let futile = Refusal::new(format!("a retry is not expected to cure {}: {}", finding.cause, finding.retry.why()));
     let Some(raise) = Raise::doubling(&input.observation.snapshot, finding) else {
-        let stop = futile.suggest("to run it again all the same", input.retry_command(&["--strategy", "same"]));
+        let refusal = futile
+            .suggest(Suggestion::new("to run it again all the same").by(input.retry_command(&["--strategy", "same"])));
         return match input.applied_scc().filter(|_| finding.cause.family() == "security") {
-            Some(scc) => stop.suggest(
-                format!("that keeps it under SCC {scc}; once its service account may use another, name that one"),
-                input.retry_command(&["--scc", "NAME"]),
+            Some(scc) => refusal.suggest(
+                Suggestion::new(format!(
+                    "that keeps it under SCC {scc}; once its service account may use another, name that one"
+                ))
+                .by(input.retry_command(&["--scc", "NAME"])),
             ),
-            None => stop,
+            None => refusal,
         };
     };
     // The finding itself suggests the flag.
     let lack =
         if input.options.max_memory.is_some() { "--max-memory allows no more" } else { "more takes --max-memory" };
-    Stop::refused(format!("it ran out of memory at {}, and {lack}", raise.from.text("memory")))
+    Refusal::new(format!("it ran out of memory at {}, and {lack}", raise.from.text("memory")))
 }
 
-fn spent(input: &DecisionInput, finding: &Finding, used: usize, scope: &str) -> Stop {
+fn budget_spent(input: &DecisionInput, finding: &Finding, used: usize, scope: &str) -> Refusal {
     let attempts = count(used, "attempt");
-    Stop::gave_up(format!("it still fails with {}, and the budget of {attempts} {scope} is spent", finding.cause))
-        .suggest("once the cause is gone, start a new count", input.retry_command(&["--reset"]))
+    Refusal::new(format!("it still fails with {}, and the budget of {attempts} {scope} is spent", finding.cause))
+        .suggest(Suggestion::new("once the cause is gone, start a new count").by(input.retry_command(&["--reset"])))
 }
 
 impl DecisionInput<'_> {

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::{Stop, volcano};
+use super::volcano;
 use crate::k8s::{Kind, Manifest};
+use crate::strategy::Refusal;
 use crate::text::some_of;
 
 /// An object that the garbage collector would delete with a pod.
@@ -31,7 +32,7 @@ pub fn generated_for(pod: &Manifest) -> Vec<(Kind, String)> {
 }
 
 /// Refuses to delete `pod` if it owns anything that would not be made again.
-pub fn check(pod: &Manifest, dependents: &[Dependent]) -> Result<(), Stop> {
+pub fn check(pod: &Manifest, dependents: &[Dependent]) -> Result<(), Refusal> {
     let is_made_again = |Dependent { kind, name }: &&Dependent| match *kind {
         Kind::VOLCANO_GROUP => *name == volcano::automatic_group(&pod.meta),
         // An owner starts every replica on an empty one. A bare pod's may hold the only copy of its results.
@@ -47,7 +48,7 @@ pub fn check(pod: &Manifest, dependents: &[Dependent]) -> Result<(), Stop> {
         None => ("it".to_owned(), "submit it again with the tool that created it"),
         Some(_) => (format!("pod {}", pod.meta.name), "if they can go, delete the pod yourself"),
     };
-    Err(Stop::refused(format!("{who} owns {}, which would be deleted with it", some_of(lost, 12))).advise(advice))
+    Err(Refusal::new(format!("{who} owns {}, which would be deleted with it", some_of(lost, 12))).suggest(advice))
 }
 
 /// The Secrets that a pod mounts, reads or pulls with.

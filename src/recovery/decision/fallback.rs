@@ -1,15 +1,16 @@
 //! Puts a recovery's input to the fallback tree, and turns its answer into a step.
 
-use super::{Class, DecisionInput, Plan, Step, Stop, as_submitted, switching};
+use super::switching::{self, Draft};
+use super::{Class, DecisionInput, Step, as_submitted};
 use crate::k8s::{Kind, Object};
 use crate::recovery::PlanLine;
 use crate::recovery::history::History;
 use crate::rules::causes::build;
-use crate::rules::{Cause, Finding};
+use crate::rules::{Cause, Finding, Suggestion};
 use crate::snapshot::Builders;
 use crate::strategy::choice::require_asked;
-use crate::strategy::fallback::{EarlierAttempts, FailedAttempt, FallbackContext, NoFallback};
-use crate::strategy::{Strategy, Unsuitable, Workload, notebook_job};
+use crate::strategy::fallback::{EarlierAttempts, FailedAttempt, FallbackContext};
+use crate::strategy::{Refusal, Strategy, Workload, notebook_job};
 
 /// What the cluster has for building this workload.
 pub struct BuildCapabilities {
@@ -19,7 +20,7 @@ pub struct BuildCapabilities {
 }
 
 /// The strategy that the user asked for, if it is to be taken now.
-pub fn insisted(input: &DecisionInput, finding: &Finding) -> Option<Strategy> {
+pub fn asked_for(input: &DecisionInput, finding: &Finding) -> Option<Strategy> {
     let DecisionInput { history, options, policy, .. } = *input;
     let wanted = options.strategy.filter(|&wanted| wanted != Strategy::Same && history.has_room(wanted, policy))?;
     // Asking again, in a new run, says that something has been put right since.
@@ -34,46 +35,41 @@ pub fn take(input: &DecisionInput, finding: &Finding, strategy: Strategy, why: &
         return discover_builders(input, workload.as_ref());
     }
     let builders = input.capabilities.map(|capabilities| &capabilities.builders);
-    let planned = require_asked(strategy, workload.as_ref(), builders)
-        .and_then(|()| switching::plan(input, workload.as_ref(), finding, strategy));
-    match planned {
-        Ok(Ok(mut plan)) => {
-            plan.lines.extend(operators_limit(input, workload.as_ref(), strategy));
-            act(input, finding, Plan { why: format!("{}, because {why}", strategy.title()), ..plan })
+    let draft = require_asked(strategy, workload.as_ref(), builders)
+        .and_then(|()| switching::draft(input, workload.as_ref(), strategy));
+    match draft {
+        Ok(draft) => {
+            let warning = operators_limit(input, workload.as_ref(), strategy);
+            act(input, finding, draft, format!("{}, because {why}", strategy.title()), warning)
         }
-        Ok(Err(stop)) => Step::Stop(stop),
-        Err(Unsuitable { why, advice }) => Step::Stop(
-            advice.into_iter().fold(Stop::refused(format!("cannot use {}: {why}", strategy.title())), Stop::advise),
-        ),
+        Err(refusal) => Step::Refuse(refusal.prefixed(&format!("cannot use {}:", strategy.title()))),
     }
 }
 
-/// `stop_as_is` is why the workload cannot go on as it is.
-pub fn change_strategy(input: &DecisionInput, finding: &Finding, stop_as_is: Stop) -> Step {
-    let Some(workload) = workload(input) else { return Step::Stop(stop_as_is) };
-    if input.capabilities.is_none()
-        && fallback_context(input, &workload, finding).first_choice().is_ok_and(|choice| choice.strategy.builds())
-    {
-        return discover_builders(input, Some(&workload));
+/// `as_is` says why the workload cannot go on as it is. If no strategy can take over, it comes back with their reasons.
+pub fn change_strategy(input: &DecisionInput, finding: &Finding, as_is: Refusal) -> Result<Step, Refusal> {
+    let Some(workload) = workload(input) else { return Err(as_is) };
+    let context = fallback_context(input, &workload, finding);
+    if input.capabilities.is_none() && matches!(context.first_choice(), Ok(Some(choice)) if choice.strategy.builds()) {
+        return Ok(discover_builders(input, Some(&workload)));
     }
-    let prepare = |strategy| match input.history.has_room(strategy, input.policy) {
-        true => switching::plan(input, Some(&workload), finding, strategy),
-        false => Err(Unsuitable::new("its budget is spent")),
+    let draft = |strategy| match input.history.has_room(strategy, input.policy) {
+        true => switching::draft(input, Some(&workload), strategy),
+        false => Err(Refusal::new("its budget is spent")),
     };
-    match fallback_context(input, &workload, finding).next(prepare) {
-        Ok((choice, Ok(plan))) => act(input, finding, Plan { why: choice.to_string(), ..plan }),
-        Ok((_, Err(stop))) => Step::Stop(stop),
-        Err(NoFallback { reasons, advice }) => {
-            let why = [stop_as_is.why].into_iter().chain(reasons).collect::<Vec<_>>().join("; ");
-            let mut stop = advice.into_iter().fold(Stop { why, actions: Vec::new(), ..stop_as_is }, Stop::advise);
-            stop.actions.extend(stop_as_is.actions);
-            Step::Stop(stop)
-        }
+    match context.next(draft) {
+        Ok(Some((choice, draft))) => Ok(act(input, finding, draft, choice.to_string(), None)),
+        Ok(None) => Err(as_is),
+        // What would let another strategy take over is suggested first.
+        Err(others) => Err(Refusal {
+            why: format!("{}; {}", as_is.why, others.why),
+            suggestions: [others.suggestions, as_is.suggestions].concat(),
+        }),
     }
 }
 
-/// The stop after a build that nbv ran, and that would fail again.
-pub fn lasting_build(input: &DecisionInput, finding: &Finding) -> Stop {
+/// Refuses to repeat a build that nbv ran, and that would fail again.
+pub fn futile_build(input: &DecisionInput, finding: &Finding) -> Refusal {
     let strategy = input.history.strategy();
     let remedy: &[&str] = match finding.cause {
         cause if cause == build::CONFINED => &["--unconfined-build"],
@@ -85,12 +81,18 @@ pub fn lasting_build(input: &DecisionInput, finding: &Finding) -> Stop {
     } else {
         "to build again in a way that avoids it"
     };
-    Stop::refused(format!("the {} build failed with {}: {}", strategy.title(), finding.cause, finding.summary))
-        .suggest(advice, input.retry_command(&[&["--strategy", &strategy.to_string()], remedy].concat()))
+    Refusal::new(format!("the {} build failed with {}: {}", strategy.title(), finding.cause, finding.summary)).suggest(
+        Suggestion::new(advice).by(input.retry_command(&[&["--strategy", &strategy.to_string()], remedy].concat())),
+    )
 }
 
-/// Only the newest of an operator's jobs is looked at, so the history has to remember that this one's log was unread.
-fn act(input: &DecisionInput, finding: &Finding, mut plan: Plan) -> Step {
+fn act(input: &DecisionInput, finding: &Finding, draft: Draft, why: String, warning: Option<PlanLine>) -> Step {
+    let mut plan = match draft.into_plan(input, finding.cause, why) {
+        Ok(plan) => plan,
+        Err(refusal) => return Step::Refuse(refusal),
+    };
+    plan.lines.extend(warning);
+    // Only the newest of an operator's jobs is looked at, so the history has to remember that this one's log was unread.
     if let Some(switch) = &mut plan.switch {
         switch.was.lacks_build_log = FailedAttempt::of(finding, operators_build(input)).is_unread_build();
     }

@@ -4,10 +4,12 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::successor::{self, SHORTEST_TTL_SECONDS};
-use super::{DecisionInput, Stop, kueue};
+use super::{DecisionInput, kueue};
 use crate::k8s::{Kind, Meta, Object, OwnerReference, Pod};
 use crate::recovery::{PlanLine, Strategy};
+use crate::rules::Suggestion;
 use crate::snapshot::Snapshot;
+use crate::strategy::Refusal;
 use crate::text::{count, span};
 use crate::workloads;
 
@@ -17,23 +19,23 @@ pub fn cron_job_of(job: &Meta) -> Option<&OwnerReference> {
 }
 
 /// The successor's spec, or why there must be none.
-pub fn spec(input: &DecisionInput) -> Result<Value, Stop> {
+pub fn spec(input: &DecisionInput) -> Result<Value, Refusal> {
     let observation = input.observation;
     let job: Object = observation.current.view();
     refuse_for_cron_job(input, &job)?;
     let same = || input.retry_command(&["--strategy", "same"]);
     if input.options.strategy != Some(Strategy::Same) {
         if let Some(action) = action_against_retries(&observation.snapshot, &job) {
-            return Err(Stop::refused(format!(
+            return Err(Refusal::new(format!(
                 "its podFailurePolicy says {action}, which is not to retry this failure"
             ))
-            .suggest("to run it again all the same", same()));
+            .suggest(Suggestion::new("to run it again all the same").by(same())));
         }
         if job.spec["completionMode"] == "Indexed" && job.spec["template"]["spec"]["subdomain"].is_string() {
             let why = "its pods find each other by host names made from the Job's name, which a rerun changes";
-            return Err(Stop::refused(why)
-                .advise("delete the Job and submit it again")
-                .suggest("if they do not use those names", same()));
+            return Err(Refusal::new(why)
+                .suggest("delete the Job and submit it again")
+                .suggest(Suggestion::new("if they do not use those names").by(same())));
         }
     }
     let mut spec = successor::unchanged_spec(&observation.current);
@@ -88,15 +90,15 @@ pub fn is_active_run(job: &Object, schedule_uid: &str) -> bool {
     cron_job_of(&job.metadata).is_some_and(|owner| owner.uid == schedule_uid) && !workloads::phase(job).has_ended()
 }
 
-fn refuse_for_cron_job(input: &DecisionInput, job: &Object) -> Result<(), Stop> {
+fn refuse_for_cron_job(input: &DecisionInput, job: &Object) -> Result<(), Refusal> {
     let Some(reference) = cron_job_of(&job.metadata) else { return Ok(()) };
     let name = &reference.name;
     let Some(schedule) = input.observation.snapshot.owner(&job.metadata) else {
-        return Err(Stop::refused(format!("its owner, cronjob {name}, is gone or could not be read")));
+        return Err(Refusal::new(format!("its owner, cronjob {name}, is gone or could not be read")));
     };
     if schedule.spec["suspend"] == true && !input.target.may_ignore_suspend {
-        return Err(Stop::refused(format!("cronjob {name} is suspended"))
-            .suggest("to run this job again all the same, name it", input.retry_command(&[])));
+        return Err(Refusal::new(format!("cronjob {name} is suspended"))
+            .suggest(Suggestion::new("to run this job again all the same, name it").by(input.retry_command(&[]))));
     }
     Ok(())
 }

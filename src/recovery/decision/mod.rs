@@ -28,5 +28,5 @@ pub use consent::{Consent, Vacancies};
 pub use decide::{DecisionInput, RecoveryOptions, Step, decide};
 pub use observation::Observation;
 pub use pick::{attribute, pick};
-pub use plan::{Action, Build, Plan, PodToDelete, Stop};
+pub use plan::{Action, Build, Plan, PodToDelete};
 pub use target::{Class, RecoveryTarget};

@@ -4,16 +4,17 @@ use serde_json::Value;
 
 use super::memory::Raise;
 use super::{
-    Action, Class, DecisionInput, PodToDelete, Stop, as_submitted, build_rerun, gitops, job_rerun, successor, volcano,
+    Action, Class, DecisionInput, PodToDelete, as_submitted, build_rerun, gitops, job_rerun, successor, volcano,
 };
 use crate::k8s::{Kind, Manifest, Pod};
 use crate::kubectl::Kubectl;
-use crate::rules::Finding;
 use crate::rules::causes::node;
+use crate::rules::{Finding, Suggestion};
+use crate::strategy::Refusal;
 use crate::text::some_of;
 
 /// The action that runs the workload again as it is, but for `raise`.
-pub fn repeat(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Stop> {
+pub fn repeat(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Refusal> {
     let current = &input.observation.current;
     match &input.target.class {
         Class::BarePod => {
@@ -23,7 +24,8 @@ pub fn repeat(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, St
                 raise.drop_pending_resize(&mut manifest.json["spec"]);
                 resize(&mut manifest.json, "/spec", raise)?;
             }
-            replace(input, manifest)
+            let (old, manifest) = replacement(input, manifest)?;
+            Ok(Action::Replace { old, manifest })
         }
         Class::Replicas { .. } => recycle(input, raise),
         Class::Run { .. } if input.target.workload.kind == Kind::BUILD => build_rerun::action(input),
@@ -37,42 +39,42 @@ pub fn repeat(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, St
             }
             Ok(Action::Rerun { manifest: successor::manifest(current, current.kind, spec) })
         }
-        Class::Unsupported { why } => Err(Stop::refused(why)),
+        Class::Unsupported { why } => Err(Refusal::new(why)),
     }
 }
 
-/// Replaces the observation's bare pod with `manifest`.
-pub fn replace(input: &DecisionInput, mut manifest: Manifest) -> Result<Action, Stop> {
+/// The observation's bare pod, if it may be deleted, and `manifest` made ready to take its place.
+pub fn replacement(input: &DecisionInput, mut manifest: Manifest) -> Result<(PodToDelete, Manifest), Refusal> {
     let pod: Pod = input.observation.current.view();
     if let Some(owner) = pod.metadata.owner() {
-        return Err(Stop::refused(format!("it belongs to {}, which a new pod would not", owner.subject(""))));
+        return Err(Refusal::new(format!("it belongs to {}, which a new pod would not", owner.subject(""))));
     }
     if !pod.metadata.finalizers.is_empty() {
         let finalizers = some_of(&pod.metadata.finalizers, 3);
-        return Err(Stop::refused(format!("it has finalizers ({finalizers}), so its name may never come free"))
-            .advise("let the controller that set them handle it, or submit it again under another name"));
+        return Err(Refusal::new(format!("it has finalizers ({finalizers}), so its name may never come free"))
+            .suggest("let the controller that set them handle it, or submit it again under another name"));
     }
     if let Some(scc) = &input.options.scc {
         manifest.annotate(as_submitted::REQUIRED_SCC, scc);
     }
-    Ok(Action::Replace { old: pod_to_delete(input, &pod)?, manifest })
+    Ok((pod_to_delete(input, &pod)?, manifest))
 }
 
-fn recycle(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Stop> {
+fn recycle(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Refusal> {
     let owner = &input.observation.current;
     let mut failing = input.observation.failing_pods();
     if let Some(raise) = raise {
         refuse_if_reverted(owner, raise)?;
         resize(&mut owner.json.clone(), "/spec/template/spec", raise)?;
         if owner.json["spec"]["paused"] == true {
-            return Err(print_instead("its rollouts are paused", raise));
+            return Err(cannot_raise("its rollouts are paused", raise));
         }
         // A rollout replaces them. A pod deleted here would only come back with the old limit.
         if owner.kind == Kind::DEPLOYMENT {
             failing.clear();
         }
     } else if failing.is_empty() {
-        return Err(Stop::refused("it has no failing pod to replace, and its controller keeps trying by itself"));
+        return Err(Refusal::new("it has no failing pod to replace, and its controller keeps trying by itself"));
     }
     if owner.kind == Kind::VOLCANO_JOB {
         volcano::check_deletions(&owner.view(), &failing)?;
@@ -81,7 +83,7 @@ fn recycle(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Stop>
     Ok(Action::Recycle { owner: owner.subject(), pods, raise: raise.cloned() })
 }
 
-fn pod_to_delete(input: &DecisionInput, pod: &Pod) -> Result<PodToDelete, Stop> {
+fn pod_to_delete(input: &DecisionInput, pod: &Pod) -> Result<PodToDelete, Refusal> {
     let is_failing_of = |family| input.observation.findings.iter().any(|finding| finding.cause.family() == family);
     let is_on_lost_node = |finding: &Finding| {
         finding.cause == node::LOST && finding.subjects.contains(&pod.subject()) && !pod.is_finished()
@@ -90,7 +92,7 @@ fn pod_to_delete(input: &DecisionInput, pod: &Pod) -> Result<PodToDelete, Stop> 
         return Err(lost_node(input.kubectl(), pod));
     }
     if pod.metadata.deletion_timestamp.is_some() && !is_failing_of(node::EVICTED.family()) {
-        return Err(Stop::refused("someone else is deleting it"));
+        return Err(Refusal::new("someone else is deleting it"));
     }
     let pod_to_delete = PodToDelete::of(pod);
     if pod_to_delete.running.is_empty() || input.target.may_evict(pod) {
@@ -98,35 +100,35 @@ fn pod_to_delete(input: &DecisionInput, pod: &Pod) -> Result<PodToDelete, Stop> 
     }
     let why = format!("container {} of pod {} is running", some_of(&pod_to_delete.running, 3), pod.metadata.name);
     let command = input.kubectl().nbv("retry", &[&format!("pod/{}", pod.metadata.name)]);
-    Err(Stop::refused(why).suggest("to evict it all the same, name the pod", command))
+    Err(Refusal::new(why).suggest(Suggestion::new("to evict it all the same, name the pod").by(command)))
 }
 
 /// Only the kubelet can confirm that a pod has stopped, so deleting this one would hang.
-pub fn lost_node(kubectl: Kubectl, pod: &Pod) -> Stop {
+pub fn lost_node(kubectl: Kubectl, pod: &Pod) -> Refusal {
     let (name, node) = (&pod.metadata.name, &pod.spec.node_name);
-    Stop::refused(format!("node {node} is not answering, so pod {name} may still run and needs a forced delete"))
+    Refusal::new(format!("node {node} is not answering, so pod {name} may still run and needs a forced delete"))
         .suggest(
-            "once you know that the node is off, save the pod's manifest and force it",
-            kubectl.command("delete pod", &[name, "--force"]),
+            Suggestion::new("once you know that the node is off, save the pod's manifest and force it")
+                .by(kubectl.command("delete pod", &[name, "--force"])),
         )
 }
 
-fn resize(json: &mut Value, pod_spec: &str, raise: &Raise) -> Result<(), Stop> {
+fn resize(json: &mut Value, pod_spec: &str, raise: &Raise) -> Result<(), Refusal> {
     match json.pointer_mut(pod_spec).is_some_and(|spec| raise.apply(spec)) {
         true => Ok(()),
-        false => Err(print_instead("that container is in no template that nbv can change", raise)),
+        false => Err(cannot_raise("that container is in no template that nbv can change", raise)),
     }
 }
 
-fn refuse_if_reverted(object: &Manifest, raise: &Raise) -> Result<(), Stop> {
+fn refuse_if_reverted(object: &Manifest, raise: &Raise) -> Result<(), Refusal> {
     let operator = object.meta.owner().filter(|owner| owner.controller).map(|owner| owner.subject("").local());
     match gitops::manager(object).map(str::to_owned).or(operator) {
-        Some(manager) => Err(print_instead(&format!("{manager} manages it and would revert the change"), raise)),
+        Some(manager) => Err(cannot_raise(&format!("{manager} manages it and would revert the change"), raise)),
         None => Ok(()),
     }
 }
 
-fn print_instead(why: &str, raise: &Raise) -> Stop {
-    Stop::refused(format!("it needs more memory, but {why}"))
-        .advise(format!("in its source, raise {raise} (resources.limits.memory: {})", raise.limit()))
+fn cannot_raise(why: &str, raise: &Raise) -> Refusal {
+    Refusal::new(format!("it needs more memory, but {why}"))
+        .suggest(format!("in its source, raise {raise} (resources.limits.memory: {})", raise.limit()))
 }

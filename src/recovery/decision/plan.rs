@@ -1,4 +1,4 @@
-//! What a decision comes to: one attempt as data, or the reason to stop.
+//! One attempt as data: what it writes, and how that is shown.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,8 +6,8 @@ use super::as_submitted::REQUIRED_SCC;
 use super::memory::Raise;
 use crate::k8s::{Manifest, Pod, Subject};
 use crate::recovery::switch::{BUILD, Switch};
-use crate::recovery::{Outcome, PlanLine, Strategy};
-use crate::rules::{Cause, Suggestion};
+use crate::recovery::{PlanLine, Strategy};
+use crate::rules::Cause;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
@@ -54,13 +54,6 @@ pub struct PodToDelete {
     pub uid: String,
     /// The containers that were running. With any, it is evicted.
     pub running: Vec<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Stop {
-    pub outcome: Outcome,
-    pub why: String,
-    pub actions: Vec<Suggestion>,
 }
 
 impl Plan {
@@ -153,25 +146,5 @@ impl PodToDelete {
     /// Whether the pod has come further than it was, so that deleting it would throw work away.
     pub fn has_revived(&self, pod: &Pod) -> bool {
         pod.status.phase == "Succeeded" || Self::of(pod).running.iter().any(|name| !self.running.contains(name))
-    }
-}
-
-impl Stop {
-    pub fn refused(why: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Refused, why: why.into(), actions: Vec::new() }
-    }
-
-    pub fn gave_up(why: impl Into<String>) -> Self {
-        Self { outcome: Outcome::GaveUp, ..Self::refused(why) }
-    }
-
-    pub fn advise(mut self, summary: impl Into<String>) -> Self {
-        self.actions.push(Suggestion::new(summary));
-        self
-    }
-
-    pub fn suggest(mut self, summary: impl Into<String>, command: String) -> Self {
-        self.actions.push(Suggestion::new(summary).by(command));
-        self
     }
 }

@@ -79,7 +79,7 @@ fn first_step(pod: Value, owner: Option<Value>, cause: Cause) -> Step {
 
 fn refusal(step: Step) -> Option<String> {
     match step {
-        Step::Stop(stop) => Some(stop.why),
+        Step::Refuse(refusal) | Step::GiveUp(refusal) => Some(refusal.why),
         Step::Act(_) => None,
         other => panic!("{other:?}"),
     }
@@ -112,7 +112,7 @@ proptest! {
             Step::Act(plan) => {
                 prop_assert!(has_budget && (insists || Finding::new(cause, "").is_transient() || plan.change.is_some()));
             }
-            other => prop_assert!(matches!(other, Step::Stop(_)), "{other:?}"),
+            other => prop_assert!(matches!(other, Step::Refuse(_) | Step::GiveUp(_)), "{other:?}"),
         }
     }
 }
@@ -166,8 +166,8 @@ fn deletes_a_volcano_member_only_if_that_restarts_no_other() {
 fn prints_a_new_limit_that_flux_would_revert() {
     let mut pod = pod();
     pod["metadata"]["labels"] = json!({"kustomize.toolkit.fluxcd.io/name": "apps"});
-    let Step::Stop(stop) = first_step(pod.clone(), None, runtime::OOM_KILLED) else { panic!() };
-    assert!(stop.why.contains("Flux") && stop.actions[0].summary.contains("from 1Gi to 2Gi"));
+    let Step::Refuse(refused) = first_step(pod.clone(), None, runtime::OOM_KILLED) else { panic!() };
+    assert!(refused.why.contains("Flux") && refused.suggestions[0].summary.contains("from 1Gi to 2Gi"));
     assert_eq!(refusal(first_step(pod, None, git::NETWORK)), None);
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::Stop;
 use crate::k8s::{Meta, Object, Pod};
+use crate::strategy::Refusal;
 
 pub const GROUP_NAME: &str = "scheduling.k8s.io/group-name";
 const DEFAULT_MAX_RETRY: i64 = 3;
@@ -14,18 +14,18 @@ pub fn automatic_group(pod: &Meta) -> String {
 }
 
 /// Refuses deletions that would restart other pods of the job, or use up its last retry.
-pub fn check_deletions(job: &Object, pods: &[&Pod]) -> Result<(), Stop> {
+pub fn check_deletions(job: &Object, pods: &[&Pod]) -> Result<(), Refusal> {
     let phase = job.text("/status/state/phase");
     let mut restarts = 0;
     for pod in pods {
         if !matches!(phase, "" | "Pending" | "Running") {
-            return Err(Stop::refused(format!("its Volcano job is {phase}, and would not replace the pod")));
+            return Err(Refusal::new(format!("its Volcano job is {phase}, and would not replace the pod")));
         }
         match action_on_deletion(job, pod) {
             None => {}
             Some("RestartPod") => restarts += 1,
             Some(action) => {
-                return Err(Stop::refused(format!(
+                return Err(Refusal::new(format!(
                     "deleting pod {} would trigger its Volcano job's {action} policy, which affects the other pods",
                     pod.metadata.name
                 )));
@@ -39,7 +39,7 @@ pub fn check_deletions(job: &Object, pods: &[&Pod]) -> Result<(), Stop> {
             "its Volcano job has used {used} of its maxRetry of {most}, and its RestartPod policy counts each \
              deleted pod, so this would fail the whole job"
         );
-        return Err(Stop::refused(why).advise("remove the cause and let the pod retry, or submit the job again"));
+        return Err(Refusal::new(why).suggest("remove the cause and let the pod retry, or submit the job again"));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::FallbackContext;
 use crate::rules::Fallback;
 use crate::rules::causes::git;
-use crate::strategy::{Strategy, Unsuitable, Workload, notebook_job};
+use crate::strategy::{Refusal, Strategy, Workload, notebook_job};
 
 pub enum FallbackKind {
     /// A built image, and failing that the pre-built one.
@@ -11,7 +11,7 @@ pub enum FallbackKind {
     /// The first of these that can be taken.
     OneOf(&'static [Strategy]),
     /// One might expect a fallback here, so the reason against it is worth saying.
-    Forbidden(Unsuitable),
+    Forbidden(Refusal),
     None,
 }
 
@@ -42,8 +42,8 @@ impl FallbackContext<'_> {
     fn of_build(&self, strategy: Strategy) -> FallbackKind {
         match (self.failed.cause.fallback, self.workload) {
             (Fallback::Admission, _) => FallbackKind::Forbidden(
-                Unsuitable::new("admission refused the build's pod, and nbv tries no stronger account")
-                    .advise("let the build's service account run it, or name another with --build-service-account"),
+                Refusal::new("admission refused the build's pod, and nbv tries no stronger account")
+                    .suggest("let the build's service account run it, or name another with --build-service-account"),
             ),
             (Fallback::Cancelled, _) => forbidden("someone cancelled the build"),
             (Fallback::OtherBuilder, Workload::Build(_)) => FallbackKind::OneOf(&[Strategy::Tekton]),
@@ -99,5 +99,5 @@ impl FallbackContext<'_> {
 }
 
 fn forbidden(why: &str) -> FallbackKind {
-    FallbackKind::Forbidden(Unsuitable::new(why))
+    FallbackKind::Forbidden(Refusal::new(why))
 }

@@ -6,7 +6,7 @@ mod tests;
 
 use self::fallback_kind::FallbackKind;
 use super::choice::{self, require_installed};
-use super::{BuildOptions, Strategy, Unsuitable, Workload, notebook_job};
+use super::{BuildOptions, Refusal, Strategy, Workload, notebook_job};
 use crate::rules::causes::{self, build, runtime};
 use crate::rules::{Cause, Fallback, Finding, Recommendation, RecommendationRule, Retry};
 use crate::snapshot::Builders;
@@ -42,20 +42,6 @@ pub struct FallbackContext<'a> {
     pub options: &'a BuildOptions,
 }
 
-/// No strategy is left. Without reasons, none had any bearing on the failure.
-#[derive(Debug, Default)]
-pub struct NoFallback {
-    pub reasons: Vec<String>,
-    pub advice: Vec<String>,
-}
-
-impl NoFallback {
-    fn add(&mut self, strategy: Strategy, unsuitable: Unsuitable) {
-        self.reasons.push(format!("{} is skipped, because {}", strategy.title(), unsuitable.why));
-        self.advice.extend(unsuitable.advice.filter(|advice| !self.advice.contains(advice)));
-    }
-}
-
 impl<'a> FailedAttempt<'a> {
     pub fn of(finding: &'a Finding, build: Option<Strategy>) -> Self {
         let message = finding.error_message.as_deref().unwrap_or_default();
@@ -74,31 +60,35 @@ impl<'a> FailedAttempt<'a> {
 }
 
 impl FallbackContext<'_> {
-    pub fn first_choice(&self) -> Result<Recommendation, NoFallback> {
-        self.next(|_| Ok(())).map(|(choice, ())| choice)
+    pub fn first_choice(&self) -> Result<Option<Recommendation>, Refusal> {
+        Ok(self.next(|_| Ok(()))?.map(|(choice, ())| choice))
     }
 
-    /// The first strategy that may help, and that `prepare` can make ready.
+    /// The first strategy that may help, and that `prepare` can make ready. `None` if no other strategy bears on the
+    /// failure, and a refusal if those that do are ruled out.
     pub fn next<T>(
         &self,
-        prepare: impl Fn(Strategy) -> Result<T, Unsuitable>,
-    ) -> Result<(Recommendation, T), NoFallback> {
+        prepare: impl Fn(Strategy) -> Result<T, Refusal>,
+    ) -> Result<Option<(Recommendation, T)>, Refusal> {
         let candidates = match self.fallback_kind() {
             FallbackKind::Build => [self.builds(), vec![self.after_failure(Strategy::Prebuilt)]].concat(),
             FallbackKind::OneOf(strategies) => strategies.iter().map(|&next| self.after_failure(next)).collect(),
-            FallbackKind::Forbidden(Unsuitable { why, advice }) => {
-                return Err(NoFallback { reasons: vec![why], advice: advice.into_iter().collect() });
-            }
+            FallbackKind::Forbidden(refusal) => return Err(refusal),
             FallbackKind::None => Vec::new(),
         };
-        let mut stop_as_is = NoFallback::default();
+        let mut skipped: Vec<Refusal> = Vec::new();
         for choice in candidates.into_iter().filter(|choice| self.is_new(choice.strategy)) {
             match self.permit(choice.strategy).and_then(|()| prepare(choice.strategy)) {
-                Ok(prepared) => return Ok((Recommendation { skipped: stop_as_is.reasons, ..choice }, prepared)),
-                Err(unsuitable) => stop_as_is.add(choice.strategy, unsuitable),
+                Ok(prepared) => {
+                    let skipped = skipped.into_iter().map(|refusal| refusal.why).collect();
+                    return Ok(Some((Recommendation { skipped, ..choice }, prepared)));
+                }
+                Err(refusal) => {
+                    skipped.push(refusal.prefixed(&format!("{} is skipped, because", choice.strategy.title())))
+                }
             }
         }
-        Err(stop_as_is)
+        skipped.into_iter().reduce(Refusal::and).map_or(Ok(None), Err)
     }
 
     /// Both kinds of build, the preferred one first.
@@ -154,20 +144,20 @@ impl FallbackContext<'_> {
         self.options.prebuilt_image.as_deref().is_some_and(|image| Some(image) != self.workload.prebuilt_image())
     }
 
-    fn permit(&self, strategy: Strategy) -> Result<(), Unsuitable> {
+    fn permit(&self, strategy: Strategy) -> Result<(), Refusal> {
         if strategy.builds() { self.permit_build(strategy) } else { self.permit_prebuilt() }?;
         let Workload::NotebookJob(spec) = self.workload else { return Ok(()) };
         notebook_job::limit(&notebook_job::edited_spec(spec, strategy, self.options)).map_or(Ok(()), Err)
     }
 
-    fn permit_build(&self, strategy: Strategy) -> Result<(), Unsuitable> {
+    fn permit_build(&self, strategy: Strategy) -> Result<(), Refusal> {
         require_installed(strategy, Some(self.workload), self.builders)?;
         if self.failed.lacks_registry() && !self.has_other_registry() {
-            return Err(Unsuitable::new("it would push to the same registry, which does not exist"));
+            return Err(Refusal::new("it would push to the same registry, which does not exist"));
         }
         if matches!(self.workload, Workload::NotebookJob(spec) if notebook_job::compares_with_golden(spec)) {
-            return Err(Unsuitable::new("the operator skips the golden comparison on a built image")
-                .advise("to run without the comparison, pass --strategy s2i or --strategy tekton"));
+            return Err(Refusal::new("the operator skips the golden comparison on a built image")
+                .suggest("to run without the comparison, pass --strategy s2i or --strategy tekton"));
         }
         Ok(())
     }
@@ -179,14 +169,12 @@ impl FallbackContext<'_> {
         output.and_then(|image| image.split(['/', ':']).next()).is_some_and(|host| !self.failed.message.contains(host))
     }
 
-    fn permit_prebuilt(&self) -> Result<(), Unsuitable> {
+    fn permit_prebuilt(&self) -> Result<(), Refusal> {
         let mut causes = self.past.changes.iter().map(|&(_, cause)| cause).chain([self.failed.cause]);
         let first = causes.clone().next().unwrap_or(self.failed.cause);
         if causes.any(|cause| cause == build::DEPENDENCY_INSTALL) {
-            return Err(Unsuitable::new(
-                "a pass there would hide that the repository's requirements cannot be installed",
-            )
-            .advise("correct the requirements, or pass --strategy prebuilt to run without them"));
+            return Err(Refusal::new("a pass there would hide that the repository's requirements cannot be installed")
+                .suggest("correct the requirements, or pass --strategy prebuilt to run without them"));
         }
         let is_in_clone = matches!(first.fallback, Fallback::SkipClone | Fallback::SameRepository);
         let is_sure_to_recur =
@@ -195,13 +183,13 @@ impl FallbackContext<'_> {
             && is_sure_to_recur
             && (is_in_clone || !self.has_other_prebuilt_image())
         {
-            return Err(Unsuitable::new(format!("it would fail with {first} again")));
+            return Err(Refusal::new(format!("it would fail with {first} again")));
         }
         if self.failed.is_unread_build() || self.past.has_unread_build {
-            return Err(Unsuitable::new(
+            return Err(Refusal::new(
                 "a failed build's log could not be read, so a pass there could hide broken requirements",
             )
-            .advise("find out why the build failed, or pass --strategy prebuilt to run without it"));
+            .suggest("find out why the build failed, or pass --strategy prebuilt to run without it"));
         }
         Ok(())
     }

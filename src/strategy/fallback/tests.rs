@@ -32,7 +32,7 @@ impl Story {
     }
 
     /// `place` is a container, or `build`.
-    fn fails(&mut self, place: &str, cause: Cause) -> Result<Recommendation, NoFallback> {
+    fn fails(&mut self, place: &str, cause: Cause) -> Result<Option<Recommendation>, Refusal> {
         let workload = Workload::NotebookJob(self.spec.clone());
         let failed = FailedAttempt {
             cause,
@@ -51,21 +51,26 @@ impl Story {
         );
         let fallback_context =
             FallbackContext { workload: &workload, failed, past, options, builders: Some(&self.builders) };
-        let (choice, spec) =
-            fallback_context.next(|strategy| notebook_job::successor_spec(&self.spec, strategy, options))?;
+        let next = fallback_context.next(|strategy| notebook_job::successor_spec(&self.spec, strategy, options))?;
+        let Some((choice, spec)) = next else { return Ok(None) };
         self.spec = spec;
         self.changes.push((choice.strategy, cause));
-        Ok(choice)
+        Ok(Some(choice))
     }
 
     #[track_caller]
     fn goes_to(&mut self, place: &str, cause: Cause) -> (Strategy, RecommendationRule) {
-        self.fails(place, cause).map(|choice| (choice.strategy, choice.rule)).unwrap()
+        self.fails(place, cause).unwrap().map(|choice| (choice.strategy, choice.rule)).unwrap()
     }
 
+    /// Empty if no other strategy bears on the failure.
     #[track_caller]
     fn stops(&mut self, place: &str, cause: Cause) -> String {
-        self.fails(place, cause).unwrap_err().reasons.join("; ")
+        match self.fails(place, cause) {
+            Ok(Some(choice)) => panic!("it goes on to {choice}"),
+            Ok(None) => String::new(),
+            Err(refusal) => refusal.why,
+        }
     }
 }
 
@@ -158,7 +163,7 @@ fn an_earlier_build_whose_log_was_unread_still_bars_the_pre_built_image() {
 fn no_second_build_pushes_to_a_registry_that_does_not_exist() {
     let mut story = Story::begins_on(S2i);
     story.message = "lookup image-registry.openshift-image-registry.svc on 172.30.0.10:53: no such host";
-    let choice = story.fails("build", build::PUSH_FAILED).unwrap();
+    let choice = story.fails("build", build::PUSH_FAILED).unwrap().unwrap();
     assert_eq!(choice.strategy, Prebuilt);
     assert!(choice.skipped.concat().contains("the same registry"), "{choice}");
 }

@@ -6,7 +6,7 @@ use super::PlainPod;
 use crate::k8s::Event;
 use crate::snapshot::Builders;
 use crate::strategy::manifest::{items, named, text};
-use crate::strategy::{BuildOptions, Strategy, Unsuitable, image};
+use crate::strategy::{BuildOptions, Refusal, Strategy, image};
 
 /// What the cluster shows of how a pod gets its image.
 pub struct Observed<'a> {
@@ -44,7 +44,7 @@ impl Observed<'_> {
 
 impl PlainPod {
     /// `None` leaves it to the Dockerfile. A name stays short only where there are registries to search.
-    pub(super) fn base_image(&self, observed: &Observed, options: &BuildOptions) -> Result<Option<String>, Unsuitable> {
+    pub(super) fn base_image(&self, observed: &Observed, options: &BuildOptions) -> Result<Option<String>, Refusal> {
         let own = options.dockerfile.is_none().then(|| self.image());
         let Some(name) = options.base_image.as_deref().or(own) else { return Ok(None) };
         let on_docker_hub = image::qualified(name)?;
@@ -55,7 +55,7 @@ impl PlainPod {
             Some(pulled) => Ok(Some(pulled)),
             None if !observed.search_registries().is_empty() => Ok(Some(name.to_owned())),
             None if observed.runs_on_crio() => {
-                Err(Unsuitable::new(format!("{name} names no registry, and nbv cannot see where CRI-O looks for it")))
+                Err(Refusal::new(format!("{name} names no registry, and nbv cannot see where CRI-O looks for it")))
             }
             None => Ok(Some(on_docker_hub)),
         }

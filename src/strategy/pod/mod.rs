@@ -14,7 +14,7 @@ use super::checkout::{Checkout, Unreadable};
 use super::manifest::{edit_list, field, items, named, named_mut, set, take_named, text, without_nulls};
 use super::recipe::{Destination, Recipe};
 use super::source::GitSource;
-use super::{BuildOptions, Strategy, Unsuitable, path, steps};
+use super::{BuildOptions, Refusal, Strategy, path, steps};
 
 pub use base::Observed;
 pub use built::pin;
@@ -73,13 +73,11 @@ impl PlainPod {
         output: String,
         observed: &Observed,
         options: &BuildOptions,
-    ) -> Result<Rebuild, Unsuitable> {
+    ) -> Result<Rebuild, Refusal> {
         let source = self.source(options)?;
         let (pod, destination) = self.cloning(&source, options)?.on_built_image(strategy, &output, options)?;
         let recipe = Recipe {
-            base_image: self
-                .base_image(observed, options)
-                .map_err(|unsuitable| unsuitable.advise("pass --base-image"))?,
+            base_image: self.base_image(observed, options).map_err(|refusal| refusal.suggest("pass --base-image"))?,
             search_registries: observed.search_registries(),
             destination: Some(destination),
             pull_secrets: self.pull_secrets(strategy, observed, options),
@@ -95,7 +93,7 @@ impl PlainPod {
     }
 
     /// The pod on the pre-built image, cloning its sources if it has any.
-    pub fn on_prebuilt_image(&self, options: &BuildOptions) -> Result<Value, Unsuitable> {
+    pub fn on_prebuilt_image(&self, options: &BuildOptions) -> Result<Value, Refusal> {
         let mut pod =
             if options.changes_source() { self.cloning(&self.source(options)?, options)? } else { self.clone() };
         if let Some(image) = &options.prebuilt_image {
@@ -115,13 +113,13 @@ impl PlainPod {
     }
 
     /// What to build: the pod's own source, with the flags applied.
-    pub fn source(&self, options: &BuildOptions) -> Result<GitSource, Unsuitable> {
+    pub fn source(&self, options: &BuildOptions) -> Result<GitSource, Refusal> {
         let Some(checkout) = &self.checkout else {
-            let unknown = || Unsuitable::missing("no container of the pod clones a repository", "--git-url");
+            let unknown = || Refusal::missing("no container of the pod clones a repository", "--git-url");
             return options.git_url.as_ref().map(|_| options.applied_to(GitSource::default())).ok_or_else(unknown);
         };
         let unreadable = |what: &str, flag: &str| {
-            Unsuitable::missing(
+            Refusal::missing(
                 format!("the {what} that container {} clones is not in its spec", checkout.container),
                 flag,
             )
@@ -135,13 +133,13 @@ impl PlainPod {
             secret: checkout.secret.clone(),
         });
         if checkout.has_inline_credentials && source.secret.is_none() && options.git_url.is_none() {
-            return Err(Unsuitable::inline_credentials(&format!("container {}", checkout.container)));
+            return Err(Refusal::inline_credentials(&format!("container {}", checkout.container)));
         }
         Ok(source)
     }
 
     /// This pod with an init container that clones `source`: its own if that will do, else nbv's.
-    fn cloning(&self, source: &GitSource, options: &BuildOptions) -> Result<Self, Unsuitable> {
+    fn cloning(&self, source: &GitSource, options: &BuildOptions) -> Result<Self, Refusal> {
         let will_do = |own: &Checkout| !own.is_removable || !(own.has_inline_credentials || options.changes_source());
         if self.checkout.as_ref().is_some_and(will_do) {
             return Ok(self.clone());
@@ -164,14 +162,14 @@ impl PlainPod {
     }
 
     /// The place in a volume where the sources belong, on a new volume if none is there.
-    fn make_room(&mut self, options: &BuildOptions) -> Result<VolumePath, Unsuitable> {
+    fn make_room(&mut self, options: &BuildOptions) -> Result<VolumePath, Refusal> {
         if self.checkout.is_some() && options.clone_path.is_none() {
             return self.clone_folder();
         }
         let folder = options.clone_path.as_deref().unwrap_or(Destination::USUAL);
         match VolumePath::of(self.main_container(), folder) {
             Some(volume_path) if self.checkout.is_some() || volume_path.is_scratch(&self.manifest) => Ok(volume_path),
-            Some(volume_path) => Err(Unsuitable::missing(
+            Some(volume_path) => Err(Refusal::missing(
                 format!("volume {} would hide sources at {folder}", volume_path.volume),
                 "--clone-path",
             )),
@@ -185,10 +183,10 @@ impl PlainPod {
         }
     }
 
-    fn clone_folder(&self) -> Result<VolumePath, Unsuitable> {
+    fn clone_folder(&self) -> Result<VolumePath, Refusal> {
         let volume_path = self.checkout.as_ref().and_then(|checkout| VolumePath::of_clone(&self.manifest, checkout));
         volume_path.ok_or_else(|| {
-            Unsuitable::missing("nbv cannot tell in which volume and folder the clone lands", "--clone-path")
+            Refusal::missing("nbv cannot tell in which volume and folder the clone lands", "--clone-path")
         })
     }
 

@@ -12,12 +12,12 @@ fn pod() -> Value {
     }})
 }
 
-fn rebuild(pod: &Value, strategy: Strategy, options: &BuildOptions) -> Result<Rebuild, Unsuitable> {
+fn rebuild(pod: &Value, strategy: Strategy, options: &BuildOptions) -> Result<Rebuild, Refusal> {
     let observed = Observed { pod, events: Vec::new(), builders: &Builders::default() };
     PlainPod::read(pod, None).rebuild(strategy, OUTPUT.to_owned(), &observed, options)
 }
 
-fn recipe_on(builders: &Builders, pod: &Value, strategy: Strategy) -> Result<Recipe, Unsuitable> {
+fn recipe_on(builders: &Builders, pod: &Value, strategy: Strategy) -> Result<Recipe, Refusal> {
     let observed = Observed { pod, events: Vec::new(), builders };
     Ok(PlainPod::read(pod, None).rebuild(strategy, OUTPUT.to_owned(), &observed, &BuildOptions::default())?.recipe)
 }
@@ -85,7 +85,7 @@ fn inline_credentials_are_never_carried_over() {
     original["metadata"]["annotations"]["kubectl.kubernetes.io/last-applied-configuration"] =
         original.to_string().into();
     let refusal = rebuild(&original, Strategy::Tekton, &BuildOptions::default()).err().unwrap();
-    assert!(refusal.advice.unwrap().contains("--git-secret"));
+    assert!(refusal.suggestions[0].summary.contains("--git-secret"));
 
     let options = BuildOptions { git_secret: Some("git".into()), ..BuildOptions::default() };
     let Rebuild { recipe, pod } = rebuild(&original, Strategy::Tekton, &options).unwrap();
@@ -95,7 +95,9 @@ fn inline_credentials_are_never_carried_over() {
 
 #[test]
 fn asks_for_the_flag_of_what_it_cannot_find() {
-    let advice = |pod: &Value| rebuild(pod, Strategy::Tekton, &BuildOptions::default()).err().unwrap().advice.unwrap();
+    let advice = |pod: &Value| {
+        rebuild(pod, Strategy::Tekton, &BuildOptions::default()).err().unwrap().suggestions.remove(0).summary
+    };
     for (word, value, flag) in
         [(3, "$(REF)", "--git-ref"), (4, "$(URL)", "--git-url"), (5, "/elsewhere", "--clone-path")]
     {
@@ -130,7 +132,7 @@ fn a_short_name_means_docker_hub_only_where_the_runtime_says_so() {
     let mut on_crio = pod();
     on_crio["status"] = json!({"initContainerStatuses": [{"name": "git-clone", "containerID": "cri-o://4f2c"}]});
     let refusal = recipe_on(&Builders::default(), &on_crio, Strategy::Tekton).unwrap_err();
-    assert_eq!(refusal.advice.as_deref(), Some("pass --base-image"));
+    assert_eq!(refusal.suggestions, ["pass --base-image".into()]);
 
     on_crio["status"]["containerStatuses"] = json!([{"name": "main", "imageID": "mirror.example/python@sha256:00"}]);
     let pulled = recipe_on(&Builders::default(), &on_crio, Strategy::Tekton).unwrap();
