@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::error::StepError;
 use super::executor::{End, Executor, RIVAL_AT_WORK, State};
 use crate::k8s::{Kind, Object};
+use crate::recovery::ActionKind;
 use crate::recovery::decision::{Observation, job_rerun};
 
 /// Another run may be between its delete and its create, or a CronJob about to record a success.
@@ -16,7 +17,7 @@ impl Executor<'_> {
     /// Whoever deletes the successor that this run made does not want another. A CronJob that keeps no
     /// successful Jobs deletes it too, but then shows that it succeeded.
     pub(super) fn has_lost_successor(&self, observation: &Observation) -> bool {
-        let last = self.attempts.last().filter(|last| last.action == "rerun");
+        let last = self.attempts.last().filter(|last| last.action == ActionKind::Rerun);
         last.is_some_and(|last| last.object != observation.current.subject()) && observation.superseded.is_none()
     }
 

@@ -107,8 +107,8 @@ impl Executor<'_> {
 }
 
 fn resumption_lines(action: &Action) -> Vec<PlanLine> {
-    let (verb, object) = action.entry();
-    let verb = if matches!(action, Action::Build(_)) { "run" } else { verb };
+    let (kind, object) = action.entry();
+    let verb = if matches!(action, Action::Build(_)) { "run" } else { kind.as_str() };
     let finish = format!("the attempt to {verb} {}, in which an earlier run was cut off", object.local());
     // Only a build has a delete still ahead of it.
     let rest = if matches!(action, Action::Build(_)) { action.lines() } else { Vec::new() };
@@ -124,7 +124,7 @@ pub fn attempt_of(plan: &Plan, delay: Duration, at: Timestamp) -> Attempt {
         cause: plan.cause,
         why: redact::text(&plan.why).into_owned(),
         delay_ms: delay.as_millis().try_into().unwrap_or(u64::MAX),
-        action: action.to_owned(),
+        action,
         object,
         change: plan.change.as_deref().map(|change| redact::text(change).into_owned()),
         switch: plan.switch.clone(),

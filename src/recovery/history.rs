@@ -1,5 +1,7 @@
 //! What has been tried on a workload. It is kept on the workload, so the budget holds across runs and machines.
 
+use std::fmt;
+
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,7 +38,8 @@ pub struct Attempt {
     /// The backoff before it.
     pub delay_ms: u64,
     /// What was done, such as `recreate`, `delete`, `evict`, `resize`, `rerun` or `build`.
-    pub action: String,
+    #[schemars(with = "String")]
+    pub action: ActionKind,
     /// What that was done to, or what it created.
     pub object: Subject,
     /// How it made the workload differ from what was submitted.
@@ -48,6 +51,41 @@ pub struct Attempt {
     /// How its build failed, if it did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<BuildFailure>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ActionKind {
+    Recreate,
+    Delete,
+    Evict,
+    Resize,
+    Rerun,
+    /// nbv ran a build itself.
+    Build,
+    /// A later release's, kept as it was spelled.
+    #[serde(untagged)]
+    Other(String),
+}
+
+impl ActionKind {
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Recreate => "recreate",
+            Self::Delete => "delete",
+            Self::Evict => "evict",
+            Self::Resize => "resize",
+            Self::Rerun => "rerun",
+            Self::Build => "build",
+            Self::Other(spelling) => spelling,
+        }
+    }
+}
+
+impl fmt::Display for ActionKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
 }
 
 impl Default for History {
@@ -132,6 +170,26 @@ mod tests {
         assert_eq!((history.used(Strategy::Same), history.strategy()), (2, Strategy::Tekton));
         assert_eq!(history.attempts[0].cause.id, "git.network");
         assert_eq!(read(&history.text()), Ok(history));
+    }
+
+    #[test]
+    fn an_action_is_stored_and_shown_as_released_and_a_later_one_is_kept() {
+        use ActionKind::*;
+        for (spelling, kind) in [
+            ("recreate", Recreate),
+            ("delete", Delete),
+            ("evict", Evict),
+            ("resize", Resize),
+            ("rerun", Rerun),
+            ("build", Build),
+            ("liveMigrate", Other("liveMigrate".to_owned())),
+        ] {
+            let mut stored = serde_json::to_value(sample()).unwrap();
+            stored["attempts"][0]["action"] = spelling.into();
+            let history = read(&stored.to_string()).unwrap();
+            assert_eq!((&history.attempts[0].action, kind.as_str()), (&kind, spelling));
+            assert_eq!(serde_json::to_value(history).unwrap(), stored);
+        }
     }
 
     #[test]

@@ -9,7 +9,7 @@ mod review;
 pub mod switch;
 
 pub use decision::{RecoveryOptions, attribute, pick};
-pub use history::{Attempt, Strategy};
+pub use history::{ActionKind, Attempt, Strategy};
 pub use outcome::{Outcome, PlanLine, Recovery};
 pub use recommend::{images_to_inspect, recommend};
 pub use review::review;

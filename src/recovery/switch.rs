@@ -3,14 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::history::History;
+use super::history::{ActionKind, History};
 use crate::redact;
 use crate::rules::causes::build;
 use crate::rules::{Cause, Finding, Retry};
 use crate::strategy::Strategy;
-
-/// The `action` of an attempt in which nbv runs a build itself.
-pub const BUILD: &str = "build";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Switch {
@@ -92,13 +89,14 @@ impl BuildFailure {
 impl History {
     /// How the last attempt's build failed. The pod is then still the one from before that attempt.
     pub fn failed_build(&self) -> Option<Finding> {
-        let last = self.attempts.last().filter(|last| last.action == BUILD && last.switch.is_none())?;
+        let last = self.attempts.last().filter(|last| last.action == ActionKind::Build && last.switch.is_none())?;
         Some(last.failure.clone().unwrap_or_else(BuildFailure::cut_off).finding())
     }
 
     /// Whether the last build of some strategy failed with a log that could not be read.
     pub fn has_unread_build(&self) -> bool {
-        let last_build = |strategy| self.attempts.iter().rfind(|it| it.action == BUILD && it.strategy == strategy);
+        let last_build =
+            |strategy| self.attempts.iter().rfind(|it| it.action == ActionKind::Build && it.strategy == strategy);
         let mut own = [Strategy::S2i, Strategy::Tekton].into_iter().filter_map(last_build);
         let mut switches = self.attempts.iter().filter_map(|attempt| attempt.switch.as_ref());
         own.any(|last| last.switch.is_none() && last.failure.as_ref().is_none_or(|failure| failure.lacks_log))

@@ -30,7 +30,25 @@ use crate::strategy::Refusal;
 /// Creation times have whole seconds, and so does the server's clock as nbv knows it.
 const CLOCK_NOISE: SignedDuration = SignedDuration::from_secs(3);
 
-const UNNAMED: &str = "which may be deleted and not yet created again; to finish that here, name the pod";
+/// Why a journal must not be resumed.
+#[derive(Clone, Copy, PartialEq)]
+enum NotResumable {
+    EarlierNamespace,
+    OtherCluster,
+    /// Nothing shows that this is the pod's namespace, and the command does not name the pod.
+    PodNotNamed,
+}
+
+impl NotResumable {
+    /// Completes "the journal holds a pod, ...".
+    fn clause(self) -> &'static str {
+        match self {
+            Self::EarlierNamespace => "of an earlier namespace of that name, so nbv does not create it",
+            Self::OtherCluster => "of another cluster",
+            Self::PodNotNamed => "which may be deleted and not yet created again; to finish that here, name the pod",
+        }
+    }
+}
 
 /// The unfinished journals that a command covers.
 pub(super) struct Scan {
@@ -95,9 +113,10 @@ impl<'a> JournalStore<'a> {
                     self.resumable.insert(place, (record.target.clone(), path));
                     records.extend(Some(record).filter(|record| self.covers(record)));
                 }
-                Some(why) => {
-                    let is_missing = why == UNNAMED && self.is_missing(&record).await;
-                    let why = format!("the journal {} holds {}, {why}", path.display(), record.target.workload);
+                Some(reason) => {
+                    let is_missing = reason == NotResumable::PodNotNamed && self.is_missing(&record).await;
+                    let why =
+                        format!("the journal {} holds {}, {}", path.display(), record.target.workload, reason.clause());
                     if record.may_create_pod() && record.server == self.cluster.server && self.covers(&record) {
                         match is_missing {
                             true => gaps.push(Gap::new(&why, "whether that pod is lost").affects_verdict()),
@@ -141,15 +160,14 @@ impl<'a> JournalStore<'a> {
     }
 
     /// Without UIDs to compare, only the address is left, and that may be another cluster's by now.
-    fn why_not_resume(&self, record: &Record, namespace: &NamespaceIdentity, path: &Path) -> Option<&'static str> {
-        const EARLIER: &str = "of an earlier namespace of that name, so nbv does not create it";
+    fn why_not_resume(&self, record: &Record, namespace: &NamespaceIdentity, path: &Path) -> Option<NotResumable> {
         match record.namespace.is_same(namespace) {
-            Some(is_same) => (!is_same).then_some(EARLIER),
-            None if record.server != self.cluster.server => Some("of another cluster"),
+            Some(is_same) => (!is_same).then_some(NotResumable::EarlierNamespace),
+            None if record.server != self.cluster.server => Some(NotResumable::OtherCluster),
             None if !record.may_create_pod() => None,
-            None if self.is_older_than(path, namespace) => Some(EARLIER),
+            None if self.is_older_than(path, namespace) => Some(NotResumable::EarlierNamespace),
             None if self.selection.names(&record.target.workload) => None,
-            None => Some(UNNAMED),
+            None => Some(NotResumable::PodNotNamed),
         }
     }
 

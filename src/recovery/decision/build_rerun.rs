@@ -4,7 +4,9 @@ use serde_json::Value;
 
 use super::{Action, DecisionInput, successor};
 use crate::k8s::{Kind, Manifest, Meta, Object, set_at};
+use crate::kubectl::Kubectl;
 use crate::recovery::history::History;
+use crate::rules::Suggestion;
 use crate::snapshot::Snapshot;
 use crate::strategy::siblings::{self, CONFIG, CONFIG_OF_ORIGIN, CONFIG_SHORT, NUMBER, RUN_POLICY};
 use crate::strategy::{Refusal, Strategy, rerun};
@@ -48,9 +50,10 @@ fn refuse_if_outdated(snapshot: &Snapshot, build: &Meta, origin_uid: &str, confi
         let number = missing_number(build, snapshot.owner(build)?, &later)?;
         Some(format!("the later build number {number} is gone, and may have completed"))
     };
+    let start = Kubectl::new(snapshot, &build.namespace).oc("start-build", &[config]);
     match present.or_else(gone) {
         Some(why) => Err(Refusal::new(format!("{why}, so this one could push an older commit over its image"))
-            .suggest(format!("to build what buildconfig {config} names now, use `oc start-build`"))),
+            .suggest(Suggestion::new(format!("to build what buildconfig {config} names now")).by(start))),
         None => Ok(()),
     }
 }

@@ -1,6 +1,7 @@
 //! What to do about a failure. Nothing here touches a client, a clock or a file.
 
 pub mod as_submitted;
+mod build_id;
 mod build_rerun;
 pub mod classify;
 mod consent;

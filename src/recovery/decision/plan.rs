@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::as_submitted::REQUIRED_SCC;
 use super::memory::Raise;
 use crate::k8s::{Manifest, Pod, Subject};
-use crate::recovery::switch::{BUILD, Switch};
-use crate::recovery::{PlanLine, Strategy};
+use crate::recovery::switch::Switch;
+use crate::recovery::{ActionKind, PlanLine, Strategy};
 use crate::rules::Cause;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,14 +65,14 @@ impl Plan {
 
 impl Action {
     /// The `action` and `object` of its entry in the history.
-    pub fn entry(&self) -> (&'static str, Subject) {
+    pub fn entry(&self) -> (ActionKind, Subject) {
         match self {
-            Self::Replace { manifest, .. } => ("recreate", manifest.subject()),
-            Self::Recycle { owner, raise: Some(_), .. } => ("resize", owner.clone()),
-            Self::Recycle { pods, .. } if let [pod] = pods.as_slice() => (pod.verb(), pod.subject.clone()),
-            Self::Recycle { owner, .. } => ("delete", owner.clone()),
-            Self::Rerun { manifest } => ("rerun", manifest.subject()),
-            Self::Build(plan) => (BUILD, plan.build.subject()),
+            Self::Replace { manifest, .. } => (ActionKind::Recreate, manifest.subject()),
+            Self::Recycle { owner, raise: Some(_), .. } => (ActionKind::Resize, owner.clone()),
+            Self::Recycle { pods, .. } if let [pod] = pods.as_slice() => (pod.removal(), pod.subject.clone()),
+            Self::Recycle { owner, .. } => (ActionKind::Delete, owner.clone()),
+            Self::Rerun { manifest } => (ActionKind::Rerun, manifest.subject()),
+            Self::Build(plan) => (ActionKind::Build, plan.build.subject()),
         }
     }
 
@@ -89,7 +89,7 @@ impl Action {
     pub fn lines(&self) -> Vec<PlanLine> {
         let deletions = self.pods_to_delete().iter().map(|pod| {
             let running = if pod.running.is_empty() { "" } else { ", which has a running container" };
-            PlanLine::new(pod.verb(), format!("{pod}{running}; its manifest and logs are saved first"))
+            PlanLine::new(pod.removal().as_str(), format!("{pod}{running}; its manifest and logs are saved first"))
         });
         let creation = match self {
             Self::Replace { manifest, .. } => {
@@ -134,8 +134,8 @@ impl PodToDelete {
         Self { subject: pod.subject(), uid: pod.metadata.uid.clone(), running }
     }
 
-    pub fn verb(&self) -> &'static str {
-        if self.running.is_empty() { "delete" } else { "evict" }
+    pub fn removal(&self) -> ActionKind {
+        if self.running.is_empty() { ActionKind::Delete } else { ActionKind::Evict }
     }
 
     /// Whether `found` is this pod, and no deletion of it has begun.

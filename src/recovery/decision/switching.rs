@@ -1,13 +1,12 @@
 //! The plan that moves a workload to another strategy.
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::plan::Build;
-use super::{Action, DecisionInput, Plan, as_submitted, build_rerun, gitops, owner, successor};
+use super::{Action, DecisionInput, Plan, as_submitted, build_id, build_rerun, gitops, owner, successor};
 use crate::k8s::{Kind, Manifest, Object, Pod};
-use crate::recovery::PlanLine;
-use crate::recovery::switch::{BUILD, ImageAndSource, Switch};
+use crate::recovery::switch::{ImageAndSource, Switch};
+use crate::recovery::{ActionKind, PlanLine};
 use crate::rules::Cause;
 use crate::snapshot::Builders;
 use crate::strategy::pod::{Observed, PlainPod, Rebuild};
@@ -125,14 +124,14 @@ impl Planner<'_> {
         let options = &self.input.options.build;
         let source = pod.source(options)?;
         let new_command = self.new_command(pod)?;
-        let unique = self.unique();
+        let id = self.build_id();
         let events = self.input.observation.snapshot.events_of(&self.current.subject(), &self.current.meta.uid);
         let observed = Observed { pod: &self.current.json, events, builders: self.builders };
         let Rebuild { recipe, pod: manifest } =
-            pod.rebuild(self.strategy, image::with_new_tag(&self.output()?, &unique), &observed, options)?;
+            pod.rebuild(self.strategy, image::with_new_tag(&self.output()?, &id), &observed, options)?;
         let stem: String = self.current.meta.name.chars().take(36).collect();
         let metadata = json!({
-            "name": format!("{}-nbv-{unique}", stem.trim_end_matches(['-', '.']).replace('.', "-")),
+            "name": format!("{}-nbv-{id}", stem.trim_end_matches(['-', '.']).replace('.', "-")),
             "namespace": self.current.meta.namespace,
             "labels": {BUILD_FOR: self.current.meta.uid},
             "annotations": {BUILD_FOR_POD: self.current.meta.name},
@@ -199,7 +198,7 @@ impl Planner<'_> {
         if !self.is_asked_for() {
             tag = format!("a new tag; --strategy tekton pushes to {} instead", recipe.output);
             kept = format!("{} is unchanged, and ", recipe.output);
-            recipe.output = image::with_new_tag(&recipe.output, &self.unique());
+            recipe.output = image::with_new_tag(&recipe.output, &self.build_id());
         }
         let own_account = build.spec["serviceAccount"].as_str().unwrap_or("default");
         let (run, lines) = self.build(&recipe, Value::Null, own_account, &tag)?;
@@ -253,16 +252,16 @@ impl Planner<'_> {
     }
 
     /// The same for every run of nbv until this build has an outcome, so that a run takes over another's build.
-    fn unique(&self) -> String {
+    fn build_id(&self) -> String {
         let attempts = self.input.history.attempts.iter();
         let concluded = attempts
-            .filter(|attempt| attempt.action != BUILD || attempt.failure.is_some() || attempt.switch.is_some())
+            .filter(|attempt| {
+                attempt.action != ActionKind::Build || attempt.failure.is_some() || attempt.switch.is_some()
+            })
             .count();
         // An image that was built for an earlier spec must not be taken over.
         let spec = &as_submitted::pod(self.current).json["spec"];
-        let key =
-            format!("{} {spec} {concluded} {} {:?}", self.current.meta.uid, self.strategy, self.input.options.build);
-        Sha256::digest(key).iter().take(4).map(|byte| format!("{byte:02x}")).collect()
+        build_id::of(&self.current.meta.uid, spec, concluded, self.strategy, &self.input.options.build)
     }
 
     fn image_and_source_of(&self, pod: &PlainPod) -> ImageAndSource {

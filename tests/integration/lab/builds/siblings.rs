@@ -80,7 +80,8 @@ fn a_later_build_counts_without_an_owner_and_unread_builds_are_not_none() {
     let mut later = numbered(&bench, &Value::Null, 2);
     later["status"] = json!({"phase": "Complete", "completionTimestamp": "2026-01-01T00:00:00Z"});
     create(later);
-    bench.nbv("retry build/app-1").run().exits(1).says("the later build app-2 has completed");
+    let start = format!("oc start-build -n {} app", bench.namespace.name);
+    bench.nbv("retry build/app-1").run().exits(1).says("the later build app-2 has completed").says(&start);
     assert_eq!(bench.namespace.list(TEKTON, "PipelineRun"), Vec::<Value>::new());
 }
 
