@@ -6,8 +6,7 @@ use super::decision::{RecoveryOptions, fallback};
 use super::history::History;
 use crate::k8s::{Meta, Subject};
 use crate::kubectl::Kubectl;
-use crate::rules::causes::git;
-use crate::rules::{Finding, Recommendation, Suggestion};
+use crate::rules::{Cause, Fallback, Finding, Recommendation, Stage, Suggestion};
 use crate::snapshot::Snapshot;
 use crate::strategy::fallback::{FailedAttempt, FallbackContext};
 use crate::strategy::{BuildOptions, Refusal, Strategy, Workload};
@@ -52,11 +51,16 @@ pub fn recommend(snapshot: &Snapshot, finding: &mut Finding, options: &BuildOpti
             finding.recommendation = Some(choice);
         }
         // That there is no way round a wrong ref or password goes without saying.
-        Err(refusal) if finding.is_transient() || finding.cause.family() != git::AUTH.family() => {
+        Err(refusal) if finding.is_transient() || !is_of_git(finding.cause) => {
             finding.notes.push(format!("no other strategy can take over: {}", refusal.why));
         }
         _ => {}
     }
+}
+
+/// Whether git itself reported it, as opposed to a clone's container that could not start.
+fn is_of_git(cause: Cause) -> bool {
+    cause.stage == Stage::Program && matches!(cause.fallback, Fallback::SameRepository | Fallback::SkipClone)
 }
 
 impl Candidate {
@@ -129,5 +133,18 @@ impl Candidate {
         let caveat = if is_unseen { " (nbv has not seen which builds the cluster offers)" } else { "" };
         let command = Kubectl::new(snapshot, &self.subject.namespace).nbv("retry", &arguments);
         Suggestion::new(format!("{lead} {choice}{caveat}:")).by(command).instead()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rules::causes::git;
+
+    #[test]
+    fn only_gits_own_failures_count_as_gits() {
+        let causes: Vec<Cause> = Cause::all().filter(|&cause| is_of_git(cause)).collect();
+        let expected = [git::AUTH, git::REPO_NOT_FOUND, git::REF_NOT_FOUND, git::NETWORK];
+        assert!(causes.len() == expected.len() && expected.iter().all(|cause| causes.contains(cause)), "{causes:?}");
     }
 }

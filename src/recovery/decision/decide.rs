@@ -11,8 +11,7 @@ use crate::k8s::{Kind, Object, Quantity};
 use crate::kubectl::Kubectl;
 use crate::recovery::history::History;
 use crate::recovery::{PlanLine, Strategy};
-use crate::rules::Retry;
-use crate::rules::{Finding, Suggestion};
+use crate::rules::{Finding, Retry, Stage, Suggestion};
 use crate::strategy::{BuildOptions, Refusal};
 use crate::text::count;
 
@@ -146,7 +145,7 @@ fn leave_to_others(input: &DecisionInput, finding: &Finding) -> Option<Step> {
             let is_stuck = finding.exit.is_none() && observation.failing_pods().iter().all(|pod| !pod.is_finished());
             Some(match is_stuck && !finding.is_transient() && !observation.is_ending(finding) {
                 true => Step::Refuse(
-                    Refusal::new(format!("{name} is still active, and {} does not pass by itself", finding.cause))
+                    Refusal::new(format!("{name} is still active, and {} does not clear by itself", finding.cause))
                         .suggest("remove the cause; if that takes a new spec, delete the run and submit it again"),
                 ),
                 false => Step::Follow(format!("waiting for {name} to retry by itself, or to end")),
@@ -158,7 +157,7 @@ fn leave_to_others(input: &DecisionInput, finding: &Finding) -> Option<Step> {
         _ if matches!(finding.retry, Retry::Wait(_))
             || finding.is_transient() && observation.failing_pods().is_empty() =>
         {
-            Some(Step::Follow(format!("{} can pass by itself, and a new pod would only queue again", finding.cause)))
+            Some(Step::Follow(format!("{} can clear by itself, and a new pod would only queue again", finding.cause)))
         }
         _ if finding.is_transient() && observation.is_restarted(finding) => {
             Some(Step::Follow("the kubelet has started the failed container again".to_owned()))
@@ -173,7 +172,7 @@ fn kubelets_last_try(input: &DecisionInput, finding: &Finding) -> Option<Step> {
     let observation = input.observation;
     let waited = observation.snapshot.age(input.history.attempts.last().map(|attempt| attempt.at))?;
     let is_pulling = finding.is_transient()
-        && finding.cause.family() == "image"
+        && finding.cause.stage == Stage::Image
         && observation.failing_pods().iter().any(|pod| !pod.is_finished());
     (is_pulling && waited.unsigned_abs() < input.policy.max.saturating_mul(2))
         .then(|| Step::Follow("no retry is left; waiting a little for the kubelet's own pulls".to_owned()))
@@ -209,7 +208,7 @@ fn futile(input: &DecisionInput, finding: &Finding) -> Refusal {
     let Some(raise) = Raise::doubling(&input.observation.snapshot, finding) else {
         let refusal = futile
             .suggest(Suggestion::new("to run it again all the same").by(input.retry_command(&["--strategy", "same"])));
-        return match input.applied_scc().filter(|_| finding.cause.family() == "security") {
+        return match input.applied_scc().filter(|_| finding.cause.stage == Stage::Security) {
             Some(scc) => refusal.suggest(
                 Suggestion::new(format!(
                     "that keeps it under SCC {scc}; once its service account may use another, name that one"

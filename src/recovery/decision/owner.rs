@@ -9,7 +9,7 @@ use super::{
 use crate::k8s::{Kind, Manifest, Pod};
 use crate::kubectl::Kubectl;
 use crate::rules::causes::node;
-use crate::rules::{Finding, Suggestion};
+use crate::rules::{Finding, Stage, Suggestion};
 use crate::strategy::Refusal;
 use crate::text::some_of;
 
@@ -27,7 +27,7 @@ pub fn repeat(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Re
             let (old, manifest) = replacement(input, manifest)?;
             Ok(Action::Replace { old, manifest })
         }
-        Class::Replicas { .. } => recycle(input, raise),
+        Class::Replicas { .. } => delete_replicas(input, raise),
         Class::Run { .. } if input.target.workload.kind == Kind::BUILD => build_rerun::action(input),
         Class::Run { .. } => {
             let mut spec = match current.kind {
@@ -60,7 +60,7 @@ pub fn replacement(input: &DecisionInput, mut manifest: Manifest) -> Result<(Pod
     Ok((pod_to_delete(input, &pod)?, manifest))
 }
 
-fn recycle(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Refusal> {
+fn delete_replicas(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Refusal> {
     let owner = &input.observation.current;
     let mut failing = input.observation.failing_pods();
     if let Some(raise) = raise {
@@ -84,14 +84,15 @@ fn recycle(input: &DecisionInput, raise: Option<&Raise>) -> Result<Action, Refus
 }
 
 fn pod_to_delete(input: &DecisionInput, pod: &Pod) -> Result<PodToDelete, Refusal> {
-    let is_failing_of = |family| input.observation.findings.iter().any(|finding| finding.cause.family() == family);
     let is_on_lost_node = |finding: &Finding| {
         finding.cause == node::LOST && finding.subjects.contains(&pod.subject()) && !pod.is_finished()
     };
     if input.observation.findings.iter().any(is_on_lost_node) {
         return Err(lost_node(input.kubectl(), pod));
     }
-    if pod.metadata.deletion_timestamp.is_some() && !is_failing_of(node::EVICTED.family()) {
+    // A drain or a preemption deletes a pod that is still wanted.
+    let is_disrupted = input.observation.findings.iter().any(|finding| finding.cause.stage == Stage::Node);
+    if pod.metadata.deletion_timestamp.is_some() && !is_disrupted {
         return Err(Refusal::new("someone else is deleting it"));
     }
     let pod_to_delete = PodToDelete::of(pod);
