@@ -10,6 +10,6 @@ pub mod switch;
 
 pub use decision::{RecoveryOptions, attribute, pick};
 pub use history::{ActionKind, Attempt, Strategy};
-pub use outcome::{Outcome, PlanLine, Recovery};
+pub use outcome::{Outcome, PlanLine, Recovery, is_recovered};
 pub use recommend::{images_to_inspect, recommend};
 pub use review::review;

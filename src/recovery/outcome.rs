@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Attempt;
 use crate::k8s::Subject;
-use crate::rules::{Cause, Suggestion};
+use crate::rules::{Cause, Finding, Suggestion};
 
 /// `report::v1` describes each field.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +41,15 @@ pub enum Outcome {
 pub struct PlanLine {
     pub label: String,
     pub text: String,
+}
+
+/// Whether `recoveries` have recovered all that `finding` is about.
+pub fn is_recovered(finding: &Finding, recoveries: &[Recovery]) -> bool {
+    let is_covered = |subject: &Subject| {
+        let mut recovered = recoveries.iter().filter(|recovery| recovery.outcome == Outcome::Recovered);
+        recovered.any(|recovery| recovery.subject == *subject || recovery.covers.contains(subject))
+    };
+    finding.workload.as_ref().is_some_and(is_covered) || finding.subjects.iter().all(is_covered)
 }
 
 impl Outcome {

@@ -3,7 +3,7 @@
 use super::DiagnosisReport;
 use crate::gang::report::{GangReport, GroupReport, GroupState};
 use crate::k8s::{Kind, Subject};
-use crate::recovery::{Outcome, Recovery};
+use crate::recovery::{Outcome, Recovery, is_recovered};
 use crate::rules::{Evidence, Finding, Suggestion};
 use crate::snapshot::Gap;
 use crate::text::some_of;
@@ -50,20 +50,9 @@ pub trait Checked {
 impl Checked for DiagnosisReport {
     fn checklist(&self) -> Checklist<'_> {
         let recoveries = self.recoveries.as_deref().unwrap_or_default();
-        let is_recovered = |subject: &Subject| {
-            let mut recovered = recoveries.iter().filter(|recovery| recovery.outcome == Outcome::Recovered);
-            recovered.any(|recovery| recovery.subject == *subject || recovery.covers.contains(subject))
-        };
-        let findings = self.findings.iter().map(|finding| {
-            let is_over =
-                finding.workload.as_ref().is_some_and(is_recovered) || finding.subjects.iter().all(is_recovered);
-            let mut check = Check::of_finding(finding);
-            if is_over {
-                // The advice is from before the recovery, and would have the reader do it again.
-                (check.result, check.actions) = (CheckResult::Recovered, Vec::new());
-                check.details.retain(|(label, _)| *label != "retry");
-            }
-            check
+        let findings = self.findings.iter().map(|finding| match is_recovered(finding, recoveries) {
+            true => Check::of_recovered_finding(finding),
+            false => Check::of_finding(finding),
         });
         Checklist {
             command: "nbv diagnose",
@@ -86,17 +75,25 @@ impl Checked for GangReport {
 
 impl<'a> Check<'a> {
     fn of_finding(finding: &'a Finding) -> Self {
-        let container = finding.failed_container.iter().map(|name| ("container", name.clone()));
-        let notes = finding.notes.iter().map(|note| ("note", note.clone()));
         Self {
             result: CheckResult::Failed { is_transient: finding.is_transient() },
+            details: details_of(finding, Some(finding.retry.to_string())),
+            actions: finding.actions.clone(),
+            ..Self::of_recovered_finding(finding)
+        }
+    }
+
+    /// Without its advice, which is from before the recovery and would have the reader do it again.
+    fn of_recovered_finding(finding: &'a Finding) -> Self {
+        Self {
+            result: CheckResult::Recovered,
             label: finding.cause.to_string(),
             summary: finding.summary.clone(),
             subjects: finding.subjects.clone(),
             workload: finding.workload.as_ref(),
             evidence: finding.evidence.iter().collect(),
-            details: container.chain([("retry", finding.retry.to_string())]).chain(notes).collect(),
-            actions: finding.actions.clone(),
+            details: details_of(finding, None),
+            actions: Vec::new(),
         }
     }
 
@@ -176,6 +173,12 @@ impl<'a> Check<'a> {
             .collect::<Vec<_>>()
             .join("\n")
     }
+}
+
+fn details_of(finding: &Finding, retry: Option<String>) -> Vec<(&'static str, String)> {
+    let container = finding.failed_container.iter().map(|name| ("container", name.clone()));
+    let notes = finding.notes.iter().map(|note| ("note", note.clone()));
+    container.chain(retry.map(|advice| ("retry", advice))).chain(notes).collect()
 }
 
 fn source_of(evidence: &Evidence) -> String {
