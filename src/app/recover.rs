@@ -11,7 +11,7 @@ use crate::execute::{Ending, Environment, JournalStore, Session, Settings, Unfin
 use crate::failure::Failure;
 use crate::k8s::Subject;
 use crate::recovery::decision::RecoveryTarget;
-use crate::recovery::{self, Outcome, Recovery};
+use crate::recovery::{self, Recovery};
 use crate::report::DiagnosisReport;
 use crate::snapshot::Selection;
 
@@ -81,7 +81,7 @@ impl Diagnosed<'_> {
         if let Some(failure) = missing.filter(|_| endings.iter().all(|ending| matches!(ending, Ending::Vanished(_)))) {
             return Err(failure);
         }
-        let verdict = verdict(&report, &endings, request.fail_on);
+        let verdict = Verdict::of_recoveries(&endings, &report.gaps, request.fail_on);
         let recoveries = report.recoveries.insert(Vec::new());
         for (ending, covers) in endings.iter().zip(covered) {
             match ending {
@@ -96,20 +96,4 @@ impl Diagnosed<'_> {
         report.notes.append(&mut notes);
         Ok(Recovered { report, new_notes, verdict })
     }
-}
-
-fn verdict(before: &DiagnosisReport, endings: &[Ending], fail_on: FailOn) -> Verdict {
-    let verdicts: Vec<Verdict> = (endings.iter())
-        .filter_map(|ending| match ending {
-            Ending::Recovery { gap: Some(_), .. } => Some(Verdict::Unchecked),
-            Ending::Recovery { recovery, .. } if recovery.outcome == Outcome::TimedOut => Some(Verdict::TimedOut),
-            Ending::Recovery { recovery, is_transient, .. } => {
-                (!recovery.outcome.is_success() && fail_on.counts(*is_transient)).then_some(Verdict::Failing)
-            }
-            Ending::Untouched(_) | Ending::Vanished(_) => None,
-        })
-        .chain(before.gaps.iter().any(|gap| gap.affects_verdict).then_some(Verdict::Unchecked))
-        .collect();
-    let worst = [Verdict::TimedOut, Verdict::Failing, Verdict::Unchecked].into_iter().find(|it| verdicts.contains(it));
-    worst.unwrap_or(Verdict::Fine)
 }

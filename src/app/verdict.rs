@@ -1,16 +1,18 @@
 //! What a command comes to, which decides its exit code.
 
+use crate::execute::Ending;
+use crate::recovery::Outcome;
 use crate::rules::Finding;
 use crate::snapshot::Gap;
 use crate::wait::WaitEnd;
 
-/// What a command that ran to its end found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a command that ran to its end found. Of several, the greatest counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     Fine,
-    Failing,
     /// Too little evidence to call it fine.
     Unchecked,
+    Failing,
     TimedOut,
 }
 
@@ -21,13 +23,35 @@ impl Verdict {
         ending: Option<&WaitEnd>,
         fail_on: FailOn,
     ) -> Self {
-        match ending {
+        let of_wait = match ending {
             Some(WaitEnd::TimedOut(_)) => Self::TimedOut,
-            Some(WaitEnd::Deleted(_)) if fail_on.counts(false) => Self::Failing,
-            _ if findings.into_iter().any(|finding| fail_on.counts(finding.is_transient())) => Self::Failing,
-            _ if gaps.iter().any(|gap| gap.affects_verdict) => Self::Unchecked,
+            Some(WaitEnd::Deleted(_)) => Self::of_failure(false, fail_on),
             _ => Self::Fine,
-        }
+        };
+        let of_findings = findings.into_iter().map(|finding| Self::of_failure(finding.is_transient(), fail_on));
+        of_findings.chain([of_wait]).fold(Self::of_gaps(gaps), Self::max)
+    }
+
+    /// The findings are from before the recoveries, and so do not count.
+    pub(super) fn of_recoveries(endings: &[Ending], gaps: &[Gap], fail_on: FailOn) -> Self {
+        let of_ending = |ending: &Ending| match ending {
+            Ending::Recovery { gap: Some(_), .. } => Self::Unchecked,
+            Ending::Recovery { recovery, is_transient, .. } => match recovery.outcome {
+                Outcome::Recovered | Outcome::Planned => Self::Fine,
+                Outcome::Refused | Outcome::GaveUp => Self::of_failure(*is_transient, fail_on),
+                Outcome::TimedOut => Self::TimedOut,
+            },
+            Ending::Untouched(_) | Ending::Vanished(_) => Self::Fine,
+        };
+        endings.iter().map(of_ending).fold(Self::of_gaps(gaps), Self::max)
+    }
+
+    fn of_failure(is_transient: bool, fail_on: FailOn) -> Self {
+        if fail_on.counts(is_transient) { Self::Failing } else { Self::Fine }
+    }
+
+    fn of_gaps(gaps: &[Gap]) -> Self {
+        if gaps.iter().any(|gap| gap.affects_verdict) { Self::Unchecked } else { Self::Fine }
     }
 }
 

@@ -21,7 +21,7 @@ pub fn permission(pod: &PodToDelete) -> Permission {
 /// Starts the deletion, and says whether it did. It does not if the pod has changed or gone since it was `judged`.
 pub async fn pod(cx: &Context<'_>, planned: &PodToDelete, judged: &Manifest) -> Result<bool, StepError> {
     let (namespace, name) = (&planned.subject.namespace, &planned.subject.name);
-    if judged.meta.deletion_timestamp.is_some() {
+    if judged.is_terminating() {
         cx.say(&format!("saved pod {name}, which was being deleted already"));
         return Ok(true);
     }

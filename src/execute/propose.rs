@@ -27,7 +27,7 @@ impl Executor<'_> {
         self.ask(&lines).await?;
         self.consent.give(observation, plan);
         // The answer may have taken a while, so the workload is looked at again before nbv deletes anything.
-        Ok(if backoff.is_some() && observation.current.meta.deletion_timestamp.is_none() {
+        Ok(if backoff.is_some() && !observation.current.is_terminating() {
             State::Observing(backoff)
         } else {
             State::BackingOff(decided)
@@ -40,7 +40,7 @@ impl Executor<'_> {
             return Err(StepError::Conflict);
         }
         // A drain or a preemption may have removed the pod by now, so the agreed manifest is all there is to go by.
-        if matches!(plan.action, Action::Replace { .. }) && observation.current.meta.deletion_timestamp.is_some() {
+        if matches!(plan.action, Action::Replace { .. }) && observation.current.is_terminating() {
             let backoff = Waited { strategy: plan.strategy, delay: Duration::ZERO };
             return Ok(State::Applying(Decided { observation, plan }, backoff));
         }
@@ -80,7 +80,7 @@ impl Executor<'_> {
 
     /// What a drain, a preemption or a TTL is about to take away must be copied before it is gone.
     fn next_delay(&self, observation: &Observation) -> Duration {
-        if observation.current.meta.deletion_timestamp.is_some() {
+        if observation.current.is_terminating() {
             return Duration::ZERO;
         }
         let now = self.cx.cluster.now();

@@ -32,10 +32,20 @@ impl Manifest {
         T::deserialize(&self.json).unwrap_or_default()
     }
 
+    /// Its deletion has begun, and nothing can take that back.
+    pub fn is_terminating(&self) -> bool {
+        self.meta.deletion_timestamp.is_some()
+    }
+
     pub fn annotate(&mut self, key: &str, value: &str) {
         self.meta.annotations.insert(key.to_owned(), value.to_owned());
         set_at(&mut self.json, &["metadata", "annotations", key], value.into());
     }
+}
+
+/// The entries of a list, or none.
+pub fn items(list: &Value) -> std::slice::Iter<'_, Value> {
+    list.as_array().map(Vec::as_slice).unwrap_or_default().iter()
 }
 
 pub fn set_at(json: &mut Value, path: &[&str], value: Value) {

@@ -52,12 +52,6 @@ pub fn is_recovered(finding: &Finding, recoveries: &[Recovery]) -> bool {
     finding.workload.as_ref().is_some_and(is_covered) || finding.subjects.iter().all(is_covered)
 }
 
-impl Outcome {
-    pub fn is_success(self) -> bool {
-        matches!(self, Self::Recovered | Self::Planned)
-    }
-}
-
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

@@ -2,12 +2,7 @@
 
 use serde_json::Value;
 
-pub use crate::k8s::field_at as field;
-
-/// The entries of a list, or none.
-pub fn items(list: &Value) -> std::slice::Iter<'_, Value> {
-    list.as_array().map(Vec::as_slice).unwrap_or_default().iter()
-}
+pub use crate::k8s::{field_at as field, items};
 
 /// The string, or an empty one.
 pub fn text(value: &Value) -> &str {

@@ -56,7 +56,7 @@ fn unless_known_otherwise() -> bool {
 impl Pending {
     /// `pods` are those to delete, of which a drain or a preemption may be deleting one already.
     pub fn new(action: Action, history: History, pods: &[Manifest]) -> Self {
-        Self { action, history, delete_sent: pods.iter().any(|pod| pod.meta.deletion_timestamp.is_some()) }
+        Self { action, history, delete_sent: pods.iter().any(Manifest::is_terminating) }
     }
 }
 

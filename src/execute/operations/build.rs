@@ -200,7 +200,7 @@ impl BuildImage<'_> {
             cx.annotations.amend(&pod, &serde_json::json!({HISTORY: history.text()})).await?;
         }
         let (kind, meta) = (self.plan.build.kind, &self.plan.build.meta);
-        let is_ours = |build: &&Manifest| self.is_ours(build) && build.meta.deletion_timestamp.is_none();
+        let is_ours = |build: &&Manifest| self.is_ours(build) && !build.is_terminating();
         let cancel =
             |found: Option<&Manifest>| Some(Request::patch(found.filter(is_ours)?, run::cancellation(&found?.view())?));
         let cancelled = cx.cluster.write(kind, &meta.namespace, &meta.name, cancel).await?;

@@ -49,7 +49,7 @@ impl Operation for Rerun<'_> {
             let text = format!("the new job as active in cronjob {name}, so that concurrencyPolicy: {policy} holds");
             return Ok(vec![PlanLine::new("list", text)]);
         }
-        if schedule.json["spec"]["suspend"] == true {
+        if job_rerun::is_suspended(&schedule.view()) {
             return Ok(vec![PlanLine::new("warning", format!("keep cronjob {name} suspended until the new job ends"))]);
         }
         let kubectl = Kubectl::new(&observation.snapshot, &schedule.meta.namespace);

@@ -171,7 +171,7 @@ fn keep_sent_by_a_client(spec: &mut Value, submitted: &Value, is_under_scc: bool
     }
     // A container's other fields stay: a webhook that wraps the command moves the user's own into `args`.
     for list in CONTAINER_LISTS {
-        for container in items(spec, list) {
+        for container in items_mut(spec, list) {
             let submitted = item(field(submitted, list), "name", container);
             keep_own_context(container, submitted);
             keep_submitted_items(container, submitted, "env", "name");
@@ -229,12 +229,12 @@ fn drop_known_additions(live: &Manifest, metadata: &mut Value, spec: &mut Value)
     if spec["automountServiceAccountToken"] != false {
         retain_items(spec, "volumes", is_own);
         for list in CONTAINER_LISTS {
-            items(spec, list).for_each(|container| retain_items(container, "volumeMounts", is_own));
+            items_mut(spec, list).for_each(|container| retain_items(container, "volumeMounts", is_own));
         }
     }
 }
 
-fn items<'a>(parent: &'a mut Value, list: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
+fn items_mut<'a>(parent: &'a mut Value, list: &str) -> impl Iterator<Item = &'a mut Value> + use<'a> {
     parent.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten()
 }
 

@@ -137,7 +137,7 @@ fn leave_to_others(input: &DecisionInput, finding: &Finding) -> Option<Step> {
         Class::Run { .. } if has_exiting_build(&observation.snapshot) => {
             Some(Step::Follow("waiting for the build's last error".to_owned()))
         }
-        Class::Run { .. } | Class::Replicas { .. } if observation.current.meta.deletion_timestamp.is_some() => {
+        Class::Run { .. } | Class::Replicas { .. } if observation.current.is_terminating() => {
             Some(Step::Refuse(Refusal::new("someone else is deleting it")))
         }
         Class::Run { .. } if !successor::has_failed(&observation.current.view::<Object>()) => {

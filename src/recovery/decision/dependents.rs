@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::volcano;
-use crate::k8s::{Kind, Manifest};
+use crate::k8s::{Kind, Manifest, items};
 use crate::strategy::Refusal;
 use crate::text::some_of;
 
@@ -71,8 +71,4 @@ pub fn referenced_secrets(pod: &Manifest) -> Vec<String> {
 fn ephemeral_claims(pod: &Manifest) -> impl Iterator<Item = String> {
     let volumes = items(&pod.json["spec"]["volumes"]).filter(|volume| volume["ephemeral"].is_object());
     volumes.filter_map(|volume| Some(format!("{}-{}", pod.meta.name, volume["name"].as_str()?)))
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::k8s::Manifest;
+use crate::k8s::{Manifest, items};
 
 const ARGO_CD: [&str; 2] = ["argocd.argoproj.io/tracking-id", "argocd.argoproj.io/instance"];
 const FLUX: [&str; 2] = ["kustomize.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/name"];
@@ -12,7 +12,7 @@ const INSTANCE: &str = "app.kubernetes.io/instance";
 pub fn manager(object: &Manifest) -> Option<&'static str> {
     let meta = &object.meta;
     let has_any = |keys: &[&str]| keys.iter().any(|key| meta.label(key).or(meta.annotation(key)).is_some());
-    let mut writers = object.json["metadata"]["managedFields"].as_array().into_iter().flatten();
+    let mut writers = items(&object.json["metadata"]["managedFields"]);
     let is_argo_cd = |writer: &Value| writer["manager"].as_str().is_some_and(|name| name.starts_with("argocd"));
     if has_any(&ARGO_CD) || writers.any(is_argo_cd) { Some("Argo CD") } else { has_any(&FLUX).then_some("Flux") }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::successor::{self, SHORTEST_TTL_SECONDS};
 use super::{DecisionInput, kueue};
-use crate::k8s::{Kind, Meta, Object, OwnerReference, Pod};
+use crate::k8s::{Kind, Meta, Object, OwnerReference, Pod, items};
 use crate::recovery::{PlanLine, Strategy};
 use crate::rules::Suggestion;
 use crate::snapshot::Snapshot;
@@ -16,6 +16,15 @@ use crate::workloads;
 /// Some clients leave the controller flag off the Jobs that they make from a CronJob.
 pub fn cron_job_of(job: &Meta) -> Option<&OwnerReference> {
     job.owner().filter(|owner| owner.kind() == Kind::CRON_JOB)
+}
+
+pub fn is_suspended(cron_job: &Object) -> bool {
+    cron_job.spec["suspend"] == true
+}
+
+/// The Job's CronJob, if that is suspended.
+pub fn suspended_cron_job<'a>(snapshot: &'a Snapshot, job: &Meta) -> Option<&'a Object> {
+    snapshot.owner(job).filter(|owner| owner.is(Kind::CRON_JOB) && is_suspended(owner))
 }
 
 /// The successor's spec, or why there must be none.
@@ -56,7 +65,7 @@ pub fn lines(input: &DecisionInput) -> Vec<PlanLine> {
     let expiring = snapshot.age(expiry(&job)).map(|age| -age.as_secs()).filter(|left| *left < SHORTEST_TTL_SECONDS);
     let expiring = expiring
         .map(|left| format!("the failed job expires in {}, and nbv can copy it only until then", span(left.max(0))));
-    let suspended = snapshot.owner(&job.metadata).filter(|schedule| schedule.spec["suspend"] == true);
+    let suspended = suspended_cron_job(snapshot, &job.metadata);
     let suspended = suspended.map(|schedule| format!("{} is suspended", schedule.subject().local()));
     let warnings = [repeated, expiring, suspended]
         .into_iter()
@@ -80,7 +89,7 @@ pub fn expiry(job: &Object) -> Option<Timestamp> {
 
 /// Whether `nbv retry` would leave this Job alone on its author's word, or its CronJob's.
 pub fn is_held_back(snapshot: &Snapshot, job: &Object) -> bool {
-    let is_suspended = snapshot.owner(&job.metadata).is_some_and(|schedule| schedule.spec["suspend"] == true);
+    let is_suspended = suspended_cron_job(snapshot, &job.metadata).is_some();
     job.is(Kind::JOB)
         && (action_against_retries(snapshot, job).is_some() || is_suspended && !snapshot.selection.names_objects())
 }
@@ -96,7 +105,7 @@ fn refuse_for_cron_job(input: &DecisionInput, job: &Object) -> Result<(), Refusa
     let Some(schedule) = input.observation.snapshot.owner(&job.metadata) else {
         return Err(Refusal::new(format!("its owner, cronjob {name}, is gone or could not be read")));
     };
-    if schedule.spec["suspend"] == true && !input.target.may_ignore_suspend {
+    if is_suspended(schedule) && !input.target.may_ignore_suspend {
         return Err(Refusal::new(format!("cronjob {name} is suspended"))
             .suggest(Suggestion::new("to run this job again all the same, name it").by(input.retry_command(&[]))));
     }
@@ -105,7 +114,7 @@ fn refuse_for_cron_job(input: &DecisionInput, job: &Object) -> Result<(), Refusa
 
 /// `FailJob` or `FailIndex`, if a rule with that action is what failed the Job.
 fn action_against_retries(snapshot: &Snapshot, job: &Object) -> Option<&'static str> {
-    let rules = || job.spec["podFailurePolicy"]["rules"].as_array().into_iter().flatten();
+    let rules = || items(&job.spec["podFailurePolicy"]["rules"]);
     let failed_its_index = |pod: &Pod| {
         let first = rules().find(|rule| pod.status.phase == "Failed" && matches(rule, pod));
         first.is_some_and(|rule| rule["action"] == "FailIndex")
@@ -131,5 +140,5 @@ fn matches(rule: &Value, pod: &Pod) -> bool {
         condition.is_some_and(|condition| condition.status == wanted["status"].as_str().unwrap_or("True"))
     };
     codes.any(|code| code != 0 && is_listed(code) == (on_exit["operator"] == "In"))
-        || rule["onPodConditions"].as_array().into_iter().flatten().any(has_condition)
+        || items(&rule["onPodConditions"]).any(has_condition)
 }

@@ -140,7 +140,7 @@ impl PodToDelete {
 
     /// Whether `found` is this pod, and no deletion of it has begun.
     pub fn is_intact(&self, found: &Manifest) -> bool {
-        found.meta.uid == self.uid && found.meta.deletion_timestamp.is_none()
+        found.meta.uid == self.uid && !found.is_terminating()
     }
 
     /// Whether the pod has come further than it was, so that deleting it would throw work away.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::classify::{Classified, classify};
 use super::focus::Focus;
+use super::job_rerun::suspended_cron_job;
 use crate::k8s::{Kind, Meta, Object, Pod, Subject};
 use crate::snapshot::Snapshot;
 
@@ -91,7 +92,7 @@ impl RecoveryTarget {
 
     /// Takes in which of the owner's pods have come and gone, and whether the CronJob of `current` is suspended.
     pub fn update(&mut self, snapshot: &Snapshot, current: &Meta) {
-        self.may_ignore_suspend &= snapshot.owner(current).is_some_and(|owner| owner.spec["suspend"] == true);
+        self.may_ignore_suspend &= suspended_cron_job(snapshot, current).is_some();
         if let Class::Replicas { focus: Some(focus) } = &mut self.class
             && let Some(owner) = snapshot.object(&self.workload)
         {

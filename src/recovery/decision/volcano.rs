@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::k8s::{Meta, Object, Pod};
+use crate::k8s::{Meta, Object, Pod, items};
 use crate::strategy::Refusal;
 
 pub const GROUP_NAME: &str = "scheduling.k8s.io/group-name";
@@ -46,12 +46,11 @@ pub fn check_deletions(job: &Object, pods: &[&Pod]) -> Result<(), Refusal> {
 
 /// Volcano raises `PodEvicted` for any deletion, and takes the first policy that matches: the task's, then the job's.
 fn action_on_deletion<'a>(job: &'a Object, pod: &Pod) -> Option<&'a str> {
-    let list = |value: &'a Value| value.as_array().into_iter().flatten();
     let task_name = pod.metadata.annotation("volcano.sh/task-spec");
-    let tasks = list(&job.spec["tasks"]).filter(|task| task_name.is_none_or(|name| task["name"] == name));
-    let mut policies = tasks.flat_map(|task| list(&task["policies"])).chain(list(&job.spec["policies"]));
+    let tasks = items(&job.spec["tasks"]).filter(|task| task_name.is_none_or(|name| task["name"] == name));
+    let mut policies = tasks.flat_map(|task| items(&task["policies"])).chain(items(&job.spec["policies"]));
     let is_triggered = |policy: &&'a Value| {
-        list(&policy["events"]).chain([&policy["event"]]).any(|event| event == "PodEvicted" || event == "*")
+        items(&policy["events"]).chain([&policy["event"]]).any(|event| event == "PodEvicted" || event == "*")
     };
     policies.find(is_triggered)?["action"].as_str()
 }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Once};
 
 use http_body_util::BodyExt;
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
@@ -134,6 +134,14 @@ impl Proxy {
 
     pub fn writes(&self) -> Vec<Seen> {
         self.requests().into_iter().filter(Seen::is_write).collect()
+    }
+
+    /// The last object of a kind that nbv sent, be it in a dry run.
+    #[track_caller]
+    pub fn last_sent(&self, kind: &str) -> Value {
+        let bodies =
+            self.requests().into_iter().filter_map(|request| serde_json::from_str::<Value>(&request.body).ok());
+        bodies.rev().find(|body| body["kind"] == kind).unwrap()
     }
 }
 

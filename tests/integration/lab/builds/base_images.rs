@@ -72,5 +72,5 @@ fn a_short_name_is_built_on_from_the_registry_that_the_node_found_it_in() {
     let outcome = bench.retry("pod/churn --strategy tekton --dry-run").env("KUBECONFIG", proxy.kubeconfig()).run();
 
     outcome.exits(0).says(&format!("on {pulled},"));
-    assert!(planned(&proxy, "PipelineRun").to_string().contains(&pulled));
+    assert!(proxy.last_sent("PipelineRun").to_string().contains(&pulled));
 }

@@ -158,13 +158,6 @@ fn without(api_version: &'static str) -> Proxy {
     })
 }
 
-/// What a dry run would have created of a kind.
-#[track_caller]
-fn planned(proxy: &Proxy, kind: &str) -> Value {
-    let bodies = proxy.requests().into_iter().filter_map(|request| serde_json::from_str::<Value>(&request.body).ok());
-    bodies.rev().find(|body| body["kind"] == kind).unwrap()
-}
-
 #[track_caller]
 fn recovery(outcome: &Outcome) -> Value {
     outcome.json()["recoveries"][0].clone()

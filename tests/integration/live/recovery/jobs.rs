@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{is_refused, owned_by, sent, uid};
+use super::{is_refused, owned_by, uid};
 use crate::support::namespace::job;
 use crate::support::proxy::Proxy;
 use crate::support::stage::{Stage, has_condition, scripted};
@@ -101,7 +101,7 @@ fn a_kueue_jobs_successor_asks_for_admission_afresh() {
 
     plan().says("keeps any node selector that its flavor added");
     assert_eq!(
-        sent(&proxy, "Job")["spec"]["template"]["metadata"],
+        proxy.last_sent("Job")["spec"]["template"]["metadata"],
         json!({"annotations": {}, "labels": {"team": "ml"}})
     );
 
@@ -109,7 +109,7 @@ fn a_kueue_jobs_successor_asks_for_admission_afresh() {
         "metadata": {"name": "job-train-71cf9", "labels": {"kueue.x-k8s.io/job-uid": uid(&train)}, "ownerReferences": owned_by(&train)},
         "spec": {"podSets": [{"name": "main", "template": {"spec": {"nodeSelector": {"zone": "a"}}}}]}}));
     plan();
-    let successor = sent(&proxy, "Job");
+    let successor = proxy.last_sent("Job");
     let pod = &successor["spec"]["template"]["spec"];
     assert_eq!((&pod["nodeSelector"], &pod["tolerations"]), (&json!({"zone": "a"}), &Value::Null));
     assert!(

@@ -78,13 +78,6 @@ fn signal(run: &Child, name: &str) {
     std::process::Command::new("kill").args(["-s", name, &run.id().to_string()]).status().unwrap();
 }
 
-/// The body of the last object of a kind that nbv created, or dry-ran.
-#[track_caller]
-fn sent(proxy: &Proxy, kind: &str) -> Value {
-    let bodies = proxy.requests().into_iter().filter_map(|request| serde_json::from_str::<Value>(&request.body).ok());
-    bodies.rev().find(|body| body["kind"] == kind).unwrap()
-}
-
 fn annotation<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
     object["metadata"]["annotations"][key].as_str()
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{annotation, evicted, sent};
+use super::{annotation, evicted};
 use crate::support::api;
 use crate::support::namespace::pod;
 use crate::support::proxy::Proxy;
@@ -51,7 +51,7 @@ fn the_scc_is_named_in_the_plan_and_another_can_be_asked_for() {
         .says("under SCC restricted-v2 (--scc names another)");
     stage.retry_through(&proxy, "pod/churn --scc anyuid").run().exits(0).says("it may work under SCC anyuid");
 
-    let new = sent(&proxy, "Pod");
+    let new = proxy.last_sent("Pod");
     assert_eq!(annotation(&new, "openshift.io/required-scc"), Some("anyuid"));
     assert_eq!(new["spec"]["containers"][0]["securityContext"], json!({"readOnlyRootFilesystem": true}));
 }
