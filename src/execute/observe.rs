@@ -82,8 +82,8 @@ async fn read_related(cluster: &Cluster, run: &Manifest) -> Result<Vec<Object>, 
         return Ok(related);
     }
     let namespace = &run.meta.namespace;
-    if let Some(schedule) = job_rerun::cron_job_of(&run.meta) {
-        related.extend(active_runs(cluster, namespace, &schedule.uid).await?);
+    if let Some(cron_job) = job_rerun::cron_job_of(&run.meta) {
+        related.extend(active_runs(cluster, namespace, &cron_job.uid).await?);
     }
     if kueue::manages(run) {
         let request = Request::list(kueue::WORKLOAD, Some(namespace));
@@ -97,8 +97,8 @@ async fn read_related(cluster: &Cluster, run: &Manifest) -> Result<Vec<Object>, 
 }
 
 /// A CronJob's `status.active` leaves out the runs that were started by hand, so its Jobs are listed.
-pub async fn active_runs(cluster: &Cluster, namespace: &str, schedule_uid: &str) -> Result<Vec<Object>, ApiError> {
+pub async fn active_runs(cluster: &Cluster, namespace: &str, cron_job_uid: &str) -> Result<Vec<Object>, ApiError> {
     let mut jobs = cluster.list_objects(Kind::JOB, &Request::list(Kind::JOB, Some(namespace))).await?.items;
-    jobs.retain(|job| job_rerun::is_active_run(job, schedule_uid));
+    jobs.retain(|job| job_rerun::is_active_run(job, cron_job_uid));
     Ok(jobs)
 }

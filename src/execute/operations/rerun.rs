@@ -43,16 +43,16 @@ impl Operation for Rerun<'_> {
             Some(_) => Err(Refusal::new(format!("{name} exists, and is not a rerun of this one")).into()),
             None => Ok(preflight::refuse_on(preflight::dry_run_error(cx.cluster, self.manifest, None).await?, &name)?),
         }?;
-        let Some(schedule) = self.exclusive_cron_job(cx).await? else { return Ok(Vec::new()) };
-        let (name, policy) = (&schedule.meta.name, concurrency_policy(&schedule));
+        let Some(cron_job) = self.exclusive_cron_job(cx).await? else { return Ok(Vec::new()) };
+        let (name, policy) = (&cron_job.meta.name, concurrency_policy(&cron_job));
         if cx.permissions.has(LIST_AS_ACTIVE, name).await? {
             let text = format!("the new job as active in cronjob {name}, so that concurrencyPolicy: {policy} holds");
             return Ok(vec![PlanLine::new("list", text)]);
         }
-        if job_rerun::is_suspended(&schedule.view()) {
+        if job_rerun::is_suspended(&cron_job.view()) {
             return Ok(vec![PlanLine::new("warning", format!("keep cronjob {name} suspended until the new job ends"))]);
         }
-        let kubectl = Kubectl::new(&observation.snapshot, &schedule.meta.namespace);
+        let kubectl = Kubectl::new(&observation.snapshot, &cron_job.meta.namespace);
         Err(Refusal::new(format!(
             "cronjob {name} has concurrencyPolicy: {policy}, and its next run could overlap a rerun, since these \
              credentials may not {LIST_AS_ACTIVE}"
@@ -93,17 +93,17 @@ impl Rerun<'_> {
     /// The successor's CronJob, if that lets only one Job run at a time.
     async fn exclusive_cron_job(&self, cx: &Context<'_>) -> Result<Option<Manifest>, ApiError> {
         let Some(owner) = job_rerun::cron_job_of(&self.manifest.meta) else { return Ok(None) };
-        let schedule = cx.read(&owner.subject(&self.manifest.meta.namespace)).await?;
-        Ok(schedule.filter(|schedule| schedule.meta.uid == owner.uid && concurrency_policy(schedule) != "Allow"))
+        let cron_job = cx.read(&owner.subject(&self.manifest.meta.namespace)).await?;
+        Ok(cron_job.filter(|cron_job| cron_job.meta.uid == owner.uid && concurrency_policy(cron_job) != "Allow"))
     }
 
     /// What follows the create. Says whether the successor, whose UID this is, stays.
     async fn complete(&self, cx: &mut Context<'_>, uid: String) -> Result<bool, StepError> {
-        if let Some(schedule) = self.exclusive_cron_job(cx).await? {
-            if cx.permissions.has(LIST_AS_ACTIVE, &schedule.meta.name).await? {
-                self.list_as_active(cx, &schedule, &uid).await?;
+        if let Some(cron_job) = self.exclusive_cron_job(cx).await? {
+            if cx.permissions.has(LIST_AS_ACTIVE, &cron_job.meta.name).await? {
+                self.list_as_active(cx, &cron_job, &uid).await?;
             }
-            let active = observe::active_runs(cx.cluster, &schedule.meta.namespace, &schedule.meta.uid).await?;
+            let active = observe::active_runs(cx.cluster, &cron_job.meta.namespace, &cron_job.meta.uid).await?;
             if let Some(other) = active.iter().find(|job| job.metadata.uid != uid)
                 && self.withdraw(cx, &uid, &other.metadata.name).await?
             {
@@ -114,20 +114,20 @@ impl Rerun<'_> {
         Ok(true)
     }
 
-    async fn list_as_active(&self, cx: &Context<'_>, schedule: &Manifest, uid: &str) -> Result<(), ApiError> {
+    async fn list_as_active(&self, cx: &Context<'_>, cron_job: &Manifest, uid: &str) -> Result<(), ApiError> {
         let (kind, meta) = (self.manifest.kind, &self.manifest.meta);
         let reference = json!({
             "apiVersion": kind.api_version(), "kind": kind.name,
             "namespace": meta.namespace, "name": meta.name, "uid": uid,
         });
         let patch = |found: Option<&Manifest>| {
-            let found = found.filter(|found| found.meta.uid == schedule.meta.uid)?;
+            let found = found.filter(|found| found.meta.uid == cron_job.meta.uid)?;
             let mut active: Vec<Value> = found.json["status"]["active"].as_array().cloned().unwrap_or_default();
             let is_listed = active.iter().any(|run| run["uid"] == uid);
             active.push(reference.clone());
             (!is_listed).then(|| Request::patch_status(found, json!({"active": active})))
         };
-        cx.cluster.write(Kind::CRON_JOB, &meta.namespace, &schedule.meta.name, patch).await.map(drop)
+        cx.cluster.write(Kind::CRON_JOB, &meta.namespace, &cron_job.meta.name, patch).await.map(drop)
     }
 
     /// Deletes the successor, because `other` started before the CronJob knew of it. Says whether it did.
@@ -156,6 +156,6 @@ impl Rerun<'_> {
     }
 }
 
-fn concurrency_policy(schedule: &Manifest) -> &str {
-    schedule.json["spec"]["concurrencyPolicy"].as_str().unwrap_or("Allow")
+fn concurrency_policy(cron_job: &Manifest) -> &str {
+    cron_job.json["spec"]["concurrencyPolicy"].as_str().unwrap_or("Allow")
 }

@@ -80,9 +80,9 @@ fn classify_object(snapshot: &Snapshot, object: &Object) -> Classified {
             latest_failed_job(snapshot, object).map_or_else(|| unsupported("it has no failed job to rerun"), run_of)
         }
         Kind::JOB if job_rerun::cron_job_of(meta).is_some() => match snapshot.owner(meta) {
-            // Of a schedule's failed runs, only the latest is worth repeating.
-            Some(schedule) if !snapshot.selection.names_objects() && successor::has_failed(object) => {
-                run_of(latest_failed_job(snapshot, schedule).unwrap_or(object))
+            // Of a CronJob's failed runs, only the latest is worth repeating.
+            Some(cron_job) if !snapshot.selection.names_objects() && successor::has_failed(object) => {
+                run_of(latest_failed_job(snapshot, cron_job).unwrap_or(object))
             }
             _ => run_of(object),
         },
@@ -131,7 +131,7 @@ fn notebook_job_of<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a Obj
 }
 
 /// Reruns can follow each other within a second, so their place in the line breaks a tie.
-fn latest_failed_job<'a>(snapshot: &'a Snapshot, schedule: &'a Object) -> Option<&'a Object> {
-    let failed = snapshot.child_objects(schedule).filter(|job| successor::has_failed(job));
+fn latest_failed_job<'a>(snapshot: &'a Snapshot, cron_job: &'a Object) -> Option<&'a Object> {
+    let failed = snapshot.child_objects(cron_job).filter(|job| successor::has_failed(job));
     failed.max_by_key(|job| (job.metadata.creation_timestamp, successor::place(&job.metadata)))
 }

@@ -62,9 +62,9 @@ impl Observation {
 
     /// The run that a failed Job's CronJob has going now, be it scheduled or started by hand.
     pub fn other_active_run(&self) -> Option<&str> {
-        let schedule = job_rerun::cron_job_of(&self.current.meta)?;
+        let cron_job = job_rerun::cron_job_of(&self.current.meta)?;
         let others = self.related.iter().filter(|job| job.metadata.uid != self.current.meta.uid);
-        others.filter(|job| job_rerun::is_active_run(job, &schedule.uid)).map(|job| job.metadata.name.as_str()).next()
+        others.filter(|job| job_rerun::is_active_run(job, &cron_job.uid)).map(|job| job.metadata.name.as_str()).next()
     }
 
     /// Whether the run is about to fail over `finding`. A Job says so only once its last pod is gone.

@@ -90,8 +90,8 @@ pub fn manifest(previous: &Manifest, kind: Kind, spec: Value) -> Manifest {
     annotations.insert(RETRY.to_owned(), place.to_string());
     let mut owners = previous.meta.owner_references.clone();
     // A CronJob notices the end of a Job only if it is that Job's controller.
-    if let Some(schedule) = job_rerun::cron_job_of(&previous.meta) {
-        owners.iter_mut().for_each(|owner| owner.controller = owner.uid == schedule.uid);
+    if let Some(cron_job) = job_rerun::cron_job_of(&previous.meta) {
+        owners.iter_mut().for_each(|owner| owner.controller = owner.uid == cron_job.uid);
     }
     // The lean references leave out `blockOwnerDeletion`, which would need a permission on the owner.
     let metadata = json!({
