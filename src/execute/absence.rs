@@ -2,13 +2,12 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
-
 use super::error::StepError;
 use super::executor::{End, Executor, RIVAL_AT_WORK, State};
-use crate::k8s::{Kind, Object};
+use crate::k8s::Kind;
 use crate::recovery::ActionKind;
-use crate::recovery::decision::{Observation, job_rerun};
+use crate::recovery::decision::Observation;
+use crate::recovery::decision::job_rerun::{self, LaterSuccess};
 
 /// Another run may be between its delete and its create, or a CronJob about to record a success.
 const PATIENCE_WITH_ABSENCE: Duration = Duration::from_secs(4);
@@ -22,9 +21,15 @@ impl Executor<'_> {
     }
 
     pub(super) async fn after_absence(&mut self) -> Result<State, StepError> {
-        if let Some(why) = self.success_of_cron_job().await? {
-            return Ok(State::Finished(End::Done(why)));
-        }
+        let why = match self.success_of_cron_job().await? {
+            Some(LaterSuccess { cron_job, is_reruns: true }) => {
+                return Ok(State::Finished(End::Done(format!("{cron_job} has succeeded since the rerun began"))));
+            }
+            Some(LaterSuccess { cron_job, .. }) => {
+                format!("its rerun is gone, and the last success of {cron_job} may be another job's")
+            }
+            None => "someone else deleted it".to_owned(),
+        };
         let is_claimed = self.seen.rival.as_ref().is_some_and(|claim| claim.is_live(self.cx.cluster.now()));
         let is_brief = self.seen.take_in_absence() < PATIENCE_WITH_ABSENCE;
         // No other run replaces a pod while this one holds its journal.
@@ -32,21 +37,18 @@ impl Executor<'_> {
         Ok(match () {
             _ if self.seen.is_journal_locked || is_claimed => self.follow(RIVAL_AT_WORK, true),
             _ if is_brief && !is_final => State::Waiting,
-            _ => State::Finished(End::Gone("someone else deleted it".to_owned())),
+            _ => State::Finished(End::Gone(why)),
         })
     }
 
-    /// Where a CronJob and a TTL have deleted the whole line, only the CronJob still shows that the rerun succeeded.
-    async fn success_of_cron_job(&self) -> Result<Option<String>, StepError> {
-        let run = self.seen.observation.as_ref().map(|observation| &observation.current.meta);
-        let Some((owner, attempt)) = run.and_then(job_rerun::cron_job_of).zip(self.attempts.last()) else {
+    /// Where a CronJob and a TTL have deleted the whole line, only the CronJob still shows that a Job succeeded.
+    async fn success_of_cron_job(&self) -> Result<Option<LaterSuccess>, StepError> {
+        let Some((last_look, attempt)) = self.seen.observation.as_ref().zip(self.attempts.last()) else {
             return Ok(None);
         };
-        let subject = owner.subject(&self.cx.target.workload.namespace);
-        let schedule = self.cx.read(&subject).await?.filter(|schedule| schedule.meta.uid == owner.uid);
-        let succeeded =
-            schedule.and_then(|schedule| schedule.view::<Object>().read::<Timestamp>("/status/lastSuccessfulTime"));
-        let is_later = succeeded.is_some_and(|time| time.as_second() >= attempt.at.as_second());
-        Ok(is_later.then(|| format!("{} has succeeded since the rerun began", subject.local())))
+        let Some(owner) = job_rerun::cron_job_of(&last_look.current.meta) else { return Ok(None) };
+        let cron_job = self.cx.read(&owner.subject(&self.cx.target.workload.namespace)).await?;
+        let cron_job = cron_job.filter(|cron_job| cron_job.meta.uid == owner.uid);
+        Ok(cron_job.and_then(|cron_job| job_rerun::later_success(&cron_job.view(), attempt, last_look)))
     }
 }

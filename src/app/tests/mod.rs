@@ -3,6 +3,7 @@
 mod api;
 mod audit;
 mod controllers;
+mod cron_jobs;
 mod faults;
 mod interleavings;
 mod machine;

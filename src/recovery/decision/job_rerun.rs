@@ -4,14 +4,25 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::successor::{self, SHORTEST_TTL_SECONDS};
-use super::{DecisionInput, kueue};
+use super::{DecisionInput, Observation, kueue};
 use crate::k8s::{Kind, Meta, Object, OwnerReference, Pod, items};
-use crate::recovery::{PlanLine, Strategy};
+use crate::recovery::{Attempt, PlanLine, Strategy};
 use crate::rules::Suggestion;
 use crate::snapshot::Snapshot;
 use crate::strategy::Refusal;
 use crate::text::{count, span};
 use crate::workloads;
+
+/// A snapshot has the time at which its last read ended, and the server's times have whole seconds.
+const TIME_OF_A_LOOK: SignedDuration = SignedDuration::from_secs(5);
+
+/// A CronJob's record that one of its Jobs has succeeded since a rerun began. It does not name the Job.
+pub struct LaterSuccess {
+    /// Such as `cronjob nightly`.
+    pub cron_job: String,
+    /// The success accounts for the rerun being gone, and nothing points to another Job.
+    pub is_reruns: bool,
+}
 
 /// Some clients leave the controller flag off the Jobs that they make from a CronJob.
 pub fn cron_job_of(job: &Meta) -> Option<&OwnerReference> {
@@ -66,7 +77,7 @@ pub fn lines(input: &DecisionInput) -> Vec<PlanLine> {
     let expiring = expiring
         .map(|left| format!("the failed job expires in {}, and nbv can copy it only until then", span(left.max(0))));
     let suspended = suspended_cron_job(snapshot, &job.metadata);
-    let suspended = suspended.map(|schedule| format!("{} is suspended", schedule.subject().local()));
+    let suspended = suspended.map(|cron_job| format!("{} is suspended", cron_job.subject().local()));
     let warnings = [repeated, expiring, suspended]
         .into_iter()
         .flatten()
@@ -94,18 +105,32 @@ pub fn is_held_back(snapshot: &Snapshot, job: &Object) -> bool {
         && (action_against_retries(snapshot, job).is_some() || is_suspended && !snapshot.selection.names_objects())
 }
 
-/// Whether a Job is one of `schedule`'s runs that has not ended.
-pub fn is_active_run(job: &Object, schedule_uid: &str) -> bool {
-    cron_job_of(&job.metadata).is_some_and(|owner| owner.uid == schedule_uid) && !workloads::phase(job).has_ended()
+/// Whether a Job is one of the CronJob's runs that has not ended.
+pub fn is_active_run(job: &Object, cron_job_uid: &str) -> bool {
+    cron_job_of(&job.metadata).is_some_and(|owner| owner.uid == cron_job_uid) && !workloads::phase(job).has_ended()
+}
+
+/// What `cron_job` says about the rerun that `attempt` made, which has gone since `last_look`.
+pub fn later_success(cron_job: &Object, attempt: &Attempt, last_look: &Observation) -> Option<LaterSuccess> {
+    let is_since_attempt = |time: &Timestamp| time.as_second() >= attempt.at.as_second();
+    let succeeded = cron_job.read("/status/lastSuccessfulTime").filter(is_since_attempt)?;
+    let keeps_no_success = cron_job.number("/spec/successfulJobsHistoryLimit") == Some(0);
+    let has_started_another = cron_job.read("/status/lastScheduleTime").filter(is_since_attempt).is_some();
+    let has_failed = last_look.current.subject() == attempt.object && successor::has_failed(&last_look.current.view());
+    let ran_on_afterwards = last_look.snapshot.now.duration_since(succeeded) > TIME_OF_A_LOOK;
+    Some(LaterSuccess {
+        cron_job: cron_job.subject().local(),
+        is_reruns: keeps_no_success && !has_started_another && !has_failed && !ran_on_afterwards,
+    })
 }
 
 fn refuse_for_cron_job(input: &DecisionInput, job: &Object) -> Result<(), Refusal> {
     let Some(reference) = cron_job_of(&job.metadata) else { return Ok(()) };
     let name = &reference.name;
-    let Some(schedule) = input.observation.snapshot.owner(&job.metadata) else {
+    let Some(cron_job) = input.observation.snapshot.owner(&job.metadata) else {
         return Err(Refusal::new(format!("its owner, cronjob {name}, is gone or could not be read")));
     };
-    if is_suspended(schedule) && !input.target.may_ignore_suspend {
+    if is_suspended(cron_job) && !input.target.may_ignore_suspend {
         return Err(Refusal::new(format!("cronjob {name} is suspended"))
             .suggest(Suggestion::new("to run this job again all the same, name it").by(input.retry_command(&[]))));
     }
