@@ -7,8 +7,9 @@ use super::error::StepError;
 use super::executor::{Decided, End, Executor, State, Waited};
 use super::preflight;
 use crate::recovery::PlanLine;
-use crate::recovery::decision::{Action, Observation, Plan, Stop, job_rerun};
+use crate::recovery::decision::{Action, Observation, Plan, job_rerun};
 use crate::slots;
+use crate::strategy::Refusal;
 use crate::text::span;
 
 /// What an attempt needs between its backoff and its last write.
@@ -26,7 +27,7 @@ impl Executor<'_> {
         self.ask(&lines).await?;
         self.consent.give(observation, plan);
         // The answer may have taken a while, so the workload is looked at again before nbv deletes anything.
-        Ok(if backoff.is_some() && observation.current.meta.deletion_timestamp.is_none() {
+        Ok(if backoff.is_some() && !observation.current.is_terminating() {
             State::Observing(backoff)
         } else {
             State::BackingOff(decided)
@@ -39,7 +40,7 @@ impl Executor<'_> {
             return Err(StepError::Conflict);
         }
         // A drain or a preemption may have removed the pod by now, so the agreed manifest is all there is to go by.
-        if matches!(plan.action, Action::Replace { .. }) && observation.current.meta.deletion_timestamp.is_some() {
+        if matches!(plan.action, Action::Replace { .. }) && observation.current.is_terminating() {
             let backoff = Waited { strategy: plan.strategy, delay: Duration::ZERO };
             return Ok(State::Applying(Decided { observation, plan }, backoff));
         }
@@ -65,7 +66,7 @@ impl Executor<'_> {
         Ok(State::Observing(Some(Waited { strategy: plan.strategy, delay })))
     }
 
-    pub(super) async fn ask(&self, lines: &[PlanLine]) -> Result<(), Stop> {
+    pub(super) async fn ask(&self, lines: &[PlanLine]) -> Result<(), Refusal> {
         let (session, subject) = (self.cx.session, &self.cx.target.subject);
         let left = session.deadline.saturating_duration_since(tokio::time::Instant::now());
         let context =
@@ -73,13 +74,13 @@ impl Executor<'_> {
         let heading = format!("Plan for {subject} ({context}deadline in {})", span(left.as_secs_f64().round() as i64));
         match session.environment.approver.approve(&heading, lines).await {
             true => Ok(()),
-            false => Err(Stop::refused("the plan was declined")),
+            false => Err(Refusal::new("the plan was declined")),
         }
     }
 
     /// What a drain, a preemption or a TTL is about to take away must be copied before it is gone.
     fn next_delay(&self, observation: &Observation) -> Duration {
-        if observation.current.meta.deletion_timestamp.is_some() {
+        if observation.current.is_terminating() {
             return Duration::ZERO;
         }
         let now = self.cx.cluster.now();

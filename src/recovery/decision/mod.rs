@@ -1,6 +1,7 @@
 //! What to do about a failure. Nothing here touches a client, a clock or a file.
 
 pub mod as_submitted;
+mod build_id;
 mod build_rerun;
 pub mod classify;
 mod consent;
@@ -28,5 +29,5 @@ pub use consent::{Consent, Vacancies};
 pub use decide::{DecisionInput, RecoveryOptions, Step, decide};
 pub use observation::Observation;
 pub use pick::{attribute, pick};
-pub use plan::{Action, Build, Plan, PodToDelete, Stop};
+pub use plan::{Action, Build, Plan, PodToDelete};
 pub use target::{Class, RecoveryTarget};

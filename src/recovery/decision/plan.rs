@@ -1,13 +1,13 @@
-//! What a decision comes to: one attempt as data, or the reason to stop.
+//! One attempt as data: what it writes, and how that is shown.
 
 use serde::{Deserialize, Serialize};
 
 use super::as_submitted::REQUIRED_SCC;
 use super::memory::Raise;
 use crate::k8s::{Manifest, Pod, Subject};
-use crate::recovery::switch::{BUILD, Switch};
-use crate::recovery::{Outcome, PlanLine, Strategy};
-use crate::rules::{Cause, Suggestion};
+use crate::recovery::switch::Switch;
+use crate::recovery::{ActionKind, PlanLine, Strategy};
+use crate::rules::Cause;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Plan {
@@ -56,13 +56,6 @@ pub struct PodToDelete {
     pub running: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Stop {
-    pub outcome: Outcome,
-    pub why: String,
-    pub actions: Vec<Suggestion>,
-}
-
 impl Plan {
     /// Whether consent to it also holds for the pods or the run that take its place, should they fail in turn.
     pub fn repeats(&self) -> bool {
@@ -72,14 +65,14 @@ impl Plan {
 
 impl Action {
     /// The `action` and `object` of its entry in the history.
-    pub fn entry(&self) -> (&'static str, Subject) {
+    pub fn entry(&self) -> (ActionKind, Subject) {
         match self {
-            Self::Replace { manifest, .. } => ("recreate", manifest.subject()),
-            Self::Recycle { owner, raise: Some(_), .. } => ("resize", owner.clone()),
-            Self::Recycle { pods, .. } if let [pod] = pods.as_slice() => (pod.verb(), pod.subject.clone()),
-            Self::Recycle { owner, .. } => ("delete", owner.clone()),
-            Self::Rerun { manifest } => ("rerun", manifest.subject()),
-            Self::Build(plan) => (BUILD, plan.build.subject()),
+            Self::Replace { manifest, .. } => (ActionKind::Recreate, manifest.subject()),
+            Self::Recycle { owner, raise: Some(_), .. } => (ActionKind::Resize, owner.clone()),
+            Self::Recycle { pods, .. } if let [pod] = pods.as_slice() => (pod.removal(), pod.subject.clone()),
+            Self::Recycle { owner, .. } => (ActionKind::Delete, owner.clone()),
+            Self::Rerun { manifest } => (ActionKind::Rerun, manifest.subject()),
+            Self::Build(plan) => (ActionKind::Build, plan.build.subject()),
         }
     }
 
@@ -96,7 +89,7 @@ impl Action {
     pub fn lines(&self) -> Vec<PlanLine> {
         let deletions = self.pods_to_delete().iter().map(|pod| {
             let running = if pod.running.is_empty() { "" } else { ", which has a running container" };
-            PlanLine::new(pod.verb(), format!("{pod}{running}; its manifest and logs are saved first"))
+            PlanLine::new(pod.removal().as_str(), format!("{pod}{running}; its manifest and logs are saved first"))
         });
         let creation = match self {
             Self::Replace { manifest, .. } => {
@@ -141,37 +134,17 @@ impl PodToDelete {
         Self { subject: pod.subject(), uid: pod.metadata.uid.clone(), running }
     }
 
-    pub fn verb(&self) -> &'static str {
-        if self.running.is_empty() { "delete" } else { "evict" }
+    pub fn removal(&self) -> ActionKind {
+        if self.running.is_empty() { ActionKind::Delete } else { ActionKind::Evict }
     }
 
     /// Whether `found` is this pod, and no deletion of it has begun.
     pub fn is_intact(&self, found: &Manifest) -> bool {
-        found.meta.uid == self.uid && found.meta.deletion_timestamp.is_none()
+        found.meta.uid == self.uid && !found.is_terminating()
     }
 
     /// Whether the pod has come further than it was, so that deleting it would throw work away.
     pub fn has_revived(&self, pod: &Pod) -> bool {
         pod.status.phase == "Succeeded" || Self::of(pod).running.iter().any(|name| !self.running.contains(name))
-    }
-}
-
-impl Stop {
-    pub fn refused(why: impl Into<String>) -> Self {
-        Self { outcome: Outcome::Refused, why: why.into(), actions: Vec::new() }
-    }
-
-    pub fn gave_up(why: impl Into<String>) -> Self {
-        Self { outcome: Outcome::GaveUp, ..Self::refused(why) }
-    }
-
-    pub fn advise(mut self, summary: impl Into<String>) -> Self {
-        self.actions.push(Suggestion::new(summary));
-        self
-    }
-
-    pub fn suggest(mut self, summary: impl Into<String>, command: String) -> Self {
-        self.actions.push(Suggestion::new(summary).by(command));
-        self
     }
 }
