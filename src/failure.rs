@@ -36,7 +36,7 @@ impl Failure {
     pub fn no_such(kind: Kind, name: &str, place: &str, close_name: Option<&str>) -> Self {
         let next_step = match close_name {
             Some(close) => format!("did you mean {close}?"),
-            None => format!("check the name, -n and --context; `nbv diagnose {}` covers them all", kind.noun()),
+            None => format!("check the name, -n and --context; `nbv diagnose {}` checks every one", kind.noun()),
         };
         Self::no_match(format!("there is no {} {name} in {place}", kind.noun()), next_step)
     }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use crate::snapshot::ClusterData;
 
-/// Writes commands that reach the cluster and namespace that the evidence came from.
+/// Writes commands that reach the cluster and namespace that the snapshot came from.
 #[derive(Clone, Copy)]
 pub struct Kubectl<'a> {
     context: Option<&'a str>,

@@ -1,4 +1,4 @@
-//! Judges one container, looking through the surface reason to the attempt that failed.
+//! Judges one container, looking through the surface reason to the run that failed.
 
 use jiff::SignedDuration;
 
@@ -11,7 +11,7 @@ use crate::text::says;
 
 /// How long a kill still counts against a container that is running again.
 const RECENT: SignedDuration = SignedDuration::from_mins(5);
-/// A restarted container has proved nothing until it outlives its previous attempt by this much.
+/// A restarted container has proved nothing until it outlives its previous run by this much.
 const PROBATION: SignedDuration = SignedDuration::from_secs(10);
 
 pub struct Examined {
@@ -28,10 +28,9 @@ impl From<Finding> for Examined {
 
 pub fn examine(cx: &RuleContext, pod: &Pod, status: &ContainerStatus) -> Option<Examined> {
     let waiting = status.state.waiting.as_deref();
-    let mut examined = match (waiting.and_then(|waiting| explain_waiting(cx, waiting)), failed_attempt(cx, pod, status))
-    {
+    let mut examined = match (waiting.and_then(|waiting| explain_waiting(cx, waiting)), failed_run(cx, pod, status)) {
         (Some(finding), _) => finding.into(),
-        (None, Some(attempt)) => explain_attempt(cx, pod, status, attempt),
+        (None, Some(run)) => explain_run(cx, pod, status, run),
         (None, None) if waiting.is_some_and(|waiting| waiting.reason == "CrashLoopBackOff") => {
             let finding = unknown(cx, format!("{} keeps crashing, and its last exit is not recorded", cx.who()));
             finding.quoting(Evidence::field("state.waiting", "CrashLoopBackOff")).into()
@@ -97,38 +96,38 @@ fn explain_start(cx: &RuleContext, evidence: Evidence) -> Finding {
     explain_message(cx, Input::Start, &evidence).unwrap_or_else(|| start::failed(cx, evidence))
 }
 
-/// The attempt that makes this container a failure now, if there is one.
-fn failed_attempt<'a>(cx: &RuleContext, pod: &Pod, status: &'a ContainerStatus) -> Option<Termination<'a>> {
+/// The run that makes this container a failure now, if there is one.
+fn failed_run<'a>(cx: &RuleContext, pod: &Pod, status: &'a ContainerStatus) -> Option<Termination<'a>> {
     let is_sidecar = cx.spec().is_some_and(Container::is_sidecar);
     let has_exited = |status: &ContainerStatus| status.state.terminated.is_some();
     let work_is_over = pod.is_finished() || pod.status.container_statuses.iter().all(has_exited);
     if let Some(ended) = status.state.terminated.as_deref() {
         let is_oom = ended.reason == "OOMKilled";
-        let attempt = Termination { ended, is_previous: false };
+        let run = Termination { ended, is_previous: false };
         let is_failure = match ended.exit_code {
             // The kubelet stops a native sidecar once the work is done, however that makes it exit.
             _ if is_sidecar && work_is_over => is_oom,
             0 => {
                 (is_oom && pod.status.phase != "Running")
                     || is_looping(pod, status)
-                    || probe::kill_event(cx, attempt).is_some()
+                    || probe::kill_event(cx, run).is_some()
             }
             _ => true,
         };
-        return is_failure.then_some(attempt);
+        return is_failure.then_some(run);
     }
-    let attempt = Termination { ended: status.last_state.terminated.as_deref()?, is_previous: true };
+    let run = Termination { ended: status.last_state.terminated.as_deref()?, is_previous: true };
     let is_failure = match (&status.state.waiting, &status.state.running) {
         (Some(waiting), _) => waiting.reason == "CrashLoopBackOff",
         (_, Some(running)) => {
             let is_recent =
-                cx.snapshot.age(attempt.ended.finished_at.or(running.started_at)).is_none_or(|age| age <= RECENT);
-            let was_killed = attempt.ended.reason == "OOMKilled" || probe::kill_event(cx, attempt).is_some();
-            is_recent && (was_killed || is_between_crashes(cx, status, attempt, running.started_at))
+                cx.snapshot.age(run.ended.finished_at.or(running.started_at)).is_none_or(|age| age <= RECENT);
+            let was_killed = run.ended.reason == "OOMKilled" || probe::kill_event(cx, run).is_some();
+            is_recent && (was_killed || is_between_crashes(cx, status, run, running.started_at))
         }
         _ => false,
     };
-    is_failure.then_some(attempt)
+    is_failure.then_some(run)
 }
 
 /// A service's container that keeps finishing, seen in the moment before the kubelet backs off.
@@ -137,11 +136,11 @@ fn is_looping(pod: &Pod, status: &ContainerStatus) -> bool {
     is_main && pod.spec.restart_policy == "Always" && status.restart_count >= 2 && !pod.is_finished()
 }
 
-/// Without a readiness probe, a crash loop is Ready for as long as each attempt lasts.
+/// Without a readiness probe, a crash loop is Ready for as long as each run lasts.
 fn is_between_crashes(
     cx: &RuleContext,
     status: &ContainerStatus,
-    attempt: Termination,
+    run: Termination,
     since: Option<jiff::Timestamp>,
 ) -> bool {
     let has_passed_probe = status.ready && cx.spec().is_some_and(|spec| spec.readiness_probe.is_some());
@@ -150,59 +149,59 @@ fn is_between_crashes(
             && cx.snapshot.age(event.last_seen()).is_none_or(|age| age <= RECENT)
     });
     let on_probation =
-        cx.snapshot.age(since).is_none_or(|up| up <= attempt.run_time().unwrap_or_default().saturating_add(PROBATION));
+        cx.snapshot.age(since).is_none_or(|up| up <= run.run_time().unwrap_or_default().saturating_add(PROBATION));
     let crashes_again = status.restart_count >= 2 && (is_backing_off || !status.ready);
-    attempt.ended.exit_code != 0 && crashes_again && on_probation && !has_passed_probe
+    run.ended.exit_code != 0 && crashes_again && on_probation && !has_passed_probe
 }
 
-fn explain_attempt(cx: &RuleContext, pod: &Pod, status: &ContainerStatus, attempt: Termination) -> Examined {
-    let mut examined = match explain_from_status(cx, attempt) {
+fn explain_run(cx: &RuleContext, pod: &Pod, status: &ContainerStatus, run: Termination) -> Examined {
+    let mut examined = match explain_from_status(cx, run) {
         Some(finding) => finding.into(),
-        None => explain_from_log(cx, pod, &status.name, attempt),
+        None => explain_from_log(cx, pod, &status.name, run),
     };
     examined.finding.exit = Some(Exit {
-        code: attempt.ended.exit_code,
-        ran_seconds: attempt.run_time().map(|time| time.as_secs()),
+        code: run.ended.exit_code,
+        ran_seconds: run.run_time().map(|time| time.as_secs()),
         restarts: status.restart_count,
-        finished_at: attempt.ended.finished_at,
+        finished_at: run.ended.finished_at,
     });
     examined
 }
 
 /// The endings that no log could add to.
-fn explain_from_status(cx: &RuleContext, attempt: Termination) -> Option<Finding> {
-    let ended = attempt.ended;
+fn explain_from_status(cx: &RuleContext, run: Termination) -> Option<Finding> {
+    let ended = run.ended;
     match ended.reason.as_str() {
-        "OOMKilled" => Some(runtime::oom_killed(cx, attempt.evidence())),
+        "OOMKilled" => Some(runtime::oom_killed(cx, run.evidence())),
         "StartError" | "ContainerCannotRun" => {
-            Some(explain_start(cx, Evidence::field(format!("{}.message", attempt.field()), &ended.message)))
+            Some(explain_start(cx, Evidence::field(format!("{}.message", run.field()), &ended.message)))
         }
-        "ContainerStatusUnknown" | "Unknown" => Some(node::container_vanished(cx, attempt.evidence())),
-        _ => probe::explain_kill(cx, attempt)
-            .or_else(|| (ended.exit_code == 0).then(|| runtime::exited(cx, attempt.evidence()))),
+        "ContainerStatusUnknown" | "Unknown" => Some(node::container_status_unknown(cx, run.evidence())),
+        _ => {
+            probe::explain_kill(cx, run).or_else(|| (ended.exit_code == 0).then(|| runtime::exited(cx, run.evidence())))
+        }
     }
 }
 
-fn explain_from_log(cx: &RuleContext, pod: &Pod, container: &str, attempt: Termination) -> Examined {
-    let source = LogSource::of(pod, container, attempt.is_previous);
-    // A log from a file does not say which attempt it is from.
-    let tail =
-        cx.snapshot.log(&source).or_else(|| cx.snapshot.log(&LogSource::of(pod, container, !attempt.is_previous)));
+fn explain_from_log(cx: &RuleContext, pod: &Pod, container: &str, run: Termination) -> Examined {
+    let source = LogSource::of(pod, container, run.is_previous);
+    // A log from a file does not say which run it is from.
+    let tail = cx.snapshot.log(&source).or_else(|| cx.snapshot.log(&LogSource::of(pod, container, !run.is_previous)));
     // Tekton keeps its own records in the termination message.
-    let message = Some(attempt.ended.message.as_str()).filter(|message| !message.starts_with("[{")).unwrap_or_default();
+    let message = Some(run.ended.message.as_str()).filter(|message| !message.starts_with("[{")).unwrap_or_default();
     let part = if tail.is_some_and(|tail| tail.truncated) { "end of the " } else { "" };
     let logs = [
         Log::new(format!("{part}log of container {container}"), tail.map_or("", |tail| &tail.text)),
-        Log::new(format!("{}.message", attempt.field()), message),
+        Log::new(format!("{}.message", run.field()), message),
     ];
-    let code = attempt.ended.exit_code;
+    let code = run.ended.exit_code;
     let finding = logs
         .iter()
         .find_map(|log| causes::explain_log(cx, log, code))
-        .or_else(|| explain_message(cx, Input::ExitCode(code), &attempt.evidence()));
+        .or_else(|| explain_message(cx, Input::ExitCode(code), &run.evidence()));
     let finding = finding.unwrap_or_else(|| {
         let log = logs.iter().find(|log| !log.lines().is_empty());
-        let finding = runtime::app_error(cx, log, attempt);
+        let finding = runtime::app_error(cx, log, run);
         if tail.is_none() { finding.likely() } else { finding }
     });
     let lacks_log = tail.is_none_or(|tail| tail.text.trim().is_empty());

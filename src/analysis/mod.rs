@@ -15,43 +15,21 @@ pub use assessment::{Assessment, Health};
 pub use sweep::{Diagnosis, diagnose};
 pub use workloads::{FOR_CHILDREN, has_exiting_build, has_new_build, latest_build};
 
-use self::supersede::{Successors, has_outlived_failures};
+use self::supersede::{Replacements, is_succeeded_or_fully_ready};
 use crate::gang::Scheduling;
-use crate::gang::schedulers::membership;
 use crate::k8s::{Event, Kind, Meta, Object, Pod, Subject, is_plainly_healthy};
 use crate::snapshot::{FOR_EVENTS, Snapshot};
-
-/// What a command analyses.
-#[derive(Clone, Copy)]
-pub enum Scope {
-    Workloads,
-    Gangs,
-    /// The workloads, and the gangs that they may belong to, even those that run or have no pods.
-    Both,
-}
-
-/// Runs the analysis for the queries that it makes.
-pub fn ask(snapshot: &Snapshot, scope: Scope) {
-    let may_have_gangs =
-        || !snapshot.selection.names_objects() || snapshot.pods.iter().any(|pod| membership(pod).is_some());
-    if matches!(scope, Scope::Workloads | Scope::Both) {
-        diagnose(snapshot);
-    }
-    if matches!(scope, Scope::Gangs) || matches!(scope, Scope::Both) && may_have_gangs() {
-        gangs::explain(snapshot);
-    }
-}
 
 /// Judges the pods and workloads of one snapshot, and shares the work that they have in common.
 pub struct Analyzer<'a> {
     pub snapshot: &'a Snapshot,
     scheduling: Scheduling<'a>,
-    successors: Successors<'a>,
+    replacements: Replacements<'a>,
 }
 
 impl<'a> Analyzer<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot, scheduling: Scheduling::new(snapshot), successors: Successors::new(snapshot) }
+        Self { snapshot, scheduling: Scheduling::new(snapshot), replacements: Replacements::new(snapshot) }
     }
 
     pub fn pod(&self, pod: &Pod) -> Assessment {
@@ -60,7 +38,7 @@ impl<'a> Analyzer<'a> {
         }
         let mut assessment = pod::assess(self, pod);
         if !assessment.findings.is_empty() {
-            assessment.superseded_by = self.successors.of_pod(pod);
+            assessment.superseded_by = self.replacements.of_pod(pod);
         } else if assessment.gaps.iter().all(|gap| !gap.affects_verdict) {
             assessment.passed.push(pod.subject());
         }
@@ -71,14 +49,14 @@ impl<'a> Analyzer<'a> {
         let mut assessment = workloads::assess(self, object);
         self.snapshot.ask_for_owners(&object.metadata, !assessment.findings.is_empty());
         if !assessment.findings.is_empty() && assessment.superseded_by.is_none() {
-            assessment.superseded_by = self.successors.of_object(object);
+            assessment.superseded_by = self.replacements.of_object(object);
         }
         self.conclude(assessment, object.subject(), &object.metadata)
     }
 
     /// Without its events, an owner that cannot create pods looks like one that is about to.
     fn events_of(&self, owner: &Object) -> Vec<&'a Event> {
-        let need = (!has_outlived_failures(owner)).then_some(FOR_EVENTS.for_verdict());
+        let need = (!is_succeeded_or_fully_ready(owner)).then_some(FOR_EVENTS.for_verdict());
         self.snapshot.events_for(&owner.subject(), &owner.metadata.uid, need)
     }
 

@@ -13,7 +13,7 @@ pub fn sort(analyzer: &Analyzer, findings: &mut [Finding]) {
     findings.sort_by_cached_key(|finding| {
         let subject = finding.subjects.first().filter(|subject| subject.kind == Kind::POD);
         let pod = subject.and_then(|subject| analyzer.snapshot.pod(&subject.namespace, &subject.name));
-        let retried = pod.filter(|pod| analyzer.successors.has_later_attempt(pod));
+        let retried = pod.filter(|pod| analyzer.replacements.has_later_attempt(pod));
         let attempt = retried.map(|pod| Reverse(pod.metadata.creation_timestamp));
         (
             is_consequence(finding),

@@ -20,12 +20,12 @@ struct Newest<'a> {
     sound: Option<&'a Pod>,
 }
 
-pub struct Successors<'a> {
+pub struct Replacements<'a> {
     snapshot: &'a Snapshot,
     newest: OnceCell<HashMap<Lineage, Newest<'a>>>,
 }
 
-impl<'a> Successors<'a> {
+impl<'a> Replacements<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         Self { snapshot, newest: OnceCell::new() }
     }
@@ -70,7 +70,11 @@ impl<'a> Successors<'a> {
         if let Some(later) = later_success(self.snapshot, object) {
             return Some(format!("the later {} succeeded", later.subject()));
         }
-        let schedule = self.snapshot.owner(&object.metadata).filter(|owner| owner.is(Kind::CRON_JOB))?;
+        let owner = self.snapshot.owner(&object.metadata)?;
+        if phase(object) == Phase::Failed && has_succeeded(owner) {
+            return Some(format!("{} has since succeeded", owner.subject()));
+        }
+        let schedule = Some(owner).filter(|owner| owner.is(Kind::CRON_JOB))?;
         let created = object.metadata.creation_timestamp;
         let later = self
             .snapshot
@@ -133,6 +137,6 @@ fn has_succeeded(run: &Object) -> bool {
 }
 
 /// Whether the owner's own status makes history of every pod of it that has ended.
-pub fn has_outlived_failures(owner: &Object) -> bool {
+pub fn is_succeeded_or_fully_ready(owner: &Object) -> bool {
     has_succeeded(owner) || has_all_replicas(owner)
 }

@@ -45,6 +45,7 @@ pub fn diagnose(snapshot: &Snapshot) -> Diagnosis {
     let gaps = snapshot
         .gaps
         .iter()
+        .filter(|gap| !gap.is_only_for_gangs)
         .cloned()
         .chain(whole.gaps)
         .chain(analyzer.scheduling.gap())

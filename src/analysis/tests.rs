@@ -3,16 +3,16 @@
 use serde_json::{Value, json};
 
 use crate::rules::causes::rules;
-use crate::rules::{Cause, Input, Rule, Scope, Sign};
+use crate::rules::{Cause, Input, Matcher, Rule, RuleScope};
 use crate::snapshot::Snapshot;
 
 fn data_with_example(rule: &Rule, input: Input) -> Value {
     let text = rule.example;
     let command: &[&str] = match rule.scope {
-        Scope::Build => &["buildah", "bud"],
-        Scope::Git => &["git", "fetch"],
-        Scope::Notebook => &["papermill"],
-        Scope::Any | Scope::ExitedWith(_) => &[],
+        RuleScope::Build => &["buildah", "bud"],
+        RuleScope::Git => &["git", "fetch"],
+        RuleScope::Notebook => &["papermill"],
+        RuleScope::Any | RuleScope::ExitedWith(_) => &[],
     };
     let pod = |phase: &str, state: Value| {
         json!([{"metadata": {"name": "it", "namespace": "ml"},
@@ -31,7 +31,7 @@ fn data_with_example(rule: &Rule, input: Input) -> Value {
                 "involvedObject": {"kind": "Pod", "namespace": "ml", "name": "it"}}]})
     };
     match (input, rule.scope) {
-        (Input::Log(_), Scope::ExitedWith(code)) | (Input::ExitCode(code), _) => exited(code),
+        (Input::Log(_), RuleScope::ExitedWith(code)) | (Input::ExitCode(code), _) => exited(code),
         (Input::Log(_), _) => exited(1),
         (Input::Pull, _) => waiting("ErrImagePull"),
         (Input::Config, _) => waiting("CreateContainerConfigError"),
@@ -52,8 +52,9 @@ fn every_rule_answers_its_own_example() {
         for &input in rule.inputs {
             let snapshot = Snapshot::new(serde_json::from_value(data_with_example(rule, input)).unwrap());
             let findings = super::diagnose(&snapshot).findings;
-            let answer =
-                findings.first().map(|it| (it.rule, it.cause.id, !it.actions.is_empty(), !it.evidence.is_empty()));
+            let answer = findings
+                .first()
+                .map(|it| (it.rule_index, it.cause.id, !it.actions.is_empty(), !it.evidence.is_empty()));
             if answer != Some((Some(place), rule.cause.id, true, true)) {
                 wrong.push(format!("rule {place} ({}) on {input:?} {:?}: got {answer:?}", rule.cause, rule.example));
             }
@@ -65,10 +66,10 @@ fn every_rule_answers_its_own_example() {
 /// Text is matched in lower case, so a capital would keep a phrase from ever matching.
 #[test]
 fn every_phrase_is_in_lower_case() {
-    let phrases = rules().flat_map(|rule| match rule.sign {
-        Sign::Phrases(phrases) => phrases.to_vec(),
-        Sign::Groups(groups) => groups.concat(),
-        Sign::Line(_) | Sign::None => Vec::new(),
+    let phrases = rules().flat_map(|rule| match rule.matcher {
+        Matcher::Phrases(phrases) => phrases.to_vec(),
+        Matcher::Groups(groups) => groups.concat(),
+        Matcher::Line(_) | Matcher::None => Vec::new(),
     });
     assert_eq!(phrases.filter(|phrase| phrase.contains(char::is_uppercase)).collect::<Vec<_>>(), [""; 0]);
 }

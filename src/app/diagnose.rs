@@ -4,12 +4,12 @@ use tokio::time::Instant;
 
 use super::pipeline::Pipeline;
 use super::{FailOn, Verdict};
-use crate::analysis::Scope;
 use crate::backoff::Backoff;
 use crate::failure::Failure;
 use crate::recovery::RecoveryOptions;
 use crate::report::DiagnosisReport;
 use crate::snapshot::{Selection, Snapshot};
+use crate::source::Purpose;
 use crate::source::{Progress, Source};
 use crate::wait::{self, WaitEnd};
 
@@ -24,17 +24,17 @@ pub struct Request<'a> {
     pub fail_on: FailOn,
 }
 
-pub struct Answer {
+pub struct Diagnosed {
     pub report: DiagnosisReport,
     pub verdict: Verdict,
     /// A wait ended because the workload has failed for good.
     pub has_failed_in_wait: bool,
 }
 
-pub async fn diagnose(request: Request<'_>, progress: &dyn Progress) -> Result<Answer, Failure> {
+pub async fn diagnose(request: Request<'_>, progress: &dyn Progress) -> Result<Diagnosed, Failure> {
     let Request { source, selection, options, policy, wait_until, fail_on } = request;
     let pipeline = Pipeline { cluster: source.cluster(), options, policy };
-    let read = async || source.read(selection, Scope::Workloads, progress).await;
+    let read = async || source.read(selection, Purpose::Workloads, progress).await;
     let (end, snapshot) = match wait_until {
         Some(deadline) => {
             let judge = |snapshot: &Snapshot| {
@@ -52,5 +52,5 @@ pub async fn diagnose(request: Request<'_>, progress: &dyn Progress) -> Result<A
     diagnosis.check_selection(&snapshot)?;
     let report = DiagnosisReport { interruption: end.as_ref().and_then(WaitEnd::interruption), ..diagnosis.into() };
     let verdict = Verdict::of(&report.findings, &report.gaps, end.as_ref(), fail_on);
-    Ok(Answer { report, verdict, has_failed_in_wait: matches!(end, Some(WaitEnd::Failed)) })
+    Ok(Diagnosed { report, verdict, has_failed_in_wait: matches!(end, Some(WaitEnd::Failed)) })
 }

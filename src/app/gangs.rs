@@ -3,10 +3,10 @@
 use tokio::time::Instant;
 
 use super::{FailOn, Verdict};
-use crate::analysis::Scope;
 use crate::failure::Failure;
 use crate::gang::report::GangReport;
 use crate::snapshot::{Selection, Snapshot};
+use crate::source::Purpose;
 use crate::source::{Progress, Source};
 use crate::wait::{self, WaitEnd};
 use crate::{analysis, gang};
@@ -21,7 +21,7 @@ pub struct Request<'a> {
 
 pub async fn explain(request: Request<'_>, progress: &dyn Progress) -> Result<(GangReport, Verdict), Failure> {
     let Request { source, selection, wait_until, fail_on } = request;
-    let read = async || source.read(selection, Scope::Gangs, progress).await;
+    let read = async || source.read(selection, Purpose::Gangs, progress).await;
     let (end, snapshot) = match wait_until {
         Some(deadline) => {
             let judge = |snapshot: &Snapshot| Ok(wait::gangs::outlook(snapshot, &report_on(snapshot)?));

@@ -41,7 +41,7 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
     let deadline = args.deadline.start();
     let output = args.output.resolve()?;
     if let Some(flag) = args.recovery.one_that_needs_a_recovery().filter(|_| !args.fix) {
-        return Err(Failure::usage(format!("{flag} is about a recovery"), "add --fix, or use `nbv retry`"));
+        return Err(Failure::usage(format!("{flag} only applies to a recovery"), "add --fix, or use `nbv retry`"));
     }
     let (options, policy) = (args.recovery.options(), args.source.backoff.policy());
     let (source, selection) = args.source.resolve(parse_targets(&args.targets)?).await?;

@@ -43,7 +43,7 @@ impl Output {
     /// `report` must be redacted.
     pub fn write_files(&self, report: &impl Report) -> Result<(), Failure> {
         if let Some(github) = &self.github {
-            self.tell(github, report);
+            self.write_github(github, report);
         }
         let outcomes = self.files.iter().map(|file| {
             fs::write(&file.path, file.format.render(report, FILE_SCREEN)).map_err(|error| file.failure(&error))
@@ -52,7 +52,7 @@ impl Output {
     }
 
     /// The user did not ask for these, so failing to write them does not change the verdict.
-    fn tell(&self, github: &GitHub, report: &impl Report) {
+    fn write_github(&self, github: &GitHub, report: &impl Report) {
         let annotations = github::annotations(&report.checklist(), |is_transient| self.fail_on.counts(is_transient));
         // The runner reads both streams, and standard output must stay valid JSON or XML.
         let _ = match self.format {

@@ -25,6 +25,7 @@ pub(crate) use api_structs;
 
 mod consulted;
 mod event;
+mod image;
 mod kind;
 mod manifest;
 mod meta;
@@ -40,6 +41,7 @@ mod selector;
 
 pub use consulted::Consulted;
 pub use event::*;
+pub use image::ImageName;
 pub use kind::*;
 pub use manifest::*;
 pub use meta::*;

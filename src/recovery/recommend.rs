@@ -60,7 +60,7 @@ pub fn recommend(snapshot: &Snapshot, finding: &mut Finding, options: &BuildOpti
 
 /// Whether git itself reported it, as opposed to a clone's container that could not start.
 fn is_of_git(cause: Cause) -> bool {
-    cause.stage == Stage::Program && matches!(cause.fallback, Fallback::SameRepository | Fallback::SkipClone)
+    cause.stage == Stage::Program && matches!(cause.fallback, Fallback::SameRepository | Fallback::BuildIfCloneFailed)
 }
 
 impl Candidate {

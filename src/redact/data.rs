@@ -1,4 +1,4 @@
-//! Redacts evidence in two passes: first each text alone, then the secrets of one text in all the others.
+//! Redacts `ClusterData` in two passes: first each text alone, then the secrets of one text in all the others.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use crate::snapshot::ClusterData;
 /// Fields that join objects to each other.
 const IDENTITIES: [&str; 7] = ["name", "namespace", "kind", "apiVersion", "uid", "image", "secretName"];
 
-/// A piece of evidence that may hold a secret.
+/// A string of the data that may hold a secret.
 enum Text<'a> {
     /// What a program or a controller wrote.
     Output(&'a mut String),
@@ -45,7 +45,7 @@ pub fn cluster_data(data: &mut ClusterData) {
 }
 
 /// Whether [`cluster_data`] would learn anything from this variable.
-pub fn teaches_a_secret(name: &str, value: &str) -> bool {
+pub fn contains_tracked_secret(name: &str, value: &str) -> bool {
     let mut learned = BTreeSet::new();
     learn(name, value, &mut learned);
     !learned.is_empty()

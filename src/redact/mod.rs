@@ -4,13 +4,13 @@
 //! rendering, and catches what came from elsewhere, such as an API error.
 
 mod assignments;
+mod ci_commands;
 mod controls;
 mod data;
 mod names;
-mod shapes;
 #[cfg(test)]
 mod tests;
-mod workflow;
+mod token_formats;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -20,7 +20,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use controls::strip as without_controls;
-pub use data::{cluster_data, teaches_a_secret};
+pub use data::{cluster_data, contains_tracked_secret};
 pub use names::mentions_a_password;
 
 /// A plain word, so that it means the same in a shell, a URL, Markdown and XML.
@@ -31,7 +31,7 @@ pub fn text(text: &str) -> Cow<'_, str> {
     let mut text = controls::strip(text);
     // One change can move where a neighbouring secret seems to start or end.
     for _ in 0..MOST_PASSES {
-        text = workflow::disarm(text);
+        text = ci_commands::neutralize(text);
         match mask(&text, secrets_in(&text)) {
             Some(masked) => text = masked.into(),
             None => break,
@@ -65,7 +65,7 @@ fn in_place(string: &mut String) {
 }
 
 fn secrets_in(text: &str) -> Vec<Range<usize>> {
-    let mut secrets = shapes::find(text);
+    let mut secrets = token_formats::find(text);
     secrets.extend(assignments::find(text));
     secrets.retain(|secret| !secret.is_empty() && text[secret.clone()] != *MARK);
     secrets

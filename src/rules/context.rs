@@ -88,7 +88,7 @@ impl<'a> RuleContext<'a> {
         }
     }
 
-    /// Shows the log of the attempt that failed.
+    /// Shows the log of the run that failed.
     pub fn logs_command(&self) -> String {
         let Some(container) = self.container.filter(|_| self.pod.is_some()) else { return self.describe_command() };
         let mut arguments = vec![self.subject.name.as_str(), "-c", container];

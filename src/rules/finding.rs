@@ -25,7 +25,7 @@ pub struct Finding {
     /// How the failed container last ended.
     pub exit: Option<Exit>,
     pub retry: Retry<String>,
-    /// nbv has a recovery for it, unchanged or by a fallback.
+    /// Starts as whether a retry may help. `recovery::review` then sets it to whether nbv has a recovery.
     pub should_retry: bool,
     /// The strategy that a recovery would change to, once an unchanged retry is ruled out or spent.
     pub recommendation: Option<Recommendation>,
@@ -37,9 +37,9 @@ pub struct Finding {
     /// The log that holds the program's own error could not be read, so it may hide any cause.
     #[serde(skip)]
     pub lacks_log: bool,
-    /// The place in the list of the rule that made it, if one did.
+    /// The index in `causes::rules()` of the rule that made it. Only the test of the examples reads it.
     #[serde(skip)]
-    pub rule: Option<usize>,
+    pub rule_index: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -92,7 +92,7 @@ impl Finding {
             actions: Vec::new(),
             notes: Vec::new(),
             lacks_log: false,
-            rule: None,
+            rule_index: None,
         }
     }
 

@@ -29,9 +29,9 @@ pub enum Stage {
 /// How long `--wait` goes on. It always waits through a finding that is transient.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Wait {
-    /// Only then.
+    /// Only while the finding is transient.
     IfTransient,
-    /// While the pod is so new that an autoscaler may not have answered.
+    /// While the pod is so new that an autoscaler may yet add a node, or its owner the rest of its gang.
     ForAutoscaler,
     /// While the pod is so new that its volume may still be provisioned.
     ForProvisioner,
@@ -48,9 +48,9 @@ pub enum Fallback {
     /// Nothing that nbv can change in a pod.
     None,
     /// A built image, where the container that clones the sources has failed.
-    SkipClone,
-    /// The same, if that container does nothing else. A build would silently drop a failing check in its script.
-    SkipPlainClone,
+    BuildIfCloneFailed,
+    /// A built image, if the failed container only clones. A build would silently drop a failing check in its script.
+    BuildIfOnlyCloneFailed,
     /// An image that has what the program lacks.
     Install,
     /// Any other image.

@@ -1,21 +1,21 @@
 //! The end of a log, and which part of it can explain the exit.
 //!
-//! Programs print errors that they survive. So a sign counts only if it lies close enough to the end,
+//! Programs print errors that they survive. So a phrase counts only if it lies close enough to the end,
 //! is not a warning, and no unrelated traceback comes after it.
 
 use super::Evidence;
-use super::causes::distributed::PEER_SIGNS;
+use super::causes::distributed::PEER_PHRASES;
 use super::outage::NETWORK_FAULT;
 use crate::snapshot::is_json_line;
 use crate::text::{Phrases, lower_line_says, pattern};
 
 /// In lines that are not stack frames. Launchers and scripts print summaries after the real error.
 const ENDING_LINES: usize = 60;
-/// A fatal error is often followed by a few lines of the program giving up.
-const GIVING_UP_LINES: usize = 3;
-const LONGEST_RUN: usize = 10;
+/// How many lines before the final error still count as part of it.
+const LEAD_IN_LINES: usize = 3;
+const MAX_CONSECUTIVE_ERRORS: usize = 10;
 /// A program that logs this many ordinary records after a traceback has survived it.
-const RECORDS_OF_A_SURVIVOR: usize = 8;
+const RECORDS_AFTER_HANDLED_ERROR: usize = 8;
 /// Outer frames belong to whatever launched the code that failed.
 const INNERMOST_FRAMES: usize = 2;
 /// Longer lines are data, not messages.
@@ -41,12 +41,12 @@ const WRAPPERS: Phrases = &[
 ];
 
 /// A program that says one of these has got past the errors before it.
-const SIGNS_OF_LIFE: Phrases = &["succeeded", "successfully", "done", "falling back", "continuing"];
+const RECOVERY_PHRASES: Phrases = &["succeeded", "successfully", "done", "falling back", "continuing"];
 
 const WARNINGS: Phrases =
     &["*warning:", "[warn*", " warn ", " warning ", "=warn*", "\":\"warn*", ": w tensorflow", "[w "];
 
-/// Where in a log a sign counts.
+/// Where in a log a phrase counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Window {
     /// For wordings that a program prints only as it fails.
@@ -67,7 +67,7 @@ pub struct Log {
     /// Where the part that can explain the exit begins.
     ending: usize,
     /// Where the final error and its immediate lead-in begin.
-    last_words: usize,
+    final_error_start: usize,
     final_error: Option<usize>,
 }
 
@@ -99,7 +99,8 @@ impl Line {
             .is_match(&self.text)
     }
 
-    /// It only reports that something else failed: in so many words, as a bare verdict, or by sorting the failure.
+    /// It only reports that something else failed: a `WRAPPERS` phrase, a bare `x FAILED`
+    /// or `aborting`, or an `error category:` line.
     fn is_wrapper(&self) -> bool {
         self.says(WRAPPERS)
             || pattern!(
@@ -160,25 +161,30 @@ impl Log {
             source: source.into(),
             lines: lines.collect(),
             ending: 0,
-            last_words: 0,
+            final_error_start: 0,
             final_error: None,
         };
         log.ending = log.step_back(log.lines.len(), ENDING_LINES);
         if let Some((start, exception)) = log.final_traceback() {
-            (log.ending, log.last_words, log.final_error) = (start, start, Some(exception));
+            (log.ending, log.final_error_start, log.final_error) = (start, start, Some(exception));
         } else {
             log.final_error =
                 log.lines[log.ending..].iter().rev().find(|line| line.looks_fatal()).map(|line| line.index);
             let end = log.final_error.unwrap_or(log.lines.len());
             let before_error = &log.lines[log.ending..log.final_error.unwrap_or(log.ending)];
-            let revived = before_error
+            let recovered = before_error
                 .iter()
                 .rev()
-                .find(|line| line.says(SIGNS_OF_LIFE) && !line.looks_fatal() && !line.is_frame());
-            log.ending = revived.map_or(log.ending, |line| line.index);
+                .find(|line| line.says(RECOVERY_PHRASES) && !line.looks_fatal() && !line.is_frame());
+            log.ending = recovered.map_or(log.ending, |line| line.index);
             // One error can set off a run of others.
-            let run = log.lines[..end].iter().rev().take(LONGEST_RUN).take_while(|line| line.looks_fatal()).count();
-            log.last_words = log.step_back(end, GIVING_UP_LINES).min(end - run);
+            let run = log.lines[..end]
+                .iter()
+                .rev()
+                .take(MAX_CONSECUTIVE_ERRORS)
+                .take_while(|line| line.looks_fatal())
+                .count();
+            log.final_error_start = log.step_back(end, LEAD_IN_LINES).min(end - run);
         }
         log
     }
@@ -193,16 +199,16 @@ impl Log {
         self.lines[..from].iter().rev().filter(|line| !line.is_frame()).nth(count - 1).map_or(0, |line| line.index)
     }
 
-    /// Where the last Python traceback's chain starts, and its exception. A lost peer is a last resort.
+    /// Where the last Python traceback's chain starts, and its exception. An exception about a lost peer is chosen only if there is no other.
     fn final_traceback(&self) -> Option<(usize, usize)> {
         let is_header = |line: &&Line| line.says(&["traceback (most recent call last)"]);
         let header_of = |line: &Line| self.lines[..line.index].iter().rev().find(is_header).map(|header| header.index);
         let mut raised =
             self.lines[self.ending..].iter().rev().filter(|line| line.exception().is_some() && !line.is_wrapper());
-        let exception = raised.clone().find(|line| !line.says(PEER_SIGNS)).or_else(|| raised.next())?;
+        let exception = raised.clone().find(|line| !line.says(PEER_PHRASES)).or_else(|| raised.next())?;
         let after = &self.lines[exception.index + 1..];
         let is_ordinary = |line: &&Line| line.is_record() && !line.looks_fatal() && !line.is_warning();
-        if after.iter().filter(is_ordinary).count() >= RECORDS_OF_A_SURVIVOR
+        if after.iter().filter(is_ordinary).count() >= RECORDS_AFTER_HANDLED_ERROR
             && !after.iter().any(|line| line.is_wrapper())
         {
             return None;
@@ -215,7 +221,7 @@ impl Log {
         }
         // A library often prints the details of an error just before Python raises it.
         let is_in_other_traceback = |line: &Line| line.exception().is_some() || line.is_frame();
-        let lead_in = self.lines[..start].iter().rev().take(GIVING_UP_LINES);
+        let lead_in = self.lines[..start].iter().rev().take(LEAD_IN_LINES);
         start -= lead_in.take_while(|line| line.looks_fatal() && !is_in_other_traceback(line)).count();
         Some((start, exception.index))
     }
@@ -224,12 +230,12 @@ impl Log {
         &self.lines
     }
 
-    /// The last line in the window that has a sign.
+    /// The last line in the window that has one of the phrases.
     pub fn find(&self, window: Window, phrases: Phrases) -> Option<&Line> {
         match window {
             Window::Anywhere => self.last_from(0, phrases),
             Window::Ending => self.last_from(self.ending, phrases),
-            Window::FinalError => self.last_from(self.last_words, phrases),
+            Window::FinalError => self.last_from(self.final_error_start, phrases),
             Window::LastLine => self.lines.last().filter(|line| line.says(phrases)),
         }
     }
@@ -250,14 +256,14 @@ impl Log {
     pub fn was_raised_in(&self, paths: Phrases) -> bool {
         let frames = self.lines[..self.final_error.unwrap_or(0)]
             .iter()
-            .skip(self.last_words)
+            .skip(self.final_error_start)
             .filter(|line| line.says(&["file \""]));
         frames.rev().take(INNERMOST_FRAMES).any(|frame| frame.says(paths))
     }
 
     /// Whether a traceback after `line` has the final error, and does not come from handling an earlier one.
     pub fn raised_anew_after(&self, line: &Line) -> bool {
-        let chain = self.lines.get(self.last_words..self.final_error.unwrap_or(0)).unwrap_or_default();
+        let chain = self.lines.get(self.final_error_start..self.final_error.unwrap_or(0)).unwrap_or_default();
         let first_header = chain.iter().find(|line| line.says(&["traceback (most recent call last)"]));
         first_header.is_some_and(|header| header.index > line.index && header.text.starts_with("Traceback"))
     }

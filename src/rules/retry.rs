@@ -24,7 +24,7 @@ impl<Why: AsRef<str>> Retry<Why> {
         matches!(self, Self::Helps(_) | Self::Wait(_))
     }
 
-    /// Completes "a retry ...".
+    /// What reports print after `retry:`.
     pub fn verdict(&self) -> &'static str {
         match self {
             Self::Helps(_) => "may help",

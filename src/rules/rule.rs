@@ -1,15 +1,15 @@
 //! A rule as data, and how one is applied.
 
 use super::log::{Line, Log, Window};
-use super::{Cause, Evidence, Finding, RuleContext, Scope};
+use super::{Cause, Evidence, Finding, RuleContext, RuleScope};
 use crate::text::{Phrases, says};
 
 pub struct Rule {
-    /// A cause that only this rule gives can be written out here, and needs no other mention.
+    /// A cause that only this rule gives may be defined inline: the catalogue picks it up without an entry in `ALL`.
     pub cause: Cause,
     pub inputs: &'static [Input],
-    pub scope: Scope,
-    pub sign: Sign,
+    pub scope: RuleScope,
+    pub matcher: Matcher,
     pub advice: Advice,
     /// Text that this rule, and no earlier one, answers from each of its inputs.
     #[cfg_attr(not(test), expect(dead_code, reason = "only the test of the examples reads it"))]
@@ -38,7 +38,7 @@ pub enum Input {
 }
 
 /// What a rule looks for in its input.
-pub enum Sign {
+pub enum Matcher {
     Phrases(Phrases),
     /// In a log, the line is that of the first group that is found.
     Groups(&'static [Phrases]),
@@ -48,7 +48,7 @@ pub enum Sign {
     None,
 }
 
-/// What a rule says. Code may decline, or name a more specific cause. The text that had the sign is quoted, unless
+/// What a rule says. Code may decline, or name a more specific cause. The text that matched is quoted, unless
 /// the code quotes another.
 pub enum Advice {
     /// `{who}` in the summary stands for `container NAME`.
@@ -63,7 +63,7 @@ pub enum Advice {
 
 /// One piece of text that the rules are asked about.
 #[derive(Clone, Copy)]
-pub enum Reading<'a> {
+pub enum RuleText<'a> {
     Log { log: &'a Log, exit_code: i64 },
     Pull(&'a Pull<'a>),
     Message(Input, &'a Evidence),
@@ -79,37 +79,37 @@ pub struct Pull<'a> {
 }
 
 impl Rule {
-    pub fn apply(&self, cx: &RuleContext, reading: Reading) -> Option<Finding> {
+    pub fn apply(&self, cx: &RuleContext, reading: RuleText) -> Option<Finding> {
         let (evidence, line) = self.find(reading).filter(|_| self.scope.holds(cx, reading))?;
         let finding = match (&self.advice, reading) {
             (Advice::Fixed { summary, next }, _) => {
                 Finding::new(self.cause, summary.replace("{who}", &cx.who())).advise(*next)
             }
             (Advice::FromText(advise), _) => advise(cx, &evidence)?,
-            (Advice::FromLog(advise), Reading::Log { log, .. }) => advise(cx, log, line?)?,
-            (Advice::FromPull(advise), Reading::Pull(pull)) => advise(cx, pull),
+            (Advice::FromLog(advise), RuleText::Log { log, .. }) => advise(cx, log, line?)?,
+            (Advice::FromPull(advise), RuleText::Pull(pull)) => advise(cx, pull),
             (Advice::FromLog(_) | Advice::FromPull(_), _) => return None,
         };
         Some(if finding.error_message.is_some() { finding } else { finding.quoting(evidence) })
     }
 
-    fn find<'a>(&self, reading: Reading<'a>) -> Option<(Evidence, Option<&'a Line>)> {
+    fn find<'a>(&self, reading: RuleText<'a>) -> Option<(Evidence, Option<&'a Line>)> {
         let (input, text, evidence) = match reading {
-            Reading::Log { log, .. } => {
+            RuleText::Log { log, .. } => {
                 let line = self.inputs.iter().find_map(|input| match input {
-                    Input::Log(window) => self.sign.line_in(log, *window),
+                    Input::Log(window) => self.matcher.line_in(log, *window),
                     _ => None,
                 })?;
                 return Some((log.evidence(line), Some(line)));
             }
-            Reading::Pull(pull) => (Input::Pull, &pull.wording, pull.evidence),
-            Reading::Message(input, evidence) => (input, &evidence.text, evidence),
+            RuleText::Pull(pull) => (Input::Pull, &pull.wording, pull.evidence),
+            RuleText::Message(input, evidence) => (input, &evidence.text, evidence),
         };
-        (self.inputs.contains(&input) && self.sign.is_in(text)).then(|| (evidence.clone(), None))
+        (self.inputs.contains(&input) && self.matcher.is_in(text)).then(|| (evidence.clone(), None))
     }
 }
 
-impl Sign {
+impl Matcher {
     fn line_in<'a>(&self, log: &'a Log, window: Window) -> Option<&'a Line> {
         match self {
             Self::Phrases(phrases) => log.find(window, phrases),

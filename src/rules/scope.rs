@@ -1,12 +1,13 @@
 //! Where a rule applies. Any program can print "failed to push"; only from a builder is that a failed build.
 
 use super::log::Window;
-use super::{Reading, RuleContext};
+use super::{RuleContext, RuleText};
+use crate::k8s::ImageName;
 use crate::k8s::{Container, Kind};
 use crate::text::{Phrases, says};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Scope {
+pub enum RuleScope {
     /// The rule's wording means the same whatever prints it, or only one program prints it.
     Any,
     /// Where an image is built.
@@ -86,11 +87,11 @@ pub(super) const GIT_ERRORS: Phrases = &[
     "gitcommanderror",
 ];
 
-impl Scope {
-    pub fn holds(self, cx: &RuleContext, reading: Reading) -> bool {
+impl RuleScope {
+    pub fn holds(self, cx: &RuleContext, reading: RuleText) -> bool {
         let (log, exit_code) = match reading {
-            Reading::Log { log, exit_code } => (Some(log), Some(exit_code)),
-            Reading::Pull(_) | Reading::Message(..) => (None, None),
+            RuleText::Log { log, exit_code } => (Some(log), Some(exit_code)),
+            RuleText::Pull(_) | RuleText::Message(..) => (None, None),
         };
         let is_of_build = || log.is_some_and(|log| log.is_of_build) || is_build_pod(cx);
         let runs = |commands| cx.spec().is_some_and(|spec| says(&command_line(spec), commands));
@@ -130,8 +131,7 @@ fn command_line(container: &Container) -> String {
 
 /// Without the registry and the tag, which say nothing of what the image runs.
 fn repository(image: &str) -> &str {
-    let path = image.split_once('/').filter(|(host, _)| host.contains(['.', ':'])).map_or(image, |(_, path)| path);
-    path.split([':', '@']).next().unwrap_or(path)
+    ImageName::of(image).repository
 }
 
 fn is_build_pod(cx: &RuleContext) -> bool {

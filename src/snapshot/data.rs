@@ -85,11 +85,15 @@ pub struct Gap {
     /// A selected workload may be failing unseen, so the report cannot be a pass.
     #[serde(default, rename = "blinding")]
     pub affects_verdict: bool,
+    /// A snapshot also serves `podgroup explain`, and a replay of `diagnose` must not show what only that asked for.
+    #[serde(default, rename = "onlyForGangs", skip_serializing_if = "std::ops::Not::not")]
+    #[schemars(skip)]
+    pub is_only_for_gangs: bool,
 }
 
 impl Gap {
     pub fn new(what: impl Into<String>, hides: impl Into<String>) -> Self {
-        Self { what: what.into(), hides: hides.into(), affects_verdict: false }
+        Self { what: what.into(), hides: hides.into(), affects_verdict: false, is_only_for_gangs: false }
     }
 
     pub fn affects_verdict(self) -> Self {

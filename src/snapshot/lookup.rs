@@ -72,6 +72,7 @@ impl Snapshot {
         // A list that was refused says nothing of a narrower request.
         let mut wider = query.wider().into_iter().filter_map(|list| answers.get(&list).copied());
         answers.get(query).copied().or_else(|| wider.find(|answer| *answer != Answer::Unreadable)).or_else(|| {
+            // Reading what is below an owner also answers for each owner in between.
             let Query::Children { owner, kind } = query else { return None };
             let mut above = self.owners(&self.object(owner)?.metadata);
             above.find_map(|above| answers.get(&Query::Children { owner: above.subject(), kind: *kind }).copied())

@@ -36,6 +36,10 @@ pub enum ListFilter {
     InGang,
     /// Pods that take room on a node. What they run is not kept.
     OnNode,
+    /// The Builds of the BuildConfig with this name. No selector would do: a rerun may have only its owner reference.
+    OfBuildConfig(String),
+    /// Runs that have not ended.
+    Unfinished,
 }
 
 /// Unlike a report, a snapshot stores each kind with its group.

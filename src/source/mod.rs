@@ -7,7 +7,6 @@ pub mod spelling;
 
 use std::path::PathBuf;
 
-use crate::analysis::Scope;
 use crate::cluster::Cluster;
 use crate::failure::Failure;
 use crate::redact;
@@ -16,6 +15,15 @@ use crate::snapshot::{ClusterData, Selection, Snapshot};
 pub enum Source {
     Cluster(Box<Cluster>),
     Files { paths: Vec<PathBuf>, logs: Vec<String> },
+}
+
+/// Which analysis a cluster is read for. Files give all that they hold.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Workloads,
+    Gangs,
+    /// The workloads, and the gangs that they may belong to, even those that run or have no pods.
+    Both,
 }
 
 /// Told how a read or a wait is getting on. `()` ignores it all.
@@ -35,11 +43,11 @@ impl Source {
     pub async fn read(
         &self,
         selection: &Selection,
-        scope: Scope,
+        purpose: Purpose,
         progress: &dyn Progress,
     ) -> Result<Snapshot, Failure> {
         match self {
-            Self::Cluster(cluster) => gather::gather_for(scope, cluster, selection, progress).await,
+            Self::Cluster(cluster) => gather::gather_for(purpose, cluster, selection, progress).await,
             Self::Files { paths, logs } => Ok(finish(files::load(paths, logs, selection.clone())?)),
         }
     }

@@ -17,7 +17,10 @@ pub fn kind_spelled(spelling: &str) -> Result<Kind, Failure> {
     match rows.chain(Resource::listed().copied()).find(|resource| resource.is_spelled(spelling)) {
         Some(resource) if workloads::has_row(resource.kind) => Ok(resource.kind),
         // A custom resource may share a listed kind's name, but then it takes its group to name it.
-        Some(_) => Err(not_a_workload(spelling)),
+        Some(_) => Err(Failure {
+            next_step: "diagnose the pod or the workload that uses it".to_owned(),
+            ..not_a_workload(spelling)
+        }),
         None if is_file => {
             Err(Failure { next_step: format!("to read a file, pass -f {spelling}"), ..not_a_workload(spelling) })
         }
@@ -37,7 +40,7 @@ pub async fn resolve_in_cluster(selection: &mut Selection, cluster: &Cluster) ->
         return Ok(());
     }
     match cluster.resources().await {
-        Ok(resources) => resolve(selection, resources),
+        Ok(resources) => resolve(selection, resources, "the cluster"),
         Err(error) => unresolved(selection, &error.to_string()).map_or(Ok(()), Err),
     }
 }
@@ -47,21 +50,27 @@ pub fn resolve_in_objects(selection: &mut Selection, objects: &[Object]) -> Resu
         return Ok(());
     }
     let kinds: std::collections::BTreeSet<Kind> = objects.iter().map(Object::kind).collect();
-    resolve(selection, &kinds.into_iter().flat_map(|kind| resources_of(kind, "")).collect::<Vec<_>>())
+    resolve(selection, &kinds.into_iter().flat_map(|kind| resources_of(kind, "")).collect::<Vec<_>>(), "the input")
 }
 
 fn is_unresolved(target: &Target) -> bool {
     target.kind.group == UNRESOLVED
 }
 
-fn resolve(selection: &mut Selection, resources: &[Resource]) -> Result<(), Failure> {
+fn resolve(selection: &mut Selection, resources: &[Resource], source: &str) -> Result<(), Failure> {
     for target in selection.targets.iter_mut().filter(|target| is_unresolved(target)) {
         let spelling = target.kind.name;
         let matches = resources.iter().filter(|it| it.is_spelled(spelling) && workloads::is_workload(it.kind));
         let mut kinds: Vec<Kind> = matches.map(|resource| resource.kind).collect();
         kinds.dedup();
         target.kind = match kinds.as_slice() {
-            [] => return Err(not_a_workload(spelling)),
+            [] => {
+                let failure = not_a_workload(spelling);
+                return Err(Failure {
+                    message: format!("{}, and {source} has no such kind", failure.message),
+                    ..failure
+                });
+            }
             [kind] => *kind,
             several => {
                 let names = some_of(several.iter().map(|kind| kind.resource()), 5);
@@ -90,7 +99,7 @@ fn not_a_workload(spelling: &str) -> Failure {
     let next_step = match closest(spelling, nouns.iter().map(AsRef::as_ref)) {
         Some(close) => format!("did you mean {close}?"),
         None => format!(
-            "for a pod of that name, write pod/{spelling}; the kinds are {}, and any custom resource",
+            "for a pod of that name, write pod/{spelling}; the kinds are {}, and custom resources",
             nouns.join(", ")
         ),
     };

@@ -3,6 +3,7 @@
 use oci_client::Reference;
 
 use super::Refusal;
+use crate::k8s::ImageName;
 use crate::snapshot::Builders;
 
 /// The registry of an OpenShift cluster, as its pods reach it.
@@ -15,16 +16,13 @@ const LONGEST_TAG: usize = 128;
 
 /// The reference as written, up to its tag, and the tag. A digest is dropped.
 pub fn split(image: &str) -> (&str, Option<&str>) {
-    let name = image.split_once('@').map_or(image, |(name, _)| name);
-    match name.rsplit_once(':') {
-        Some((repository, tag)) if !tag.contains('/') => (repository, Some(tag)),
-        _ => (name, None),
-    }
+    let name = ImageName::of(image);
+    (name.untagged, name.tag)
 }
 
 /// Whether it names no registry, which leaves the choice of one to whoever pulls it.
 pub fn is_short(image: &str) -> bool {
-    image.split_once('/').is_none_or(|(first, _)| !first.contains(['.', ':']) && first != "localhost")
+    ImageName::of(image).registry.is_none()
 }
 
 /// What follows the host, for an image in OpenShift's internal registry.

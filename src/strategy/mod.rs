@@ -15,19 +15,18 @@ mod refusal;
 pub mod rerun;
 pub mod run;
 mod s2i;
+mod sharing;
 pub mod siblings;
 mod source;
 mod steps;
 mod tekton;
 mod workload;
 
-pub use checkout::cloning_container;
 pub use options::BuildOptions;
+pub use pod::hide_stored_clone;
 pub use refusal::Refusal;
+pub use sharing::clone_stand_in;
 pub use source::split_userinfo;
 pub use workload::Workload;
 
 pub use crate::rules::Strategy;
-
-/// The name by which `pod::built` imports it.
-type Unsuitable = Refusal;

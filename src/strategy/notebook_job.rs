@@ -82,21 +82,14 @@ pub fn limit(spec: &Value) -> Option<Refusal> {
     }
 }
 
-/// A refusal as `analysis` reads it.
-pub struct OperatorLimit {
-    pub why: String,
-    pub advice: Option<String>,
-}
-
 /// The limit of the operator's Tekton build that would explain its failure with `cause`, whatever git's words blame.
-pub fn tekton_limit_behind(spec: &Value, cause: Cause) -> Option<OperatorLimit> {
-    let Refusal { why, mut suggestions } = match cause {
+pub fn tekton_limit_behind(spec: &Value, cause: Cause) -> Option<Refusal> {
+    match cause {
         _ if strategy(spec) != Strategy::Tekton => None,
         _ if cause == git::AUTH || cause == git::REPO_NOT_FOUND => credentials_limit(spec),
         _ if cause == git::REF_NOT_FOUND => short_commit_limit(spec),
         _ => None,
-    }?;
-    Some(OperatorLimit { why, advice: suggestions.pop().map(|suggestion| suggestion.summary) })
+    }
 }
 
 /// The operator derives a second Secret from the job's, unless one of that name is there already.

@@ -1,6 +1,7 @@
 //! The Builds of one BuildConfig. They push to the same tag, so their order matters.
 
 use crate::k8s::{Kind, Meta};
+use crate::snapshot::{ListFilter, Query};
 
 /// Both an annotation and a label. The run policy and the history limits select by the label.
 pub const CONFIG: &str = "openshift.io/build-config.name";
@@ -16,6 +17,12 @@ pub fn config_name(run: &Meta) -> Option<&str> {
     let owner = run.owner().filter(|owner| owner.kind() == Kind::BUILD_CONFIG);
     let elsewhere = || run.label(CONFIG).or(run.label(CONFIG_SHORT)).or(run.annotation(CONFIG_OF_ORIGIN));
     run.annotation(CONFIG).or(owner.map(|owner| owner.name.as_str())).or_else(elsewhere)
+}
+
+/// The query for the Builds of the same BuildConfig, if there is one.
+pub fn query(run: &Meta) -> Option<Query> {
+    let filter = ListFilter::OfBuildConfig(config_name(run)?.to_owned());
+    Some(Query::List { kind: Kind::BUILD, namespace: Some(run.namespace.clone()), filter })
 }
 
 pub fn number(run: &Meta) -> Option<i64> {

@@ -59,7 +59,7 @@ pub fn capture<'a>(pattern: &regex::Regex, text: &'a str) -> Option<&'a str> {
 }
 
 /// The first line of `text`, short enough for a headline.
-pub fn gist(text: &str) -> String {
+pub fn headline(text: &str) -> String {
     const LONGEST: usize = 110;
     let line = text.trim().lines().next().unwrap_or_default();
     match line.char_indices().nth(LONGEST) {

@@ -15,7 +15,7 @@ pub struct WorkloadKind {
     /// For a kind that `k8s::Resource` does not list: what kubectl takes besides its name and plural.
     pub short_names: &'static str,
     phase: fn(&Object) -> Phase,
-    /// The kinds below it, each before the kinds that it owns. A kind that is left out is read by its own owner's row.
+    /// The kinds that are listed to find what is below it. Each child that is found then lists the rest of its own.
     pub children: &'static [Kind],
     /// A label that holds its name on all of `children`. Without one, its `spec.selector` finds them.
     name_label: Option<&'static str>,
@@ -55,11 +55,11 @@ pub fn is_workload(kind: Kind) -> bool {
     has_row(kind) || !kind.group.is_empty() && Resource::of(kind).is_none()
 }
 
-/// Unless its kind is named, an object without a row is judged only if it says itself that it has failed. Its pods
-/// are judged either way.
-pub fn is_judged(object: &Object, is_kind_named: bool) -> bool {
+/// Unless it is wanted, as by name, an object without a row is judged only if it says itself that it has failed. Its
+/// pods are judged either way.
+pub fn is_judged(object: &Object, is_wanted: bool) -> bool {
     let kind = object.kind();
-    has_row(kind) || is_workload(kind) && (is_kind_named || phase(object) == Phase::Failed)
+    has_row(kind) || is_workload(kind) && (is_wanted || phase(object) == Phase::Failed)
 }
 
 /// The one answer to whether a workload has succeeded or failed, by its own status.

@@ -22,14 +22,18 @@ impl Phase {
 
 /// The condition types and phases that most operators use. A failure outweighs anything else that is said.
 pub fn by_convention(object: &Object) -> Phase {
-    let says = |words: &[&str]| words.iter().any(|word| object.is_true(word) || object.text("/status/phase") == *word);
-    let denies = |word: &&str| object.condition(word).is_some_and(|condition| !condition.is_true());
     const SERVING: [&str; 2] = ["Ready", "Available"];
-    if says(&["Failed"]) || object.text("/status/phase") == "Error" {
+    let is_in = |phase: &str| object.text("/status/phase").eq_ignore_ascii_case(phase);
+    let says = |words: &[&str]| words.iter().any(|word| object.is_true(word) || is_in(word));
+    let denies = |word: &str| object.condition(word).is_some_and(|condition| !condition.is_true());
+    if says(&["Failed"]) || is_in("Error") {
         Phase::Failed
-    } else if says(&["Succeeded", "Complete", "Completed"]) {
+    } else if says(&["Succeeded", "Complete", "Completed"]) && !denies("Succeeded") {
         Phase::Succeeded
-    } else if SERVING.iter().any(denies) || object.is_true("Degraded") {
+    } else if SERVING.into_iter().any(denies)
+        || denies("Succeeded") && says(&["Complete", "Completed"])
+        || object.is_true("Degraded")
+    {
         Phase::Unknown
     } else if says(&SERVING) {
         Phase::Ready
@@ -41,7 +45,7 @@ pub fn by_convention(object: &Object) -> Phase {
 }
 
 /// A kind that keeps its pods running, or makes one run after another.
-pub fn of_endless(_: &Object) -> Phase {
+pub fn always_active(_: &Object) -> Phase {
     Phase::Active
 }
 

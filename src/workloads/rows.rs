@@ -8,7 +8,7 @@ pub static GENERIC: WorkloadKind = row(Kind::new("", ""));
 pub static ROWS: &[WorkloadKind] = &[
     WorkloadKind { children: &[], ..row(Kind::POD) },
     WorkloadKind { phase: phase::of_job, pod_templates: template::of_job, ..run(Kind::JOB) },
-    WorkloadKind { phase: phase::of_endless, children: &[Kind::JOB], is_editable: true, ..row(Kind::CRON_JOB) },
+    WorkloadKind { phase: phase::always_active, children: &[Kind::JOB], is_editable: true, ..row(Kind::CRON_JOB) },
     WorkloadKind { children: &[Kind::REPLICA_SET, Kind::POD], ..replicated(Kind::DEPLOYMENT) },
     WorkloadKind { is_editable: false, ..replicated(Kind::REPLICA_SET) },
     replicated(Kind::STATEFUL_SET),
@@ -19,7 +19,7 @@ pub static ROWS: &[WorkloadKind] = &[
         ..run(Kind::NOTEBOOK_JOB)
     },
     WorkloadKind { phase: phase::of_build, name_label: Some("openshift.io/build.name"), ..run(Kind::BUILD) },
-    WorkloadKind { phase: phase::of_endless, children: &[Kind::BUILD], ..row(Kind::BUILD_CONFIG) },
+    WorkloadKind { phase: phase::always_active, children: &[Kind::BUILD], ..row(Kind::BUILD_CONFIG) },
     WorkloadKind {
         phase: phase::of_tekton_run,
         children: &[Kind::TASK_RUN, Kind::POD],
@@ -44,7 +44,15 @@ const fn row(kind: Kind) -> WorkloadKind {
         kind,
         short_names: "",
         phase: phase::by_convention,
-        children: &[Kind::JOB, Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::DAEMON_SET, Kind::REPLICA_SET, Kind::POD],
+        children: &[
+            Kind::CRON_JOB,
+            Kind::JOB,
+            Kind::DEPLOYMENT,
+            Kind::STATEFUL_SET,
+            Kind::DAEMON_SET,
+            Kind::REPLICA_SET,
+            Kind::POD,
+        ],
         name_label: None,
         pod_templates: |_| Vec::new(),
         is_editable: false,
@@ -58,7 +66,7 @@ const fn run(kind: Kind) -> WorkloadKind {
 
 const fn replicated(kind: Kind) -> WorkloadKind {
     WorkloadKind {
-        phase: phase::of_endless,
+        phase: phase::always_active,
         children: &[Kind::POD],
         is_editable: true,
         rerun: Rerun::DeletePods,

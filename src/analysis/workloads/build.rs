@@ -2,14 +2,14 @@
 
 use jiff::SignedDuration;
 
-use super::build_exit::Builder;
+use super::build_exit::ExitingContainer;
 use super::{build_stream, parts, settled};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::{Kind, Object};
-use crate::rules::causes::{self, build, config, explain_refused_creation, image, node, runtime, unknown};
+use crate::rules::causes::{self, build, config, explain_admission_error, image, node, runtime, unknown};
 use crate::rules::log::Log;
 use crate::rules::{Cause, Evidence, Finding, Retry, RuleContext};
-use crate::snapshot::{Gap, Need, Query, Snapshot};
+use crate::snapshot::{Gap, Need, Snapshot};
 use crate::strategy::{notebook_job, siblings};
 use crate::text::says;
 use crate::workloads::{self, Phase};
@@ -97,7 +97,7 @@ fn explain_end(
     }
     let finding = found.unwrap_or_else(|| unexplained(cx, build, evidence));
     let was_killed = finding.cause == runtime::OOM_KILLED || finding.cause == node::EVICTED;
-    assessment.findings.push(match Builder::of(cx.snapshot, build).filter(|_| !was_killed) {
+    assessment.findings.push(match ExitingContainer::of(cx.snapshot, build).filter(|_| !was_killed) {
         Some(builder) => {
             assessment.wanted_logs.extend(builder.wanted_log());
             builder.explain(finding)
@@ -144,9 +144,9 @@ pub fn later_success<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a O
 
 /// A later Build makes history of a failed one, and a running one explains why a new one waits.
 fn ask_for_siblings(snapshot: &Snapshot, run: &Object) {
-    if matches!(run.kind(), Kind::BUILD | Kind::PIPELINE_RUN) && siblings::config_name(&run.metadata).is_some() {
-        // No selector would do: a rerun may have only its owner reference.
-        let builds = Query::list(Kind::BUILD, Some(&run.metadata.namespace));
+    if let Some(builds) =
+        siblings::query(&run.metadata).filter(|_| matches!(run.kind(), Kind::BUILD | Kind::PIPELINE_RUN))
+    {
         snapshot.ask(builds, Need::to_tell("whether the BuildConfig has a later build"));
     }
 }
@@ -168,7 +168,7 @@ fn explain_status(cx: &RuleContext, build: &Object, evidence: &Evidence) -> Opti
             Some(finding)
         }
         (_, "OutOfMemoryKilled") => Some(build::out_of_memory(cx, evidence.clone())),
-        (_, "CannotCreateBuildPod") => explain_refused_creation(cx, evidence),
+        (_, "CannotCreateBuildPod") => explain_admission_error(cx, evidence),
         (_, "BuildPodEvicted")
             if says(
                 &evidence.text,

@@ -11,7 +11,7 @@ use crate::snapshot::{LogSource, Snapshot};
 const TIME_TO_EXIT: SignedDuration = SignedDuration::from_secs(60);
 
 /// The container of a failed Build, while the kubelet has reported no exit.
-pub struct Builder<'a> {
+pub struct ExitingContainer<'a> {
     snapshot: &'a Snapshot,
     pod: &'a Pod,
     container: &'a str,
@@ -23,11 +23,11 @@ pub fn has_exiting_build(snapshot: &Snapshot) -> bool {
         // The API server stamps the condition at once, and the controller the completion a moment later.
         let failed_at = build.condition("Failed").and_then(|failed| failed.last_transition_time);
         let since = snapshot.age(failed_at.or_else(|| build.read("/status/completionTimestamp")));
-        since.is_none_or(|since| since < TIME_TO_EXIT) && Builder::of(snapshot, build).is_some()
+        since.is_none_or(|since| since < TIME_TO_EXIT) && ExitingContainer::of(snapshot, build).is_some()
     })
 }
 
-impl<'a> Builder<'a> {
+impl<'a> ExitingContainer<'a> {
     pub fn of(snapshot: &'a Snapshot, build: &'a Object) -> Option<Self> {
         let exit_code = |status: &ContainerStatus| Some(status.state.terminated.as_ref()?.exit_code);
         let has_failed = |pod: &Pod| pod.status.all_containers().filter_map(exit_code).any(|code| code != 0);

@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::k8s::{Kind, Object};
 use crate::rules::causes::build;
 use crate::rules::{Evidence, Finding, Retry};
-use crate::snapshot::{Need, Query, Snapshot};
+use crate::snapshot::{ListFilter, Need, Query, Snapshot};
 use crate::text::says;
 
 /// What is applied along with a Build, and a new namespace's accounts and push secrets, appear within moments.
@@ -46,7 +46,11 @@ fn maker_of_base_image<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a
     if build.text("/status/reason") != "InvalidImageReference" {
         return None;
     }
-    let builds = Query::list(Kind::BUILD, Some(&build.metadata.namespace));
+    let builds = Query::List {
+        kind: Kind::BUILD,
+        namespace: Some(build.metadata.namespace.clone()),
+        filter: ListFilter::Unfinished,
+    };
     snapshot.ask(builds, Need::to_tell("whether another build is making its base image"));
     let strategies = build.spec["strategy"].as_object().into_iter().flat_map(|strategy| strategy.values());
     let inputs = strategies.chain(build.spec["source"]["images"].as_array().into_iter().flatten());

@@ -1,7 +1,7 @@
 //! Why a controller could not create its pods. There is then no pod to look at, only the owner's events.
 
 use crate::k8s::Object;
-use crate::rules::causes::{explain_refused_creation, unknown};
+use crate::rules::causes::{explain_admission_error, unknown};
 use crate::rules::{Evidence, Finding, RuleContext};
 
 /// The caller checks that `owner` lacks pods, because the event outlives the problem.
@@ -23,6 +23,6 @@ pub fn explain(cx: &RuleContext, owner: &Object) -> Option<Finding> {
     {
         return None;
     }
-    let explained = explain_refused_creation(cx, &evidence);
+    let explained = explain_admission_error(cx, &evidence);
     Some(explained.unwrap_or_else(|| unknown(cx, format!("{} cannot create its pods", cx.who())).quoting(evidence)))
 }

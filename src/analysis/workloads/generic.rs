@@ -12,7 +12,8 @@ use crate::workloads::{self, Phase};
 pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
     let (snapshot, subject, phase) = (analyzer.snapshot, object.subject(), workloads::phase(object));
     let mut assessment = parts(analyzer, object);
-    if phase == Phase::Succeeded {
+    // Some kinds succeed by installing what goes on running, so only parts that have ended are history.
+    if phase == Phase::Succeeded && assessment.findings.is_empty() {
         return settled(assessment);
     }
     let events = analyzer.events_of(object);
@@ -63,9 +64,16 @@ fn unchecked(cx: &RuleContext, object: &Object, phase: Phase, has_parts: bool) -
             let state = format!("{}={}", it.r#type, it.status);
             format!("{} has {}", cx.subject, joined(&state, &joined(&it.reason, &it.message)))
         }
-        _ if cx.subject.namespace.is_empty() && !has_parts => format!("{} is cluster-wide, and nbv does not follow it to its pods", cx.subject),
-        (None, Phase::Ready) => return None,
+        _ if cx.subject.namespace.is_empty() && !has_parts => {
+            format!("{} is cluster-wide, and nbv does not follow it to its pods", cx.subject)
+        }
         (None, _) if has_parts => return None,
+        (None, Phase::Ready) => {
+            return Some(Gap::new(
+                format!("{} is ready, and no pod of it was found", cx.subject),
+                "pods below another custom resource",
+            ));
+        }
         (None, Phase::Active) => format!("no pod of {} was found", cx.subject),
         (None, _) => format!("{} has no pods, and no status that nbv can read", cx.subject),
     };

@@ -27,6 +27,12 @@ use crate::workloads;
 pub const FOR_CHILDREN: Need = Need::to_tell("failures that only they show").for_verdict();
 
 pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
+    // The children of a cluster-wide owner could be in any namespace.
+    if !analyzer.snapshot.selection.is_whole_namespace() && !object.metadata.namespace.is_empty() {
+        for &kind in workloads::row(object.kind()).children {
+            analyzer.snapshot.ask(Query::Children { owner: object.subject(), kind }, FOR_CHILDREN);
+        }
+    }
     match object.kind() {
         Kind::JOB => job::assess(analyzer, object),
         Kind::CRON_JOB => cron_job::assess(analyzer, object),
@@ -45,15 +51,15 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
 /// Everything that `owner` owns, taken together. The health only says whether any of it is failing.
 fn parts(analyzer: &Analyzer, owner: &Object) -> Assessment {
     let snapshot = analyzer.snapshot;
-    // The children of a cluster-wide owner could be in any namespace.
-    if !snapshot.selection.is_whole_namespace() && !owner.metadata.namespace.is_empty() {
-        for &kind in workloads::row(owner.kind()).children {
-            snapshot.ask(Query::Children { owner: owner.subject(), kind }, FOR_CHILDREN);
-        }
-    }
     let mut whole = Assessment::new(Health::in_progress("running"));
-    let is_workload = |child: &&Object| workloads::has_row(child.kind());
-    snapshot.child_objects(owner).filter(is_workload).for_each(|child| whole.absorb(analyzer.object(child)));
+    // What a built-in workload owns besides, such as its revisions, is no part of how it stands.
+    let is_generic = !workloads::has_row(owner.kind());
+    let is_part = |child: &&Object| {
+        let has_children =
+            || snapshot.child_pods(child).next().is_some() || snapshot.child_objects(child).next().is_some();
+        workloads::has_row(child.kind()) || is_generic && workloads::is_judged(child, has_children())
+    };
+    snapshot.child_objects(owner).filter(is_part).for_each(|child| whole.absorb(analyzer.object(child)));
     snapshot.child_pods(owner).for_each(|pod| whole.absorb(analyzer.pod(pod)));
     if !whole.findings.is_empty() {
         whole.health = Health::Failing;

@@ -5,12 +5,12 @@ use super::{FOR_CHILDREN, parts, settled};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::{Kind, Object, Subject};
 use crate::kubectl::Kubectl;
-use crate::rules::causes::{self, build, explain_refusal, explain_refused_creation, image, notebook, unknown};
+use crate::rules::causes::{self, build, explain_admission_error, explain_refusal, image, notebook, unknown};
 use crate::rules::log::Log;
 use crate::rules::{Evidence, Finding, Retry, RuleContext, Suggestion};
 use crate::snapshot::{Gap, ListFilter, Query, Snapshot};
 use crate::strategy::{Strategy, notebook_job, siblings};
-use crate::text::gist;
+use crate::text::headline;
 use crate::workloads;
 
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
@@ -48,7 +48,7 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
 /// The operator calls a job `Succeeded` even if it could not read its results, and then compares nothing.
 fn unchecked(job: &Object) -> Option<Gap> {
     let message = job.text("/status/message");
-    let trouble = message.strip_prefix("Validation completed but ").map(gist);
+    let trouble = message.strip_prefix("Validation completed but ").map(headline);
     if job.spec["goldenNotebook"].is_null() {
         let what = format!("{} succeeded, but the operator {}", job.subject(), trouble?);
         return Some(Gap::new(what, "the result of each cell"));
@@ -129,7 +129,7 @@ fn attribute_to_job(snapshot: &Snapshot, job: &Object, build: &Object, finding: 
         finding.actions = vec![Suggestion::new("if it is still wanted, run the job again:").by(command)];
     } else if let Some(limit) = notebook_job::tekton_limit_behind(&job.spec, finding.cause) {
         finding.notes.push(limit.why);
-        finding.actions.splice(..0, limit.advice.map(Suggestion::new));
+        finding.actions.splice(..0, limit.suggestions);
     }
 }
 
@@ -154,12 +154,12 @@ fn explain_status(cx: &RuleContext, job: &Object) -> Finding {
         let error = cell["errorMessage"].as_str().unwrap_or_default();
         let finding = Finding::new(
             notebook::CELL_ERROR,
-            format!("the cell at index {} failed: {}", cell["cellIndex"], gist(error)),
+            format!("the cell at index {} failed: {}", cell["cellIndex"], headline(error)),
         );
         return finding.quoting(Evidence::field("status.results", error)).advise("fix that cell");
     }
     let explained = match evidence.text.contains("Failed to create validation pod") {
-        true => explain_refused_creation(cx, &evidence),
+        true => explain_admission_error(cx, &evidence),
         // The operator passes the kubelet's message on, but its own verdict is not to be trusted.
         false => explain_refusal(cx, &evidence)
             .or_else(|| evidence.text.contains("ImagePull").then(|| image::explain_pull(cx, None, &evidence))?)

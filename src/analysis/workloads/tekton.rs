@@ -5,11 +5,12 @@ use serde_json::Value;
 use super::{parts, settled};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::{Condition, Kind, Object, Pod};
-use crate::rules::causes::{build, explain_refusal, explain_refused_creation, image, node};
+use crate::rules::causes::runtime;
+use crate::rules::causes::{build, explain_admission_error, explain_refusal, image, node};
 use crate::rules::outage::is_outage;
 use crate::rules::{Evidence, Finding, Retry, RuleContext};
 use crate::snapshot::Gap;
-use crate::text::{capture, gist, pattern, says};
+use crate::text::{capture, headline, pattern, says};
 
 pub fn assess(analyzer: &Analyzer, run: &Object) -> Assessment {
     let subject = run.subject();
@@ -87,7 +88,7 @@ fn explain_stop(cx: &RuleContext, run: &Object, verdict: &Condition, evidence: &
     if is_timeout {
         let limit = capture(pattern!(r#"within "([^"]+)""#), &verdict.message);
         let field = if run.is(Kind::TASK_RUN) { "spec.timeout" } else { "spec.timeouts" };
-        return Some(build::timed_out(cx, limit, field, evidence.clone()));
+        return Some(runtime::timed_out(cx, limit, field, evidence.clone()));
     }
     matches!(verdict.reason.as_str(), "Cancelled" | "TaskRunCancelled").then(|| build::cancelled(cx, evidence.clone()))
 }
@@ -109,7 +110,7 @@ fn explain_status(cx: &RuleContext, run: &Object, verdict: &Condition, evidence:
         | "ExceededResourceQuota"
         | "CreateRunFailed"
         | "CouldntCreateWorkspacePVC" => {
-            return explain_refused_creation(&cx, evidence);
+            return explain_admission_error(&cx, evidence);
         }
         "CreateContainerConfigError" => return explain_refusal(&cx, evidence),
         _ if !verdict.is_false() => return None,
@@ -158,7 +159,7 @@ fn unexplained(cx: &RuleContext, run: &Object, evidence: Evidence) -> (Finding, 
         return (finding.suggest("see which:", cx.describe_command()), gone("the failed TaskRun"));
     }
     let message = evidence.text.split_once(": ").map_or("", |(_, message)| message);
-    let finding = failed(format!("Tekton could not run it: {}", gist(message)));
+    let finding = failed(format!("Tekton could not run it: {}", headline(message)));
     let finding = match is_outage(message) {
         true => finding.retry(Retry::Helps("what it could not reach may come back")),
         false => finding.retry(Retry::Futile("the same definition is refused again")),

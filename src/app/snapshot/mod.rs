@@ -3,7 +3,6 @@
 mod trim;
 
 use super::pipeline::Pipeline;
-use crate::analysis::Scope;
 use crate::backoff::Backoff;
 use crate::failure::Failure;
 use crate::gang::GangContext;
@@ -11,6 +10,7 @@ use crate::k8s::Consulted;
 use crate::recovery::RecoveryOptions;
 use crate::rules::Finding;
 use crate::snapshot::{ClusterData, Query, Selection, Snapshot};
+use crate::source::Purpose;
 use crate::source::{Progress, Source, files};
 use crate::{analysis, gang};
 
@@ -25,7 +25,7 @@ pub struct Request<'a> {
 /// The text of the snapshot's file.
 pub async fn snapshot(request: Request<'_>, progress: &dyn Progress) -> Result<String, Failure> {
     let Request { source, selection, is_of_gangs, policy } = request;
-    let snapshot = source.read(selection, if is_of_gangs { Scope::Gangs } else { Scope::Both }, progress).await?;
+    let snapshot = source.read(selection, if is_of_gangs { Purpose::Gangs } else { Purpose::Both }, progress).await?;
     let options = RecoveryOptions { may_fall_back: true, ..RecoveryOptions::default() };
     let pipeline = Pipeline { cluster: source.cluster(), options: &options, policy };
     let (snapshot, diagnosis) = pipeline.run(snapshot).await;
@@ -47,12 +47,11 @@ struct Replays {
     findings: Vec<Finding>,
 }
 
-/// A replay may be either command, and may select anything that the snapshot holds.
+/// A replay may be either command. It may also select what else a file held, beside the selection.
 fn replays(pipeline: &Pipeline, mut snapshot: Snapshot) -> Replays {
     let (mut queries, mut findings) = (Vec::new(), Vec::new());
     let own = snapshot.selection.clone();
-    let everything =
-        (!own.is_whole_namespace()).then(|| Selection { namespace: own.namespace.clone(), ..Selection::default() });
+    let everything = (!snapshot.coverage.from_cluster && own != Selection::default()).then(Selection::default);
     for selection in everything.into_iter().chain([own]) {
         snapshot = Snapshot::new(ClusterData { selection, ..snapshot.into_data() });
         queries.extend(snapshot.consulted_by(|| {

@@ -5,12 +5,13 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use crate::k8s::{Consulted, Container, Kind, Object, Resource, Subject, set_at};
+use crate::k8s::{Pod, is_plainly_healthy};
 use crate::rules::{Finding, scoping_words};
 use crate::snapshot::{ClusterData, Query, Snapshot};
-use crate::{redact, strategy, workloads};
+use crate::{strategy, workloads};
 
 /// Fields of templates, tasks and builds that say what runs, and with which settings.
-const UNREAD_FIELDS: [&str; 9] =
+const SENSITIVE_FIELDS: [&str; 9] =
     ["command", "args", "script", "env", "buildArgs", "params", "httpHeaders", "dockerfile", "triggers"];
 
 /// Pods and the workloads that have a row all stay, so that a replay can select others. A file may hold much else.
@@ -26,32 +27,39 @@ pub fn without_unconsulted_objects(snapshot: Snapshot, queries: &[Query]) -> Clu
     let mut data = ClusterData { taken_at: now, ..snapshot.into_data() };
     let selection = &data.selection;
     data.objects.retain(|object| {
-        let is_named = !selection.targets.is_empty() && selection.selects(object.kind(), &object.metadata);
-        workloads::is_judged(object, is_named) || owners.contains(&object.subject()) || is_consulted(object.subject())
+        let is_targeted = !selection.targets.is_empty() && selection.selects(object.kind(), &object.metadata);
+        workloads::is_judged(object, is_targeted)
+            || owners.contains(&object.subject())
+            || is_consulted(object.subject())
     });
     data.nodes.retain(|node| is_consulted(node.subject()));
     let kept: HashSet<Subject> = data.objects.iter().map(Object::subject).collect();
-    data.events.retain(|event| kept.contains(&event.subject()) || queries.contains(&Query::Events(event.subject())));
+    let healthy: HashSet<Subject> = data.pods.iter().filter(|pod| is_plainly_healthy(pod)).map(Pod::subject).collect();
+    data.events.retain(|event| match event.subject() {
+        // Nothing else can make a failure of a healthy pod.
+        subject if healthy.contains(&subject) => event.reason == "Evicted",
+        subject => kept.contains(&subject) || queries.contains(&Query::Events(subject)),
+    });
     data
 }
 
 /// `findings` are those of the whole evidence, which must already be redacted.
 pub fn drop_unconsulted_fields(data: &mut ClusterData, consulted: &Consulted, findings: &[Finding]) {
-    let mut said: HashMap<&Subject, String> = HashMap::new();
+    let mut finding_text: HashMap<&Subject, String> = HashMap::new();
     for finding in findings {
         let text = serde_json::to_string(&(&finding.summary, &finding.actions, &finding.notes)).unwrap_or_default();
-        finding.subjects.iter().for_each(|subject| *said.entry(subject).or_default() += &text);
+        finding.subjects.iter().for_each(|subject| *finding_text.entry(subject).or_default() += &text);
     }
     for pod in &mut data.pods {
-        let said = said.get(&pod.subject()).map_or("", String::as_str);
-        let clone = (!said.is_empty()).then(|| strategy::cloning_container(pod)).flatten();
+        let finding_text = finding_text.get(&pod.subject()).map_or("", String::as_str);
+        let git_container = (!finding_text.is_empty()).then(|| strategy::clone_stand_in(pod)).flatten();
         for container in pod.spec.init_containers.iter_mut().chain(&mut pod.spec.containers) {
-            let scoping = if said.is_empty() { Vec::new() } else { scoping_words(container) };
-            keep_quoted(container, said);
+            let scoping = if finding_text.is_empty() { Vec::new() } else { scoping_words(container) };
+            keep_quoted(container, finding_text);
             container.env.retain(|variable| consulted.has_entry(&variable.name, &variable.value));
             // That it clones a repository decides whether a build is recommended.
-            if clone.as_ref() == Some(&container.name) {
-                container.command.splice(..0, ["git", "clone", redact::MARK].map(str::to_owned));
+            if let Some((_, command)) = git_container.as_ref().filter(|(name, _)| *name == container.name) {
+                container.command.splice(..0, command.clone());
             }
             let kept = scoping_words(container);
             container.args.extend(scoping.into_iter().filter(|words| !kept.contains(words)).map(str::to_owned));
@@ -61,13 +69,14 @@ pub fn drop_unconsulted_fields(data: &mut ClusterData, consulted: &Consulted, fi
         if !is_known(object.kind()) {
             keep_consulted(object, consulted);
         }
-        drop_unread(&mut object.spec, consulted);
-        drop_unread(&mut object.status, consulted);
+        drop_sensitive(&mut object.spec, consulted);
+        drop_sensitive(&mut object.status, consulted);
     }
     let metas = (data.pods.iter_mut().map(|pod| &mut pod.metadata))
         .chain(data.objects.iter_mut().map(|object| &mut object.metadata))
         .chain(data.nodes.iter_mut().map(|node| &mut node.metadata));
     metas.for_each(|meta| meta.annotations.retain(|key, value| consulted.has_entry(key, value)));
+    data.pods.iter_mut().for_each(|pod| strategy::hide_stored_clone(&mut pod.metadata));
 }
 
 /// Whether nbv knows in which of its fields a secret could be.
@@ -88,9 +97,10 @@ fn keep_consulted(object: &mut Object, consulted: &Consulted) {
 }
 
 /// Of a command, only the words that the diagnosis quotes stay: a program, a notebook, a repository.
-fn keep_quoted(container: &mut Container, said: &str) {
+fn keep_quoted(container: &mut Container, finding_text: &str) {
     let is_separator = |c: char| c.is_whitespace() || "'\"`=;,\\".contains(c);
-    let quoted: HashSet<&str> = said.split(is_separator).map(|word| word.trim_end_matches([':', '.', '/'])).collect();
+    let quoted: HashSet<&str> =
+        finding_text.split(is_separator).map(|word| word.trim_end_matches([':', '.', '/'])).collect();
     let program = container.command.first().cloned();
     let quoted_part = |word: &str| {
         let is_name = |part: &&str| part.contains(['.', '/']) || Some(*part) == program.as_deref();
@@ -102,15 +112,15 @@ fn keep_quoted(container: &mut Container, said: &str) {
     }
 }
 
-fn drop_unread(value: &mut Value, consulted: &Consulted) {
+fn drop_sensitive(value: &mut Value, consulted: &Consulted) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| drop_unread(item, consulted)),
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_sensitive(item, consulted)),
         Value::Object(fields) => {
-            fields.retain(|field, _| !UNREAD_FIELDS.contains(&field.as_str()));
+            fields.retain(|field, _| !SENSITIVE_FIELDS.contains(&field.as_str()));
             if let Some(Value::Object(annotations)) = fields.get_mut("annotations") {
                 annotations.retain(|key, value| consulted.has_entry(key, value.as_str().unwrap_or_default()));
             }
-            fields.values_mut().for_each(|field| drop_unread(field, consulted));
+            fields.values_mut().for_each(|field| drop_sensitive(field, consulted));
         }
         _ => {}
     }

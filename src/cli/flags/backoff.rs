@@ -20,7 +20,7 @@ pub struct BackoffFlags {
     /// Up to this much is added to each delay, at random
     #[arg(long, env = "NBV_BACKOFF_JITTER", value_name = "DURATION", default_value = "500ms", value_parser = parse_duration)]
     backoff_jitter: Duration,
-    /// A longer delay parks the workload and lets another proceed
+    /// During a longer delay, a workload gives up its --concurrency slot
     #[arg(long, env = "NBV_MAX_BLOCKING_DELAY", value_name = "DURATION", default_value = "3s", value_parser = parse_duration)]
     max_blocking_delay: Duration,
     /// Retries for each strategy, and for each API call

@@ -90,7 +90,7 @@ impl OutputFlags {
 
 /// What standard output can show.
 pub fn screen(color: ColorChoice) -> Screen {
-    // anstream takes any value for a yes.
+    // anstream forces colour for any value of CLICOLOR_FORCE, even 0.
     let is_unforced_pipe = variable("CLICOLOR_FORCE").as_deref() == Some("0") && !io::stdout().is_terminal();
     let color = match color {
         ColorChoice::Auto => {

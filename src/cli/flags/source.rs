@@ -1,4 +1,4 @@
-//! Where the evidence comes from: a cluster, with kubectl's flags, or files.
+//! Where the snapshot comes from: a cluster, with kubectl's flags, or files.
 
 use std::path::PathBuf;
 use std::time::Duration;

@@ -9,7 +9,7 @@ use crate::failure::FailureKind;
 use crate::k8s::Object;
 use crate::recovery::decision::Build;
 use crate::recovery::decision::switching::BUILD_FOR;
-use crate::rules::causes::build;
+use crate::rules::causes::runtime;
 use crate::rules::{Evidence, Finding, RuleContext};
 use crate::snapshot::{Selection, Snapshot};
 use crate::source::gather::gather;
@@ -60,7 +60,7 @@ impl BuildStatus {
                 let (subject, limit) = (self.object.subject(), span(timeout.as_secs().try_into().unwrap_or(i64::MAX)));
                 let evidence = Evidence::field("status", format!("not finished after {limit}"));
                 let cx = RuleContext::without_pod(&self.snapshot, &subject);
-                Some(Err(build::timed_out(&cx, Some(&limit), "--build-timeout", evidence)))
+                Some(Err(runtime::timed_out(&cx, Some(&limit), "--build-timeout", evidence)))
             }
             _ => None,
         }

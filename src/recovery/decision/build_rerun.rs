@@ -32,7 +32,7 @@ pub fn with_spec(input: &DecisionInput, kind: Kind, spec: Value) -> Result<Actio
 }
 
 fn refuse_if_outdated(snapshot: &Snapshot, build: &Meta, origin_uid: &str, config: &str) -> Result<(), Refusal> {
-    if !snapshot.coverage.complete.contains(&Kind::BUILD) {
+    if !siblings::query(build).is_some_and(|siblings| snapshot.ask(siblings, None).is_known()) {
         return Err(Refusal::new(format!(
             "nbv could not read the other builds of buildconfig {config}, and a later one may have pushed its image"
         ))

@@ -72,7 +72,12 @@ pub struct Remedy {
 
 impl From<report::GangReport> for GangReport {
     fn from(it: report::GangReport) -> Self {
-        Self { schema_version: SCHEMA_VERSION, groups: each(it.groups), gaps: it.gaps, interruption: it.interruption }
+        Self {
+            schema_version: SCHEMA_VERSION,
+            groups: each(it.groups),
+            gaps: it.gaps.into_iter().map(|gap| Gap { is_only_for_gangs: false, ..gap }).collect(),
+            interruption: it.interruption,
+        }
     }
 }
 

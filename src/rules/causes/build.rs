@@ -6,7 +6,8 @@ use crate::kubectl::Kubectl;
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, is_outage};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Suggestion, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Suggestion,
+    Wait,
 };
 use crate::snapshot::Snapshot;
 use crate::text::{Phrases, capture, pattern, says};
@@ -84,8 +85,8 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: CONFINED,
         inputs: &[Input::Log(Window::FinalError)],
-        scope: Scope::Build,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Build,
+        matcher: Matcher::Phrases(&[
             "*mount *, flags: 0x*: permission denied",
             "remounting * in mount namespace*: permission denied",
             "applylayer*stderr: permission denied",
@@ -98,8 +99,8 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: CONFINED,
         inputs: &[Input::Log(Window::FinalError)],
-        scope: Scope::Build,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Build,
+        matcher: Matcher::Phrases(&[
             "unshare(clone_new*): operation not permitted",
             "error during unshare(*): operation not permitted",
             "creating mount namespace*: operation not permitted",
@@ -112,8 +113,8 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: S2I_INCOMPATIBLE,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Build,
-        sign: Sign::Phrases(S2I_SIGNS),
+        scope: RuleScope::Build,
+        matcher: Matcher::Phrases(S2I_PHRASES),
         advice: Advice::Fixed {
             summary: "the base image is no S2I builder: it cannot run an assemble script",
             next: "build with Tekton instead, or use an S2I builder image",
@@ -123,8 +124,10 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: PUSH_FAILED,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Build,
-        sign: Sign::Line(|log, window| log.find(window, PUSH_SIGNS).filter(|line| !line.says(&["push some refs"]))),
+        scope: RuleScope::Build,
+        matcher: Matcher::Line(|log, window| {
+            log.find(window, PUSH_PHRASES).filter(|line| !line.says(&["push some refs"]))
+        }),
         advice: Advice::FromLog(push_failed),
         example: "ERROR: failed to push reg.example/app:1: 401 Unauthorized",
     },
@@ -132,17 +135,17 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: DEPENDENCY_INSTALL,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Groups(INSTALL_SIGNS),
+        scope: RuleScope::Any,
+        matcher: Matcher::Groups(INSTALL_PHRASES),
         advice: Advice::FromLog(dependency_install),
         example: "ERROR: No matching distribution found for torch==0.0",
     },
-    // The rules for pulls name the cause.
+    // `cause` is a placeholder: `base_image_pull` asks `image::PULL_RULES` for the real one.
     Rule {
         cause: image::NOT_FOUND,
         inputs: &[Input::Log(Window::FinalError)],
-        scope: Scope::Build,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Build,
+        matcher: Matcher::Phrases(&[
             "creating build container",
             "error building image: *retrieving image",
             "failed to pull image",
@@ -156,13 +159,13 @@ pub const RULES: &[Rule] = &[
 pub const LAST_RULES: &[Rule] = &[Rule {
     cause: FAILED,
     inputs: &[Input::Log(Window::FinalError)],
-    scope: Scope::Build,
-    sign: Sign::Phrases(&["error: build error", "error building image", "building at step", "failed to solve"]),
+    scope: RuleScope::Build,
+    matcher: Matcher::Phrases(&["error: build error", "error building image", "building at step", "failed to solve"]),
     advice: Advice::FromLog(other_failure),
     example: r#"Error: building at STEP "RUN make": exit status 2"#,
 }];
 
-const S2I_SIGNS: Phrases = &[
+const S2I_PHRASES: Phrases = &[
     "/assemble: not found",
     "/assemble: no such file",
     "/assemble: permission denied",
@@ -171,7 +174,7 @@ const S2I_SIGNS: Phrases = &[
     "no scripts*assemble",
 ];
 /// What only package managers print. The first group that matches is quoted, so those that name the package come first.
-const INSTALL_SIGNS: &[Phrases] = &[
+const INSTALL_PHRASES: &[Phrases] = &[
     &[
         "no matching distribution found for",
         "failed building wheel for",
@@ -207,7 +210,7 @@ const INSTALL_SIGNS: &[Phrases] = &[
         "could not resolve dependencies for project",
     ],
 ];
-const PUSH_SIGNS: Phrases = &[
+const PUSH_PHRASES: Phrases = &[
     "failed to push",
     "error checking push permissions",
     "error pushing image",
@@ -304,7 +307,16 @@ fn dependency_install(cx: &RuleContext, log: &Log, line: &Line) -> Option<Findin
 
 fn base_image_pull(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     let base = capture(pattern!(r"docker://([^ ]+?):? "), &line.text);
-    image::explain_pull(&RuleContext { pod: None, ..*cx }, base, &log.evidence(line))
+    let finding = image::explain_pull(&RuleContext { pod: None, ..*cx }, base, &log.evidence(line))?;
+    // The builder pulls this image, so neither the kubelet's retries nor the pod's imagePullSecrets apply.
+    let advice = match finding.cause {
+        cause if cause == image::AUTH => "check the base image's name, and give the build credentials for its registry",
+        cause if cause == image::RATE_LIMITED => {
+            "run the build again later, or pull the base image with an account or from a mirror"
+        }
+        _ => return Some(finding),
+    };
+    Some(Finding { actions: Vec::new(), ..finding }.advise(advice))
 }
 
 fn other_failure(cx: &RuleContext, log: &Log, verdict: &Line) -> Option<Finding> {
@@ -343,14 +355,6 @@ pub fn advise_restart_for_operator(snapshot: &Snapshot, build: &Object, finding:
     let command = Kubectl::new(snapshot, &build.metadata.namespace).oc("start-build", &[config]);
     let summary = "the notebook operator waits for another build of its BuildConfig; to start one:".to_owned();
     finding.actions = vec![Suggestion::new(summary).by(command)];
-}
-
-/// `field` is where the limit is set.
-pub fn timed_out(cx: &RuleContext, limit: Option<&str>, field: &str, evidence: Evidence) -> Finding {
-    let limit = limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
-    Finding::new(runtime::DEADLINE_EXCEEDED, format!("the {} ran past its deadline{limit}", cx.subject.noun()))
-        .quoting(evidence)
-        .advise(format!("raise {field}, or find out what was slow"))
 }
 
 /// For a build whose pod is gone, and with it the limit.

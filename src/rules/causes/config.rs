@@ -1,9 +1,9 @@
 //! Objects that a pod refers to and that do not exist.
 
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
 };
-use crate::text::{capture, gist, pattern};
+use crate::text::{capture, headline, pattern};
 
 pub const ALL: &[Cause] = &[MISSING_SECRET, MISSING_CONFIG_MAP, MISSING_KEY, MISSING_SERVICE_ACCOUNT, INVALID];
 
@@ -69,40 +69,40 @@ pub const REFERENCE_RULES: &[Rule] = &[
     Rule {
         cause: MISSING_KEY,
         inputs: REFERRING,
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["couldn't find key"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["couldn't find key"]),
         advice: Advice::FromText(missing_variable_key),
         example: "couldn't find key token in Secret ml/api",
     },
     Rule {
         cause: MISSING_KEY,
         inputs: REFERRING,
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["references non-existent"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["references non-existent"]),
         advice: Advice::FromText(missing_volume_key),
         example: r#"MountVolume.SetUp failed for volume "conf" : configmap references non-existent config key: app.ini"#,
     },
     Rule {
         cause: MISSING_SECRET,
         inputs: REFERRING,
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["secret* not found"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["secret* not found"]),
         advice: Advice::FromText(missing_secret),
         example: r#"secret "api" not found"#,
     },
     Rule {
         cause: MISSING_CONFIG_MAP,
         inputs: REFERRING,
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["configmap* not found"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["configmap* not found"]),
         advice: Advice::FromText(missing_config_map),
         example: r#"configmap "settings" not found"#,
     },
     Rule {
         cause: MISSING_SERVICE_ACCOUNT,
         inputs: REFERRING,
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["serviceaccount* not found"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["serviceaccount* not found"]),
         advice: Advice::FromText(missing_account),
         example: r#"serviceaccount "runner" not found"#,
     },
@@ -112,8 +112,8 @@ pub const REFERENCE_RULES: &[Rule] = &[
 pub const INVALID_RULES: &[Rule] = &[Rule {
     cause: INVALID,
     inputs: &[Input::Admission],
-    scope: Scope::Any,
-    sign: Sign::Phrases(&[" is invalid: ", "no priorityclass with name", "runtimeclass * not found"]),
+    scope: RuleScope::Any,
+    matcher: Matcher::Phrases(&[" is invalid: ", "no priorityclass with name", "runtimeclass * not found"]),
     advice: Advice::FromText(invalid),
     example: r#"pods "it" is forbidden: no PriorityClass with name high was found"#,
 }];
@@ -168,6 +168,6 @@ fn missing_volume_key(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> 
 
 fn invalid(_: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     let parts = evidence.text.split_once(" is invalid: ").or_else(|| evidence.text.split_once(" is forbidden: "));
-    let summary = format!("the pod's spec is rejected: {}", gist(parts.map_or("", |(_, detail)| detail)));
+    let summary = format!("the pod's spec is rejected: {}", headline(parts.map_or("", |(_, detail)| detail)));
     Some(Finding::new(INVALID, summary).advise("correct that in the pod template"))
 }

@@ -3,7 +3,7 @@
 use super::runtime;
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
 };
 use crate::text::Phrases;
 use crate::workloads;
@@ -17,7 +17,7 @@ pub const GPU_OUT_OF_MEMORY: Cause = Cause {
     retry: Retry::Futile("the same model and batch need the same GPU memory"),
     stage: Stage::Program,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Use a smaller batch or model, or a larger GPU.",
 };
 
@@ -28,7 +28,7 @@ pub const SHM_EXHAUSTED: Cause = Cause {
     retry: Retry::Futile("/dev/shm stays the same size"),
     stage: Stage::Program,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Mount an `emptyDir` with `medium: Memory` at `/dev/shm`.",
 };
 
@@ -36,10 +36,10 @@ pub const PEER_LOST: Cause = Cause {
     id: "runtime.peer-lost",
     reason: "Error",
     meaning: "A rank of a distributed job lost a peer, or never met it (NCCL, Gloo, MPI or a rendezvous).",
-    retry: Retry::Helps("that depends on why the peer went away"),
+    retry: Retry::Helps("the peer's failure may have been temporary"),
     stage: Stage::Consequence,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Diagnose the whole job: the rank that failed first has the cause.",
 };
 
@@ -48,8 +48,8 @@ pub const EXHAUSTION_RULES: &[Rule] = &[
     Rule {
         cause: SHM_EXHAUSTED,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Line(|log, window| exhaustion(log, window, SHM_SIGNS)),
+        scope: RuleScope::Any,
+        matcher: Matcher::Line(|log, window| exhaustion(log, window, SHM_PHRASES)),
         advice: Advice::Fixed {
             summary: "{who} ran out of shared memory in /dev/shm",
             next: "mount an emptyDir with `medium: Memory` at /dev/shm, or use fewer loader workers",
@@ -59,8 +59,8 @@ pub const EXHAUSTION_RULES: &[Rule] = &[
     Rule {
         cause: GPU_OUT_OF_MEMORY,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Line(|log, window| exhaustion(log, window, GPU_SIGNS)),
+        scope: RuleScope::Any,
+        matcher: Matcher::Line(|log, window| exhaustion(log, window, GPU_PHRASES)),
         advice: Advice::Fixed {
             summary: "{who} ran out of GPU memory",
             next: "use a smaller batch or model, lower precision or a larger GPU; raising the memory limit will not help",
@@ -73,30 +73,30 @@ pub const PEER_RULES: &[Rule] = &[
     Rule {
         cause: PEER_LOST,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Line(lost_contact),
+        scope: RuleScope::Any,
+        matcher: Matcher::Line(lost_contact),
         advice: Advice::FromText(peer_lost),
         example: "[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=7)",
     },
     Rule {
         cause: SHM_EXHAUSTED,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Line(|log, window| killed_worker(log, window).filter(|line| line.says(&["sigbus"]))),
+        scope: RuleScope::Any,
+        matcher: Matcher::Line(|log, window| killed_worker(log, window).filter(|line| line.says(&["sigbus"]))),
         advice: Advice::FromText(worker_bus_error),
         example: "traceback : Signal 7 (SIGBUS) received by PID 70",
     },
     Rule {
         cause: runtime::APP_ERROR,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Line(killed_worker),
+        scope: RuleScope::Any,
+        matcher: Matcher::Line(killed_worker),
         advice: Advice::FromText(worker_killed),
         example: "traceback : Signal 9 (SIGKILL) received by PID 70",
     },
 ];
 
-const GPU_SIGNS: Phrases = &[
+const GPU_PHRASES: Phrases = &[
     "cuda out of memory",
     "hip out of memory",
     "cuda error: out of memory",
@@ -119,7 +119,7 @@ const GPU_SIGNS: Phrases = &[
     "increas* `gpu_memory_utilization`",
     "would exceed memory (size=",
 ];
-const SHM_SIGNS: Phrases = &[
+const SHM_PHRASES: Phrases = &[
     // PostgreSQL's bare "out of shared memory" is about its lock table.
     "are out of shared memory",
     "ran out of shared memory",
@@ -135,7 +135,7 @@ const SHM_SIGNS: Phrases = &[
     "no space left on device*/dev/shm",
     "/dev/shm*no space left on device",
 ];
-pub const PEER_SIGNS: Phrases = &[
+pub const PEER_PHRASES: Phrases = &[
     "collective operation timeout",
     "ncclremoteerror",
     "ncclsystemerror",
@@ -166,22 +166,22 @@ pub const PEER_SIGNS: Phrases = &[
 ];
 
 /// These say that a peer is gone only when the code that talks to peers raised them.
-const SOCKET_SIGNS: Phrases = &["connection reset", "connection refused", "broken pipe", "timed out", "*timeout*"];
+const SOCKET_PHRASES: Phrases = &["connection reset", "connection refused", "broken pipe", "timed out", "*timeout*"];
 
 /// Once other workers have reported the loss, the cause can lie far up the log.
-fn exhaustion(log: &Log, window: Window, signs: Phrases) -> Option<&Line> {
-    let is_consequence = log.find(window, PEER_SIGNS).or_else(|| log.find(window, &["dataloader worker*"])).is_some();
-    log.find(if is_consequence { Window::Anywhere } else { window }, signs)
+fn exhaustion(log: &Log, window: Window, phrases: Phrases) -> Option<&Line> {
+    let is_consequence = log.find(window, PEER_PHRASES).or_else(|| log.find(window, &["dataloader worker*"])).is_some();
+    log.find(if is_consequence { Window::Anywhere } else { window }, phrases)
 }
 
 fn lost_contact(log: &Log, window: Window) -> Option<&Line> {
     match log.final_error().filter(|line| line.exception().is_some()) {
-        Some(raised) if raised.says(SOCKET_SIGNS) && log.was_raised_in(&["torch/distributed/", "horovod/"]) => {
+        Some(raised) if raised.says(SOCKET_PHRASES) && log.was_raised_in(&["torch/distributed/", "horovod/"]) => {
             Some(raised)
         }
         // Another rank in the same container may have raised the error that started it.
-        Some(raised) if !raised.says(PEER_SIGNS) && !raised.says(&["*nccl*", "distbackenderror"]) => None,
-        _ => log.find(window, PEER_SIGNS),
+        Some(raised) if !raised.says(PEER_PHRASES) && !raised.says(&["*nccl*", "distbackenderror"]) => None,
+        _ => log.find(window, PEER_PHRASES),
     }
 }
 
@@ -207,6 +207,9 @@ fn worker_bus_error(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
 fn worker_killed(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
     let finding = Finding::new(runtime::APP_ERROR, format!("a worker of {} was ended by SIGKILL", cx.who())).likely();
     Some(
-        finding.suggest("the sender is most often the OOM killer, so try more memory; for the log:", cx.logs_command()),
+        finding.suggest(
+            "SIGKILL most often comes from the OOM killer, so try more memory; for the log:",
+            cx.logs_command(),
+        ),
     )
 }

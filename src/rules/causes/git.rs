@@ -3,7 +3,9 @@
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, SERVER_FAULT};
 use crate::rules::scope::GIT_ERRORS;
-use crate::rules::{Advice, Cause, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait};
+use crate::rules::{
+    Advice, Cause, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
+};
 use crate::text::{Phrases, capture, pattern};
 
 pub const ALL: &[Cause] = &[AUTH, REPO_NOT_FOUND, REF_NOT_FOUND, NETWORK];
@@ -48,7 +50,7 @@ pub const NETWORK: Cause = Cause {
     retry: Retry::Helps("outages and DNS faults often pass"),
     stage: Stage::Program,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipClone,
+    fallback: Fallback::BuildIfCloneFailed,
     remedy: "Check the host name, DNS, proxy and egress rules.",
 };
 
@@ -58,8 +60,8 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: REF_NOT_FOUND,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
             "couldn't find remote ref",
             "remote branch * not found",
             "did not match any file(s) known to git",
@@ -75,8 +77,8 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: REPO_NOT_FOUND,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
             "remote: repository not found",
             "fatal: repository '*' not found",
             "fatal: repository '*' does not exist",
@@ -92,8 +94,8 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: AUTH,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
             "fatal: authentication failed for '",
             "could not read username for",
             "could not read password for",
@@ -109,32 +111,32 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: NETWORK,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["fatal: early eof", "error: rpc failed;", "remote end hung up unexpectedly"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["fatal: early eof", "error: rpc failed;", "remote end hung up unexpectedly"]),
         advice: Advice::FromLog(unreachable),
         example: "fatal: early EOF",
     },
     Rule {
         cause: AUTH,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Git,
-        sign: Sign::Line(|log, window| beside_failed_transfer(log, window, &[REFUSALS])),
+        scope: RuleScope::Git,
+        matcher: Matcher::Line(|log, window| beside_failed_transfer(log, window, &[REFUSALS])),
         advice: Advice::FromLog(refused),
         example: "git@git.example: Permission denied (publickey).\nfatal: Could not read from remote repository.",
     },
     Rule {
         cause: REPO_NOT_FOUND,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Git,
-        sign: Sign::Line(|log, window| beside_failed_transfer(log, window, &[NO_REPOSITORY])),
+        scope: RuleScope::Git,
+        matcher: Matcher::Line(|log, window| beside_failed_transfer(log, window, &[NO_REPOSITORY])),
         advice: Advice::FromLog(missing_repository),
         example: "ERROR: Repository not found.\nfatal: Could not read from remote repository.",
     },
     Rule {
         cause: REF_NOT_FOUND,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Git,
-        sign: Sign::Line(|log, window| beside_failed_transfer(log, window, &[&["reference not found"]])),
+        scope: RuleScope::Git,
+        matcher: Matcher::Line(|log, window| beside_failed_transfer(log, window, &[&["reference not found"]])),
         advice: Advice::FromLog(missing_ref),
         example: "failed to clone: reference not found",
     },
@@ -142,24 +144,26 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: REF_NOT_FOUND,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["revision*: reference not found", "checkout*: reference not found"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["revision*: reference not found", "checkout*: reference not found"]),
         advice: Advice::FromLog(missing_ref),
         example: "cannot resolve revision v9: reference not found",
     },
     Rule {
         cause: NETWORK,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Git,
-        sign: Sign::Line(|log, window| beside_failed_transfer(log, window, &[CERTIFICATE_FAULT])),
+        scope: RuleScope::Git,
+        matcher: Matcher::Line(|log, window| beside_failed_transfer(log, window, &[CERTIFICATE_FAULT])),
         advice: Advice::FromLog(untrusted),
         example: "fatal: unable to access 'https://git.example/a.git/': SSL certificate problem: self-signed certificate",
     },
     Rule {
         cause: NETWORK,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Git,
-        sign: Sign::Line(|log, window| beside_failed_transfer(log, window, &[NETWORK_FAULT, SERVER_FAULT, BROKEN_OFF])),
+        scope: RuleScope::Git,
+        matcher: Matcher::Line(|log, window| {
+            beside_failed_transfer(log, window, &[NETWORK_FAULT, SERVER_FAULT, BROKEN_OFF])
+        }),
         advice: Advice::FromLog(unreachable),
         example: "fatal: unable to connect to git.example:\ngit.example[0: 192.0.2.1]: errno=Connection refused",
     },
@@ -220,10 +224,14 @@ pub fn is_whole_commit(commit: &str) -> bool {
 
 fn missing_ref(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
     let named = pattern!(
-        r"remote ref ([^ \\]+)|Remote branch ([^ ]+)|pathspec '([^']+)'|not our ref ([0-9a-f]+)|(?:tree|reference): ([^ ]+)"
+        r"remote ref ([^ \\]+)|Remote branch ([^ ]+)|pathspec '([^']+)'|not our ref ([0-9a-f]+)|(?:tree|reference): ([^ ]+)|ambiguous argument '([^']+)'"
     );
-    let name = capture(named, &line.text).unwrap_or("(unnamed)");
-    let finding = Finding::new(REF_NOT_FOUND, format!("{} has no branch or tag {name}", repository(cx, log, line)));
+    let missing = match capture(named, &line.text) {
+        Some(name) if is_whole_commit(name) && name.chars().all(|c| c.is_ascii_hexdigit()) => format!("commit {name}"),
+        Some(name) => format!("branch or tag {name}"),
+        None => "such branch, tag or commit".to_owned(),
+    };
+    let finding = Finding::new(REF_NOT_FOUND, format!("{} has no {missing}", repository(cx, log, line)));
     Some(match takes_commit_for_branch(&line.text) {
         true => finding
             .retry(Retry::Futile("`git clone --branch` takes no commit"))

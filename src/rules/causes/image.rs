@@ -1,12 +1,13 @@
 //! Images that cannot be pulled or run.
 
 use super::{explain, unknown};
+use crate::k8s::ImageName;
 use crate::k8s::Waiting;
 use crate::rules::log::Window;
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, SERVER_FAULT};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Pull, Reading, Retry, Rule, RuleContext, Scope, Sign, Stage,
-    Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Pull, Retry, Rule, RuleContext, RuleScope, RuleText,
+    Stage, Wait,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -128,16 +129,16 @@ pub const PULL_RULES: &[Rule] = &[
     Rule {
         cause: NEVER_PULL,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["pull policy of never", "errimageneverpull"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["pull policy of never", "errimageneverpull"]),
         advice: Advice::FromPull(never_pull),
         example: r#"Container image "reg.example/app:1" is not present with pull policy of Never"#,
     },
     Rule {
         cause: INVALID_NAME,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
             "invalid reference format",
             "couldn't parse image",
             "must be lowercase",
@@ -153,8 +154,8 @@ pub const PULL_RULES: &[Rule] = &[
     Rule {
         cause: WRONG_PLATFORM,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
             "no match for platform",
             "no matching manifest for",
             "no image found in * for architecture",
@@ -166,16 +167,16 @@ pub const PULL_RULES: &[Rule] = &[
     Rule {
         cause: RATE_LIMITED,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["pull qps exceeded"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["pull qps exceeded"]),
         advice: Advice::FromPull(throttled),
         example: "pull QPS exceeded",
     },
     Rule {
         cause: RATE_LIMITED,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
             "toomanyrequests*",
             "too many requests",
             "rate limit*",
@@ -193,24 +194,24 @@ pub const PULL_RULES: &[Rule] = &[
     Rule {
         cause: TLS,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["server gave http response to https client", "does not look like a tls handshake"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["server gave http response to https client", "does not look like a tls handshake"]),
         advice: Advice::FromPull(plain_http),
         example: "http: server gave HTTP response to HTTPS client",
     },
     Rule {
         cause: TLS,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Phrases(CERTIFICATE_FAULT),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(CERTIFICATE_FAULT),
         advice: Advice::FromPull(untrusted),
         example: "x509: certificate signed by unknown authority",
     },
     Rule {
         cause: PULL_FAILED,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
             "source image rejected",
             "signaturevalidationfailed",
             "rejected by policy",
@@ -233,16 +234,16 @@ pub const PULL_RULES: &[Rule] = &[
     Rule {
         cause: UNREACHABLE,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["unexpected media type text/html", "invalid character '<'"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["unexpected media type text/html", "invalid character '<'"]),
         advice: Advice::FromPull(unreachable),
         example: "code = NotFound desc = unexpected media type text/html for sha256:0a1b: not found",
     },
     Rule {
         cause: NOT_FOUND,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
             "manifest unknown",
             "name unknown",
             "blob unknown",
@@ -260,16 +261,16 @@ pub const PULL_RULES: &[Rule] = &[
     Rule {
         cause: UNREACHABLE,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Groups(&[NETWORK_FAULT, SERVER_FAULT, INTERRUPTED]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Groups(&[NETWORK_FAULT, SERVER_FAULT, INTERRUPTED]),
         advice: Advice::FromPull(unreachable),
         example: "failed to authorize: dial tcp 192.0.2.1:443: i/o timeout",
     },
     Rule {
         cause: AUTH,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
             "unauthorized*",
             "forbidden*",
             "*denied*",
@@ -294,8 +295,8 @@ pub const PULL_RULES: &[Rule] = &[
     Rule {
         cause: NOT_FOUND,
         inputs: &[Input::Pull],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["not found", "status code 404", "status: 404"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["not found", "status code 404", "status: 404"]),
         advice: Advice::FromPull(not_found),
         example: "reg.example/app:1: not found",
     },
@@ -305,8 +306,8 @@ pub const PULL_RULES: &[Rule] = &[
 pub const PLATFORM_RULES: &[Rule] = &[Rule {
     cause: WRONG_PLATFORM,
     inputs: &[Input::Log(Window::FinalError), Input::Start],
-    scope: Scope::Any,
-    sign: Sign::Phrases(&[
+    scope: RuleScope::Any,
+    matcher: Matcher::Phrases(&[
         "exec format error",
         "cpu does not support x86-64-v*",
         "does not match the host operating system",
@@ -357,7 +358,7 @@ pub fn explain_latest_pull(cx: &RuleContext) -> Option<Finding> {
 pub fn explain_pull(cx: &RuleContext, image: Option<&str>, evidence: &Evidence) -> Option<Finding> {
     let image = image.or_else(|| capture(pattern!(r#"image \\?"([^"\\]+)"#), &evidence.text)).unwrap_or("(unnamed)");
     let pull = Pull { image, registry: registry_of(image), evidence, wording: wording(&evidence.text, image) };
-    explain(cx, Reading::Pull(&pull))
+    explain(cx, RuleText::Pull(&pull))
 }
 
 fn wording(message: &str, image: &str) -> String {
@@ -369,20 +370,18 @@ fn wording(message: &str, image: &str) -> String {
         .unwrap_or(("", message));
     let decisive = if !mirrors.is_empty() && says(primary, &["is blocked in"]) { mirrors } else { primary };
     // A repository can be called `denied`, so names and URLs must not count as wording.
-    let repository = image.split('@').next().and_then(|name| name.split_once('/')).map_or(image, |(_, path)| path);
-    let repository = repository.split(':').next().unwrap_or(repository);
-    let is_name =
-        |word: &&str| word.contains("://") || word.contains(image) || (word.contains('/') && word.contains(repository));
+    let repository = ImageName::of(image).repository;
+    let is_name = |word: &&str| {
+        word.trim_matches(|c: char| !c.is_alphanumeric()) == image
+            || word.contains("://")
+            || word.trim_end_matches(':').contains(['/', ':']) && word.contains(repository)
+    };
     let mask = |word| if is_name(&word) { if word.ends_with("\":") { "name\":" } else { "name" } } else { word };
     decisive.split_whitespace().map(mask).collect::<Vec<_>>().join(" ")
 }
 
-pub fn registry_of(image: &str) -> &str {
-    image
-        .split_once('/')
-        .map(|(host, _)| host)
-        .filter(|host| host.contains(['.', ':']) || *host == "localhost")
-        .unwrap_or("docker.io")
+fn registry_of(image: &str) -> &str {
+    ImageName::of(image).registry.unwrap_or("docker.io")
 }
 
 fn not_found(cx: &RuleContext, Pull { image, .. }: &Pull) -> Finding {

@@ -1,4 +1,5 @@
-//! The catalogue of causes, and the list of rules. Each family's file holds its causes and its rules.
+//! The catalogue of causes, and the list of rules. Each family's file holds its causes and its rules; `runtime.*` is split over
+//! `runtime`, `probe` and `distributed`.
 
 pub mod build;
 pub mod config;
@@ -21,7 +22,7 @@ pub mod volume;
 use std::sync::LazyLock;
 
 use super::log::Log;
-use super::{Cause, Confidence, Evidence, Fallback, Finding, Input, Reading, Retry, Rule, RuleContext, Stage, Wait};
+use super::{Cause, Confidence, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, RuleText, Stage, Wait};
 
 pub const UNKNOWN: Cause = Cause {
     id: "unknown",
@@ -98,20 +99,20 @@ pub fn rules() -> impl Iterator<Item = &'static Rule> {
     RULES.iter().copied().flatten()
 }
 
-fn explain(cx: &RuleContext, reading: Reading) -> Option<Finding> {
-    rules().enumerate().find_map(|(place, rule)| Some(Finding { rule: Some(place), ..rule.apply(cx, reading)? }))
+fn explain(cx: &RuleContext, reading: RuleText) -> Option<Finding> {
+    rules().enumerate().find_map(|(place, rule)| Some(Finding { rule_index: Some(place), ..rule.apply(cx, reading)? }))
 }
 
 pub fn explain_log(cx: &RuleContext, log: &Log, exit_code: i64) -> Option<Finding> {
-    explain(cx, Reading::Log { log, exit_code })
+    explain(cx, RuleText::Log { log, exit_code })
 }
 
 pub fn explain_message(cx: &RuleContext, input: Input, evidence: &Evidence) -> Option<Finding> {
-    explain(cx, Reading::Message(input, evidence))
+    explain(cx, RuleText::Message(input, evidence))
 }
 
 /// Why the API server refused to create a pod.
-pub fn explain_refused_creation(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+pub fn explain_admission_error(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     explain_message(cx, Input::Admission, evidence)
 }
 

@@ -2,7 +2,7 @@
 
 use super::{config, explain_message, image};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
 };
 use crate::text::{capture, pattern, says};
 
@@ -23,16 +23,16 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: config::INVALID,
         inputs: &[Input::Sandbox],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["no runtime for", "failed to find runtime handler"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["no runtime for", "failed to find runtime handler"]),
         advice: Advice::FromText(missing_runtime),
         example: r#"failed to get sandbox runtime: no runtime for "gvisor" is configured"#,
     },
     Rule {
         cause: SANDBOX,
         inputs: &[Input::Sandbox],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
             "failed to assign an ip",
             "no ip addresses available",
             "no available ip*",
@@ -45,16 +45,24 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: SANDBOX,
         inputs: &[Input::Sandbox],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["*network*", "*cni*", "plugin*", "deadline*", "*timeout*", "timed out", "reserve*"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
+            "*network*",
+            "*cni*",
+            "plugin*",
+            "deadline*",
+            "*timeout*",
+            "timed out",
+            "reserve*",
+        ]),
         advice: Advice::FromText(no_network),
         example: r#"failed to setup network for sandbox: plugin type="calico" failed (add)"#,
     },
     Rule {
         cause: SANDBOX,
         inputs: &[Input::Sandbox],
-        scope: Scope::Any,
-        sign: Sign::None,
+        scope: RuleScope::Any,
+        matcher: Matcher::None,
         advice: Advice::FromText(other_failure),
         example: "failed to create shim task: OCI runtime create failed",
     },

@@ -4,7 +4,7 @@ use super::{config, schedule, security};
 use crate::k8s::Condition;
 use crate::k8s::{Kind, Pod};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
 };
 use crate::snapshot::Need;
 use crate::text::{capture, pattern, says};
@@ -15,7 +15,7 @@ pub const ALL: &[Cause] = &[EVICTED, LOST, PREEMPTED, DISK_FULL];
 pub const EVICTED: Cause = Cause {
     id: "node.evicted",
     reason: "Evicted",
-    meaning: "The pod was evicted, or its node turned it away.",
+    meaning: "The pod was evicted, or the kubelet rejected it.",
     retry: Retry::Helps("a new pod may get a node with room"),
     stage: Stage::Node,
     wait: Wait::IfTransient,
@@ -59,8 +59,8 @@ pub const DISK_FULL: Cause = Cause {
 pub const RULES: &[Rule] = &[Rule {
     cause: DISK_FULL,
     inputs: &[Input::Pull, Input::Config, Input::Start, Input::Sandbox, Input::Mount],
-    scope: Scope::Any,
-    sign: Sign::Phrases(&["no space left on device"]),
+    scope: RuleScope::Any,
+    matcher: Matcher::Phrases(&["no space left on device"]),
     advice: Advice::FromText(full_disk),
     example: "failed to extract layer: write /var/lib/containerd/a: no space left on device",
 }];
@@ -77,12 +77,15 @@ pub fn explain_disruption(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
             Evidence::event(cx.events_with(&["Evicted"]).next().filter(|_| pod.is_finished())?),
         )
     };
-    by_kubelet.or_else(|| marked_for_disruption(cx, pod)).or_else(by_event).or_else(|| silent_node(cx, pod))
+    by_kubelet
+        .or_else(|| marked_for_disruption(cx, pod))
+        .or_else(by_event)
+        .or_else(|| explain_unreachable_node(cx, pod))
 }
 
 fn explain_reason(cx: &RuleContext, reason: &str, evidence: Evidence) -> Option<Finding> {
     let evidence = if evidence.text.is_empty() { Evidence::field("status.reason", reason) } else { evidence };
-    let rejected = |cause, why: &str| Finding::new(cause, format!("the node turned the pod away: {why}"));
+    let rejected = |cause, why: &str| Finding::new(cause, format!("the kubelet rejected the pod: {why}"));
     let finding = match reason {
         "Evicted" => evicted(cx, &evidence.text),
         "Preempting" => preempted(cx),
@@ -93,7 +96,7 @@ fn explain_reason(cx: &RuleContext, reason: &str, evidence: Evidence) -> Option<
                 .suggest("check the node's device plugin:", cx.describe_node_command())
         }
         "NodeAffinity" | "NodePorts" | "NodeName" | "PodOSNotSupported" | "PodOSSelectorNodeLabelDoesNotMatch" => {
-            rerun(
+            suggest_rerun(
                 cx,
                 rejected(schedule::AFFINITY, "it does not match the pod's constraints")
                     .retry(Retry::Helps("the scheduler would pick a node afresh")),
@@ -110,7 +113,7 @@ fn explain_reason(cx: &RuleContext, reason: &str, evidence: Evidence) -> Option<
         _ => {
             let resource = reason.strip_prefix("OutOf")?;
             let finding = rejected(schedule::INSUFFICIENT_RESOURCES, &format!("it has too little {resource} free"));
-            rerun(cx, finding.retry(Retry::Helps("the scheduler would pick a node with room")))
+            suggest_rerun(cx, finding.retry(Retry::Helps("the scheduler would pick a node with room")))
         }
     };
     Some(Finding { reason: reason.to_owned(), ..finding }.quoting(evidence))
@@ -123,7 +126,7 @@ fn marked_for_disruption(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
         let event = cx.events_with(&["Preempted"]).next().filter(|_| is_going)?;
         return Some(preempted(cx).quoting(Evidence::event(event)));
     };
-    if !is_going && cx.snapshot.age(mark.last_transition_time).is_some_and(|age| age > STALE_MARK) {
+    if !is_going && cx.snapshot.age(mark.last_transition_time).is_some_and(|age| age > STALE_DISRUPTION_TARGET) {
         return None;
     }
     let finding = match mark.reason.as_str() {
@@ -135,15 +138,19 @@ fn marked_for_disruption(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
         }
         "TerminationByKubelet" => evicted(cx, &mark.message),
         _ if cx.events_with(&["Preempted"]).next().is_some() => preempted(cx),
-        _ => rerun(cx, Finding::new(EVICTED, "the pod was evicted through the API, as a drain or an autoscaler does")),
+        _ => suggest_rerun(
+            cx,
+            Finding::new(EVICTED, "the pod was evicted through the API, as a drain or an autoscaler does"),
+        ),
     };
     Some(finding.quoting(Evidence::field("condition DisruptionTarget", format!("{} {}", mark.reason, mark.message))))
 }
 
-const STALE_MARK: jiff::SignedDuration = jiff::SignedDuration::from_mins(2);
+const NOT_READY_GRACE: jiff::SignedDuration = jiff::SignedDuration::from_mins(2);
+const STALE_DISRUPTION_TARGET: jiff::SignedDuration = jiff::SignedDuration::from_mins(2);
 
 /// When a kubelet falls silent, its pods' container statuses freeze, and only `Ready` is turned off.
-fn silent_node(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
+fn explain_unreachable_node(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
     if pod.is_ready() || pod.is_finished() {
         return None;
     }
@@ -166,7 +173,7 @@ fn silent_node(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
         return Some(finding().quoting(Evidence::field("node condition Ready", &ready.message)));
     }
     let ready = turned_off?;
-    cx.snapshot.age(ready.last_transition_time).filter(|age| *age > STALE_MARK)?;
+    cx.snapshot.age(ready.last_transition_time).filter(|age| *age > NOT_READY_GRACE)?;
     Some(
         finding()
             .likely()
@@ -184,25 +191,26 @@ fn evicted(cx: &RuleContext, message: &str) -> Finding {
             .advise("raise the ephemeral-storage limit or the emptyDir's sizeLimit, or write to a persistent volume");
     }
     match capture(pattern!(r"low on resource: \[?([a-zA-Z-]+)"), message) {
-        Some(resource) => {
-            rerun(cx, Finding::new(EVICTED, format!("the pod was evicted from a node that ran low on {resource}")))
-                .advise(format!("request as much {resource} as it really uses, so that it is not the first to go"))
-        }
-        None => rerun(cx, Finding::new(EVICTED, "the pod was evicted from its node")),
+        Some(resource) => suggest_rerun(
+            cx,
+            Finding::new(EVICTED, format!("the pod was evicted from a node that ran low on {resource}")),
+        )
+        .advise(format!("request as much {resource} as it really uses, so that it is not the first to go")),
+        None => suggest_rerun(cx, Finding::new(EVICTED, "the pod was evicted from its node")),
     }
 }
 
 fn preempted(cx: &RuleContext) -> Finding {
-    rerun(cx, Finding::new(PREEMPTED, "the pod was preempted for one of higher priority"))
+    suggest_rerun(cx, Finding::new(PREEMPTED, "the pod was preempted for one of higher priority"))
         .advise("to keep it from recurring, give it a higher priorityClassName")
 }
 
 fn lost(cx: &RuleContext, summary: &str) -> Finding {
-    rerun(cx, Finding::new(LOST, summary).suggest("check the node:", cx.describe_node_command()))
+    suggest_rerun(cx, Finding::new(LOST, summary).suggest("check the node:", cx.describe_node_command()))
 }
 
 /// The runtime has no record of how the container ended, as after a reboot.
-pub fn container_vanished(cx: &RuleContext, evidence: Evidence) -> Finding {
+pub fn container_status_unknown(cx: &RuleContext, evidence: Evidence) -> Finding {
     lost(cx, &format!("the node lost track of {}, as it does when it restarts", cx.who())).likely().quoting(evidence)
 }
 
@@ -212,7 +220,7 @@ fn full_disk(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
 }
 
 /// Nothing in the cluster runs a bare pod again, nor a Job that has used up its retries.
-fn rerun(cx: &RuleContext, finding: Finding) -> Finding {
+fn suggest_rerun(cx: &RuleContext, finding: Finding) -> Finding {
     let owner = cx.pod.and_then(|pod| cx.snapshot.owner(&pod.metadata));
     let failed_job = owner.filter(|owner| owner.is(Kind::JOB) && workloads::phase(owner) == Phase::Failed);
     let bare_pod = cx.pod.filter(|pod| pod.metadata.owner().is_none()).map(|pod| format!("pod/{}", pod.metadata.name));

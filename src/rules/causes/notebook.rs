@@ -4,9 +4,9 @@ use super::{distributed, runtime};
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
 use crate::rules::{
-    Advice, Cause, Fallback, Finding, Input, Reading, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+    Advice, Cause, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, RuleText, Stage, Wait,
 };
-use crate::text::{Phrases, capture, gist, pattern};
+use crate::text::{Phrases, capture, headline, pattern};
 
 pub const ALL: &[Cause] = &[CELL_ERROR, KERNEL_MISSING, KERNEL_DIED, NOT_FOUND, GOLDEN_MISMATCH];
 
@@ -75,24 +75,24 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: CELL_ERROR,
         inputs: &[Input::Log(Window::Anywhere)],
-        scope: Scope::Any,
-        sign: Sign::Line(|log, _| failed_cell(log)),
+        scope: RuleScope::Any,
+        matcher: Matcher::Line(|log, _| failed_cell(log)),
         advice: Advice::FromLog(cell_error),
         example: "Exception encountered at \"In [2]\":\nKeyError: 1",
     },
     Rule {
         cause: CELL_ERROR,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["a cell timed out while it was being executed", "cell execution timed out"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["a cell timed out while it was being executed", "cell execution timed out"]),
         advice: Advice::FromLog(cell_timeout),
         example: "CellTimeoutError: A cell timed out while it was being executed, after 60 seconds.",
     },
     Rule {
         cause: KERNEL_MISSING,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
             "no such kernel named",
             "nosuchkernel",
             "no kernel name found in notebook",
@@ -104,16 +104,16 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: KERNEL_DIED,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["deadkernelerror", "kernel died", "kernel didn't respond"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["deadkernelerror", "kernel died", "kernel didn't respond"]),
         advice: Advice::FromLog(kernel_died),
         example: "nbclient.exceptions.DeadKernelError: Kernel died",
     },
     Rule {
         cause: NOT_FOUND,
         inputs: &[Input::Log(Window::FinalError)],
-        scope: Scope::Any,
-        sign: Sign::Line(missing_notebook),
+        scope: RuleScope::Any,
+        matcher: Matcher::Line(missing_notebook),
         advice: Advice::FromLog(not_found),
         example: "FileNotFoundError: [Errno 2] No such file or directory: 'train.ipynb'",
     },
@@ -121,8 +121,8 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: KERNEL_DIED,
         inputs: &[Input::ExitCode(138)],
-        scope: Scope::Notebook,
-        sign: Sign::None,
+        scope: RuleScope::Notebook,
+        matcher: Matcher::None,
         advice: Advice::FromText(|cx, _| Some(died_in_mid_run(cx).likely())),
         example: "",
     },
@@ -158,7 +158,7 @@ fn cell_error(cx: &RuleContext, log: &Log, marker: &Line) -> Option<Finding> {
     let cell = notebook_name(cx, log).map_or(cell.clone(), |notebook| format!("{cell} of {notebook}"));
 
     let specific = raised.and_then(|line| runtime::missing_dependency(cx, &cell, log.evidence(line))).or_else(|| {
-        distributed::EXHAUSTION_RULES.iter().find_map(|rule| rule.apply(cx, Reading::Log { log, exit_code: 1 }))
+        distributed::EXHAUSTION_RULES.iter().find_map(|rule| rule.apply(cx, RuleText::Log { log, exit_code: 1 }))
     });
     let mut finding = specific.unwrap_or_else(|| {
         let exception = raised.map_or("an exception", |line| exception_name(&line.text).unwrap_or("an exception"));
@@ -243,7 +243,7 @@ fn missing_notebook(log: &Log, window: Window) -> Option<&Line> {
 }
 
 fn not_found(_: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
-    let path = notebook_path(&line.text).map_or_else(|| gist(&line.text), str::to_owned);
+    let path = notebook_path(&line.text).map_or_else(|| headline(&line.text), str::to_owned);
     let finding = Finding::new(NOT_FOUND, format!("the notebook {path} does not exist")).quoting(log.evidence(line));
     Some(
         finding

@@ -15,7 +15,7 @@ pub const PROBE_KILLED: Cause = Cause {
     retry: Retry::Futile("the kubelet already restarts it, under the same probe"),
     stage: Stage::ProbeKill,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Fix what the probe checks, or give it more time.",
 };
 
@@ -26,7 +26,7 @@ pub const NOT_READY: Cause = Cause {
     retry: Retry::Unclear("it may yet become ready by itself"),
     stage: Stage::Readiness,
     wait: Wait::UntilDeadline,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Check the probe's port and path, and what the program waits for.",
 };
 
@@ -37,7 +37,7 @@ pub const HOOK_FAILED: Cause = Cause {
     retry: Retry::Futile("the same hook runs again"),
     stage: Stage::Program,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Fix the hook.",
 };
 
@@ -49,8 +49,8 @@ const CLOCK_SLACK: SignedDuration = SignedDuration::from_mins(1);
 const SIGKILL_EXIT: i64 = 137;
 const SIGTERM_EXIT: i64 = 143;
 
-/// The event in which the kubelet said that it was killing this attempt over a probe or a hook.
-pub fn kill_event<'a>(cx: &RuleContext<'a>, attempt: Termination) -> Option<&'a Event> {
+/// The event in which the kubelet said that it was killing this run over a probe or a hook.
+pub fn kill_event<'a>(cx: &RuleContext<'a>, run: Termination) -> Option<&'a Event> {
     let container = cx.container?;
     let is_its_kill = |event: &&Event| {
         let named = capture(pattern!(r"Container ([^ ]+) failed"), &event.message);
@@ -58,18 +58,18 @@ pub fn kill_event<'a>(cx: &RuleContext<'a>, attempt: Termination) -> Option<&'a 
             && named.is_none_or(|name| name == container)
     };
     let event = cx.events_with(&["Killing"]).find(is_its_kill)?;
-    let (Some(killed), Some(started)) = (event.last_seen(), attempt.ended.started_at) else { return Some(event) };
-    // An earlier attempt's event stands for this one only if it ended the way that a kill ends it.
-    let was_signalled = matches!(attempt.ended.exit_code, SIGKILL_EXIT | SIGTERM_EXIT | 0);
+    let (Some(killed), Some(started)) = (event.last_seen(), run.ended.started_at) else { return Some(event) };
+    // An earlier run's event stands for this one only if it ended the way that a kill ends it.
+    let was_signalled = matches!(run.ended.exit_code, SIGKILL_EXIT | SIGTERM_EXIT | 0);
     let kind = if says(&event.message, &["startup probe"]) { "startup" } else { "liveness" };
-    let ran = attempt.run_time().map(|time| time.as_secs());
+    let ran = run.run_time().map(|time| time.as_secs());
     let had_time = ran.is_none_or(|ran| ran >= allowance_seconds(probe_of(cx, kind).unwrap_or(&Probe::default())) / 2);
     let lag = if was_signalled && had_time && event.times() > 1 { THROTTLED_EVENT_LAG } else { slack(cx) };
     (started.duration_since(killed) <= lag).then_some(event)
 }
 
-pub fn explain_kill(cx: &RuleContext, attempt: Termination) -> Option<Finding> {
-    let Some(kill) = kill_event(cx, attempt) else { return killed_unannounced(cx, attempt) };
+pub fn explain_kill(cx: &RuleContext, run: Termination) -> Option<Finding> {
+    let Some(kill) = kill_event(cx, run) else { return killed_unannounced(cx, run) };
     if says(&kill.message, &["failedpoststarthook"]) {
         return Some(hook_failed(cx, Evidence::event(cx.events_with(&["FailedPostStartHook"]).next().unwrap_or(kill))));
     }
@@ -78,11 +78,11 @@ pub fn explain_kill(cx: &RuleContext, attempt: Termination) -> Option<Finding> {
 }
 
 /// Under `restartPolicy: Never` the kubelet only says that it is stopping the container, and that event can be lost.
-fn killed_unannounced(cx: &RuleContext, attempt: Termination) -> Option<Finding> {
+fn killed_unannounced(cx: &RuleContext, run: Termination) -> Option<Finding> {
     let is_of_attempt = |event: &Event| {
         event
             .last_seen()
-            .zip(attempt.ended.started_at)
+            .zip(run.ended.started_at)
             .is_none_or(|(seen, started)| started.duration_since(seen) <= slack(cx))
     };
     let reached_threshold = |kind: &&str| {
@@ -93,8 +93,8 @@ fn killed_unannounced(cx: &RuleContext, attempt: Termination) -> Option<Finding>
     let stop = cx.events_with(&["Killing"]).find(|event| event.message.starts_with("Stopping") && is_of_attempt(event));
     match stop {
         Some(stop) => Some(probe_killed(cx, kind, Evidence::event(stop))),
-        None => matches!(attempt.ended.exit_code, SIGKILL_EXIT | SIGTERM_EXIT)
-            .then(|| probe_killed(cx, kind, attempt.evidence()).likely()),
+        None => matches!(run.ended.exit_code, SIGKILL_EXIT | SIGTERM_EXIT)
+            .then(|| probe_killed(cx, kind, run.evidence()).likely()),
     }
 }
 

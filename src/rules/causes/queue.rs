@@ -18,7 +18,7 @@ pub const CAPABILITY: Cause = Cause {
 pub const OVERCOMMIT: Cause = Cause {
     id: "queue.overcommit",
     reason: "Unschedulable",
-    meaning: "The cluster has promised so much that the scheduler admits no gang of this size.",
+    meaning: "Admitted gangs reach the scheduler's overcommit limit, so it admits no gang of this size.",
     retry: Retry::Futile("the scheduler keeps trying by itself"),
     stage: Stage::Queue,
     wait: Wait::IfTransient,

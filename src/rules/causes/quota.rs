@@ -2,7 +2,7 @@
 
 use crate::k8s::Quantity;
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
 };
 use crate::text::{capture, pattern};
 
@@ -23,32 +23,32 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: EXCEEDED,
         inputs: &[Input::Admission],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["failed quota*must specify"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["failed quota*must specify"]),
         advice: Advice::FromText(unset),
         example: r#"pods "it" is forbidden: failed quota: compute: must specify limits.cpu for: main"#,
     },
     Rule {
         cause: EXCEEDED,
         inputs: &[Input::Admission],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["requested: *, limited: "]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["requested: *, limited: "]),
         advice: Advice::FromText(never_fits),
         example: "exceeded quota: compute, requested: cpu=4, used: cpu=0, limited: cpu=2",
     },
     Rule {
         cause: EXCEEDED,
         inputs: &[Input::Admission],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["exceeded quota:", "failed quota:", "unknown for quota:"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["exceeded quota:", "failed quota:", "unknown for quota:"]),
         advice: Advice::FromText(no_room),
         example: "exceeded quota: compute, requested: cpu=1, used: cpu=2, limited: cpu=2",
     },
     Rule {
         cause: EXCEEDED,
         inputs: &[Input::Admission],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[
             "usage per container is",
             "usage per pod is",
             "limit to request ratio",

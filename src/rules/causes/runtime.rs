@@ -3,9 +3,10 @@
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Termination, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
+    Termination, Wait,
 };
-use crate::text::{Phrases, capture, gist, pattern, says, span};
+use crate::text::{Phrases, capture, headline, pattern, says, span};
 
 pub const ALL: &[Cause] = &[OOM_KILLED, MISSING_DEPENDENCY, DEADLINE_EXCEEDED, APP_ERROR, EXITED];
 
@@ -16,7 +17,7 @@ pub const OOM_KILLED: Cause = Cause {
     retry: Retry::Futile("it would meet the same memory limit"),
     stage: Stage::Program,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Raise the memory limit, or use less memory.",
 };
 
@@ -38,7 +39,7 @@ pub const DEADLINE_EXCEEDED: Cause = Cause {
     retry: Retry::Futile("it would meet the same deadline"),
     stage: Stage::Deadline,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Raise the deadline, or find out what is slow.",
 };
 
@@ -49,7 +50,7 @@ pub const APP_ERROR: Cause = Cause {
     retry: Retry::Futile("nothing suggests that it would end differently"),
     stage: Stage::Exit,
     wait: Wait::ForRestart,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Read the container's log.",
 };
 
@@ -60,15 +61,15 @@ pub const EXITED: Cause = Cause {
     retry: Retry::Futile("the program would finish again"),
     stage: Stage::Program,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Keep the program in the foreground, or run it as a Job.",
 };
 
 pub const LOG_RULES: &[Rule] = &[Rule {
     cause: MISSING_DEPENDENCY,
     inputs: &[Input::Log(Window::FinalError)],
-    scope: Scope::Any,
-    sign: Sign::Groups(&[&["no module named"], MISSING_DEPENDENCY_SIGNS]),
+    scope: RuleScope::Any,
+    matcher: Matcher::Groups(&[&["no module named"], MISSING_DEPENDENCY_PHRASES]),
     advice: Advice::FromLog(missing_in_log),
     example: "ModuleNotFoundError: No module named 'torch'",
 }];
@@ -76,8 +77,8 @@ pub const LOG_RULES: &[Rule] = &[Rule {
 pub const SETUP_RULES: &[Rule] = &[Rule {
     cause: OOM_KILLED,
     inputs: &[Input::Config, Input::Start, Input::Sandbox],
-    scope: Scope::Any,
-    sign: Sign::Phrases(&[
+    scope: RuleScope::Any,
+    matcher: Matcher::Phrases(&[
         "oom-killed",
         "memory limit too low",
         "unable to set memory limit",
@@ -122,7 +123,7 @@ fn killed_at_limit(cx: &RuleContext, evidence: Evidence) -> Finding {
         ),
         _ if is_rerunnable => finding
             .suggest(advice, kubectl.nbv("retry", &[&format!("pod/{}", cx.subject.name), "--max-memory", &doubled])),
-        _ => finding.advise(format!("use less memory, or raise the limit, to {doubled} for a start")),
+        _ => finding.advise(format!("use less memory, or raise the limit; try {doubled}")),
     }
 }
 
@@ -144,10 +145,15 @@ fn setup_oom(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
 }
 
 pub fn deadline_exceeded(cx: &RuleContext, seconds: Option<i64>, evidence: Evidence) -> Finding {
-    let deadline = seconds.map(|seconds| format!(" of {}", span(seconds))).unwrap_or_default();
-    Finding::new(DEADLINE_EXCEEDED, format!("the {} ran past its deadline{deadline}", cx.subject.noun()))
+    timed_out(cx, seconds.map(span).as_deref(), "activeDeadlineSeconds", evidence)
+}
+
+/// `field` is where the limit is set.
+pub fn timed_out(cx: &RuleContext, limit: Option<&str>, field: &str, evidence: Evidence) -> Finding {
+    let limit = limit.map(|limit| format!(" of {limit}")).unwrap_or_default();
+    Finding::new(DEADLINE_EXCEEDED, format!("the {} ran past its deadline{limit}", cx.subject.noun()))
         .quoting(evidence)
-        .advise("raise activeDeadlineSeconds, or find out what was slow")
+        .advise(format!("raise {field}, or find out what was slow"))
 }
 
 pub fn exited(cx: &RuleContext, evidence: Evidence) -> Finding {
@@ -156,7 +162,7 @@ pub fn exited(cx: &RuleContext, evidence: Evidence) -> Finding {
         .suggest("keep its program in the foreground, or run it as a Job; to see what it did:", cx.logs_command())
 }
 
-const MISSING_DEPENDENCY_SIGNS: Phrases = &[
+const MISSING_DEPENDENCY_PHRASES: Phrases = &[
     "no module named",
     "cannot open shared object file",
     "error loading shared library",
@@ -194,7 +200,7 @@ fn missing_in_log(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
 
 /// `who` is the container, or the notebook cell that needed it.
 pub fn missing_dependency(cx: &RuleContext, who: &str, evidence: Evidence) -> Option<Finding> {
-    if !says(&evidence.text, MISSING_DEPENDENCY_SIGNS) {
+    if !says(&evidence.text, MISSING_DEPENDENCY_PHRASES) {
         return None;
     }
     let image = cx.image().unwrap_or("the image");
@@ -217,16 +223,16 @@ pub fn missing_dependency(cx: &RuleContext, who: &str, evidence: Evidence) -> Op
 }
 
 /// An exit that no rule explains. The log's final error is quoted, not interpreted.
-pub fn app_error(cx: &RuleContext, log: Option<&Log>, attempt: Termination) -> Finding {
+pub fn app_error(cx: &RuleContext, log: Option<&Log>, run: Termination) -> Finding {
     const QUOTED_LINES: usize = 3;
-    let (who, code) = (cx.who(), attempt.ended.exit_code);
+    let (who, code) = (cx.who(), run.ended.exit_code);
     let signal = signal_name(code);
     // What a program printed before it was killed is not why it was killed.
     let error = log.filter(|_| signal.is_none()).and_then(|log| Some((log, log.final_error()?)));
     let summary = match (signal, error.and_then(|(_, line)| line.exception())) {
         (Some(signal), _) => format!("{who} was ended by {signal} (exit {code})"),
         (_, Some((exception, message))) => {
-            format!("{who} raised {exception}: {}", gist(message)).trim_end_matches([':', ' ']).to_owned()
+            format!("{who} raised {exception}: {}", headline(message)).trim_end_matches([':', ' ']).to_owned()
         }
         _ => format!("{who} exited with code {code}"),
     };
@@ -241,14 +247,14 @@ pub fn app_error(cx: &RuleContext, log: Option<&Log>, attempt: Termination) -> F
             .rev()
             .map(|line| log.evidence(line))
             .fold(finding, Finding::quoting),
-        (None, None) => finding.quoting(attempt.evidence()),
+        (None, None) => finding.quoting(run.evidence()),
     };
     if error.is_some_and(|(_, line)| is_outage(&line.text)) {
         finding = finding.retry(Retry::Helps("it could not reach a service, which may come back"));
     }
     if signal == Some("SIGKILL") {
         finding = finding.note(
-            "neither an OOM kill nor a failed probe is on record; a node short of memory can still be the sender",
+            "neither an OOM kill nor a failed probe is on record; the node's OOM killer may still have sent the SIGKILL",
         );
     }
     finding.suggest("read its log:", cx.logs_command())

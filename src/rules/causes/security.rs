@@ -3,7 +3,7 @@
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -16,7 +16,7 @@ pub const RUN_AS_NON_ROOT: Cause = Cause {
     retry: Retry::Futile("the image's user and the policy still conflict"),
     stage: Stage::Security,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipClone,
+    fallback: Fallback::BuildIfCloneFailed,
     remedy: "Set a numeric, non-zero `runAsUser`, or use an image with one.",
 };
 
@@ -38,7 +38,7 @@ pub const FILESYSTEM_PERMISSION: Cause = Cause {
     retry: Retry::Futile("the same user meets the same permissions"),
     stage: Stage::Security,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Mount a writable volume there, set `fsGroup`, or make the path writable for group 0.",
 };
 
@@ -46,16 +46,16 @@ pub const POLICY_RULES: &[Rule] = &[
     Rule {
         cause: RUN_AS_NON_ROOT,
         inputs: &[Input::Config, Input::Start, Input::Sandbox],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["has non-numeric user"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["has non-numeric user"]),
         advice: Advice::FromText(named_user),
         example: "container has runAsNonRoot and image has non-numeric user (app), cannot verify user is non-root",
     },
     Rule {
         cause: RUN_AS_NON_ROOT,
         inputs: &[Input::Config, Input::Start, Input::Sandbox],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["image will run as root", "breaks non-root policy"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["image will run as root", "breaks non-root policy"]),
         advice: Advice::Fixed {
             summary: "{who} must run as non-root, and would run as root",
             next: "set securityContext.runAsUser to a non-zero UID, or use an image that does not run as root",
@@ -65,40 +65,40 @@ pub const POLICY_RULES: &[Rule] = &[
     Rule {
         cause: ADMISSION_DENIED,
         inputs: &[Input::Admission],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["violates podsecurity"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["violates podsecurity"]),
         advice: Advice::FromText(pod_security),
         example: r#"pods "it" is forbidden: violates PodSecurity "restricted:latest": runAsNonRoot != true"#,
     },
     Rule {
         cause: ADMISSION_DENIED,
         inputs: &[Input::Admission],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["security context constraint*", "the required scc"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["security context constraint*", "the required scc"]),
         advice: Advice::FromText(no_scc),
         example: r#"pods "it" is forbidden: unable to validate against any security context constraint: []"#,
     },
     Rule {
         cause: ADMISSION_DENIED,
         inputs: &[Input::Admission],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["failed calling *webhook"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["failed calling *webhook"]),
         advice: Advice::FromText(failing_webhook),
         example: r#"Internal error occurred: failed calling webhook "policy.example": no endpoints available"#,
     },
     Rule {
         cause: ADMISSION_DENIED,
         inputs: &[Input::Admission],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["admission webhook", "validatingadmissionpolicy"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["admission webhook", "validatingadmissionpolicy"]),
         advice: Advice::FromText(named_policy),
         example: r#"admission webhook "policy.example" denied the request: no owner label"#,
     },
     Rule {
         cause: ADMISSION_DENIED,
         inputs: &[Input::Admission],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&["is forbidden:", "denied the request"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&["is forbidden:", "denied the request"]),
         advice: Advice::FromText(unnamed_policy),
         example: r#"pods "it" is forbidden: its node selector conflicts with that of its namespace"#,
     },
@@ -107,8 +107,8 @@ pub const POLICY_RULES: &[Rule] = &[
 pub const LOG_RULES: &[Rule] = &[Rule {
     cause: FILESYSTEM_PERMISSION,
     inputs: &[Input::Log(Window::FinalError)],
-    scope: Scope::Any,
-    sign: Sign::Phrases(FILE_REFUSALS),
+    scope: RuleScope::Any,
+    matcher: Matcher::Phrases(FILE_REFUSALS),
     advice: Advice::FromLog(refusal_in_log),
     example: "12:00:01.403 ERROR open /data/out: permission denied",
 }];
@@ -116,8 +116,8 @@ pub const LOG_RULES: &[Rule] = &[Rule {
 pub const START_RULES: &[Rule] = &[Rule {
     cause: FILESYSTEM_PERMISSION,
     inputs: &[Input::Start],
-    scope: Scope::Any,
-    sign: Sign::Phrases(&["chdir*permission denied"]),
+    scope: RuleScope::Any,
+    matcher: Matcher::Phrases(&["chdir*permission denied"]),
     advice: Advice::FromText(|cx, evidence| Some(file_refusal(cx, evidence.clone()))),
     example: r#"chdir to cwd ("/home/app") set in config.json failed: permission denied"#,
 }];

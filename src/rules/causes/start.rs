@@ -2,7 +2,7 @@
 
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -26,7 +26,7 @@ pub const NOT_EXECUTABLE: Cause = Cause {
     retry: Retry::Futile("the file is still not executable"),
     stage: Stage::Start,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Give the file its execute bit, or run it through its interpreter.",
 };
 
@@ -37,7 +37,7 @@ pub const FAILED: Cause = Cause {
     retry: Retry::Unclear("it depends on the runtime's message"),
     stage: Stage::Start,
     wait: Wait::IfTransient,
-    fallback: Fallback::SkipPlainClone,
+    fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Read the quoted message, and check the node's runtime.",
 };
 
@@ -81,64 +81,64 @@ pub const RULES: &[Rule] = &[
     Rule {
         cause: COMMAND_NOT_FOUND,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::ExitedWith(NOT_FOUND_CODE),
-        sign: Sign::Phrases(SHELL_NOT_FOUND),
+        scope: RuleScope::ExitedWith(NOT_FOUND_CODE),
+        matcher: Matcher::Phrases(SHELL_NOT_FOUND),
         advice: Advice::FromText(|cx, evidence| Some(not_found(cx, evidence.clone()))),
         example: "sh: 1: papermill: not found",
     },
     Rule {
         cause: COMMAND_NOT_FOUND,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::ExitedWith(NOT_EXECUTABLE_CODE),
-        sign: Sign::Line(missing_interpreter),
+        scope: RuleScope::ExitedWith(NOT_EXECUTABLE_CODE),
+        matcher: Matcher::Line(missing_interpreter),
         advice: Advice::FromText(|cx, evidence| Some(not_found(cx, evidence.clone()))),
         example: "bash: ./run.sh: /bin/zsh: bad interpreter: No such file or directory",
     },
     Rule {
         cause: NOT_EXECUTABLE,
         inputs: &[Input::Log(Window::Ending)],
-        scope: Scope::ExitedWith(NOT_EXECUTABLE_CODE),
-        sign: Sign::Phrases(SHELL_NOT_EXECUTABLE),
+        scope: RuleScope::ExitedWith(NOT_EXECUTABLE_CODE),
+        matcher: Matcher::Phrases(SHELL_NOT_EXECUTABLE),
         advice: Advice::FromText(|cx, evidence| Some(not_executable(cx, evidence.clone()))),
         example: "sh: 1: ./run.sh: Permission denied",
     },
     Rule {
         cause: COMMAND_NOT_FOUND,
         inputs: &[Input::Start, Input::Log(Window::LastLine)],
-        scope: Scope::Any,
-        sign: Sign::Phrases(RUNTIME_NOT_FOUND),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(RUNTIME_NOT_FOUND),
         advice: Advice::FromText(|cx, evidence| Some(not_found(cx, evidence.clone()))),
         example: r#"exec: "serve": executable file not found in $PATH"#,
     },
     Rule {
         cause: NOT_EXECUTABLE,
         inputs: &[Input::Start, Input::Log(Window::LastLine)],
-        scope: Scope::Any,
-        sign: Sign::Phrases(RUNTIME_NOT_EXECUTABLE),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(RUNTIME_NOT_EXECUTABLE),
         advice: Advice::FromText(|cx, evidence| Some(not_executable(cx, evidence.clone()))),
         example: r#"exec: "/app/serve": permission denied"#,
     },
     Rule {
         cause: COMMAND_NOT_FOUND,
         inputs: &[Input::Log(Window::LastLine)],
-        scope: Scope::Any,
-        sign: Sign::Phrases(&[": command not found"]),
+        scope: RuleScope::Any,
+        matcher: Matcher::Phrases(&[": command not found"]),
         advice: Advice::FromText(|cx, evidence| Some(not_found(cx, evidence.clone()).likely())),
         example: "run.sh: line 3: jq: command not found",
     },
     Rule {
         cause: COMMAND_NOT_FOUND,
         inputs: &[Input::ExitCode(NOT_FOUND_CODE)],
-        scope: Scope::Any,
-        sign: Sign::None,
+        scope: RuleScope::Any,
+        matcher: Matcher::None,
         advice: Advice::FromText(|cx, _| Some(by_convention(cx, COMMAND_NOT_FOUND, NOT_FOUND_CODE))),
         example: "",
     },
     Rule {
         cause: NOT_EXECUTABLE,
         inputs: &[Input::ExitCode(NOT_EXECUTABLE_CODE)],
-        scope: Scope::Any,
-        sign: Sign::None,
+        scope: RuleScope::Any,
+        matcher: Matcher::None,
         advice: Advice::FromText(|cx, _| Some(by_convention(cx, NOT_EXECUTABLE, NOT_EXECUTABLE_CODE))),
         example: "",
     },
@@ -180,7 +180,7 @@ fn not_found(cx: &RuleContext, evidence: Evidence) -> Finding {
         )
     } else if command.contains(' ') && !command.starts_with("the ") {
         Finding::new(COMMAND_NOT_FOUND, format!("the whole line `{command}` was taken as one program's name"))
-            .advise("split `command` into one item a word, or run it with sh -c")
+            .advise("give each word of `command` its own list item, or run it with sh -c")
     } else {
         Finding::new(COMMAND_NOT_FOUND, format!("command {command} is not in {image}"))
             .advise(format!("correct the command, install {command} in the image, or check that no volume hides it"))

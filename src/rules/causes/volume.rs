@@ -6,7 +6,7 @@ use super::explain_message;
 use crate::k8s::Event;
 use crate::rules::outage::is_outage;
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, Scope, Sign, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -38,8 +38,8 @@ pub const UNBOUND_CLAIM: Cause = Cause {
 pub const RULES: &[Rule] = &[Rule {
     cause: MOUNT_FAILED,
     inputs: &[Input::Config, Input::Start, Input::Sandbox],
-    scope: Scope::Any,
-    sign: Sign::Phrases(&[
+    scope: RuleScope::Any,
+    matcher: Matcher::Phrases(&[
         "subpath*",
         "error mounting",
         "mounting * to rootfs",
@@ -58,18 +58,18 @@ pub const RULES: &[Rule] = &[Rule {
 
 /// The kubelet retries a mount at least this often, so an older complaint is about one that has since worked.
 const RETRY_PERIOD: SignedDuration = SignedDuration::from_mins(5);
-/// How long the hiccups of a normal start may last.
-const HICCUP_GRACE: SignedDuration = SignedDuration::from_secs(30);
+/// How long the mount errors of a normal start may last.
+const STARTUP_GRACE: SignedDuration = SignedDuration::from_secs(30);
 
 /// The kubelet's periodic summary, which hides the driver's own error behind a timeout.
 const SUMMARY: Phrases = &["unable to attach or mount volumes", "unable to mount volumes"];
-const HICCUPS: Phrases = &[
+const STARTUP_ERRORS: Phrases = &[
     "failed to sync * cache",
     "not registered",
     "\"kube-root-ca.crt\" not found",
     "\"openshift-service-ca.crt\" not found",
 ];
-const PASSING: Phrases = &[
+const TRANSIENT: Phrases = &[
     "multi-attach error",
     "operation with the given volume*already exists",
     "deadlineexceeded",
@@ -77,20 +77,20 @@ const PASSING: Phrases = &[
     "timed out",
 ];
 
-/// One finding for each volume that the case's events say is still failing.
+/// One finding for each volume that the pod's events say is still failing.
 pub fn explain_mounts(cx: &RuleContext) -> Vec<Finding> {
     let attached = |failure: &Event| {
         let is_later_success =
             |success: &Event| volume_in(success) == volume_in(failure) && success.last_seen() >= failure.last_seen();
         failure.reason == "FailedAttachVolume" && cx.events_with(&["SuccessfulAttachVolume"]).any(is_later_success)
     };
-    let is_hiccup = |event: &Event| {
-        says(&event.message, HICCUPS)
-            && (event.times() == 1 || cx.snapshot.age(event.first_seen()).is_some_and(|age| age < HICCUP_GRACE))
+    let is_startup_error = |event: &Event| {
+        says(&event.message, STARTUP_ERRORS)
+            && (event.times() == 1 || cx.snapshot.age(event.first_seen()).is_some_and(|age| age < STARTUP_GRACE))
     };
     let failures = cx
         .events_with(&["FailedMount", "FailedAttachVolume", "FailedMapVolume"])
-        .filter(|event| !attached(event) && !is_hiccup(event));
+        .filter(|event| !attached(event) && !is_startup_error(event));
     let (summaries, mut specific): (Vec<&Event>, Vec<&Event>) =
         failures.partition(|event| says(&event.message, SUMMARY));
     let newest = specific.first().and_then(|event| event.last_seen());
@@ -117,7 +117,7 @@ fn explain_mount(cx: &RuleContext, event: &Event) -> Finding {
     let volume = volume_in(event).unwrap_or("(unnamed)");
     let verb = if event.reason == "FailedAttachVolume" { "attached" } else { "mounted" };
     let mut finding = Finding::new(MOUNT_FAILED, format!("volume {volume} cannot be {verb}")).quoting(evidence);
-    if says(&event.message, PASSING) || says(&event.message, HICCUPS) || is_outage(&event.message) {
+    if says(&event.message, TRANSIENT) || says(&event.message, STARTUP_ERRORS) || is_outage(&event.message) {
         finding = finding.retry(Retry::Helps("the volume or its driver may only be busy"));
     }
     let claims =

@@ -1,13 +1,13 @@
-//! Gathers what the readers find in every file into one body of evidence.
+//! Gathers what the readers find in every file into one `ClusterData`.
 
 use serde::Deserialize;
 
 use super::describe::{self, Description};
 use super::error::{ReadError, without_position};
 use super::item::{Header, Item, name_in};
-use super::saved::{self, SnapshotHeader};
+use super::snapshot_file::{self, SnapshotHeader};
 use super::transcript::PastedLog;
-use super::{copies, groups};
+use super::{api_groups, duplicates};
 use crate::snapshot::{ClusterData, Gap, LogTail, Selection};
 use crate::workloads;
 
@@ -46,7 +46,7 @@ impl Collection {
         if header.kind.is_empty() || header.kind == "Status" {
             return self.add_kindless(json, line);
         }
-        if saved::is_log(&header) {
+        if snapshot_file::is_log(&header) {
             return self.data.logs.extend(serde_json::from_str(json).ok());
         }
         if !header.is_known() && header.api_version == "v1" && json.contains("\"qosClass\"") {
@@ -141,10 +141,10 @@ impl Collection {
             snapshot.restore(&mut self.data, is_one_snapshot);
         }
         self.add_descriptions();
-        let logs = self.pasted_logs.into_iter().filter_map(|log| log.among(&self.data.pods));
+        let logs = self.pasted_logs.into_iter().filter_map(|log| log.into_log_tail(&self.data.pods));
         self.data.logs.extend(logs);
-        groups::fill_in(&mut self.data);
-        copies::keep_best(&mut self.data);
+        api_groups::fill_in(&mut self.data);
+        duplicates::deduplicate(&mut self.data);
         self.data
     }
 
@@ -155,7 +155,7 @@ impl Collection {
             return;
         }
         let newest = self.data.taken_at.or_else(|| self.data.newest_timestamp());
-        self.data.taken_at = describe::settle(&mut descriptions, newest);
+        self.data.taken_at = describe::resolve_ages(&mut descriptions, newest);
         // Of equally good copies the last is kept, so what was only mentioned goes first.
         let mentioned: Vec<Item> = descriptions.iter_mut().flat_map(|it| std::mem::take(&mut it.mentioned)).collect();
         mentioned.into_iter().for_each(|item| self.add(item));

@@ -8,8 +8,8 @@ use super::error::ReadError;
 use super::{limits, tail};
 use crate::snapshot::{LogSource, LogTail};
 
-const DATA_ENDINGS: [&str; 5] = ["json", "jsonl", "ndjson", "yaml", "yml"];
-const TEXT_ENDINGS: [&str; 3] = ["txt", "md", "describe"];
+const DATA_EXTENSIONS: [&str; 5] = ["json", "jsonl", "ndjson", "yaml", "yml"];
+const TEXT_EXTENSIONS: [&str; 3] = ["txt", "md", "describe"];
 
 pub fn read(folder: &Path, collection: &mut Collection) -> Result<(), ReadError> {
     let seen_before = collection.seen();
@@ -41,8 +41,8 @@ fn walk(folder: &Path, depth: usize, collection: &mut Collection) -> Result<bool
 }
 
 fn read_entry(path: &Path, collection: &mut Collection) -> Result<(), ReadError> {
-    let ending = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_data = DATA_ENDINGS.contains(&ending.as_str());
+    let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_data = DATA_EXTENSIONS.contains(&extension.as_str());
     // A pipe would wait for ever.
     if path.exists() && !path.is_file() {
         return Ok(());
@@ -50,7 +50,7 @@ fn read_entry(path: &Path, collection: &mut Collection) -> Result<(), ReadError>
     if let Some(source) = gathered_source(path) {
         let log = LogTail { source, ..tail::read_file(path)? };
         collection.add_log(log);
-    } else if is_data || TEXT_ENDINGS.contains(&ending.as_str()) {
+    } else if is_data || TEXT_EXTENSIONS.contains(&extension.as_str()) {
         match super::read(path, collection) {
             Err(ReadError::NoObjects) => {}
             Err(error) if is_data || matches!(error, ReadError::Io(_) | ReadError::Binary) => return Err(error),

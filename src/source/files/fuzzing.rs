@@ -2,7 +2,7 @@
 
 use super::collection::Collection;
 use super::error::ReadError;
-use super::input::{Input, decoded};
+use super::input::{TextReader, decoded};
 use super::{json, scan};
 use crate::snapshot::{ClusterData, Selection};
 
@@ -11,13 +11,13 @@ const STEP: usize = 7;
 
 pub fn read(input: &[u8]) -> Option<ClusterData> {
     let mut collection = Collection::default();
-    scan::read(Input::in_steps_of(STEP, decoded(input)), &mut collection).ok()?;
+    scan::read(TextReader::in_steps_of(STEP, decoded(input)), &mut collection).ok()?;
     Some(collection.finish(Selection::default()))
 }
 
 pub fn is_framed(input: &[u8]) -> bool {
     !matches!(
-        json::read(&mut Input::in_steps_of(STEP, input), &mut Collection::default()),
+        json::read(&mut TextReader::in_steps_of(STEP, input), &mut Collection::default()),
         Err(ReadError::Malformed { .. })
     )
 }

@@ -1,4 +1,4 @@
-//! A window that slides over a file's text, whatever its encoding, and knows its line number.
+//! Reads a file's text piece by piece, whatever its encoding, and knows its line number.
 
 use std::io::Read;
 
@@ -9,7 +9,7 @@ use super::limits;
 
 const STEP: usize = 256 * 1024;
 
-pub struct Input<'a> {
+pub struct TextReader<'a> {
     reader: Box<dyn Read + 'a>,
     /// The least that one read adds to the buffer.
     step: usize,
@@ -21,7 +21,7 @@ pub struct Input<'a> {
     pub line: usize,
 }
 
-impl<'a> Input<'a> {
+impl<'a> TextReader<'a> {
     pub fn new(reader: impl Read + 'a) -> Self {
         Self::in_steps_of(STEP, reader)
     }

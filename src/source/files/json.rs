@@ -6,12 +6,12 @@ use serde::de::IgnoredAny;
 
 use super::collection::Collection;
 use super::error::{ReadError, without_position};
-use super::input::Input;
+use super::input::TextReader;
 use super::item::Header;
 use super::limits;
 
 /// Reads the object, list or array that `input` starts with.
-pub fn read(input: &mut Input, collection: &mut Collection) -> Result<(), ReadError> {
+pub fn read(input: &mut TextReader, collection: &mut Collection) -> Result<(), ReadError> {
     let mut document = Document { input, collection, fields: String::new(), kindless: Vec::new(), is_list: false };
     let first = document.input.next_visible()?;
     let line = document.input.line;
@@ -24,7 +24,7 @@ pub fn read(input: &mut Input, collection: &mut Collection) -> Result<(), ReadEr
 }
 
 struct Document<'a, 'r> {
-    input: &'a mut Input<'r>,
+    input: &'a mut TextReader<'r>,
     collection: &'a mut Collection,
     /// Every field other than `items`, joined by commas.
     fields: String,
@@ -114,7 +114,7 @@ impl Document<'_, '_> {
 const CUT_SHORT: &str = "it ends in the middle of an object";
 
 /// Takes the text of the next value, having checked its syntax.
-fn value<'a>(input: &'a mut Input) -> Result<Cow<'a, str>, ReadError> {
+fn value<'a>(input: &'a mut TextReader) -> Result<Cow<'a, str>, ReadError> {
     let mut may_continue = true;
     let length = loop {
         let mut values = serde_json::Deserializer::from_slice(input.unread()).into_iter::<IgnoredAny>();

@@ -2,7 +2,7 @@
 
 use crate::gang::schedulers::membership;
 use crate::k8s::{Pod, is_plainly_healthy};
-use crate::redact::teaches_a_secret;
+use crate::redact::contains_tracked_secret;
 
 const STEPS_TO_READY: [&str; 4] = ["PodScheduled", "PodReadyToStartContainers", "Initialized", "ContainersReady"];
 
@@ -16,7 +16,7 @@ pub fn pod(mut pod: Pod) -> Pod {
     pod.spec.volumes.retain(|volume| volume.persistent_volume_claim.is_some());
     if is_plainly_healthy(&pod) {
         for container in pod.spec.init_containers.iter_mut().chain(&mut pod.spec.containers) {
-            container.env.retain(|variable| teaches_a_secret(&variable.name, &variable.value));
+            container.env.retain(|variable| contains_tracked_secret(&variable.name, &variable.value));
             container.ports.retain(|port| port.host_port != 0 || pod.spec.host_network);
             (container.liveness_probe, container.readiness_probe, container.startup_probe) = (None, None, None);
         }

@@ -91,6 +91,7 @@ fn containers(pod: &Pod) -> impl Iterator<Item = &str> {
 
 fn has_failed(pod: &Pod, container: &str) -> bool {
     let statuses = pod.status.all_containers().filter(|status| status.name == container);
-    let mut endings = statuses.flat_map(|status| [&status.state.terminated, &status.last_state.terminated]).flatten();
-    endings.any(|ended| ended.exit_code != 0)
+    let mut failure_reasons =
+        statuses.flat_map(|status| [&status.state.terminated, &status.last_state.terminated]).flatten();
+    failure_reasons.any(|ended| ended.exit_code != 0)
 }

@@ -1,13 +1,13 @@
-//! Turns what users saved or pasted into evidence. Nothing here judges it.
+//! Turns what users saved or pasted into `ClusterData`. Nothing here judges it.
 
+mod api_groups;
 mod collection;
-mod copies;
 mod describe;
+mod duplicates;
 mod error;
 mod folder;
 #[cfg(any(test, fuzzing))]
 pub mod fuzzing;
-mod groups;
 mod input;
 mod item;
 mod json;
@@ -15,9 +15,9 @@ mod lean;
 mod limits;
 mod log_flag;
 mod noise;
-mod saved;
 mod scan;
 mod section;
+mod snapshot_file;
 mod tail;
 mod transcript;
 mod yaml;
@@ -28,9 +28,9 @@ use std::path::{Path, PathBuf};
 
 use collection::Collection;
 use error::ReadError;
-use input::{Input, decoded};
+use input::{TextReader, decoded};
 use log_flag::LogFlag;
-pub use saved::write as write_snapshot;
+pub use snapshot_file::write as write_snapshot;
 
 use crate::failure::Failure;
 use crate::gang::schedulers;
@@ -74,11 +74,11 @@ fn read(path: &Path, collection: &mut Collection) -> Result<(), ReadError> {
         if io::stdin().is_terminal() {
             eprintln!("Reading standard input; end it with Ctrl-D.");
         }
-        scan::read(Input::new(decoded(io::stdin().lock())), collection)?;
+        scan::read(TextReader::new(decoded(io::stdin().lock())), collection)?;
     } else {
         let file = File::open(path)?;
         limits::FILE.check(file.metadata()?.len())?;
-        scan::read(Input::new(decoded(file)), collection)?;
+        scan::read(TextReader::new(decoded(file)), collection)?;
     }
     collection.finish_file()
 }

@@ -2,7 +2,7 @@
 
 use super::collection::Collection;
 use super::error::ReadError;
-use super::input::Input;
+use super::input::TextReader;
 use super::section::Section;
 use super::{json, limits, noise, tail};
 
@@ -12,7 +12,7 @@ const LOOKAHEAD: usize = 512;
 const MOST_MALFORMED: usize = 20;
 
 /// A malformed document is a gap if the file has a sound one too, and otherwise an error.
-pub fn read(mut input: Input, collection: &mut Collection) -> Result<(), ReadError> {
+pub fn read(mut input: TextReader, collection: &mut Collection) -> Result<(), ReadError> {
     refuse_binary(input.peek(LOOKAHEAD)?)?;
     let mut scan = Scan { input, collection, open: None, malformed: Vec::new(), has_sound_document: false };
     while scan.malformed.len() <= MOST_MALFORMED && scan.step()? {}
@@ -28,7 +28,7 @@ pub fn read(mut input: Input, collection: &mut Collection) -> Result<(), ReadErr
 }
 
 struct Scan<'a, 'r> {
-    input: Input<'r>,
+    input: TextReader<'r>,
     collection: &'a mut Collection,
     open: Option<Section>,
     malformed: Vec<ReadError>,
@@ -67,7 +67,7 @@ impl Scan<'_, '_> {
             self.close()?;
         }
         self.open = match self.open.take() {
-            Some(section) => Some(section.and(&line)?),
+            Some(section) => Some(section.with_line(&line)?),
             None => Section::starting_at(&line, number)?,
         };
         Ok(())
@@ -81,7 +81,7 @@ impl Scan<'_, '_> {
     /// Says whether the document was well formed.
     fn document(
         &mut self,
-        read: impl FnOnce(&mut Input, &mut Collection) -> Result<(), ReadError>,
+        read: impl FnOnce(&mut TextReader, &mut Collection) -> Result<(), ReadError>,
     ) -> Result<bool, ReadError> {
         let seen = self.collection.seen();
         match read(&mut self.input, self.collection) {

@@ -24,7 +24,7 @@ enum Syntax {
 #[derive(Clone, Copy, PartialEq)]
 enum Within {
     Fields,
-    Ending,
+    Terminated,
     Data,
 }
 
@@ -45,7 +45,7 @@ impl Section {
         } else {
             return Ok(None);
         };
-        empty(syntax).and(line).map(Some)
+        empty(syntax).with_line(line).map(Some)
     }
 
     pub fn read(self, collection: &mut Collection) -> Result<(), ReadError> {
@@ -98,10 +98,10 @@ impl Section {
             }
     }
 
-    pub fn and(mut self, line: &str) -> Result<Self, ReadError> {
+    pub fn with_line(mut self, line: &str) -> Result<Self, ReadError> {
         let (margin, content) = (indent_of(line).min(self.indent), line.trim());
         let is_outermost = indent_of(line) <= self.indent;
-        let is_verbatim = matches!(self.syntax, Syntax::Log(_) | Syntax::Describe { within: Within::Ending });
+        let is_verbatim = matches!(self.syntax, Syntax::Log(_) | Syntax::Describe { within: Within::Terminated });
         let line = if is_outermost && !is_verbatim && is_warning(line) { "" } else { line };
         let limit = match &mut self.syntax {
             Syntax::Yaml { has_api_version } => {
@@ -127,9 +127,9 @@ impl Section {
 impl Within {
     fn after(self, line: &str) -> Self {
         match self {
-            Self::Fields if line.contains("State:") && line.ends_with("Terminated") => Self::Ending,
+            Self::Fields if line.contains("State:") && line.ends_with("Terminated") => Self::Terminated,
             Self::Fields if line == "====" => Self::Data,
-            Self::Ending if line.starts_with("Exit Code:") || line.starts_with("Events:") => Self::Fields,
+            Self::Terminated if line.starts_with("Exit Code:") || line.starts_with("Events:") => Self::Fields,
             Self::Data if line.starts_with("Events:") || line.ends_with(" bytes") => Self::Fields,
             _ => self,
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::STDIN;
 use super::error::ReadError;
-use super::input::{Input, decoded};
+use super::input::{TextReader, decoded};
 use super::limits::{self, LOG_LINE, LOG_TAIL};
 use crate::snapshot::{LogSource, LogTail};
 
@@ -38,7 +38,7 @@ pub fn dumped_source(line: &str) -> Option<LogSource> {
     Some(LogSource { namespace: namespace.into(), pod: pod.into(), container: container.into(), previous: false })
 }
 
-pub fn read_dumped(source: LogSource, input: &mut Input) -> Result<LogTail, ReadError> {
+pub fn read_dumped(source: LogSource, input: &mut TextReader) -> Result<LogTail, ReadError> {
     let mut tail = Tail::default();
     loop {
         let line = input.take_line(LOG_TAIL)?;
@@ -59,7 +59,7 @@ pub struct Tail {
 
 impl Tail {
     fn read(&mut self, reader: impl Read) -> Result<(), ReadError> {
-        let mut input = Input::new(decoded(reader).take(limits::FILE.bytes + 1));
+        let mut input = TextReader::new(decoded(reader).take(limits::FILE.bytes + 1));
         while input.extend()? {
             self.push(input.take(input.unread().len()));
         }

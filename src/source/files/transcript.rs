@@ -21,16 +21,20 @@ impl PastedLog {
         if !line.contains(" logs ") || !noise::is_prompt(line.trim_start()) {
             return None;
         }
-        let mut words = line.split([' ', '=', '>']).filter(|word| !word.is_empty()).take_while(|word| *word != "|");
-        words.find(|word| noise::runs_kubectl(word))?;
+        let mut words = line.split_whitespace();
+        // A prompt such as `C:\>` may have no space after it.
+        words.find(|word| word.rsplit('>').next().is_some_and(noise::runs_kubectl))?;
+        let mut words = words.take_while(|word| !word.contains(['|', '>', '<', '&', ';']));
         let (mut source, mut positional) = (LogSource::default(), Vec::new());
         while let Some(word) = words.next() {
-            match word {
-                "-n" | "--namespace" => source.namespace = words.next()?.to_owned(),
-                "-c" | "--container" => source.container = words.next()?.to_owned(),
-                "-p" | "--previous" => source.previous = true,
-                _ if TAKING_VALUES.contains(&word) => _ = words.next(),
-                _ if word.starts_with('-') || word == "true" => {}
+            let (flag, value) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
+            let mut take_value = || value.or_else(|| words.next());
+            match flag {
+                "-n" | "--namespace" => source.namespace = take_value()?.to_owned(),
+                "-c" | "--container" => source.container = take_value()?.to_owned(),
+                "-p" | "--previous" => source.previous = value != Some("false"),
+                _ if TAKING_VALUES.contains(&flag) => _ = take_value(),
+                _ if flag.starts_with('-') => {}
                 _ => positional.push(word),
             }
         }
@@ -48,7 +52,7 @@ impl PastedLog {
     }
 
     /// The log, if it has any text and one of `pods` is the one that the command named.
-    pub fn among(self, pods: &[Pod]) -> Option<LogTail> {
+    pub fn into_log_tail(self, pods: &[Pod]) -> Option<LogTail> {
         let LogSource { namespace, pod: name, container, previous } = &self.source;
         let is_named =
             |pod: &&Pod| pod.metadata.name == *name && (namespace.is_empty() || pod.metadata.namespace == *namespace);
@@ -57,5 +61,24 @@ impl PastedLog {
         let first = pod.spec.containers.first().map(|container| container.name.as_str());
         let container = Some(container.as_str()).filter(|name| !name.is_empty()).or(default).or(first)?;
         Some(self.tail.finish(LogSource::of(pod, container, *previous))).filter(|log| !log.text.trim().is_empty())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn redirections_and_flag_values_are_not_names() {
+        for (line, container, previous) in [
+            ("$ kubectl logs a 2>&1", "", false),
+            ("$ kubectl logs a 2>&1 | tail -5", "", false),
+            ("$ kubectl logs --timestamps=false a --previous=false", "", false),
+            ("$ kubectl logs --tail 5 a -c=main -p > out.txt", "main", true),
+            ("$ kubectl logs --tail=5 a main --previous=true", "main", true),
+        ] {
+            let source = PastedLog::after_command(line).unwrap().source;
+            assert_eq!((&*source.pod, &*source.container, source.previous), ("a", container, previous), "{line}");
+        }
     }
 }

@@ -7,7 +7,7 @@ use serde_saphyr::{Error, MessageFormatter, Options, UserMessageFormatter};
 
 use super::collection::Collection;
 use super::error::ReadError;
-use super::input::Input;
+use super::input::TextReader;
 use super::{json, limits};
 
 /// `line` is where the document starts in its file.
@@ -17,7 +17,7 @@ pub fn read(document: String, line: usize, collection: &mut Collection) -> Resul
     if !matches!(json.first(), Some(b'{' | b'[')) {
         return Ok(());
     }
-    json::read(&mut Input::new(json.as_slice()), collection)
+    json::read(&mut TextReader::new(json.as_slice()), collection)
 }
 
 fn to_json(document: &str) -> Result<Vec<u8>, Error> {

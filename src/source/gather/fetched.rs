@@ -69,7 +69,7 @@ pub fn cannot_list(what: &str, error: &ApiError) -> String {
 
 pub struct Store {
     pub data: ClusterData,
-    /// Several reads can return the same object. The first copy stays, so that one analysis sees one version.
+    /// Several reads can return the same object. The first copy stays, unless it is slim.
     known: HashSet<Subject>,
     /// Where the slim pods are, which a whole copy replaces.
     slim: HashMap<Subject, usize>,

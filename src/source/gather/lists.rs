@@ -1,15 +1,19 @@
 //! Answers queries for lists.
 
+use std::collections::BTreeMap;
+
 use futures::future::join_all;
 use serde::Deserialize;
 
 use super::fetched::cannot_list;
-use super::objects::readable;
+use super::objects::refuse_secrets;
 use super::{Fetched, Queries, Reader};
 use crate::cluster::{ApiError, Request};
 use crate::gang::schedulers::membership;
-use crate::k8s::{Kind, Pod};
+use crate::k8s::{Kind, Object, Pod};
 use crate::snapshot::{Answer, ListFilter, Need, Query};
+use crate::strategy::siblings;
+use crate::workloads;
 
 const ON_NODE: &str = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed";
 /// No name is longer, and the annotations that place a pod in a gang or a queue hold names.
@@ -32,22 +36,25 @@ impl From<Pod> for SlimPod {
 
 impl Reader<'_> {
     pub(super) async fn lists(&self, queries: &Queries) -> Fetched {
-        let mut lists = Queries::new();
+        let mut lists: BTreeMap<Query, (Vec<&Query>, Need)> = BTreeMap::new();
         for (query, need) in queries {
             let Query::List { kind, namespace, filter } = query else { continue };
             // Under -A, one request serves every namespace that asks.
-            let is_narrow = self.namespace().is_some() || matches!(filter, ListFilter::Labels(_));
-            let namespace = namespace.clone().filter(|_| is_narrow);
-            lists.insert(Query::List { kind: *kind, namespace, filter: filter.clone() }, *need);
+            let is_widened = self.namespace().is_none() && matches!(filter, ListFilter::All | ListFilter::InGang);
+            let list = Query::List {
+                kind: *kind,
+                namespace: namespace.clone().filter(|_| !is_widened),
+                filter: filter.clone(),
+            };
+            lists.entry(list).or_insert((Vec::new(), *need)).0.push(query);
         }
-        let mut fetched = Fetched::all(join_all(lists.iter().map(|(list, need)| self.list_or_gap(list, *need))).await);
-        let is_unanswered = |query: &&Query| matches!(query, Query::List { .. }) && !lists.contains_key(query);
-        let widened =
-            |query: &Query| fetched.answers.iter().find(|(list, _)| query.wider().contains(list)).map(|it| it.1);
-        let narrow = queries.keys().filter(is_unanswered).filter_map(|query| Some((query.clone(), widened(query)?)));
-        let narrow: Vec<_> = narrow.collect();
-        fetched.answers.extend(narrow);
-        fetched
+        let reads = lists.iter().map(async |(list, (served, need))| {
+            let mut fetched = self.list_or_gap(list, *need).await;
+            let answer = fetched.answers.first().map_or(Answer::Unreadable, |(_, answer)| *answer);
+            fetched.answers.extend(served.iter().map(|&query| (query.clone(), answer)));
+            fetched
+        });
+        Fetched::all(join_all(reads).await)
     }
 
     async fn list_or_gap(&self, query: &Query, need: Need) -> Fetched {
@@ -70,6 +77,12 @@ impl Reader<'_> {
             // Membership can be an annotation, which no selector can find.
             ListFilter::InGang => self.pods_where(&request, |pod| membership(pod).is_some()).await,
             ListFilter::OnNode => self.slim_pods(&request.param("fieldSelector", ON_NODE)).await,
+            ListFilter::OfBuildConfig(name) => {
+                self.objects_where(*kind, &request, |build| siblings::config_name(&build.metadata) == Some(name)).await
+            }
+            ListFilter::Unfinished => {
+                self.objects_where(*kind, &request, |run| !workloads::phase(run).has_ended()).await
+            }
         };
         match outcome {
             Err(error) if self.is_not_served(*kind, &error).await => {
@@ -81,6 +94,7 @@ impl Reader<'_> {
 
     /// Permissions are checked first, so a kind that is not installed can also look forbidden.
     pub(super) async fn is_not_served(&self, kind: Kind, error: &ApiError) -> bool {
+        // Groups without a dot, such as `apps`, are on every cluster.
         let is_optional = kind.group.contains('.');
         let lacks_group = |groups: Vec<String>| !groups.iter().any(|group| group == kind.group);
         is_optional
@@ -92,8 +106,21 @@ impl Reader<'_> {
         match kind {
             Kind::POD => return self.pods_where(request, |_| true).await,
             Kind::NODE => fetched.nodes = fetched.items(kind, self.cluster.list(request).await?),
-            _ => fetched.objects = fetched.items(kind, self.cluster.list_objects(readable(kind)?, request).await?),
+            _ => {
+                fetched.objects = fetched.items(kind, self.cluster.list_objects(refuse_secrets(kind)?, request).await?)
+            }
         }
+        Ok(fetched)
+    }
+
+    async fn objects_where(
+        &self,
+        kind: Kind,
+        request: &Request,
+        is_wanted: impl Fn(&Object) -> bool,
+    ) -> Result<Fetched, ApiError> {
+        let mut fetched = self.whole_list(kind, request).await?;
+        fetched.objects.retain(is_wanted);
         Ok(fetched)
     }
 

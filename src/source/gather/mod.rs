@@ -19,12 +19,13 @@ use std::collections::BTreeMap;
 pub use builders::builders;
 
 use self::fetched::{Fetched, Store};
-use crate::analysis::{self, Scope};
+use crate::analysis;
 use crate::cluster::Cluster;
 use crate::failure::Failure;
+use crate::gang::schedulers::membership;
 use crate::k8s::Kind;
 use crate::snapshot::{ClusterData, Coverage, Gap, Need, Query, Selection, Snapshot};
-use crate::source::Progress;
+use crate::source::{Progress, Purpose};
 
 /// Each step from one object to the next takes a round. The longest chain today has about half as many.
 const MAX_ROUNDS: usize = 16;
@@ -34,11 +35,11 @@ const FEW_OBJECTS: usize = 10;
 type Queries = BTreeMap<Query, Need>;
 
 pub async fn gather(cluster: &Cluster, selection: &Selection) -> Result<Snapshot, Failure> {
-    gather_for(Scope::Workloads, cluster, selection, &()).await
+    gather_for(Purpose::Workloads, cluster, selection, &()).await
 }
 
 pub async fn gather_for(
-    scope: Scope,
+    purpose: Purpose,
     cluster: &Cluster,
     selection: &Selection,
     progress: &dyn Progress,
@@ -51,11 +52,17 @@ pub async fn gather_for(
     };
     let reader = Reader { cluster, selection, progress };
     let mut store = Store::new(data);
-    store.add(match scope {
-        Scope::Gangs => reader.gangs().await?,
-        Scope::Workloads | Scope::Both => reader.roots().await?,
-    });
-    Ok(super::finish(reader.answer_all(store, |snapshot| analysis::ask(snapshot, scope)).await))
+    store.add(if purpose == Purpose::Gangs { reader.gangs().await? } else { reader.roots().await? });
+    if purpose != Purpose::Gangs {
+        reader.answer_all(&mut store, |snapshot| _ = analysis::diagnose(snapshot)).await;
+    }
+    let has_members = store.data.pods.iter().any(|pod| membership(pod).is_some());
+    if purpose == Purpose::Gangs || purpose == Purpose::Both && (has_members || !selection.names_objects()) {
+        let earlier_gaps = store.data.gaps.len();
+        reader.answer_all(&mut store, |snapshot| _ = analysis::gangs::explain(snapshot)).await;
+        store.data.gaps[earlier_gaps..].iter_mut().for_each(|gap| gap.is_only_for_gangs = purpose == Purpose::Both);
+    }
+    Ok(super::finish(store.data))
 }
 
 struct Reader<'a> {
@@ -65,7 +72,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    async fn answer_all(&self, mut store: Store, analyse: impl Fn(&Snapshot)) -> ClusterData {
+    async fn answer_all(&self, store: &mut Store, analyse: impl Fn(&Snapshot)) {
         store.data.taken_at = Some(self.cluster.now());
         for round in 0..=MAX_ROUNDS {
             let snapshot = Snapshot::new(std::mem::take(&mut store.data));
@@ -82,7 +89,6 @@ impl Reader<'_> {
             store.data = snapshot.into_data();
             answers.into_iter().for_each(|fetched| store.add(fetched));
         }
-        store.data
     }
 
     async fn answer(&self, snapshot: &Snapshot, queries: Queries) -> [Fetched; 5] {
@@ -91,12 +97,11 @@ impl Reader<'_> {
         } else if queries.keys().any(|query| matches!(query, Query::Events(_))) {
             self.progress.stage("reading events");
         }
-        // A pod that a list holds only for its room on a node must not displace the whole one, so lists come later.
         futures::join!(
             self.objects(&queries),
             self.children(snapshot, &queries),
             self.lists(&queries),
-            self.events(&queries),
+            self.events(snapshot, &queries),
             self.logs(snapshot, &queries),
         )
         .into()

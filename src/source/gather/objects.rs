@@ -21,13 +21,13 @@ impl Reader<'_> {
         }
         let reads = by_kind.iter().flat_map(|(kind, wanted)| {
             let is_in_scope = wanted.iter().all(|(_, subject, _)| self.selection.covers_namespace(&subject.namespace));
-            let together = if wanted.len() > FEW_OBJECTS && is_in_scope { wanted.len() } else { 1 };
-            wanted.chunks(together).map(|wanted| self.objects_together(*kind, wanted))
+            let batch_size = if wanted.len() > FEW_OBJECTS && is_in_scope { wanted.len() } else { 1 };
+            wanted.chunks(batch_size).map(|wanted| self.batch(*kind, wanted))
         });
         Fetched::all(join_all(reads).await)
     }
 
-    async fn objects_together(&self, kind: Kind, wanted: &[Wanted<'_>]) -> Fetched {
+    async fn batch(&self, kind: Kind, wanted: &[Wanted<'_>]) -> Fetched {
         let outcome = match wanted {
             [(_, subject, _)] => self.one(subject).await,
             _ => self.some_of_list(kind, wanted.iter().map(|(_, subject, _)| *subject).collect()).await,
@@ -48,7 +48,7 @@ impl Reader<'_> {
         match *kind {
             Kind::POD => fetched.pods.extend(cluster.get(*kind, namespace, name).await?),
             Kind::NODE => fetched.nodes.extend(cluster.get(*kind, namespace, name).await?),
-            _ => fetched.objects.extend(cluster.get(readable(*kind)?, namespace, name).await?),
+            _ => fetched.objects.extend(cluster.get(refuse_secrets(*kind)?, namespace, name).await?),
         }
         Ok(fetched)
     }
@@ -63,7 +63,7 @@ impl Reader<'_> {
 }
 
 /// No query reads a Secret: the reply would hold its value.
-pub fn readable(kind: Kind) -> Result<Kind, ApiError> {
+pub fn refuse_secrets(kind: Kind) -> Result<Kind, ApiError> {
     let message = "nbv does not read Secrets".to_owned();
     let refusal = ApiError::Refused { code: 400, reason: String::new(), message, retry_after: None };
     if kind == Kind::SECRET { Err(refusal) } else { Ok(kind) }

@@ -66,7 +66,15 @@ impl Reader<'_> {
             let message = format!("this cluster has no {} API ({})", kind.name, kind.group);
             return Failure::cannot_check(message, "check --context, or install the operator that provides it");
         }
-        self.cluster.cannot_read(what, error)
+        let failure = self.cluster.cannot_read(what, error);
+        // Few operators add their kinds to the `view` role.
+        match error.is_forbidden() && kind.group.contains('.') {
+            true => Failure {
+                next_step: format!("check -n and --context, or ask for get and list on {}", kind.resource()),
+                ..failure
+            },
+            false => failure,
+        }
     }
 
     pub(super) fn selected(&self, kind: Kind) -> Request {
@@ -92,18 +100,18 @@ impl Reader<'_> {
     }
 
     async fn of_every_kind(&self) -> Result<Fetched, Failure> {
-        let owners = async {
+        let others = async {
             // Without discovery, asking for each kind finds out just as well.
             let groups = self.cluster.groups().await.ok();
             let is_served = |kind: &Kind| groups.as_ref().is_none_or(|groups| groups.iter().any(|it| it == kind.group));
             let kinds = workloads::rows().map(|row| row.kind).filter(|kind| *kind != Kind::POD).filter(is_served);
-            Ok(Fetched::all(join_all(kinds.map(|kind| self.owners_of_kind(kind))).await))
+            Ok(Fetched::all(join_all(kinds.map(|kind| self.workloads_or_gap(kind))).await))
         };
-        let (pods, owners) = try_join(self.of_kind(Kind::POD), owners).await?;
-        Ok(pods.merge(owners))
+        let (pods, others) = try_join(self.of_kind(Kind::POD), others).await?;
+        Ok(pods.merge(others))
     }
 
-    async fn owners_of_kind(&self, kind: Kind) -> Fetched {
+    async fn workloads_or_gap(&self, kind: Kind) -> Fetched {
         match self.list_selected(kind).await {
             Ok(fetched) => fetched,
             Err(error) if error.is_not_found() => Fetched::default(),

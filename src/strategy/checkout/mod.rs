@@ -12,7 +12,6 @@ use serde_json::Value;
 use super::manifest::{items, text};
 use super::source::{GitSecret, split_userinfo};
 use super::steps;
-use crate::k8s::Pod;
 
 pub use credentials::holds_a_credential;
 
@@ -73,10 +72,6 @@ impl Checkout {
             also_runs: fetch.also_runs,
         })
     }
-}
-
-pub fn cloning_container(pod: &Pod) -> Option<String> {
-    Some(Checkout::find(&serde_json::to_value(pod).ok()?)?.container)
 }
 
 fn fetch(container: &Value) -> Option<Fetch> {

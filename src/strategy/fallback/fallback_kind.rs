@@ -77,11 +77,11 @@ impl FallbackContext<'_> {
             _ => true,
         };
         match self.failed.cause.fallback {
-            Fallback::SkipClone | Fallback::OtherImage | Fallback::SameRepository | Fallback::Admission => {
+            Fallback::BuildIfCloneFailed | Fallback::OtherImage | Fallback::SameRepository | Fallback::Admission => {
                 FallbackKind::Build
             }
-            Fallback::SkipPlainClone | Fallback::Install if only_clones => FallbackKind::Build,
-            Fallback::SkipPlainClone
+            Fallback::BuildIfOnlyCloneFailed | Fallback::Install if only_clones => FallbackKind::Build,
+            Fallback::BuildIfOnlyCloneFailed
             | Fallback::Install
             | Fallback::OtherBuilder
             | Fallback::Cancelled

@@ -176,7 +176,7 @@ impl FallbackContext<'_> {
             return Err(Refusal::new("a pass there would hide that the repository's requirements cannot be installed")
                 .suggest("correct the requirements, or pass --strategy prebuilt to run without them"));
         }
-        let is_in_clone = matches!(first.fallback, Fallback::SkipClone | Fallback::SameRepository);
+        let is_in_clone = matches!(first.fallback, Fallback::BuildIfCloneFailed | Fallback::SameRepository);
         let is_sure_to_recur =
             matches!(first.retry, Retry::Futile(_)) && ![runtime::APP_ERROR, causes::UNKNOWN].contains(&first);
         if self.past.began_on == Strategy::Prebuilt

@@ -5,9 +5,10 @@ use serde_json::{Value, json};
 
 use super::mounts::VolumePath;
 use super::{PlainPod, VOLUME_ROOT};
+use crate::k8s::{Consulted, Meta};
 use crate::strategy::manifest::{edit_list, field, items, named_mut, remove, set, take_named};
 use crate::strategy::recipe::Destination;
-use crate::strategy::{BuildOptions, Strategy, Unsuitable, path, steps};
+use crate::strategy::{BuildOptions, Refusal, Strategy, path, sharing, steps};
 
 const ANNOTATION: &str = "strategy.nbv/prebuilt";
 const VERSION: u32 = 1;
@@ -38,7 +39,7 @@ impl PlainPod {
         strategy: Strategy,
         image: &str,
         options: &BuildOptions,
-    ) -> Result<(Value, Destination), Unsuitable> {
+    ) -> Result<(Value, Destination), Refusal> {
         let mut undo = Undo {
             version: VERSION,
             strategy,
@@ -70,7 +71,7 @@ impl PlainPod {
     }
 
     /// Puts the sources where the clone put them: by dropping the volume that would hide them, else by a copy.
-    fn replace_clone(&mut self, clone: &str, image: &str, undo: &mut Undo) -> Result<Destination, Unsuitable> {
+    fn replace_clone(&mut self, clone: &str, image: &str, undo: &mut Undo) -> Result<Destination, Refusal> {
         let volume_path = self.clone_folder()?;
         let position =
             items(&self.manifest["spec"]["initContainers"]).take_while(|other| other["name"] != clone).count();
@@ -99,9 +100,9 @@ fn copier(image: &str, volume_path: &VolumePath, is_scratch: bool) -> Value {
 impl Undo {
     pub fn take_from(pod: &mut Value) -> Option<Self> {
         let annotations = pod.pointer_mut("/metadata/annotations")?;
-        let undo = serde_json::from_str::<Self>(annotations[ANNOTATION].as_str()?)
-            .ok()
-            .filter(|undo| undo.version == VERSION)?;
+        let text = annotations[ANNOTATION].as_str()?;
+        let undo = serde_json::from_str::<Self>(text).ok().filter(|undo| undo.version == VERSION)?;
+        Consulted::note_entry(ANNOTATION, text);
         remove(annotations, ANNOTATION);
         Some(undo)
     }
@@ -119,6 +120,14 @@ impl Undo {
             edit_list(main, "volumeMounts", |mounts| mounts.extend(self.mount));
         }
         self.container
+    }
+}
+
+/// For a saved snapshot: the annotation holds the whole container that cloned.
+pub fn hide_stored_clone(pod: &mut Meta) {
+    let Some(text) = pod.annotations.get_mut(ANNOTATION) else { return };
+    if let Ok(undo) = serde_json::from_str::<Undo>(text) {
+        *text = json!(Undo { clone: undo.clone.as_ref().map(sharing::container_stand_in), ..undo }).to_string();
     }
 }
 

@@ -15,6 +15,7 @@ use super::manifest::{edit_list, field, items, named, named_mut, set, take_named
 use super::recipe::{Destination, Recipe};
 use super::source::GitSource;
 use super::{BuildOptions, Refusal, Strategy, path, steps};
+pub use built::hide_stored_clone;
 
 pub use base::Observed;
 pub use built::pin;

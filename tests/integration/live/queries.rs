@@ -139,3 +139,18 @@ fn owners_that_own_each_other_are_read_once() {
     let paths = requests(&namespace, "diagnose pod/worker", 1);
     assert_eq!(paths.iter().filter(|path| path.contains("/experiments/")).count(), 2, "{paths:?}");
 }
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_replay_shows_no_gap_that_only_gangs_have() {
+    let namespace = Namespace::new();
+    namespace.create(&pod("train", pod_spec("exit 1")));
+    namespace.wait_for_phase("train", "Failed");
+    let failing = Proxy::start(|seen| match seen.path.contains("podgroups") {
+        true => Fault::status(400, "BadRequest", "no"),
+        false => Fault::Pass,
+    });
+    let run = |words: &str| namespace.nbv(words).env("KUBECONFIG", failing.kubeconfig()).run();
+    let saved = run("snapshot").exits(0).says("cannot list podgroups");
+    assert_eq!(diagnose(saved.stdout).stdout, run("diagnose -o json").exits(1).stdout);
+}

@@ -43,6 +43,8 @@ fn it_is_ok_only_if_it_says_so() {
         (saying("Failed", "False", ""), 3),
         (saying("Ready", "False", "waiting for its route"), 3),
         (saying("Running", "True", ""), 3),
+        (json!({"conditions": [{"type": "Completed", "status": "True"}, {"type": "Succeeded", "status": "False"}]}), 3),
+        (json!({"phase": "FAILED"}), 1),
         (json!({"state": "broken"}), 3),
         (Value::Null, 3),
     ] {
@@ -65,6 +67,24 @@ fn its_success_makes_history_of_a_failed_pod_and_nothing_else_does() {
         for target in ["", "trainings", "pods"] {
             assert_eq!(named(target, [&owner, &pod_of(&owner)]).code, code, "{condition} {target}");
         }
+    }
+}
+
+#[test]
+fn its_success_does_not_excuse_a_pod_that_is_failing_now() {
+    let owner = custom("example.com/v1", "Install", json!({"phase": "Succeeded"}));
+    let mut pod = pod_of(&owner);
+    pod["status"]["phase"] = json!("Running");
+    named("install/t", [&owner, &pod]).exits(1);
+}
+
+#[test]
+fn in_a_file_it_is_followed_through_another_custom_resource() {
+    let mut between = custom("example.com/v1", "Cluster", Value::Null);
+    for condition in ["Ready", "Failed"] {
+        let top = custom("example.com/v1", "Training", saying(condition, "True", ""));
+        between["metadata"]["ownerReferences"] = pod_of(&top)["metadata"]["ownerReferences"].clone();
+        assert_eq!(verdicts(&named("training/t", [&top, &between, &pod_of(&between)])), ["t-0 runtime.app-error"]);
     }
 }
 

@@ -14,6 +14,7 @@ mod namesakes;
 mod notebook_jobs;
 mod public_reports;
 mod released;
+mod replays;
 mod reports;
 mod resizes;
 mod scopes;

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::nbv::nbv;
 use crate::support::repository;
+use crate::support::saved::{diagnose, failed_pod};
 
 fn cases(file: &str) -> String {
     std::fs::read_to_string(repository("tests/cases/wordings").join(file)).unwrap()
@@ -65,4 +66,39 @@ fn logs() {
         )
     };
     assert_none(cases("logs.txt").split("\n== ").skip(1).map(check).collect());
+}
+
+#[test]
+fn a_short_image_name_does_not_mask_the_words_of_the_error() {
+    for image in ["auth", "un", "nginx"] {
+        let waiting = json!({"reason": "ErrImagePull", "message": "failed to authorize: 401 Unauthorized"});
+        let mut pod = failed_pod("it", "");
+        pod["spec"]["containers"][0]["image"] = json!(image);
+        pod["status"] =
+            json!({"phase": "Pending", "containerStatuses": [{"name": "main", "state": {"waiting": waiting}}]});
+        assert_eq!(diagnose(pod.to_string()).causes(), ["image.auth"], "{image}");
+    }
+}
+
+#[test]
+fn a_base_image_that_a_builder_cannot_pull_gets_no_advice_about_the_kubelet() {
+    for (error, cause) in [("toomanyrequests", "image.rate-limited"), ("unauthorized", "image.auth")] {
+        let log = format!("Error: creating build container: initializing source docker://python:3: {error}");
+        let outcome = diagnose(failed_pod("it", &log).to_string()).says("base image");
+        assert_eq!(outcome.causes(), [cause]);
+        assert!(!outcome.stdout.contains("kubelet keeps") && !outcome.stdout.contains("imagePullSecrets"), "{outcome}");
+    }
+}
+
+#[test]
+fn a_missing_ref_is_called_what_it_is() {
+    let commit = "0123456789abcdef0123456789abcdef01234567";
+    for (log, summary) in [
+        ("fatal: ambiguous argument 'v9': unknown revision or path not in the working tree.", "no branch or tag v9"),
+        (&format!("fatal: remote error: upload-pack: not our ref {commit}"), &format!("no commit {commit}")),
+    ] {
+        let mut pod = failed_pod("it", log);
+        pod["spec"]["containers"][0]["image"] = json!("alpine/git");
+        diagnose(pod.to_string()).says(summary);
+    }
 }

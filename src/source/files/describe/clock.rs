@@ -11,7 +11,7 @@ use crate::source::files::item::Item;
 const EVENT_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
 /// Dates every age, and returns the moment that stands for now. `newest` is the newest time in the other input.
-pub fn settle(descriptions: &mut [Description], newest: Option<Timestamp>) -> Option<Timestamp> {
+pub fn resolve_ages(descriptions: &mut [Description], newest: Option<Timestamp>) -> Option<Timestamp> {
     let now = descriptions.iter().map(|description| description.printed).max()?.max(newest).unwrap_or_default();
     for description in descriptions {
         let printed = description.printed.unwrap_or(now).as_duration();

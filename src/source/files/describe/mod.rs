@@ -16,14 +16,14 @@ mod workload;
 
 use jiff::Timestamp;
 
-pub use clock::settle;
+pub use clock::resolve_ages;
 use outline::{Block, Outline};
 
 use super::item::Item;
 use crate::k8s::{Event, EventTarget, Meta};
 use crate::snapshot::Gap;
 
-/// One object and its events. Until it is settled, the times that came from ages count back from zero.
+/// One object and its events. Until `resolve_ages` runs, the times that came from ages count back from zero.
 pub struct Description {
     pub item: Item,
     pub events: Vec<Event>,

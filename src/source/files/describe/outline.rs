@@ -52,8 +52,9 @@ impl Outline {
         let mut lines: Vec<Line> = Vec::new();
         for raw in text.lines().map(without_tabs) {
             let line = Line { indent: raw.len() - raw.trim_start_matches(' ').len(), text: raw.trim().to_owned() };
-            let is_in_ending = || lines.iter().rev().skip(1).take(2).any(|above| split(&above.text).1 == "Terminated");
-            let is_continued = lines.last().is_some_and(|above| continues(above, &line, is_in_ending()));
+            let is_in_terminated =
+                || lines.iter().rev().skip(1).take(2).any(|above| split(&above.text).1 == "Terminated");
+            let is_continued = lines.last().is_some_and(|above| continues(above, &line, is_in_terminated()));
             match lines.last_mut() {
                 Some(above) if is_continued => above.text.extend(["\n", raw.trim_end()]),
                 // People mark what they left out.
@@ -74,11 +75,11 @@ impl Outline {
     }
 }
 
-fn continues(above: &Line, line: &Line, is_in_ending: bool) -> bool {
+fn continues(above: &Line, line: &Line, is_in_terminated: bool) -> bool {
     let (key, value) = split(&line.text);
     if !FREE_TEXT.contains(&split(&above.text).0) {
         false
-    } else if is_in_ending && split(&above.text).0 == "Message" && line.indent < above.indent.max(1) {
+    } else if is_in_terminated && split(&above.text).0 == "Message" && line.indent < above.indent.max(1) {
         !matches!(key, "Exit Code" | "Conditions" | "Volumes")
     } else if line.indent == 0 {
         !OUTERMOST.contains(&key)

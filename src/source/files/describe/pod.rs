@@ -102,7 +102,7 @@ fn infer_restart_policies(pod: &mut Pod) {
     let has_restarted = pod.status.container_statuses.iter().any(|status| status.restart_count > 0);
     let owner = pod.metadata.owner().map(|owner| (owner.kind.as_str(), workloads::row(owner.kind()).rerun));
     let policy = match owner {
-        // A Volcano Job, the one Job whose pods are replaced, takes any policy and is mostly run like a batch Job.
+        // "Job" also matches a Volcano Job, which allows any policy but is mostly run like a batch Job.
         Some(("Job", _) | (_, Rerun::Successor)) if has_restarted => "OnFailure",
         Some(("Job", _) | (_, Rerun::Successor)) => "Never",
         Some(("ReplicationController", _) | (_, Rerun::DeletePods)) => "Always",
@@ -116,9 +116,9 @@ fn infer_restart_policies(pod: &mut Pod) {
     let pairs = pod.spec.init_containers.iter_mut().zip(&pod.status.init_container_statuses);
     for (position, (container, status)) in pairs.enumerate() {
         let has_succeeded = status.state.terminated.as_ref().is_some_and(|ended| ended.exit_code == 0);
-        let is_overtaken = last_to_run > Some(position) && !has_succeeded;
+        let later_container_ran = last_to_run > Some(position) && !has_succeeded;
         let probes = [&container.liveness_probe, &container.readiness_probe, &container.startup_probe];
-        if is_overtaken || probes.iter().any(|probe| probe.is_some()) {
+        if later_container_ran || probes.iter().any(|probe| probe.is_some()) {
             "Always".clone_into(&mut container.restart_policy);
         }
     }
@@ -126,18 +126,19 @@ fn infer_restart_policies(pod: &mut Pod) {
 
 fn gaps(pod: &Pod, page: Block, has_events: bool, has_state: bool) -> Vec<Gap> {
     let about = |problem: &str, hides: &str| Gap::new(format!("the description of {} {problem}", pod.subject()), hides);
-    let is_well = pod.is_ready() || pod.status.phase == "Succeeded";
+    let is_healthy = pod.is_ready() || pod.status.phase == "Succeeded";
     let gap = match () {
         () if !has_state && has_events => {
             about("has only its events, so its state is inferred", "what it is doing now").affects_verdict()
         }
         () if page.get("Name").is_none() => about("lacks its first lines", "its phase and its owner"),
-        () if !has_events && page.get("Conditions").is_none() && !is_well => {
+        () if !has_events && page.get("Conditions").is_none() && !is_healthy => {
             about("is cut short", "its other containers, its conditions and its events").affects_verdict()
         }
-        () if !has_events => {
-            Gap { affects_verdict: !is_well, ..about("has no events", "failed pulls, mounts, probes and scheduling") }
-        }
+        () if !has_events => Gap {
+            affects_verdict: !is_healthy,
+            ..about("has no events", "failed pulls, mounts, probes and scheduling")
+        },
         () if pod.is_unscheduled() => {
             Gap::new("`kubectl describe` does not show a pod's affinity rules", "which nodes they forbid")
         }

@@ -9,8 +9,8 @@ use super::{Description, clock, meta_of, spec};
 use crate::k8s::{Kind, LabelSelector, Meta, Object};
 use crate::source::files::item::Item;
 
-/// A key that only this kind has, of those that follow it here.
-const TELLTALES: [(&str, Kind); 8] = [
+/// A key that identifies a kind. The first that matches decides.
+const KIND_KEYS: [(&str, Kind); 8] = [
     ("Concurrency Policy", Kind::CRON_JOB),
     ("Parallelism", Kind::JOB),
     ("StrategyType", Kind::DEPLOYMENT),
@@ -23,8 +23,8 @@ const TELLTALES: [(&str, Kind); 8] = [
 
 pub fn kind_of(page: Block) -> Option<Kind> {
     let is_claim = page.get("StorageClass").is_some() && page.get("Volume").is_some();
-    let telltale = TELLTALES.into_iter().find(|(key, _)| page.get(key).is_some());
-    telltale.map(|(_, kind)| kind).or(is_claim.then_some(Kind::CLAIM))
+    let by_key = KIND_KEYS.into_iter().find(|(key, _)| page.get(key).is_some());
+    by_key.map(|(_, kind)| kind).or(is_claim.then_some(Kind::CLAIM))
 }
 
 pub fn read(kind: Kind, page: Block, rows: &[Row]) -> Description {
@@ -66,10 +66,10 @@ fn number(page: Block, key: &str) -> Option<i64> {
 fn job(page: Block, rows: &[Row]) -> (Value, Value) {
     let count = |word| tally(page.text("Pods Statuses"), word);
     let (limit, completed) = (number(page, "Backoff Limit"), fields::time(page.text("Completed At")));
-    let endings =
+    let failure_reasons =
         ["BackoffLimitExceeded", "DeadlineExceeded", "PodFailurePolicy", "FailedIndexes", "MaxFailedIndexesExceeded"];
     let failed = |reason: &str, message: &str| json!([{"type": "Failed", "status": "True", "reason": reason, "message": message}]);
-    let conditions = match latest(rows, &endings) {
+    let conditions = match latest(rows, &failure_reasons) {
         _ if completed.is_some() => json!([{"type": "Complete", "status": "True", "lastTransitionTime": completed}]),
         Some(ending) => failed(&ending.event.reason, &ending.event.message),
         None if count("Failed") > limit.or(Some(DEFAULT_BACKOFF_LIMIT)) => failed("BackoffLimitExceeded", ""),

@@ -62,6 +62,22 @@ fn a_build_is_not_run_again_over_a_later_one() {
 
 #[test]
 #[ignore = "needs a cluster"]
+fn a_config_is_read_with_its_own_builds_and_no_others() {
+    let bench = Bench::serving(&[DATA]);
+    let config = config(&bench, 1, json!({}));
+    bench.namespace.create(&evicted(numbered(&bench, &config, 1)));
+    let mut other = evicted(bench.build(images::s2i_builder()));
+    other["metadata"] = json!({"name": "unrelated-1", "labels": {CONFIG: "unrelated"}});
+    bench.namespace.create(&other);
+    for target in ["bc/app", "build/app-1"] {
+        bench.namespace.nbv(&format!("diagnose {target}")).run().exits(1).says("node.evicted");
+        let saved = bench.namespace.nbv(&format!("snapshot {target}")).run().exits(0);
+        assert!(!saved.stdout.contains("unrelated"), "{saved}");
+    }
+}
+
+#[test]
+#[ignore = "needs a cluster"]
 fn a_later_build_counts_without_an_owner_and_unread_builds_are_not_none() {
     let bench = Bench::serving(&[DATA]);
     let create = |mut build: Value| {

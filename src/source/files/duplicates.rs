@@ -6,14 +6,14 @@ use std::hash::Hash;
 use crate::k8s::Meta;
 use crate::snapshot::ClusterData;
 
-pub fn keep_best(data: &mut ClusterData) {
+pub fn deduplicate(data: &mut ClusterData) {
     let pods = data.pods.iter().map(|pod| copy_of("", &pod.metadata));
     retain(best_copies(pods), &mut data.pods);
     let nodes = data.nodes.iter().map(|node| copy_of("", &node.metadata));
     retain(best_copies(nodes), &mut data.nodes);
     let objects = data.objects.iter().map(|object| {
         let (identity, rank) = copy_of(object.kind(), &object.metadata);
-        // A copy from a group that the kind has left may be of another object.
+        // Prefer a copy from the kind's current API group: one from a former group may be another object.
         (identity, (object.api_version.starts_with(object.kind().group), rank))
     });
     retain(best_copies(objects), &mut data.objects);
@@ -33,10 +33,10 @@ fn copy_of<'a>(kind: impl Hash + Eq + 'a, meta: &'a Meta) -> (impl Hash + Eq + '
 }
 
 /// For each item, whether it is the best copy with its identity, or the last of equals.
-fn best_copies<K: Hash + Eq, R: Ord>(copies: impl ExactSizeIterator<Item = (K, R)>) -> Vec<bool> {
-    let mut is_best = vec![false; copies.len()];
-    let mut best: HashMap<K, (R, usize)> = HashMap::with_capacity(copies.len());
-    for (position, (identity, rank)) in copies.enumerate() {
+fn best_copies<K: Hash + Eq, R: Ord>(duplicates: impl ExactSizeIterator<Item = (K, R)>) -> Vec<bool> {
+    let mut is_best = vec![false; duplicates.len()];
+    let mut best: HashMap<K, (R, usize)> = HashMap::with_capacity(duplicates.len());
+    for (position, (identity, rank)) in duplicates.enumerate() {
         if best.get(&identity).is_none_or(|(other, _)| rank >= *other) {
             best.insert(identity, (rank, position));
         }

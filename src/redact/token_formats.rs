@@ -16,7 +16,7 @@ struct TokenFormat {
     confirms: fn(&str) -> bool,
 }
 
-macro_rules! shape {
+macro_rules! token_format {
     ($hints:expr, $confirms:expr, $($pattern:literal),+) => {
         TokenFormat {
             hints: &$hints,
@@ -28,15 +28,15 @@ macro_rules! shape {
 
 static TOKEN_FORMATS: [TokenFormat; 9] = [
     // A key's lines may be cut off at either end by a log's tail, or escaped inside JSON.
-    shape!(
+    token_format!(
         ["PRIVATE KEY"],
         |body| body.trim() != super::MARK,
         r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[A-Z ]*-----[ \t\n]*(?:",
         r"((?s:.*?))[ \t\n]*-----END |((?:[A-Za-z0-9+/=\\]{16,}[ \t\n]+)*[A-Za-z0-9+/=\\]{16,}))",
         r"|\A((?:[A-Za-z0-9+/=]+\n)*[A-Za-z0-9+/=]+)\n-----END [A-Z0-9 ]*PRIVATE KEY"
     ),
-    shape!(["eyJ"], |_| true, r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*"),
-    shape!(
+    token_format!(["eyJ"], |_| true, r"eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*"),
+    token_format!(
         [
             "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "_pat_", "glpat-", "gldt-", "glrt-", "sha256~", "xox", "ya29.",
             "hvs."
@@ -45,28 +45,36 @@ static TOKEN_FORMATS: [TokenFormat; 9] = [
         r"gh[pousr]_[A-Za-z0-9]{16,}|(?:github|dckr)_pat_[A-Za-z0-9_-]{16,}|sha256~[A-Za-z0-9_-]{16,}",
         r"|(?-u:\b)(?:gl(?:pat|dt|rt)-|xox[abeprs]-|ya29\.|hvs\.)[A-Za-z0-9_-]{16,}"
     ),
-    shape!(
+    token_format!(
         ["AKIA", "ASIA", "AIza", "hf_", "npm_", "pypi-Ag", "k_live_", "k_test_", "hooks.slack"],
         |_| true,
         r"(?-u:\b)(?:(?:AKIA|ASIA)[A-Z0-9]{16}|AIza[A-Za-z0-9_-]{30,}|(?:hf|npm)_[A-Za-z0-9]{30,}",
         r"|pypi-Ag[A-Za-z0-9_-]{30,}|[sr]k_(?:live|test)_[A-Za-z0-9]{16,})|hooks\.slack\.com/services/([A-Za-z0-9/]{20,})"
     ),
-    shape!(["sk-"], looks_random, r"(?-u:\b)sk-(?:(?:proj|ant|svcacct|admin|or)-[A-Za-z0-9_-]{24,}|[A-Za-z0-9]{20,})"),
+    token_format!(
+        ["sk-"],
+        looks_random,
+        r"(?-u:\b)sk-(?:(?:proj|ant|svcacct|admin|or)-[A-Za-z0-9_-]{24,}|[A-Za-z0-9]{20,})"
+    ),
     // `image:tag@sha256:` and `host:5000/path@ref` hold no password.
-    shape!(
+    token_format!(
         ["://", "@tcp("],
         |password| !is_placeholder(password),
         r#"://[^\s/:"'<>]*:([^\s/"'<>]+|[^\s/"'<>@0-9][^\s"'<>@]*)@(?:[^s\s]|s[^h]|sh[^a]|sha[^0-9])"#,
         r#"|://([A-Za-z0-9_~%.-]{20,})(?::x-oauth-basic|:)?@|[A-Za-z0-9_]:([^\s/:"']+)@tcp\("#
     ),
-    shape!(
+    token_format!(
         ["authorization", "cookie"],
         |value| !is_placeholder(value),
         r#"(?i-u:authorization\\?["']?\]? *[:=] *\[?\\?["']?(?:basic|bearer|token|negotiate|apikey) +)([^\s"'\\\],]+)"#,
         r#"|(?i-u:cookie\\?["']?: *\\?["']?)[A-Za-z0-9_.-]+=([^\n"'\\]+)"#
     ),
-    shape!(["bearer "], |value| looks_random(value) || value.len() >= 24, r"(?i-u:bearer) +([A-Za-z0-9._~+/-]{8,}=*)"),
-    shape!(
+    token_format!(
+        ["bearer "],
+        |value| looks_random(value) || value.len() >= 24,
+        r"(?i-u:bearer) +([A-Za-z0-9._~+/-]{8,}=*)"
+    ),
+    token_format!(
         ["curl ", "login ", "sshpass ", "mysql", "creds"],
         |value| !is_placeholder(value),
         r#"(?:curl [^\n|;]*?(?:-u|--user)|--(?:src-|dest-)?creds)[ =]["']?[^\s:"']+:([^\s"'\\]+)"#,
@@ -79,15 +87,15 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         let hints = TOKEN_FORMATS
             .iter()
             .enumerate()
-            .flat_map(|(index, shape)| shape.hints.iter().map(move |hint| (*hint, index)));
-        let (hints, shapes): (Vec<&str>, Vec<usize>) = hints.unzip();
-        (AhoCorasick::builder().ascii_case_insensitive(true).build(hints).unwrap(), shapes)
+            .flat_map(|(index, token_format)| token_format.hints.iter().map(move |hint| (*hint, index)));
+        let (hints, token_formats): (Vec<&str>, Vec<usize>) = hints.unzip();
+        (AhoCorasick::builder().ascii_case_insensitive(true).build(hints).unwrap(), token_formats)
     });
-    let (hints, shape_of_hint) = &*HINTS;
+    let (hints, format_of_hint) = &*HINTS;
     let mut is_hinted = [false; TOKEN_FORMATS.len()];
-    hints.find_overlapping_iter(text).for_each(|hint| is_hinted[shape_of_hint[hint.pattern()]] = true);
+    hints.find_overlapping_iter(text).for_each(|hint| is_hinted[format_of_hint[hint.pattern()]] = true);
     let hinted = TOKEN_FORMATS.iter().zip(is_hinted).filter(|(_, is_hinted)| *is_hinted);
-    hinted.flat_map(|(shape, _)| shape.find(text)).collect()
+    hinted.flat_map(|(token_format, _)| token_format.find(text)).collect()
 }
 
 impl TokenFormat {

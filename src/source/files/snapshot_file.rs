@@ -63,7 +63,7 @@ fn typed(kind: Kind, body: impl Serialize) -> String {
 }
 
 fn json(value: impl Serialize) -> String {
-    serde_json::to_string(&value).expect("evidence is plain data")
+    serde_json::to_string(&value).expect("a snapshot is plain data")
 }
 
 pub fn is_log(header: &Header) -> bool {
@@ -98,7 +98,7 @@ impl SnapshotHeader {
         if is_whole_input {
             (data.context, data.builders) = (self.context, self.builders);
             let Coverage { from_cluster, complete, mut answers, .. } = self.coverage;
-            // The first release stored only the kinds of which it had read all that could matter.
+            // A snapshot without `answers` has only `complete`: the kinds that were read in full.
             if answers.is_empty() {
                 answers.extend(complete.iter().map(|kind| (Query::list(*kind, None), Answer::Read)));
             }

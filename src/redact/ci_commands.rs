@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 /// Puts a space into `::error::` and `##[error]`. Any word can come to start a line once text is wrapped.
-pub fn disarm(text: Cow<'_, str>) -> Cow<'_, str> {
+pub fn neutralize(text: Cow<'_, str>) -> Cow<'_, str> {
     static COMMAND: LazyLock<Regex> = LazyLock::new(|| {
         let names = "add-|debug|echo|endgroup|error|group|notice|remove-|save-|set-|stop-|warning";
         Regex::new(&format!(r"((?:^|\s):)(:(?i-u:{names}))|(##(?:vso)?)(\[)")).unwrap()
