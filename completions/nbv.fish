@@ -69,7 +69,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l initial-backoff -d 
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l backoff-multiplier -d 'How much each delay grows' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l max-backoff -d 'The longest delay, even when the server asks for more' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l backoff-jitter -d 'Up to this much is added to each delay, at random' -r
-complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l max-blocking-delay -d 'A longer delay parks the workload and lets another proceed' -r
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l max-blocking-delay -d 'During a longer delay, a workload gives up its --concurrency slot' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l max-retries -d 'Retries for each strategy, and for each API call' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l max-total-retries -d 'Retries for a workload across all strategies' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s o -l output -d 'The format of standard output' -r -f -a "text\t''
@@ -113,7 +113,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcom
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l backoff-multiplier -d 'How much each delay grows' -r
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l max-backoff -d 'The longest delay, even when the server asks for more' -r
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l backoff-jitter -d 'Up to this much is added to each delay, at random' -r
-complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l max-blocking-delay -d 'A longer delay parks the workload and lets another proceed' -r
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l max-blocking-delay -d 'During a longer delay, a workload gives up its --concurrency slot' -r
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l max-retries -d 'Retries for each strategy, and for each API call' -r
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l max-total-retries -d 'Retries for a workload across all strategies' -r
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s o -l output -d 'The format of standard output' -r -f -a "text\t''
@@ -147,7 +147,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l initial-backoff -d 
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l backoff-multiplier -d 'How much each delay grows' -r
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l max-backoff -d 'The longest delay, even when the server asks for more' -r
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l backoff-jitter -d 'Up to this much is added to each delay, at random' -r
-complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l max-blocking-delay -d 'A longer delay parks the workload and lets another proceed' -r
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l max-blocking-delay -d 'During a longer delay, a workload gives up its --concurrency slot' -r
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l max-retries -d 'Retries for each strategy, and for each API call' -r
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l max-total-retries -d 'Retries for a workload across all strategies' -r
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -s A -l all-namespaces -d 'Cover every namespace'
@@ -188,7 +188,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand retry" -l initial-backoff -d 'Th
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l backoff-multiplier -d 'How much each delay grows' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l max-backoff -d 'The longest delay, even when the server asks for more' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l backoff-jitter -d 'Up to this much is added to each delay, at random' -r
-complete -c nbv -n "__fish_nbv_using_subcommand retry" -l max-blocking-delay -d 'A longer delay parks the workload and lets another proceed' -r
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l max-blocking-delay -d 'During a longer delay, a workload gives up its --concurrency slot' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l max-retries -d 'Retries for each strategy, and for each API call' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l max-total-retries -d 'Retries for a workload across all strategies' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -s o -l output -d 'The format of standard output' -r -f -a "text\t''

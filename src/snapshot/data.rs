@@ -1,4 +1,4 @@
-//! Evidence as it was collected, before it is indexed.
+//! The objects, events and logs as they were read, before they are indexed.
 
 use std::collections::BTreeMap;
 
@@ -28,9 +28,12 @@ pub struct ClusterData {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub builders: Option<Builders>,
     pub gaps: Vec<Gap>,
+    /// The whole input was one saved snapshot.
+    #[serde(skip)]
+    pub is_replay: bool,
 }
 
-/// How much of the cluster the evidence stands for, which decides what an absence proves.
+/// How much of the cluster the data stands for, which decides what an absence proves.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Coverage {

@@ -1,4 +1,4 @@
-//! Evidence frozen at one moment, indexed by name and owner. Nothing here does I/O.
+//! All that was read, as of one moment, indexed by name and owner. Nothing here does I/O.
 //!
 //! The methods in this file give what is at hand. Those in `lookup` also ask for what is not.
 
@@ -28,7 +28,7 @@ const MAX_OWNER_DEPTH: usize = 8;
 pub struct Snapshot {
     data: ClusterData,
     pub now: Timestamp,
-    /// Pods, by their position in the evidence, sorted by namespace and name.
+    /// Pods, by their position in the data, sorted by namespace and name.
     pods_by_name: Vec<usize>,
     objects_by_subject: HashMap<Subject, usize>,
     pods_by_owner: HashMap<Subject, Vec<usize>>,

@@ -25,6 +25,10 @@ pub fn without_unconsulted_objects(snapshot: Snapshot, queries: &[Query]) -> Clu
     let owners: HashSet<Subject> = metas.filter_map(|meta| snapshot.owner(meta)).map(Object::subject).collect();
     let now = snapshot.taken_at.or_else(|| snapshot.newest_timestamp());
     let mut data = ClusterData { taken_at: now, ..snapshot.into_data() };
+    // What an earlier snapshot holds was chosen then, and a user has stored it.
+    if data.is_replay {
+        return data;
+    }
     let selection = &data.selection;
     data.objects.retain(|object| {
         let is_targeted = !selection.targets.is_empty() && selection.selects(object.kind(), &object.metadata);
@@ -43,7 +47,7 @@ pub fn without_unconsulted_objects(snapshot: Snapshot, queries: &[Query]) -> Clu
     data
 }
 
-/// `findings` are those of the whole evidence, which must already be redacted.
+/// `findings` are those of the whole data, which must already be redacted.
 pub fn drop_unconsulted_fields(data: &mut ClusterData, consulted: &Consulted, findings: &[Finding]) {
     let mut finding_text: HashMap<&Subject, String> = HashMap::new();
     for finding in findings {

@@ -96,7 +96,7 @@ impl SnapshotHeader {
         });
         data.coverage.healthy_unread.extend(unread);
         if is_whole_input {
-            (data.context, data.builders) = (self.context, self.builders);
+            (data.context, data.builders, data.is_replay) = (self.context, self.builders, true);
             let Coverage { from_cluster, complete, mut answers, .. } = self.coverage;
             // A snapshot without `answers` has only `complete`: the kinds that were read in full.
             if answers.is_empty() {
