@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::workloads::{FOR_CHILDREN, has_all_replicas, is_old_revision, later_success};
-use crate::k8s::{Kind, Object, Pod, Subject};
+use crate::k8s::{Kind, Meta, Object, Pod, Subject};
 use crate::snapshot::{Query, Snapshot};
 use crate::workloads::{Phase, phase};
 
@@ -38,7 +38,9 @@ impl<'a> Replacements<'a> {
                 Some("a newer revision is replacing it".to_owned())
             }
             _ if is_over && has_all_replicas(owner) => Some(format!("{} has all its replicas", owner.subject())),
-            _ if pod.is_finished() && has_succeeded(owner) => Some(format!("{} has since succeeded", owner.subject())),
+            _ if pod.is_finished() && is_controlled(&pod.metadata) && has_succeeded(owner) => {
+                Some(format!("{} has since succeeded", owner.subject()))
+            }
             _ => self.of_object(owner),
         });
         by_owner.or_else(|| {
@@ -71,7 +73,7 @@ impl<'a> Replacements<'a> {
             return Some(format!("the later {} succeeded", later.subject()));
         }
         let owner = self.snapshot.owner(&object.metadata)?;
-        if phase(object) == Phase::Failed && has_succeeded(owner) {
+        if phase(object) == Phase::Failed && is_controlled(&object.metadata) && has_succeeded(owner) {
             return Some(format!("{} has since succeeded", owner.subject()));
         }
         let schedule = Some(owner).filter(|owner| owner.is(Kind::CRON_JOB))?;
@@ -130,6 +132,11 @@ fn follows(created: Option<Timestamp>, failed: &Pod) -> bool {
     let exits = failed.status.all_containers().filter_map(|status| status.state.terminated.as_ref()?.finished_at);
     let marked = failed.status.condition("DisruptionTarget").and_then(|mark| mark.last_transition_time);
     created > failed.metadata.creation_timestamp && created >= marked.into_iter().chain(exits.max()).min()
+}
+
+/// An owner that is not the controller only decides when its dependent is deleted.
+fn is_controlled(child: &Meta) -> bool {
+    child.owner().is_some_and(|owner| owner.controller)
 }
 
 fn has_succeeded(run: &Object) -> bool {

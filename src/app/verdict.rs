@@ -36,9 +36,9 @@ impl Verdict {
     pub(super) fn of_recoveries(endings: &[Ending], gaps: &[Gap], fail_on: FailOn) -> Self {
         let of_ending = |ending: &Ending| match ending {
             Ending::Recovery { gap: Some(_), .. } => Self::Unchecked,
-            Ending::Recovery { recovery, is_transient, .. } => match recovery.outcome {
+            Ending::Recovery { recovery, .. } => match recovery.outcome {
                 Outcome::Recovered | Outcome::Planned => Self::Fine,
-                Outcome::Refused | Outcome::GaveUp => Self::of_failure(*is_transient, fail_on),
+                Outcome::Refused | Outcome::GaveUp => Self::of_failure(recovery.is_transient, fail_on),
                 Outcome::TimedOut => Self::TimedOut,
             },
             Ending::Untouched(_) | Ending::Vanished(_) => Self::Fine,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::error::StepError;
-use super::executor::{End, Executor, RIVAL_AT_WORK, State};
+use super::executor::{Executor, RIVAL_AT_WORK, State, StopReason};
 use crate::k8s::Kind;
 use crate::recovery::ActionKind;
 use crate::recovery::decision::Observation;
@@ -22,8 +22,10 @@ impl Executor<'_> {
 
     pub(super) async fn after_absence(&mut self) -> Result<State, StepError> {
         let why = match self.success_of_cron_job().await? {
-            Some(LaterSuccess { cron_job, is_reruns: true }) => {
-                return Ok(State::Finished(End::Done(format!("{cron_job} has succeeded since the rerun began"))));
+            Some(LaterSuccess { cron_job, is_of_rerun: true }) => {
+                return Ok(State::Finished(StopReason::Done(format!(
+                    "{cron_job} has succeeded since the rerun began"
+                ))));
             }
             Some(LaterSuccess { cron_job, .. }) => {
                 format!("its rerun is gone, and the last success of {cron_job} may be another job's")
@@ -31,13 +33,13 @@ impl Executor<'_> {
             None => "someone else deleted it".to_owned(),
         };
         let is_claimed = self.seen.rival.as_ref().is_some_and(|claim| claim.is_live(self.cx.cluster.now()));
-        let is_brief = self.seen.take_in_absence() < PATIENCE_WITH_ABSENCE;
+        let is_brief = self.seen.record_absence() < PATIENCE_WITH_ABSENCE;
         // No other run replaces a pod while this one holds its journal.
         let is_final = self.cx.journal.is_some() && self.cx.target.workload.kind == Kind::POD;
         Ok(match () {
             _ if self.seen.is_journal_locked || is_claimed => self.follow(RIVAL_AT_WORK, true),
             _ if is_brief && !is_final => State::Waiting,
-            _ => State::Finished(End::Gone(why)),
+            _ => State::Finished(StopReason::Gone(why)),
         })
     }
 

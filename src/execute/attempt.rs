@@ -5,9 +5,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::error::StepError;
-use super::executor::{Decided, End, Executor, State, Waited};
+use super::executor::{Decided, Executor, State, StopReason, Waited};
 use super::journal::Pending;
-use super::operations::{Judged, Settling, operation};
+use super::operations::{Judged, SettleMode, operation};
 use super::{observe, preflight, save};
 use crate::recovery::decision::{Action, Plan};
 use crate::recovery::{Attempt, PlanLine};
@@ -28,8 +28,8 @@ impl Executor<'_> {
         match slots::urgently(writes).await {
             Ok(()) => self.count().await?,
             // What a drain is deleting goes whether or not nbv's write was in time.
-            Err(StepError::Conflict) if self.cx.may_have_deleted_pod() => self.settle(Settling::GoingOn).await?,
-            Err(StepError::Conflict) => self.give_back().await?,
+            Err(StepError::Conflict) if self.cx.may_have_deleted_pod() => self.settle(SettleMode::Continuing).await?,
+            Err(StepError::Conflict) => self.roll_back_attempt().await?,
             Err(error) => return Err(error),
         }
         Ok(State::Settling)
@@ -44,20 +44,23 @@ impl Executor<'_> {
         if let Some(pending) = self.cx.pending().filter(|_| !self.consent.is_given()) {
             let lines = resumption_lines(&pending.action);
             if self.cx.session.settings.dry_run {
-                return Ok(State::Finished(End::Planned { why: "an earlier run was cut off".to_owned(), lines }));
+                return Ok(State::Finished(StopReason::Planned {
+                    why: "an earlier run was cut off".to_owned(),
+                    lines,
+                }));
             }
             self.ask(&lines).await?;
             self.consent.give_for_resuming();
         }
-        self.settle(Settling::GoingOn).await.map(|()| State::Observing(None))
+        self.settle(SettleMode::Continuing).await.map(|()| State::Observing(None))
     }
 
     /// Finishes the pending attempt if its first lasting write has landed, and otherwise gives it back.
-    pub(super) async fn settle(&mut self, settling: Settling) -> Result<(), StepError> {
+    pub(super) async fn settle(&mut self, settling: SettleMode) -> Result<(), StepError> {
         let Some(pending) = self.cx.pending().cloned() else { return Ok(()) };
         match slots::urgently(operation(&pending.action).settle(&mut self.cx, &pending, settling)).await? {
             true => self.count().await,
-            false => self.give_back().await,
+            false => self.roll_back_attempt().await,
         }
     }
 
@@ -66,7 +69,7 @@ impl Executor<'_> {
         let cx = &mut self.cx;
         cx.journal = cx.session.journals.lock(&cx.target).await?;
         let Some(journal) = &mut cx.journal else { return Ok(false) };
-        self.seen.is_engaged |= !journal.record.runs.is_empty();
+        self.seen.is_recovering |= !journal.record.runs.is_empty();
         cx.annotations.inherit_claims_of(&journal.record.runs);
         if !cx.session.settings.dry_run {
             journal.record.runs.push(cx.annotations.run.to_owned());
@@ -81,9 +84,10 @@ impl Executor<'_> {
         self.cx.set_pending(None)?;
         self.attempts.extend(history.attempts.last().cloned());
         (self.cx.strategy, self.history) = (history.strategy(), history);
-        self.seen.start_over();
+        self.seen.reset_after_attempt();
         self.cx.status.take();
-        if let (Ok(Some((anchor, _))), Some(last)) = (observe::read_line(&self.cx).await, self.history.attempts.last())
+        if let (Ok(Some((anchor, _))), Some(last)) =
+            (observe::read_anchor_and_current(&self.cx).await, self.history.attempts.last())
         {
             let Attempt { action, object, strategy, cause, why, .. } = last;
             let number = self.history.attempts.len();
@@ -94,11 +98,11 @@ impl Executor<'_> {
         Ok(())
     }
 
-    async fn give_back(&mut self) -> Result<(), StepError> {
+    async fn roll_back_attempt(&mut self) -> Result<(), StepError> {
         // From here on, a pod that goes missing is someone else's doing.
         self.cx.set_delete_sent(false)?;
         let Some(Pending { action, history, .. }) = self.cx.pending().cloned() else { return Ok(()) };
-        if let Some((anchor, _)) = observe::read_line(&self.cx).await? {
+        if let Some((anchor, _)) = observe::read_anchor_and_current(&self.cx).await? {
             self.cx.annotations.retract(&anchor.subject(), &history).await?;
         }
         save::forget(&mut self.cx, action.pods_to_delete());

@@ -26,7 +26,8 @@ pub async fn pod(cx: &Context<'_>, planned: &PodToDelete, judged: &Manifest) -> 
         return Ok(true);
     }
     // What the pod has come to own since the check, or owns of a kind that nbv does not list, stays.
-    let propagation = if dependents::go_with(judged) { Propagation::Background } else { Propagation::Orphan };
+    let propagation =
+        if dependents::needs_cascading_delete(judged) { Propagation::Background } else { Propagation::Orphan };
     let (is_evicted, content) = (!planned.running.is_empty(), content_of(judged));
     let deletion = |found: Option<&Manifest>| {
         let pod = found.filter(|pod| content_of(pod) == content && cx.annotations.rival(&pod.meta).is_none())?;

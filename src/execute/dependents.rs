@@ -38,10 +38,10 @@ pub async fn check(cx: &Context<'_>, pods: &[Manifest]) -> Result<Vec<PlanLine>,
         let owned: Vec<Dependent> = found.extract_if(.., |(uid, _)| *uid == pod.meta.uid).map(|it| it.1).collect();
         dependents::check(pod, &owned)?;
     }
-    let taken = pods.iter().find(|pod| pod.is_terminating() || dependents::go_with(pod));
+    let taken = pods.iter().find(|pod| pod.is_terminating() || dependents::needs_cascading_delete(pod));
     let fate = match taken {
         None if unchecked.is_empty() => return Ok(Vec::new()),
-        None => "any such stay, without an owner".to_owned(),
+        None => "any that it owns are kept, and lose their owner".to_owned(),
         Some(pod) if pod.is_terminating() => {
             format!("whatever pod {} owns goes with it, since its deletion has begun", pod.meta.name)
         }

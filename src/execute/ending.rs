@@ -1,7 +1,7 @@
 //! How a recovery ended, in the report's terms.
 
 use super::error::StepError;
-use super::executor::{End, Executor};
+use super::executor::{Executor, StopReason};
 use crate::cluster::ApiError;
 use crate::k8s::Kind;
 use crate::recovery::{Outcome, Recovery};
@@ -10,8 +10,8 @@ use crate::snapshot::Gap;
 use crate::strategy::Refusal;
 
 pub enum Ending {
-    /// `gap` is set if the cluster could not be asked, and `is_transient` is that of the last failure.
-    Recovery { recovery: Box<Recovery>, gap: Option<Gap>, is_transient: bool },
+    /// `gap` is set if the cluster could not be asked.
+    Recovery { recovery: Box<Recovery>, gap: Option<Gap> },
     /// It needed nothing, as this note says.
     Untouched(String),
     /// Only an old journal knew of it.
@@ -28,7 +28,7 @@ impl Ending {
 }
 
 impl Executor<'_> {
-    pub(super) fn describe(&self, end: Result<End, StepError>) -> Ending {
+    pub(super) fn describe(&self, end: Result<StopReason, StepError>) -> Ending {
         let (subject, mut plan, mut gap) = (self.cx.target.subject.clone(), Vec::new(), None);
         let is_idle = self.attempts.is_empty() && (!self.consent.is_given() || !self.cx.may_have_deleted_pod());
         let mut cannot_check = |why: String, next_step: String| {
@@ -44,20 +44,20 @@ impl Executor<'_> {
             }
         };
         let (outcome, why, actions) = match end {
-            Ok(End::Done(why)) if !self.seen.is_engaged || self.cx.session.settings.dry_run => {
+            Ok(StopReason::Done(why)) if !self.seen.is_recovering || self.cx.session.settings.dry_run => {
                 return Ending::Untouched(format!("{subject} needs no recovery: {why}"));
             }
-            Ok(End::Done(why)) => (Outcome::Recovered, why, Vec::new()),
-            Ok(End::Planned { why, lines }) => {
+            Ok(StopReason::Done(why)) => (Outcome::Recovered, why, Vec::new()),
+            Ok(StopReason::Planned { why, lines }) => {
                 plan = lines;
                 (Outcome::Planned, why, Vec::new())
             }
-            Ok(End::Gone(_)) if is_idle && self.cx.target.is_from_journal && self.seen.observation.is_none() => {
+            Ok(StopReason::Gone(_)) if is_idle && self.cx.target.is_from_journal && self.seen.observation.is_none() => {
                 return Ending::Vanished(format!("{subject}, which an earlier run was recovering, is gone"));
             }
-            Ok(End::Gone(why)) => refused(Refusal::new(why)),
-            Ok(End::GaveUp(Refusal { why, suggestions })) => (Outcome::GaveUp, why, suggestions),
-            Ok(End::CutShort(why)) => {
+            Ok(StopReason::Gone(why)) => refused(Refusal::new(why)),
+            Ok(StopReason::GaveUp(Refusal { why, suggestions })) => (Outcome::GaveUp, why, suggestions),
+            Ok(StopReason::CutShort(why)) => {
                 (Outcome::TimedOut, why, vec![Suggestion::new("run the same command again to go on")])
             }
             Err(StepError::Refused(refusal)) => refused(refusal),
@@ -77,6 +77,7 @@ impl Executor<'_> {
             outcome,
             why,
             cause: self.seen.failure.as_ref().map(|failure| failure.cause).or(answered),
+            is_transient: self.seen.failure.as_ref().is_some_and(|failure| failure.is_transient()),
             attempts: self.attempts.clone(),
             retries_used: self.history.attempts.len(),
             plan,
@@ -84,11 +85,7 @@ impl Executor<'_> {
             actions,
             journal: None,
         };
-        Ending::Recovery {
-            recovery: recovery.into(),
-            gap,
-            is_transient: self.seen.failure.as_ref().is_some_and(|failure| failure.is_transient()),
-        }
+        Ending::Recovery { recovery: recovery.into(), gap }
     }
 
     fn warnings(&self, outcome: Outcome) -> Vec<String> {

@@ -14,7 +14,7 @@ pub enum StepError {
     Conflict,
     #[error(transparent)]
     Api(#[from] ApiError),
-    /// The evidence could not be gathered.
+    /// No snapshot could be read, or it has a gap that affects the verdict.
     #[error("{}", .0.message)]
     Unreadable(Failure),
 }

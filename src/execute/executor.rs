@@ -39,7 +39,7 @@ pub enum State {
     Applying(Decided, Waited),
     /// Until the workload may have changed.
     Waiting,
-    Finished(End),
+    Finished(StopReason),
 }
 
 /// A plan, and the observation that it was made from.
@@ -56,7 +56,7 @@ pub struct Waited {
 }
 
 /// How the machine ends when no error stops it.
-pub enum End {
+pub enum StopReason {
     Done(String),
     Planned {
         why: String,
@@ -64,7 +64,7 @@ pub enum End {
     },
     /// The target is no longer there as it was, for this reason.
     Gone(String),
-    /// The budget is spent.
+    /// The budget is spent. A refusal after an attempt is reported as gave-up too.
     GaveUp(Refusal),
     /// The deadline passed or a signal came, as this says.
     CutShort(String),
@@ -98,7 +98,7 @@ impl<'a> Executor<'a> {
     }
 
     /// Steps until there is an answer. It may be dropped at any point.
-    pub(super) async fn drive(&mut self) -> Result<End, StepError> {
+    pub(super) async fn drive(&mut self) -> Result<StopReason, StepError> {
         let (mut state, mut errors) = (State::Settling, 0);
         loop {
             let next = match state {
@@ -148,7 +148,7 @@ impl<'a> Executor<'a> {
         let observation = match observe::look(&mut self.cx, self.seen.has_rival()).await {
             Ok(Look::Found(observation)) if !self.has_lost_successor(&observation) => Rc::new(*observation),
             Ok(Look::Found(_) | Look::Absent) => return self.after_absence().await,
-            Ok(Look::Changed(why)) => return Ok(State::Finished(End::Gone(why))),
+            Ok(Look::Changed(why)) => return Ok(State::Finished(StopReason::Gone(why))),
             Err(StepError::Conflict) => {
                 return self.pause_after(StepError::Conflict, 0).await.map(|()| State::Observing(backoff));
             }
@@ -161,7 +161,7 @@ impl<'a> Executor<'a> {
         let step = self.decide(&observation)?;
         self.seen.observation = Some(observation.clone());
         Ok(match step {
-            Step::Done(why) => State::Finished(End::Done(why)),
+            Step::Done(why) => State::Finished(StopReason::Done(why)),
             _ if self.seen.has_rival() => self.follow(RIVAL_AT_WORK, true),
             Step::Verify(why) => self.follow(&why, false),
             Step::Follow(why) => self.follow(&why, true),
@@ -178,7 +178,7 @@ impl<'a> Executor<'a> {
                 }
             }
             Step::Refuse(refusal) => return Err(refusal.into()),
-            Step::GiveUp(refusal) => State::Finished(End::GaveUp(refusal)),
+            Step::GiveUp(refusal) => State::Finished(StopReason::GaveUp(refusal)),
         })
     }
 
@@ -195,14 +195,14 @@ impl<'a> Executor<'a> {
         self.history = stored.longer(std::mem::take(&mut self.history));
         self.cx.strategy = self.history.strategy();
         // An owner's history may be about other pods than the ones that were picked.
-        self.seen.take_in(observation, target, !self.history.is_empty() && !target.class.has_bystanders());
+        self.seen.record(observation, target, !self.history.is_empty() && !target.class.has_focus());
         let input = DecisionInput {
             target,
             observation,
             history: &self.history,
             options: &settings.options,
             policy: &self.cx.cluster.backoff,
-            is_engaged: self.seen.is_engaged,
+            is_recovering: self.seen.is_recovering,
             steady_for: self.seen.steady_for(),
             has_acted: !self.attempts.is_empty(),
             failed_build: self.history.failed_build().filter(|_| settings.options.strategy != Some(Strategy::Same)),
@@ -223,7 +223,7 @@ impl<'a> Executor<'a> {
     pub(super) fn follow(&self, why: &str, is_others_work: bool) -> State {
         if self.cx.session.settings.dry_run {
             let lines = vec![PlanLine::new("follow", format!("{}: {why}", self.cx.target.subject.local()))];
-            return State::Finished(End::Planned { why: "nbv would only watch it for now".to_owned(), lines });
+            return State::Finished(StopReason::Planned { why: "nbv would only watch it for now".to_owned(), lines });
         }
         if is_others_work {
             slots::release();
@@ -248,7 +248,7 @@ impl<'a> Executor<'a> {
 
     async fn reset(&mut self, observation: &Observation) -> Result<(), StepError> {
         let counted: Vec<&Manifest> = observation.history_holders().collect();
-        self.seen.is_engaged |= !counted.is_empty();
+        self.seen.is_recovering |= !counted.is_empty();
         if !self.cx.session.settings.dry_run && !counted.is_empty() {
             self.ask(&[PlanLine::new("reset", "clear its history of attempts")]).await?;
             for object in counted {

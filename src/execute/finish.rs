@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::Ending;
-use super::executor::{End, Executor};
-use super::operations::Settling;
+use super::executor::{Executor, StopReason};
+use super::operations::SettleMode;
 use crate::analysis::Health;
 use crate::cluster::ApiError;
 use crate::recovery::decision::Action;
@@ -39,8 +39,8 @@ impl Executor<'_> {
         ending
     }
 
-    fn cut_short(&self, why: &str) -> End {
-        End::CutShort(match self.cx.status.borrow().as_str() {
+    fn cut_short(&self, why: &str) -> StopReason {
+        StopReason::CutShort(match self.cx.status.borrow().as_str() {
             "" => why.to_owned(),
             state => format!("{why} (last seen: {state})"),
         })
@@ -48,12 +48,12 @@ impl Executor<'_> {
 
     async fn settle_before_stopping(&mut self) {
         if self.cx.may_have_deleted_pod() {
-            self.cx.say("finishing the attempt first, so that no pod is lost; Ctrl-C again leaves that to a rerun");
+            self.cx.say("finishing the attempt first, so that no pod is lost; Ctrl-C again leaves that until you run the same command again");
         }
         let (patience, abort) = (self.grace_period() + TIME_TO_SETTLE, &self.cx.session.environment.abort);
         let settling = async {
             for errors in 0.. {
-                let Err(error) = self.settle(Settling::Stopping).await else { return };
+                let Err(error) = self.settle(SettleMode::Stopping).await else { return };
                 let Ok(()) = self.pause_after(error, errors).await else { return };
             }
         };

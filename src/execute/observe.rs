@@ -19,7 +19,7 @@ pub enum Look {
 
 /// `has_rival` if another run was at work on it at the last look, so that a new pod may be that run's.
 pub async fn look(cx: &mut Context<'_>, has_rival: bool) -> Result<Look, StepError> {
-    let Some((anchor, current)) = read_line(cx).await? else { return Ok(Look::Absent) };
+    let Some((anchor, current)) = read_anchor_and_current(cx).await? else { return Ok(Look::Absent) };
     let is_rivals = cx.target.class == Class::BarePod && (has_rival || cx.annotations.rival(&anchor.meta).is_some());
     if is_rivals || cx.target.uid.is_empty() {
         cx.target.uid.clone_from(&anchor.meta.uid);
@@ -48,12 +48,12 @@ pub async fn look(cx: &mut Context<'_>, has_rival: bool) -> Result<Look, StepErr
 }
 
 /// What holds the history, and what runs now. Once an origin is deleted, its newest successor is both.
-pub async fn read_line(cx: &Context<'_>) -> Result<Option<(Manifest, Manifest)>, ApiError> {
+pub async fn read_anchor_and_current(cx: &Context<'_>) -> Result<Option<(Manifest, Manifest)>, ApiError> {
     let workload = cx.read(&cx.target.workload).await?;
     let Class::Run { origin_uid } = &cx.target.class else { return Ok(workload.clone().zip(workload)) };
     let origin = workload.filter(|origin| origin.meta.uid == *origin_uid);
     let successors = list_successors(cx, origin_uid).await?;
-    let newest = match successors.iter().max_by_key(|run| successor::place(&run.metadata)) {
+    let newest = match successors.iter().max_by_key(|run| successor::retry_number(&run.metadata)) {
         Some(newest) => cx.read(&newest.subject()).await?,
         None => None,
     };

@@ -22,13 +22,13 @@ pub async fn check(cx: &Context<'_>, observation: &Observation, action: &Action)
     operation.preflight(cx, observation).await
 }
 
-/// The server's error to creating `manifest` once `old` is gone, if it has one.
+/// Why the server would reject `manifest` once `old` is gone, by a dry run.
 pub async fn dry_run_error(
     cluster: &Cluster,
     manifest: &Manifest,
     old: Option<&Pod>,
 ) -> Result<Option<String>, ApiError> {
-    let dry_run_error = dry_run_error_of(cluster, Request::create(manifest)).await?;
+    let dry_run_error = dry_run_write(cluster, Request::create(manifest)).await?;
     let is_covered =
         |old: &&Pod| dry_run_error.as_ref().is_some_and(|why| quota::is_refusal(why) && quota::is_covered_by(why, old));
     let Some(old) = old.filter(is_covered) else { return Ok(dry_run_error) };
@@ -44,7 +44,7 @@ pub async fn dry_run_error(
     }
 }
 
-pub async fn dry_run_error_of(cluster: &Cluster, write: Request) -> Result<Option<String>, ApiError> {
+pub async fn dry_run_write(cluster: &Cluster, write: Request) -> Result<Option<String>, ApiError> {
     match cluster.send_dry_run(&write.dry_run()).await {
         Ok(()) => Ok(None),
         // The object has moved on since it was read, which the real write allows for.

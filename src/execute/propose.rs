@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::attempt::attempt_of;
 use super::error::StepError;
-use super::executor::{Decided, End, Executor, State, Waited};
+use super::executor::{Decided, Executor, State, StopReason, Waited};
 use super::preflight;
 use crate::recovery::PlanLine;
 use crate::recovery::decision::{Action, Observation, Plan, job_rerun};
@@ -22,7 +22,7 @@ impl Executor<'_> {
         let lines = self.plan_lines(plan, caveats);
         if self.cx.session.settings.dry_run {
             self.attempts.push(attempt_of(plan, self.next_delay(observation), self.cx.cluster.now()));
-            return Ok(State::Finished(End::Planned { why: plan.why.clone(), lines }));
+            return Ok(State::Finished(StopReason::Planned { why: plan.why.clone(), lines }));
         }
         self.ask(&lines).await?;
         self.consent.give(observation, plan);
@@ -101,7 +101,7 @@ impl Executor<'_> {
         let why = PlanLine::new("why", format!("{}: {}", plan.cause, plan.why));
         let repeats = plan
             .repeats()
-            .then(|| PlanLine::new("repeat", "the same for what takes its place, while the budget lasts"));
+            .then(|| PlanLine::new("repeat", "this plan if the replacement fails too, while the budget lasts"));
         let lines = plan.lines.iter().cloned().chain(caveats).chain(repeats);
         [why].into_iter().chain(lines).chain([PlanLine::new("budget", budget)]).collect()
     }

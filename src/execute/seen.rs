@@ -14,7 +14,7 @@ pub struct Seen {
     pub observation: Option<std::rc::Rc<Observation>>,
     pub failure: Option<Finding>,
     /// It has failed, or a recovery had begun.
-    pub is_engaged: bool,
+    pub is_recovering: bool,
     /// Another run's claim on the workload.
     pub rival: Option<Claim>,
     /// Another run on this machine holds the workload's journal.
@@ -29,16 +29,16 @@ impl Seen {
         self.is_journal_locked || self.rival.is_some()
     }
 
-    pub fn take_in(&mut self, observation: &Observation, target: &RecoveryTarget, has_begun: bool) {
+    pub fn record(&mut self, observation: &Observation, target: &RecoveryTarget, has_begun: bool) {
         self.absent_since = None;
-        self.is_engaged |= has_begun || !observation.findings.is_empty() && observation.superseded.is_none();
+        self.is_recovering |= has_begun || !observation.findings.is_empty() && observation.superseded.is_none();
         let restarts = observation.restarts(target);
         let unbroken = self.steady.filter(|(_, earlier)| *earlier == restarts);
         self.steady = (observation.health == Health::Ready).then(|| unbroken.unwrap_or((Instant::now(), restarts)));
     }
 
     /// Notes that the workload is not there, and says for how long that has been so.
-    pub fn take_in_absence(&mut self) -> Duration {
+    pub fn record_absence(&mut self) -> Duration {
         self.absent_since.get_or_insert_with(Instant::now).elapsed()
     }
 
@@ -47,7 +47,7 @@ impl Seen {
     }
 
     /// After an attempt, whatever is seen next is news.
-    pub fn start_over(&mut self) {
+    pub fn reset_after_attempt(&mut self) {
         (self.failure, self.steady) = (None, None);
     }
 }

@@ -42,7 +42,7 @@ impl Unfinished {
         self.own.is_empty() && self.adopted.is_empty()
     }
 
-    /// The evidence for `selection`, in which a pod that a journal accounts for may be missing. The failure is
+    /// The snapshot of `selection`, in which a pod that a journal accounts for may be missing. The failure is
     /// what to report should the journal turn out to hold nothing to finish.
     pub async fn gather(
         &self,
@@ -61,7 +61,7 @@ impl Unfinished {
         let mut rest = selection.clone();
         rest.targets.retain(|target| {
             let is_journaled = |it: &RecoveryTarget| target.is(&it.subject) || target.is(&it.workload);
-            let was_among_replicas = |it: &RecoveryTarget| target.kind == Kind::POD && it.class.has_bystanders();
+            let was_among_replicas = |it: &RecoveryTarget| target.kind == Kind::POD && it.class.has_focus();
             !self.own.iter().chain(&self.adopted).any(is_journaled) && !self.own.iter().any(was_among_replicas)
         });
         let snapshot = match rest.targets.is_empty() {

@@ -122,7 +122,7 @@ impl History {
         self.used(strategy) < policy.max_retries as usize && self.attempts.len() < policy.max_total_retries as usize
     }
 
-    /// How many attempts the next delay grows by: those since the last long pause.
+    /// The backoff's exponent: the number of attempts since the last long pause.
     pub fn escalation(&self, now: Timestamp) -> u32 {
         let mut later = now;
         let is_recent = |attempt: &&Attempt| {

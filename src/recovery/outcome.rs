@@ -17,6 +17,8 @@ pub struct Recovery {
     pub outcome: Outcome,
     pub why: String,
     pub cause: Option<Cause>,
+    /// Whether that failure may clear without a change.
+    pub is_transient: bool,
     pub attempts: Vec<Attempt>,
     pub retries_used: usize,
     pub plan: Vec<PlanLine>,

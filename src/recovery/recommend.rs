@@ -50,7 +50,7 @@ pub fn recommend(snapshot: &Snapshot, finding: &mut Finding, options: &BuildOpti
             finding.actions.push(candidate.suggestion(snapshot, finding, &choice, options));
             finding.recommendation = Some(choice);
         }
-        // That there is no way round a wrong ref or password goes without saying.
+        // No note for a wrong ref or password: plainly no strategy cures that.
         Err(refusal) if finding.is_transient() || !is_of_git(finding.cause) => {
             finding.notes.push(format!("no other strategy can take over: {}", refusal.why));
         }
@@ -80,7 +80,7 @@ impl Candidate {
         let nearest = snapshot.meta(subject).and_then(|meta| snapshot.owner(meta));
         let mut objects = [snapshot.object(top), snapshot.object(subject), nearest].into_iter().flatten();
         objects.find_map(|run| {
-            Some(new(run.subject(), &run.metadata, Workload::of_object(run)?, Workload::failed_build(run)))
+            Some(new(run.subject(), &run.metadata, Workload::of_object(run)?, Workload::failed_build_strategy(run)))
         })
     }
 

@@ -21,7 +21,7 @@ type Superseded = HashMap<Subject, String>;
 
 pub fn review(snapshot: &Snapshot, diagnosis: &mut Diagnosis, options: &RecoveryOptions, policy: &Backoff) {
     let superseded = superseded_runs(snapshot);
-    let rerun_of = |finding: &Finding| lineage(snapshot, finding).find_map(|(subject, _)| superseded.get(&subject));
+    let rerun_of = |finding: &Finding| with_owners(snapshot, finding).find_map(|(subject, _)| superseded.get(&subject));
     // Whoever names a failed run wants to know why it failed, even if that no longer matters.
     if !snapshot.selection.names_objects() {
         let past: Vec<Finding> = diagnosis.findings.extract_if(.., |finding| rerun_of(finding).is_some()).collect();
@@ -37,13 +37,13 @@ pub fn review(snapshot: &Snapshot, diagnosis: &mut Diagnosis, options: &Recovery
             finding.notes.push(format!("this is history: its rerun, {rerun}, has succeeded"));
             continue;
         }
-        let histories = lineage(snapshot, finding).filter_map(|(_, meta)| History::of(meta).ok());
+        let histories = with_owners(snapshot, finding).filter_map(|(_, meta)| History::of(meta).ok());
         let history = histories.fold(History::default(), History::longer);
         finding.should_retry = should_retry(snapshot, finding, &history, options, policy);
         if let Some(raise) = Raise::within(snapshot, finding, options.max_memory) {
             finding.retry = Retry::WithChange(format!("--max-memory allows {}", raise.limit()));
         }
-        finding.notes.extend(retell(snapshot, &history));
+        finding.notes.extend(history_notes(snapshot, &history));
     }
 }
 
@@ -59,7 +59,7 @@ fn should_retry(
     (can_help && history.has_room(history.strategy(), policy)
         || has_total_room && has_fallback(snapshot, finding, options))
         && finding.subjects.iter().any(|subject| !classify::is_unsupported(snapshot, subject))
-        && !lineage(snapshot, finding)
+        && !with_owners(snapshot, finding)
             .any(|(subject, _)| snapshot.object(&subject).is_some_and(|run| is_never_rerun(snapshot, run)))
 }
 
@@ -68,7 +68,7 @@ fn is_never_rerun(snapshot: &Snapshot, run: &Object) -> bool {
 }
 
 /// What failed and its owners, as far as they were read. A Deployment's ReplicaSet only has a stale copy of its marks.
-fn lineage<'a>(snapshot: &'a Snapshot, finding: &Finding) -> impl Iterator<Item = (Subject, &'a Meta)> + use<'a> {
+fn with_owners<'a>(snapshot: &'a Snapshot, finding: &Finding) -> impl Iterator<Item = (Subject, &'a Meta)> + use<'a> {
     let failed = finding.subjects.first().and_then(|subject| Some((subject.clone(), snapshot.meta(subject)?)));
     let owners =
         failed.iter().flat_map(|(_, meta)| snapshot.owners(meta)).map(|owner| (owner.subject(), &owner.metadata));
@@ -80,6 +80,8 @@ fn lineage<'a>(snapshot: &'a Snapshot, finding: &Finding) -> impl Iterator<Item 
 
 fn superseded_runs(snapshot: &Snapshot) -> Superseded {
     let successes: HashMap<&str, String> = (snapshot.objects.iter())
+        // Tekton copies a run's labels and annotations to its TaskRuns, and one task's success is not the run's.
+        .filter(|run| run.metadata.owner().is_none_or(|owner| owner.kind() != Kind::PIPELINE_RUN))
         .filter_map(|run| match successor::superseded_by(&run.metadata) {
             Some(rerun) => Some((run.metadata.uid.as_str(), rerun.to_owned())),
             None => Some((
@@ -97,7 +99,7 @@ fn superseded_runs(snapshot: &Snapshot) -> Superseded {
 }
 
 /// One line for each strategy that was tried, in order.
-fn retell(snapshot: &Snapshot, history: &History) -> Vec<String> {
+fn history_notes(snapshot: &Snapshot, history: &History) -> Vec<String> {
     let stretches = history.attempts.chunk_by(|one, next| one.strategy == next.strategy);
     let lines = stretches.enumerate().filter_map(|(index, attempts)| {
         let (first, last) = (attempts.first()?, attempts.last()?);

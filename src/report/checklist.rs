@@ -16,6 +16,8 @@ pub struct Checklist<'a> {
     pub passed: &'a [Subject],
     pub notes: &'a [String],
     pub gaps: &'a [Gap],
+    /// Why a wait ended without an outcome, which is a failure although no check may show one.
+    pub interruption: Option<&'a str>,
 }
 
 pub struct Check<'a> {
@@ -60,6 +62,7 @@ impl Checked for DiagnosisReport {
             passed: &self.passed,
             notes: &self.notes,
             gaps: &self.gaps,
+            interruption: self.interruption.as_deref(),
         }
     }
 }
@@ -69,7 +72,14 @@ impl Checked for GangReport {
         let of_group =
             |group| std::iter::once(Check::of_group(group)).chain(group.failures.iter().map(Check::of_finding));
         let checks = self.groups.iter().flat_map(of_group).collect();
-        Checklist { command: "nbv podgroup explain", checks, passed: &[], notes: &[], gaps: &self.gaps }
+        Checklist {
+            command: "nbv podgroup explain",
+            checks,
+            passed: &[],
+            notes: &[],
+            gaps: &self.gaps,
+            interruption: self.interruption.as_deref(),
+        }
     }
 }
 
@@ -126,7 +136,9 @@ impl<'a> Check<'a> {
         let result = match recovery.outcome {
             Outcome::Recovered => CheckResult::Passed,
             Outcome::Planned => CheckResult::Open,
-            Outcome::Refused | Outcome::GaveUp | Outcome::TimedOut => CheckResult::Failed { is_transient: false },
+            Outcome::Refused | Outcome::GaveUp | Outcome::TimedOut => {
+                CheckResult::Failed { is_transient: recovery.is_transient && recovery.outcome != Outcome::TimedOut }
+            }
         };
         let plan = recovery.plan.iter().map(|line| (line.label.as_str(), line.text.clone()));
         let attempts = recovery.attempts.iter().filter(|_| recovery.outcome != Outcome::Planned);

@@ -17,7 +17,9 @@ pub fn annotations(list: &Checklist, counts: impl Fn(bool) -> bool) -> String {
     });
     let of_gaps =
         list.gaps.iter().filter(|gap| gap.affects_verdict).map(|gap| (false, "not checked".to_owned(), sentence(gap)));
-    let (errors, warnings): (Vec<_>, Vec<_>) = of_checks.chain(of_gaps).partition(|(is_error, ..)| *is_error);
+    let of_wait = list.interruption.map(|why| (counts(false), "stopped".to_owned(), why.to_owned()));
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        of_checks.chain(of_wait).chain(of_gaps).partition(|(is_error, ..)| *is_error);
     let shown = errors.into_iter().take(MOST_ANNOTATIONS).chain(warnings.into_iter().take(MOST_ANNOTATIONS));
     shown
         .map(|(is_error, title, message)| annotation(if is_error { "error" } else { "warning" }, &title, &message))

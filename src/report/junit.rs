@@ -32,6 +32,13 @@ pub fn render(list: &Checklist) -> String {
         case.set_classname("nbv");
         suite.add_test_case(case);
     }
+    if let Some(why) = list.interruption {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_type("stopped").set_message(why);
+        let mut case = TestCase::new("the wait", status);
+        case.set_classname("nbv");
+        suite.add_test_case(case);
+    }
     let notes = list.notes.iter().map(|note| format!("note: {note}\n"));
     let remarks: String = notes.chain(list.gaps.iter().map(|gap| format!("gap: {}\n", sentence(gap)))).collect();
     if !remarks.is_empty() {

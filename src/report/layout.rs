@@ -16,7 +16,7 @@ pub struct Screen {
     pub color: bool,
 }
 
-/// Colour only underlines what the words already say.
+/// Colour only repeats what the words already say.
 #[derive(Clone, Copy)]
 pub enum Tone {
     Bad,

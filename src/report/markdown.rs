@@ -17,7 +17,13 @@ pub fn render(list: &Checklist) -> String {
         .filter(|check| check.result != CheckResult::Passed || !check.details.is_empty() || list.checks.len() == 1);
     blocks.extend(explained.take(MOST_CHECKS).flat_map(section));
     let notes = list.notes.iter().map(|note| item("note", note));
-    let remarks: Vec<String> = notes.chain(list.gaps.iter().map(|gap| item("gap", &sentence(gap)))).collect();
+    let remarks: Vec<String> = list
+        .interruption
+        .map(|why| item("stopped", why))
+        .into_iter()
+        .chain(notes)
+        .chain(list.gaps.iter().map(|gap| item("gap", &sentence(gap))))
+        .collect();
     if !remarks.is_empty() {
         blocks.extend(["### Notes and gaps".to_owned(), remarks.join("\n")]);
     }
@@ -28,6 +34,7 @@ fn tally(list: &Checklist) -> String {
     let with = |result| list.checks.iter().filter(|check| check.result == result).count();
     let failures = list.checks.iter().filter(|check| check.has_failed()).count();
     let verdict = match failures {
+        0 if list.interruption.is_some() => "the wait ended without an outcome".to_owned(),
         0 if list.gaps.iter().any(|gap| gap.affects_verdict) => "not everything could be checked".to_owned(),
         0 => "nothing is failing".to_owned(),
         _ => count(failures, "failure"),

@@ -1,7 +1,7 @@
 //! Renders results, one file a format. Nothing here decides.
 
 pub mod catalogue;
-mod checklist;
+pub mod checklist;
 mod format;
 
 pub mod github;

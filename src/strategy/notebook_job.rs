@@ -68,9 +68,9 @@ pub fn git_secret(spec: &Value) -> Option<&str> {
 }
 
 /// Why the operator is not expected to do what `spec` asks under its strategy. The user may know better.
-pub fn limit(spec: &Value) -> Option<Refusal> {
+pub fn limitation(spec: &Value) -> Option<Refusal> {
     match strategy(spec) {
-        Strategy::Tekton => credentials_limit(spec).or_else(|| short_commit_limit(spec)),
+        Strategy::Tekton => credentials_limitation(spec).or_else(|| short_commit_limitation(spec)),
         Strategy::S2i => dockerfile(spec).map(|path| {
             Refusal::new(format!("the operator's S2I build would ignore the Dockerfile {path}"))
                 .suggest("to build without that Dockerfile, pass --strategy s2i and no --dockerfile")
@@ -83,17 +83,17 @@ pub fn limit(spec: &Value) -> Option<Refusal> {
 }
 
 /// The limit of the operator's Tekton build that would explain its failure with `cause`, whatever git's words blame.
-pub fn tekton_limit_behind(spec: &Value, cause: Cause) -> Option<Refusal> {
+pub fn tekton_limitation_behind(spec: &Value, cause: Cause) -> Option<Refusal> {
     match cause {
         _ if strategy(spec) != Strategy::Tekton => None,
-        _ if cause == git::AUTH || cause == git::REPO_NOT_FOUND => credentials_limit(spec),
-        _ if cause == git::REF_NOT_FOUND => short_commit_limit(spec),
+        _ if cause == git::AUTH || cause == git::REPO_NOT_FOUND => credentials_limitation(spec),
+        _ if cause == git::REF_NOT_FOUND => short_commit_limitation(spec),
         _ => None,
     }
 }
 
 /// The operator derives a second Secret from the job's, unless one of that name is there already.
-fn credentials_limit(spec: &Value) -> Option<Refusal> {
+fn credentials_limitation(spec: &Value) -> Option<Refusal> {
     let secret =
         git_secret(spec).filter(|_| !source(spec).url.to_ascii_lowercase().starts_with("https://github.com/"))?;
     let why = format!("the operator's Tekton build uses Secret {secret} only for a password to https://github.com");
@@ -102,7 +102,7 @@ fn credentials_limit(spec: &Value) -> Option<Refusal> {
     )))
 }
 
-fn short_commit_limit(spec: &Value) -> Option<Refusal> {
+fn short_commit_limitation(spec: &Value) -> Option<Refusal> {
     (git::is_commit(git_ref(spec)) && !git::is_whole_commit(git_ref(spec))).then(|| {
         Refusal::new("the operator's Tekton build cannot fetch a commit by a shortened id")
             .suggest("pass the whole id as --git-ref")

@@ -42,18 +42,6 @@ impl Refusal {
     }
 }
 
-impl From<&str> for Suggestion {
-    fn from(summary: &str) -> Self {
-        Self::new(summary)
-    }
-}
-
-impl From<String> for Suggestion {
-    fn from(summary: String) -> Self {
-        Self::new(summary)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

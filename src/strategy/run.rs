@@ -1,4 +1,4 @@
-//! How a Build, a Tekton run or a notebook job stands, each by its own API's conventions.
+//! A Build's, a Tekton run's or a notebook job's results and cancellation, and whether it will fail.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use super::manifest::items;
 use super::tekton;
 use crate::k8s::{Kind, Object};
 use crate::rules::{Finding, Stage};
-use crate::workloads::{self};
+use crate::workloads;
 
 /// Whether an active run's controller will fail it over a container that cannot start, instead of waiting on.
 pub fn will_fail(run: &Object, finding: &Finding) -> bool {

@@ -27,7 +27,7 @@ impl Workload {
     }
 
     /// The kind of build that failed a run, or `None` if its own pod did.
-    pub fn failed_build(run: &Object) -> Option<Strategy> {
+    pub fn failed_build_strategy(run: &Object) -> Option<Strategy> {
         match run.kind() {
             Kind::NOTEBOOK_JOB => notebook_job::unfinished_build(run),
             kind => (kind == Kind::BUILD).then_some(Strategy::S2i),

@@ -127,7 +127,7 @@ fn attribute_to_job(snapshot: &Snapshot, job: &Object, build: &Object, finding: 
         let target = format!("{}/{}", Kind::NOTEBOOK_JOB.noun(), job.metadata.name);
         let command = Kubectl::new(snapshot, &job.metadata.namespace).nbv("retry", &[&target, "--strategy", "same"]);
         finding.actions = vec![Suggestion::new("if it is still wanted, run the job again:").by(command)];
-    } else if let Some(limit) = notebook_job::tekton_limit_behind(&job.spec, finding.cause) {
+    } else if let Some(limit) = notebook_job::tekton_limitation_behind(&job.spec, finding.cause) {
         finding.notes.push(limit.why);
         finding.actions.splice(..0, limit.suggestions);
     }

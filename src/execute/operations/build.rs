@@ -6,7 +6,7 @@ use async_trait::async_trait;
 
 use super::build_result::BuildStatus;
 use super::replace_pod::ReplacePod;
-use super::{Judged, Operation, Settling};
+use super::{Judged, Operation, SettleMode};
 use crate::analysis::Health;
 use crate::cluster::{Changes, Permission, Propagation, Request, WriteOutcome};
 use crate::execute::context::Context;
@@ -67,12 +67,12 @@ impl Operation for BuildImage<'_> {
     }
 
     /// A run that goes on takes the build over, and one that is stopping cancels it.
-    async fn settle(&self, cx: &mut Context<'_>, pending: &Pending, settling: Settling) -> Result<bool, StepError> {
+    async fn settle(&self, cx: &mut Context<'_>, pending: &Pending, settling: SettleMode) -> Result<bool, StepError> {
         let history = &pending.history;
         if history.attempts.last().is_some_and(|last| last.failure.is_some()) {
             return self.discard(cx, history).await.map(|()| true);
         }
-        if settling == Settling::Stopping {
+        if settling == SettleMode::Stopping {
             // A finished build is left for the next run to take over.
             let status = BuildStatus::read(cx.cluster, self.plan).await?;
             let Some(status) = status.filter(|status| status.health != Health::Succeeded) else { return Ok(false) };
@@ -182,8 +182,8 @@ impl BuildImage<'_> {
     ) -> Result<(), StepError> {
         cx.say(&format!("failed[{}]: {}", failure.cause, failure.summary));
         failure.error_message.iter().for_each(|message| cx.say(&format!("| {message}")));
-        if let Some(BuildStatus { snapshot, findings, .. }) = status {
-            save::build(cx, &self.plan.build.subject(), &snapshot.pods, findings).await?;
+        if let Some(status) = status {
+            save::build(cx, &self.plan.build.subject(), &status.pods(), &status.findings).await?;
         }
         let mut history = history.clone();
         if let Some(last) = history.attempts.last_mut() {

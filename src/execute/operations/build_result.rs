@@ -7,7 +7,9 @@ use crate::cluster::Cluster;
 use crate::execute::error::StepError;
 use crate::failure::FailureKind;
 use crate::k8s::Object;
+use crate::k8s::Pod;
 use crate::recovery::decision::Build;
+use crate::recovery::decision::pods_under;
 use crate::recovery::decision::switching::BUILD_FOR;
 use crate::rules::causes::runtime;
 use crate::rules::{Evidence, Finding, RuleContext};
@@ -24,6 +26,11 @@ pub struct BuildStatus {
 }
 
 impl BuildStatus {
+    /// The snapshot of a build whose pod has no node also holds every other pod in the cluster.
+    pub fn pods(&self) -> Vec<Pod> {
+        pods_under(&self.snapshot, &self.object).cloned().collect()
+    }
+
     /// `None` if the build is gone.
     pub async fn read(cluster: &Cluster, plan: &Build) -> Result<Option<Self>, StepError> {
         let subject = plan.build.subject();
@@ -64,5 +71,24 @@ impl BuildStatus {
             }
             _ => None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn only_the_builds_own_pods_are_saved() {
+        let object: Object =
+            from_value(json!({"apiVersion": "build.openshift.io/v1", "kind": "Build", "metadata": {"name": "b"}}))
+                .unwrap();
+        let owners = json!([{"apiVersion": object.api_version, "kind": "Build", "name": "b"}]);
+        let pods = json!([{"metadata": {"name": "own", "ownerReferences": owners}}, {"metadata": {"name": "other"}}]);
+        let snapshot = Snapshot::new(from_value(json!({"pods": pods, "objects": [object]})).unwrap());
+        let status = BuildStatus { snapshot, object, health: Health::Failing, findings: Vec::new() };
+        assert_eq!(status.pods().iter().map(|pod| &pod.metadata.name).collect::<Vec<_>>(), ["own"]);
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::json;
 
-use super::{Judged, Operation, Settling};
+use super::{Judged, Operation, SettleMode};
 use crate::cluster::{Permission, Request, WriteOutcome};
 use crate::execute::context::Context;
 use crate::execute::error::StepError;
@@ -34,7 +34,7 @@ impl Operation for DeleteReplicas<'_> {
 
     async fn preflight(&self, cx: &Context<'_>, observation: &Observation) -> Result<Vec<PlanLine>, StepError> {
         if let Some(patch) = self.raise.and_then(|raise| resizing(&observation.current, raise)) {
-            preflight::refuse_on(preflight::dry_run_error_of(cx.cluster, patch).await?, "the new limit")?;
+            preflight::refuse_on(preflight::dry_run_write(cx.cluster, patch).await?, "the new limit")?;
         }
         let mut pods = Vec::new();
         for planned in self.pods {
@@ -72,14 +72,14 @@ impl Operation for DeleteReplicas<'_> {
             return Err(StepError::Conflict);
         }
         if !spared.is_empty() {
-            cx.say(&format!("left {} for now, having changed since the last look", some_of(spared, 4)));
+            cx.say(&format!("left {} for now, which changed since nbv last checked", some_of(spared, 4)));
         }
         cx.vacancies = Some(Vacancies::after(judged.observation, deleted));
         Ok(())
     }
 
     /// The owner replaces whatever was deleted, so there is nothing to finish.
-    async fn settle(&self, cx: &mut Context<'_>, pending: &Pending, _: Settling) -> Result<bool, StepError> {
+    async fn settle(&self, cx: &mut Context<'_>, pending: &Pending, _: SettleMode) -> Result<bool, StepError> {
         for planned in self.pods.iter().filter(|_| pending.delete_sent) {
             if !cx.read(&planned.subject).await?.is_some_and(|pod| planned.is_intact(&pod)) {
                 return Ok(true);
@@ -126,7 +126,7 @@ fn resizing(owner: &Manifest, raise: &Raise) -> Option<Request> {
     (after != *before).then(|| Request::patch(owner, json!({"spec": {"template": {"spec": after}}})))
 }
 
-/// Other errors may be to the user, who is not the one that will create the pod.
+/// The dry run is made as the user, so other errors may not apply to the controller.
 fn stops_a_controller_too(dry_run_error: &str) -> bool {
     quota::is_refusal(dry_run_error)
         || ["violates PodSecurity", "error looking up service account", "usage per Container"]

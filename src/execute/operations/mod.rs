@@ -30,7 +30,7 @@ pub trait Operation {
     async fn apply(&self, cx: &mut Context<'_>, judged: &Judged<'_>, history: &History) -> Result<(), StepError>;
 
     /// Finds out how far `pending` got, completes it if that is past its first lasting write, and says whether it counts.
-    async fn settle(&self, cx: &mut Context<'_>, pending: &Pending, settling: Settling) -> Result<bool, StepError>;
+    async fn settle(&self, cx: &mut Context<'_>, pending: &Pending, settling: SettleMode) -> Result<bool, StepError>;
 }
 
 /// What an attempt was decided on.
@@ -41,8 +41,8 @@ pub struct Judged<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Settling {
-    GoingOn,
+pub enum SettleMode {
+    Continuing,
     /// The run is ending, so nothing new is begun.
     Stopping,
 }
@@ -50,7 +50,7 @@ pub enum Settling {
 pub fn operation(action: &Action) -> Box<dyn Operation + '_> {
     match action {
         Action::Replace { old, manifest } => Box::new(replace_pod::ReplacePod { old, manifest }),
-        Action::Recycle { owner, pods, raise } => {
+        Action::DeleteReplicas { owner, pods, raise } => {
             Box::new(delete_replicas::DeleteReplicas { owner, pods, raise: raise.as_ref() })
         }
         Action::Rerun { manifest } => Box::new(rerun::Rerun { manifest }),

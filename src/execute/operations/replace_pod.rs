@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 
-use super::{Judged, Operation, Settling};
+use super::{Judged, Operation, SettleMode};
 use crate::cluster::{ApiError, Permission, WriteOutcome};
 use crate::execute::context::Context;
 use crate::execute::error::StepError;
@@ -58,7 +58,7 @@ impl Operation for ReplacePod<'_> {
         self.create_again(cx, history).await
     }
 
-    async fn settle(&self, cx: &mut Context<'_>, pending: &Pending, _: Settling) -> Result<bool, StepError> {
+    async fn settle(&self, cx: &mut Context<'_>, pending: &Pending, _: SettleMode) -> Result<bool, StepError> {
         if !pending.delete_sent {
             return Ok(false);
         }

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use jiff::SignedDuration;
 use serde_json::{Value, json};
 
-use super::{Judged, Operation, Settling};
+use super::{Judged, Operation, SettleMode};
 use crate::cluster::{ApiError, Permission, Propagation, Request, WriteOutcome};
 use crate::execute::context::Context;
 use crate::execute::error::StepError;
@@ -80,7 +80,7 @@ impl Operation for Rerun<'_> {
         if self.complete(cx, uid).await? { Ok(()) } else { Err(StepError::Conflict) }
     }
 
-    async fn settle(&self, cx: &mut Context<'_>, _: &Pending, _: Settling) -> Result<bool, StepError> {
+    async fn settle(&self, cx: &mut Context<'_>, _: &Pending, _: SettleMode) -> Result<bool, StepError> {
         let found = cx.read(&self.manifest.subject()).await?;
         match found.filter(|run| run.meta.label(ORIGIN_UID) == self.manifest.meta.label(ORIGIN_UID)) {
             Some(successor) => self.complete(cx, successor.meta.uid).await,
@@ -144,7 +144,7 @@ impl Rerun<'_> {
         match cx.cluster.write(kind, &meta.namespace, &meta.name, deletion).await {
             Ok(WriteOutcome::Skipped { found: Some(_), .. }) => Ok(false),
             Ok(_) => {
-                cx.say(&format!("deleted job {} again, since job {other} started at the same moment", meta.name));
+                cx.say(&format!("deleted the new job {}, since job {other} started at the same moment", meta.name));
                 Ok(true)
             }
             Err(error) if error.is_forbidden() => {

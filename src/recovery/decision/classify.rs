@@ -27,13 +27,13 @@ pub fn classify(snapshot: &Snapshot, subject: &Subject) -> Option<Classified> {
 pub fn is_unsupported(snapshot: &Snapshot, subject: &Subject) -> bool {
     let pod = snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD);
     let object = pod.map_or_else(|| snapshot.object(subject), |pod| snapshot.owner(&pod.metadata));
-    pod.is_some_and(|pod| why_foreign(&pod.metadata).is_some())
+    pod.is_some_and(|pod| why_unsupported(&pod.metadata).is_some())
         || object.is_some_and(|object| matches!(classify_object(snapshot, object).class, Class::Unsupported { .. }))
 }
 
 fn classify_pod(snapshot: &Snapshot, pod: &Pod) -> Classified {
     let itself = |class| Classified { workload: pod.subject(), uid: pod.metadata.uid.clone(), class };
-    if let Some(why) = why_foreign(&pod.metadata) {
+    if let Some(why) = why_unsupported(&pod.metadata) {
         return itself(Class::Unsupported { why });
     }
     let Some(reference) = pod.metadata.owner() else { return itself(Class::BarePod) };
@@ -53,7 +53,7 @@ fn classify_pod(snapshot: &Snapshot, pod: &Pod) -> Classified {
     classified
 }
 
-fn why_foreign(pod: &Meta) -> Option<String> {
+fn why_unsupported(pod: &Meta) -> Option<String> {
     if pod.annotation("kubernetes.io/config.mirror").is_some() {
         return Some("it is a static pod, which its node's kubelet runs from a file".to_owned());
     }
@@ -133,5 +133,5 @@ fn notebook_job_of<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a Obj
 /// Reruns can follow each other within a second, so their place in the line breaks a tie.
 fn latest_failed_job<'a>(snapshot: &'a Snapshot, cron_job: &'a Object) -> Option<&'a Object> {
     let failed = snapshot.child_objects(cron_job).filter(|job| successor::has_failed(job));
-    failed.max_by_key(|job| (job.metadata.creation_timestamp, successor::place(&job.metadata)))
+    failed.max_by_key(|job| (job.metadata.creation_timestamp, successor::retry_number(&job.metadata)))
 }

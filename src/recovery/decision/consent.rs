@@ -71,13 +71,13 @@ pub struct Vacancies {
 
 impl Vacancies {
     pub fn after(judged: &Observation, count: usize) -> Self {
-        let known = judged.snapshot.pods.iter().map(|pod| pod.metadata.uid.clone()).collect();
+        let known = judged.own_pods().map(|pod| pod.metadata.uid.clone()).collect();
         Self { count, known, replicas: judged.current.json["spec"]["replicas"].clone() }
     }
 
     /// The UIDs of the replacements. With any other new pod among them, there is no telling which they are.
     pub fn filled_in(&self, observation: &Observation) -> Vec<String> {
-        let uids = observation.snapshot.pods.iter().map(|pod| &pod.metadata.uid);
+        let uids = observation.own_pods().map(|pod| &pod.metadata.uid);
         let new: Vec<String> = uids.filter(|uid| !self.known.contains(uid)).cloned().collect();
         let is_clear = new.len() <= self.count && observation.current.json["spec"]["replicas"] == self.replicas;
         if is_clear { new } else { Vec::new() }

@@ -36,8 +36,8 @@ pub struct DecisionInput<'a> {
     pub history: &'a History,
     pub options: &'a RecoveryOptions,
     pub policy: &'a Backoff,
-    /// It has failed, or a recovery has begun. Otherwise there is nothing to see through.
-    pub is_engaged: bool,
+    /// It has failed, or a recovery has begun. Otherwise a workload that is in progress is not waited for.
+    pub is_recovering: bool,
     /// How long it has been seen Ready without a restart.
     pub steady_for: Duration,
     /// This run of nbv has made an attempt.
@@ -67,7 +67,7 @@ pub enum Step {
 }
 
 pub fn decide(input: &DecisionInput) -> Step {
-    let DecisionInput { observation, is_engaged, steady_for, .. } = *input;
+    let DecisionInput { observation, is_recovering, steady_for, .. } = *input;
     if let Some(why) = &observation.superseded {
         return Step::Done(why.clone());
     }
@@ -75,18 +75,18 @@ pub fn decide(input: &DecisionInput) -> Step {
     match (input.deciding_finding(), &observation.health) {
         (Some(finding), _) => respond(input, finding),
         (None, Health::Succeeded) => Step::Done(format!("{name} succeeded")),
-        (None, Health::Ready) if is_engaged && observation.current.json["spec"]["replicas"] == 0 => {
+        (None, Health::Ready) if is_recovering && observation.current.json["spec"]["replicas"] == 0 => {
             Step::Refuse(Refusal::new(format!("{name} was scaled to zero, so nothing shows that it works")))
         }
-        (None, Health::Ready) if is_engaged && steady_for < STEADY => {
+        (None, Health::Ready) if is_recovering && steady_for < STEADY => {
             Step::Verify(format!("Ready; checking that it stays so for {}s", STEADY.as_secs()))
         }
-        (None, Health::Ready) if input.target.class.has_bystanders() => Step::Done(format!("{name}'s pod is Ready")),
+        (None, Health::Ready) if input.target.class.has_focus() => Step::Done(format!("{name}'s pod is Ready")),
         (None, Health::Ready) => Step::Done(format!("{name} is Ready")),
-        (None, Health::InProgress(_)) if is_engaged && observation.has_dropped_picked_pods(input.target) => {
+        (None, Health::InProgress(_)) if is_recovering && observation.has_dropped_picked_pods(input.target) => {
             Step::Refuse(Refusal::new(format!("{name} was scaled down, so no pod takes this one's place")))
         }
-        (None, Health::InProgress(doing)) if is_engaged => Step::Verify(format!("{name} is {doing}")),
+        (None, Health::InProgress(doing)) if is_recovering => Step::Verify(format!("{name} is {doing}")),
         (None, Health::InProgress(doing)) => Step::Done(format!("{name} is {doing}")),
         (None, Health::Failing) => Step::Follow(format!("{name} is trying again by itself")),
         (None, Health::Failed) => Step::Refuse(Refusal::new(format!("{name} has failed, and nothing shows why"))),
@@ -219,8 +219,11 @@ fn futile(input: &DecisionInput, finding: &Finding) -> Refusal {
         };
     };
     // The finding itself suggests the flag.
-    let lack =
-        if input.options.max_memory.is_some() { "--max-memory allows no more" } else { "more takes --max-memory" };
+    let lack = if input.options.max_memory.is_some() {
+        "--max-memory allows no more"
+    } else {
+        "raising the limit needs --max-memory"
+    };
     Refusal::new(format!("it ran out of memory at {}, and {lack}", raise.from.text("memory")))
 }
 

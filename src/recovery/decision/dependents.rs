@@ -17,7 +17,7 @@ const RESOURCE_CLAIM: Kind = Kind::new("resource.k8s.io", "ResourceClaim");
 
 /// Whether its dependents must go with a replica. Its replacement may need the name of its ephemeral volume, and
 /// nbv may not be there to see to that.
-pub fn go_with(pod: &Manifest) -> bool {
+pub fn needs_cascading_delete(pod: &Manifest) -> bool {
     pod.meta.owner().is_some() && (ephemeral_claims(pod).next().is_some() || !generated_for(pod).is_empty())
 }
 

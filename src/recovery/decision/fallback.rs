@@ -39,7 +39,7 @@ pub fn take(input: &DecisionInput, finding: &Finding, strategy: Strategy, why: &
         .and_then(|()| switching::draft(input, workload.as_ref(), strategy));
     match draft {
         Ok(draft) => {
-            let warning = operators_limit(input, workload.as_ref(), strategy);
+            let warning = operators_limitation(input, workload.as_ref(), strategy);
             act(input, finding, draft, format!("{}, because {why}", strategy.title()), warning)
         }
         Err(refusal) => Step::Refuse(refusal.prefixed(&format!("cannot use {}:", strategy.title()))),
@@ -100,15 +100,15 @@ fn act(input: &DecisionInput, finding: &Finding, draft: Draft, why: String, warn
 }
 
 /// What would have kept the tree from a strategy that the user named.
-fn operators_limit(input: &DecisionInput, workload: Option<&Workload>, strategy: Strategy) -> Option<PlanLine> {
+fn operators_limitation(input: &DecisionInput, workload: Option<&Workload>, strategy: Strategy) -> Option<PlanLine> {
     let Workload::NotebookJob(spec) = workload? else { return None };
     let successor = notebook_job::edited_spec(spec, strategy, &input.options.build);
-    Some(PlanLine::new("warning", notebook_job::limit(&successor)?.why))
+    Some(PlanLine::new("warning", notebook_job::limitation(&successor)?.why))
 }
 
 /// The kind of build that failed the current run, if nbv did not run it.
 fn operators_build(input: &DecisionInput) -> Option<Strategy> {
-    Workload::failed_build(&input.observation.current.view::<Object>())
+    Workload::failed_build_strategy(&input.observation.current.view::<Object>())
 }
 
 fn discover_builders(input: &DecisionInput, workload: Option<&Workload>) -> Step {

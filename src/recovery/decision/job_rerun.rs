@@ -21,7 +21,7 @@ pub struct LaterSuccess {
     /// Such as `cronjob nightly`.
     pub cron_job: String,
     /// The success accounts for the rerun being gone, and nothing points to another Job.
-    pub is_reruns: bool,
+    pub is_of_rerun: bool,
 }
 
 /// Some clients leave the controller flag off the Jobs that they make from a CronJob.
@@ -120,7 +120,7 @@ pub fn later_success(cron_job: &Object, attempt: &Attempt, last_look: &Observati
     let ran_on_afterwards = last_look.snapshot.now.duration_since(succeeded) > TIME_OF_A_LOOK;
     Some(LaterSuccess {
         cron_job: cron_job.subject().local(),
-        is_reruns: keeps_no_success && !has_started_another && !has_failed && !ran_on_afterwards,
+        is_of_rerun: keeps_no_success && !has_started_another && !has_failed && !ran_on_afterwards,
     })
 }
 

@@ -30,4 +30,5 @@ pub use decide::{DecisionInput, RecoveryOptions, Step, decide};
 pub use observation::Observation;
 pub use pick::{attribute, pick};
 pub use plan::{Action, Build, Plan, PodToDelete};
+pub use target::pods_under;
 pub use target::{Class, RecoveryTarget};

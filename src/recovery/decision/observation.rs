@@ -46,6 +46,14 @@ impl Observation {
         successor.into_iter().chain([&self.anchor]).filter(|object| object.meta.annotation(HISTORY).is_some())
     }
 
+    /// For a pod that has no node, the snapshot also holds every pod that takes room in the cluster.
+    pub fn own_pods(&self) -> impl Iterator<Item = &Pod> {
+        let Subject { kind, namespace, name } = self.current.subject();
+        let itself = self.snapshot.pod(&namespace, &name).filter(|_| kind == Kind::POD);
+        let owner = self.snapshot.object(&self.current.subject());
+        owner.into_iter().flat_map(|owner| pods_under(&self.snapshot, owner)).chain(itself)
+    }
+
     pub fn failing_pods(&self) -> Vec<&Pod> {
         let mut subjects: Vec<&Subject> = self.findings.iter().flat_map(|finding| &finding.subjects).collect();
         subjects.sort();
@@ -76,16 +84,16 @@ impl Observation {
 
     /// Whether the owner has all the replicas that it wants without any of the picked ones.
     pub fn has_dropped_picked_pods(&self, target: &RecoveryTarget) -> bool {
-        let staying: Vec<&Pod> = self.snapshot.pods.iter().filter(|pod| is_staying(self.current.kind, pod)).collect();
+        let staying: Vec<&Pod> = self.own_pods().filter(|pod| is_staying(self.current.kind, pod)).collect();
         let wanted = self.current.json["spec"]["replicas"].as_u64();
-        target.class.has_bystanders()
+        target.class.has_focus()
             && staying.iter().all(|pod| target.is_bystander(pod))
             && wanted.is_some_and(|wanted| staying.len() as u64 >= wanted)
     }
 
     /// Changes whenever a container restarts.
     pub fn restarts(&self, target: &RecoveryTarget) -> i64 {
-        let pods = self.snapshot.pods.iter().filter(|pod| !target.is_bystander(pod));
+        let pods = self.own_pods().filter(|pod| !target.is_bystander(pod));
         pods.flat_map(|pod| pod.status.all_containers()).map(|status| status.restart_count).fold(0, i64::saturating_add)
     }
 }
@@ -122,10 +130,10 @@ fn assess_replicas(target: &RecoveryTarget, analyzer: &Analyzer, kind: Kind, own
     {
         return Assessment::new(Health::InProgress(format!("waiting for a pod that is {doing}")));
     }
-    if let Some(pod) = pods.into_iter().next().filter(|_| target.class.has_bystanders()) {
+    if let Some(pod) = pods.into_iter().next().filter(|_| target.class.has_focus()) {
         return pod;
     }
-    if whole.findings.is_empty() && !target.class.has_bystanders() {
+    if whole.findings.is_empty() && !target.class.has_focus() {
         return whole;
     }
     // A stalled rollout stays marked so until its new pods are Ready.
@@ -133,7 +141,7 @@ fn assess_replicas(target: &RecoveryTarget, analyzer: &Analyzer, kind: Kind, own
     whole.findings.retain(|finding| {
         let is_owners = finding.subjects.iter().all(|subject| subject.kind != Kind::POD);
         is_owners && !(is_recovering && finding.cause == UNKNOWN)
-            || finding.cause == node::LOST && !target.class.has_bystanders()
+            || finding.cause == node::LOST && !target.class.has_focus()
     });
     Assessment { findings: whole.findings, ..Assessment::new(Health::in_progress("replacing its pods")) }
 }

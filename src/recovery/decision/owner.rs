@@ -80,7 +80,7 @@ fn delete_replicas(input: &DecisionInput, raise: Option<&Raise>) -> Result<Actio
         volcano::check_deletions(&owner.view(), &failing)?;
     }
     let pods = failing.into_iter().map(|pod| pod_to_delete(input, pod)).collect::<Result<_, _>>()?;
-    Ok(Action::Recycle { owner: owner.subject(), pods, raise: raise.cloned() })
+    Ok(Action::DeleteReplicas { owner: owner.subject(), pods, raise: raise.cloned() })
 }
 
 fn pod_to_delete(input: &DecisionInput, pod: &Pod) -> Result<PodToDelete, Refusal> {

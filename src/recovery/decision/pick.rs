@@ -40,7 +40,7 @@ pub fn pick(
 /// A journal knows which replicas were picked. About anything else, the cluster's word is newer.
 fn as_found_now(journaled: &RecoveryTarget, fresh: &[RecoveryTarget]) -> RecoveryTarget {
     match fresh.iter().find(|target| target.is_same_workload(journaled)) {
-        Some(found) if journaled.class.has_bystanders() && same_uid(&found.uid, &journaled.uid) => {
+        Some(found) if journaled.class.has_focus() && same_uid(&found.uid, &journaled.uid) => {
             RecoveryTarget { is_from_journal: false, ..journaled.clone() }
         }
         Some(found) => found.clone(),
@@ -61,10 +61,13 @@ fn mid_recovery(snapshot: &Snapshot) -> Vec<RecoveryTarget> {
     let pods = snapshot.pods.iter().map(|pod| (Kind::POD, &pod.metadata));
     let objects = snapshot.objects.iter().map(|object| (object.kind(), &object.metadata));
     // A failed successor keeps its copy of the history for good, and so does a Deployment's ReplicaSet.
-    let marked =
-        pods.chain(objects).filter(|(_, meta)| meta.annotation(HISTORY).is_some() && successor::place(meta) == 0);
+    let marked = pods
+        .chain(objects)
+        .filter(|(_, meta)| meta.annotation(HISTORY).is_some() && successor::retry_number(meta) == 0);
     let subjects: Vec<Subject> = marked
-        .filter(|(kind, meta)| *kind != Kind::REPLICA_SET && snapshot.selection.selects(*kind, meta))
+        .filter(|(kind, meta)| {
+            (*kind != Kind::REPLICA_SET || meta.owner().is_none()) && snapshot.selection.selects(*kind, meta)
+        })
         .map(|(kind, meta)| Subject::new(kind, &meta.namespace, &meta.name))
         .collect();
     RecoveryTarget::all(snapshot, &subjects)
@@ -85,4 +88,25 @@ fn ambiguous(targets: &[RecoveryTarget]) -> Failure {
         format!("{} workloads are failing: {}", targets.len(), some_of(names, 20)),
         "name the ones to recover, select them with -l, or pass --all",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_replica_set_holds_its_own_history_unless_a_deployment_owns_it() {
+        let targets = |owners: Value| {
+            let metadata = json!({"name": "web", "annotations": {HISTORY: "{}"}, "ownerReferences": owners});
+            let objects = json!([{"apiVersion": "apps/v1", "kind": "ReplicaSet", "metadata": metadata}]);
+            mid_recovery(&Snapshot::new(from_value(json!({"objects": objects})).unwrap())).len()
+        };
+        assert_eq!(targets(json!([])), 1);
+        assert_eq!(
+            targets(json!([{"apiVersion": "apps/v1", "kind": "Deployment", "name": "d", "controller": true}])),
+            0
+        );
+    }
 }

@@ -30,7 +30,8 @@ pub enum Action {
     /// Delete a bare pod, and create `manifest` under its name.
     Replace { old: PodToDelete, manifest: Manifest },
     /// Delete pods that `owner` replaces, after raising a limit in its template.
-    Recycle { owner: Subject, pods: Vec<PodToDelete>, raise: Option<Raise> },
+    #[serde(rename = "recycle")]
+    DeleteReplicas { owner: Subject, pods: Vec<PodToDelete>, raise: Option<Raise> },
     /// Create the successor of a finished run.
     Rerun { manifest: Manifest },
     /// Build an image, and only then replace a bare pod.
@@ -68,9 +69,9 @@ impl Action {
     pub fn entry(&self) -> (ActionKind, Subject) {
         match self {
             Self::Replace { manifest, .. } => (ActionKind::Recreate, manifest.subject()),
-            Self::Recycle { owner, raise: Some(_), .. } => (ActionKind::Resize, owner.clone()),
-            Self::Recycle { pods, .. } if let [pod] = pods.as_slice() => (pod.removal(), pod.subject.clone()),
-            Self::Recycle { owner, .. } => (ActionKind::Delete, owner.clone()),
+            Self::DeleteReplicas { owner, raise: Some(_), .. } => (ActionKind::Resize, owner.clone()),
+            Self::DeleteReplicas { pods, .. } if let [pod] = pods.as_slice() => (pod.removal(), pod.subject.clone()),
+            Self::DeleteReplicas { owner, .. } => (ActionKind::Delete, owner.clone()),
             Self::Rerun { manifest } => (ActionKind::Rerun, manifest.subject()),
             Self::Build(plan) => (ActionKind::Build, plan.build.subject()),
         }
@@ -79,7 +80,7 @@ impl Action {
     pub fn pods_to_delete(&self) -> &[PodToDelete] {
         match self {
             Self::Replace { old, .. } => std::slice::from_ref(old),
-            Self::Recycle { pods, .. } => pods,
+            Self::DeleteReplicas { pods, .. } => pods,
             Self::Rerun { .. } => &[],
             Self::Build(plan) => std::slice::from_ref(&plan.old),
         }
@@ -95,7 +96,9 @@ impl Action {
             Self::Replace { manifest, .. } => {
                 PlanLine::new("create", format!("pod {} again{}", manifest.meta.name, under_scc(manifest)))
             }
-            Self::Recycle { owner, .. } => PlanLine::new("follow", format!("what {} starts instead", owner.local())),
+            Self::DeleteReplicas { owner, .. } => {
+                PlanLine::new("follow", format!("what {} starts instead", owner.local()))
+            }
             Self::Build(plan) => {
                 let text = format!(
                     "{}{}, only once the build has succeeded; its manifest and logs are saved first",

@@ -58,8 +58,8 @@ pub fn origin(subject: Subject, meta: &Meta) -> (Subject, String) {
 }
 
 /// 0 for the origin.
-pub fn place(meta: &Meta) -> u32 {
-    meta.annotation(RETRY).and_then(|place| place.parse().ok()).unwrap_or(0)
+pub fn retry_number(meta: &Meta) -> u32 {
+    meta.annotation(RETRY).and_then(|retry_number| retry_number.parse().ok()).unwrap_or(0)
 }
 
 /// The spec that runs `run` again as it was submitted.
@@ -83,11 +83,11 @@ pub fn unchanged_spec(run: &Manifest) -> Value {
 /// The next run in `previous`'s line. Every run of nbv gives it the same name, so there can only be one.
 pub fn manifest(previous: &Manifest, kind: Kind, spec: Value) -> Manifest {
     let (origin, origin_uid) = origin(previous.subject(), &previous.meta);
-    let place = place(&previous.meta).saturating_add(1);
+    let retry_number = retry_number(&previous.meta).saturating_add(1);
     let (mut labels, mut annotations) = (inherited(&previous.meta.labels), inherited(&previous.meta.annotations));
     labels.insert(ORIGIN_UID.to_owned(), origin_uid.clone());
     annotations.insert(ORIGIN.to_owned(), format!("{}/{}", origin.kind.qualified_name(), origin.name));
-    annotations.insert(RETRY.to_owned(), place.to_string());
+    annotations.insert(RETRY.to_owned(), retry_number.to_string());
     let mut owners = previous.meta.owner_references.clone();
     // A CronJob notices the end of a Job only if it is that Job's controller.
     if let Some(cron_job) = job_rerun::cron_job_of(&previous.meta) {
@@ -95,14 +95,14 @@ pub fn manifest(previous: &Manifest, kind: Kind, spec: Value) -> Manifest {
     }
     // The lean references leave out `blockOwnerDeletion`, which would need a permission on the owner.
     let metadata = json!({
-        "name": name(&origin.name, &origin_uid, place), "namespace": previous.meta.namespace,
+        "name": name(&origin.name, &origin_uid, retry_number), "namespace": previous.meta.namespace,
         "labels": labels, "annotations": annotations, "ownerReferences": owners,
     });
     Manifest::new(kind, metadata, spec)
 }
 
-fn name(origin: &str, origin_uid: &str, place: u32) -> String {
-    let suffix = format!("-retry{place}-{origin_uid:.5}");
+fn name(origin: &str, origin_uid: &str, retry_number: u32) -> String {
+    let suffix = format!("-retry{retry_number}-{origin_uid:.5}");
     let stem: String = origin.chars().take(LONGEST_NAME.saturating_sub(suffix.len())).collect();
     format!("{}{suffix}", stem.trim_end_matches(['-', '.']))
 }

@@ -9,7 +9,7 @@ use crate::recovery::switch::{ImageAndSource, Switch};
 use crate::recovery::{ActionKind, PlanLine};
 use crate::rules::Cause;
 use crate::snapshot::Builders;
-use crate::strategy::pod::{Observed, PlainPod, Rebuild};
+use crate::strategy::pod::{PlainPod, PullContext, Rebuild};
 use crate::strategy::recipe::{Recipe, Run};
 use crate::strategy::{Refusal, Strategy, Workload, image, notebook_job, redo};
 use crate::text::{some_of, span};
@@ -126,7 +126,7 @@ impl Planner<'_> {
         let new_command = self.new_command(pod)?;
         let id = self.build_id();
         let events = self.input.observation.snapshot.events_of(&self.current.subject(), &self.current.meta.uid);
-        let observed = Observed { pod: &self.current.json, events, builders: self.builders };
+        let observed = PullContext { pod: &self.current.json, events, builders: self.builders };
         let Rebuild { recipe, pod: manifest } =
             pod.rebuild(self.strategy, image::with_new_tag(&self.output()?, &id), &observed, options)?;
         let stem: String = self.current.meta.name.chars().take(36).collect();

@@ -61,8 +61,8 @@ impl RecoveryTarget {
     pub fn of(snapshot: &Snapshot, subject: &Subject) -> Option<Self> {
         let Classified { workload, uid, class } = classify(snapshot, subject)?;
         let is_named = snapshot.selection.names(subject);
-        let is_pod_named = is_named && subject.kind == Kind::POD && (class == Class::BarePod || class.has_bystanders());
-        let subject = if is_named || class.has_bystanders() { subject } else { &workload }.clone();
+        let is_pod_named = is_named && subject.kind == Kind::POD && (class == Class::BarePod || class.has_focus());
+        let subject = if is_named || class.has_focus() { subject } else { &workload }.clone();
         Some(Self { subject, workload, uid, class, is_pod_named, may_ignore_suspend: is_named, is_from_journal: false })
     }
 
@@ -120,7 +120,7 @@ impl RecoveryTarget {
 }
 
 impl Class {
-    pub fn has_bystanders(&self) -> bool {
+    pub fn has_focus(&self) -> bool {
         matches!(self, Self::Replicas { focus: Some(_) })
     }
 }

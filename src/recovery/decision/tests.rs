@@ -57,14 +57,14 @@ fn step(
     options: &RecoveryOptions,
     policy: &Backoff,
 ) -> Step {
-    let (is_engaged, steady_for, has_acted) = (true, Duration::ZERO, !history.is_empty());
+    let (is_recovering, steady_for, has_acted) = (true, Duration::ZERO, !history.is_empty());
     decide(&DecisionInput {
         target,
         observation,
         history,
         options,
         policy,
-        is_engaged,
+        is_recovering,
         steady_for,
         has_acted,
         failed_build: None,
@@ -223,4 +223,18 @@ fn a_quota_has_room_if_the_old_pod_holds_the_shortfall() {
     assert!(!quota::is_covered_by(&refusal("2Gi"), &old) && !quota::is_covered_by("exceeded quota: q", &old));
     old.status.phase = "Failed".to_owned();
     assert!(!quota::is_covered_by(&refusal("1Gi"), &old));
+}
+
+#[test]
+fn pods_that_only_take_room_on_a_node_are_not_the_workloads() {
+    let owner = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db", "namespace": "ml"},
+        "spec": {"replicas": 1}});
+    let (target, mut observation) = observation(pod(), Some(owner), node::EVICTED, Timestamp::UNIX_EPOCH);
+    let mut data = observation.snapshot.into_data();
+    let mut other = pod();
+    other["metadata"] = json!({"name": "other", "namespace": "elsewhere", "uid": "other-uid"});
+    data.pods = vec![serde_json::from_value(other).unwrap()];
+    observation.snapshot = Snapshot::new(data);
+    assert!(target.class.has_focus());
+    assert!(!observation.has_dropped_picked_pods(&target), "the picked pod's replacement is still to come");
 }

@@ -50,7 +50,7 @@ fn location(finding: &Finding) -> String {
     parts.join(", ")
 }
 
-/// Quotes stand behind a rule, under the name of their source, so that they are never taken for nbv's words.
+/// Quotes stand behind a vertical bar, under the name of their source, so that they are never taken for nbv's words.
 fn write_evidence(page: &mut Page, evidence: &[Evidence]) {
     let margin =
         evidence.iter().filter_map(|evidence| evidence.line).max().map_or(0, |line| line.to_string().len()).max(2);

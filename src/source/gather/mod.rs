@@ -73,7 +73,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     async fn answer_all(&self, store: &mut Store, analyse: impl Fn(&Snapshot)) {
-        store.data.taken_at = Some(self.cluster.now());
+        store.data.taken_at.get_or_insert_with(|| self.cluster.now());
         for round in 0..=MAX_ROUNDS {
             let snapshot = Snapshot::new(std::mem::take(&mut store.data));
             let missed = snapshot.missed_by(|| analyse(&snapshot));
@@ -85,24 +85,29 @@ impl Reader<'_> {
                     .extend(missed.into_values().max_by_key(|need| need.affects_verdict).map(too_many_rounds));
                 break;
             }
-            let answers = self.answer(&snapshot, due_now(missed)).await;
+            let due = due_now(missed);
+            let answers = self.answer(&snapshot, &due).await;
             store.data = snapshot.into_data();
+            // Slow logs must not age the objects that were read before them.
+            if !due.keys().any(|query| matches!(query, Query::Log(_))) {
+                store.data.taken_at = Some(self.cluster.now());
+            }
             answers.into_iter().for_each(|fetched| store.add(fetched));
         }
     }
 
-    async fn answer(&self, snapshot: &Snapshot, queries: Queries) -> [Fetched; 5] {
+    async fn answer(&self, snapshot: &Snapshot, queries: &Queries) -> [Fetched; 5] {
         if queries.keys().any(|query| matches!(query, Query::List { kind: Kind::NODE, .. })) {
             self.progress.stage("reading nodes");
         } else if queries.keys().any(|query| matches!(query, Query::Events(_))) {
             self.progress.stage("reading events");
         }
         futures::join!(
-            self.objects(&queries),
-            self.children(snapshot, &queries),
-            self.lists(&queries),
-            self.events(snapshot, &queries),
-            self.logs(snapshot, &queries),
+            self.objects(queries),
+            self.children(snapshot, queries),
+            self.lists(queries),
+            self.events(snapshot, queries),
+            self.logs(snapshot, queries),
         )
         .into()
     }

@@ -17,7 +17,7 @@ pub use credentials::holds_a_credential;
 
 /// A value that the container sets, but that only the running container knows.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Unreadable;
+pub struct SetAtRunTime;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkout {
@@ -25,9 +25,9 @@ pub struct Checkout {
     /// An init container that ends before the pod's program starts, so that a built image can replace it.
     pub is_removable: bool,
     /// Without credentials.
-    pub url: Result<String, Unreadable>,
+    pub url: Result<String, SetAtRunTime>,
     /// `None` is the default branch.
-    pub git_ref: Result<Option<String>, Unreadable>,
+    pub git_ref: Result<Option<String>, SetAtRunTime>,
     /// Where the files land, as this container sees it.
     pub path: Option<String>,
     pub submodules: bool,
@@ -59,7 +59,7 @@ impl Checkout {
     fn of(pod: &Value, container: &Value, is_removable: bool) -> Option<Self> {
         let mut fetch = fetch(container).or_else(|| opaque(container).filter(|_| is_removable))?;
         fetch.also_runs.dedup();
-        let known = |word: String| if shell::is_known(&word) { Ok(word) } else { Err(Unreadable) };
+        let known = |word: String| if shell::is_known(&word) { Ok(word) } else { Err(SetAtRunTime) };
         Some(Self {
             container: text(&container["name"]).to_owned(),
             is_removable,

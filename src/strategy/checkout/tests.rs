@@ -149,7 +149,7 @@ fn tells_the_keys_that_openshifts_builder_does_not_read() {
 fn does_not_guess_values_from_a_config_map() {
     let env = json!([{"name": "REF", "valueFrom": {"configMapKeyRef": {"name": "c", "key": "k"}}}]);
     let checkout = read(json!({"command": ["sh", "-c", "git clone -b ${REF:-main} $REPO src"], "env": env}));
-    assert_eq!((checkout.url, checkout.git_ref, checkout.path), (Err(Unreadable), Err(Unreadable), None));
+    assert_eq!((checkout.url, checkout.git_ref, checkout.path), (Err(SetAtRunTime), Err(SetAtRunTime), None));
 }
 
 #[test]

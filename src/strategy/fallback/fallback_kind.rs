@@ -33,7 +33,7 @@ impl FallbackContext<'_> {
         match (self.failed.build, self.workload) {
             (None, _) => self.is_in_clone() && git::takes_commit_for_branch(self.failed.message),
             (Some(_), Workload::NotebookJob(spec)) => {
-                notebook_job::tekton_limit_behind(spec, self.failed.cause).is_some()
+                notebook_job::tekton_limitation_behind(spec, self.failed.cause).is_some()
             }
             (Some(_), _) => false,
         }

@@ -37,7 +37,7 @@ pub struct FallbackContext<'a> {
     pub workload: &'a Workload,
     pub failed: FailedAttempt<'a>,
     pub past: EarlierAttempts,
-    /// `None` if the evidence came from files.
+    /// `None` until the cluster has been asked, and for files.
     pub builders: Option<&'a Builders>,
     pub options: &'a BuildOptions,
 }
@@ -147,7 +147,7 @@ impl FallbackContext<'_> {
     fn permit(&self, strategy: Strategy) -> Result<(), Refusal> {
         if strategy.builds() { self.permit_build(strategy) } else { self.permit_prebuilt() }?;
         let Workload::NotebookJob(spec) = self.workload else { return Ok(()) };
-        notebook_job::limit(&notebook_job::edited_spec(spec, strategy, self.options)).map_or(Ok(()), Err)
+        notebook_job::limitation(&notebook_job::edited_spec(spec, strategy, self.options)).map_or(Ok(()), Err)
     }
 
     fn permit_build(&self, strategy: Strategy) -> Result<(), Refusal> {
@@ -173,8 +173,10 @@ impl FallbackContext<'_> {
         let mut causes = self.past.changes.iter().map(|&(_, cause)| cause).chain([self.failed.cause]);
         let first = causes.clone().next().unwrap_or(self.failed.cause);
         if causes.any(|cause| cause == build::DEPENDENCY_INSTALL) {
-            return Err(Refusal::new("a pass there would hide that the repository's requirements cannot be installed")
-                .suggest("correct the requirements, or pass --strategy prebuilt to run without them"));
+            return Err(Refusal::new(
+                "a success on it would hide that the repository's requirements cannot be installed",
+            )
+            .suggest("correct the requirements, or pass --strategy prebuilt to run without them"));
         }
         let is_in_clone = matches!(first.fallback, Fallback::BuildIfCloneFailed | Fallback::SameRepository);
         let is_sure_to_recur =
@@ -187,7 +189,7 @@ impl FallbackContext<'_> {
         }
         if self.failed.is_unread_build() || self.past.has_unread_build {
             return Err(Refusal::new(
-                "a failed build's log could not be read, so a pass there could hide broken requirements",
+                "a failed build's log could not be read, so a success on it could hide broken requirements",
             )
             .suggest("find out why the build failed, or pass --strategy prebuilt to run without it"));
         }

@@ -9,14 +9,14 @@ use crate::strategy::manifest::{items, named, text};
 use crate::strategy::{BuildOptions, Refusal, Strategy, image};
 
 /// What the cluster shows of how a pod gets its image.
-pub struct Observed<'a> {
+pub struct PullContext<'a> {
     /// With its status, and with the pull secrets that admission added.
     pub pod: &'a Value,
     pub events: Vec<&'a Event>,
     pub builders: &'a Builders,
 }
 
-impl Observed<'_> {
+impl PullContext<'_> {
     /// Empty unless the cluster is OpenShift.
     pub(super) fn search_registries(&self) -> &'static [&'static str] {
         if self.builders.s2i { image::NODE_SEARCH } else { &[] }
@@ -44,7 +44,7 @@ impl Observed<'_> {
 
 impl PlainPod {
     /// `None` leaves it to the Dockerfile. A name stays short only where there are registries to search.
-    pub(super) fn base_image(&self, observed: &Observed, options: &BuildOptions) -> Result<Option<String>, Refusal> {
+    pub(super) fn base_image(&self, observed: &PullContext, options: &BuildOptions) -> Result<Option<String>, Refusal> {
         let own = options.dockerfile.is_none().then(|| self.image());
         let Some(name) = options.base_image.as_deref().or(own) else { return Ok(None) };
         let on_docker_hub = image::qualified(name)?;
@@ -62,7 +62,12 @@ impl PlainPod {
     }
 
     /// nbv reads no Secret, so it cannot tell which registry each is for.
-    pub(super) fn pull_secrets(&self, strategy: Strategy, observed: &Observed, options: &BuildOptions) -> Vec<String> {
+    pub(super) fn pull_secrets(
+        &self,
+        strategy: Strategy,
+        observed: &PullContext,
+        options: &BuildOptions,
+    ) -> Vec<String> {
         if let Some(given) = &options.pull_secret {
             return vec![given.clone()];
         }

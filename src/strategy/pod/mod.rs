@@ -10,14 +10,14 @@ use serde_json::{Value, json};
 
 use self::built::Undo;
 use self::mounts::VolumePath;
-use super::checkout::{Checkout, Unreadable};
+use super::checkout::{Checkout, SetAtRunTime};
 use super::manifest::{edit_list, field, items, named, named_mut, set, take_named, text, without_nulls};
 use super::recipe::{Destination, Recipe};
 use super::source::GitSource;
 use super::{BuildOptions, Refusal, Strategy, path, steps};
 pub use built::hide_stored_clone;
 
-pub use base::Observed;
+pub use base::PullContext;
 pub use built::pin;
 
 /// Where a container that fills a volume mounts it.
@@ -72,7 +72,7 @@ impl PlainPod {
         &self,
         strategy: Strategy,
         output: String,
-        observed: &Observed,
+        observed: &PullContext,
         options: &BuildOptions,
     ) -> Result<Rebuild, Refusal> {
         let source = self.source(options)?;
@@ -128,8 +128,8 @@ impl PlainPod {
         let url = options.git_url.clone().map_or_else(|| checkout.url.clone(), Ok);
         let git_ref = options.git_ref.clone().map_or_else(|| checkout.git_ref.clone(), |name| Ok(Some(name)));
         let source = options.applied_to(GitSource {
-            url: url.map_err(|Unreadable| unreadable("repository", "--git-url"))?,
-            git_ref: git_ref.map_err(|Unreadable| unreadable("ref", "--git-ref"))?,
+            url: url.map_err(|SetAtRunTime| unreadable("repository", "--git-url"))?,
+            git_ref: git_ref.map_err(|SetAtRunTime| unreadable("ref", "--git-ref"))?,
             submodules: checkout.submodules,
             secret: checkout.secret.clone(),
         });

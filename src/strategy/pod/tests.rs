@@ -13,12 +13,12 @@ fn pod() -> Value {
 }
 
 fn rebuild(pod: &Value, strategy: Strategy, options: &BuildOptions) -> Result<Rebuild, Refusal> {
-    let observed = Observed { pod, events: Vec::new(), builders: &Builders::default() };
+    let observed = PullContext { pod, events: Vec::new(), builders: &Builders::default() };
     PlainPod::read(pod, None).rebuild(strategy, OUTPUT.to_owned(), &observed, options)
 }
 
 fn recipe_on(builders: &Builders, pod: &Value, strategy: Strategy) -> Result<Recipe, Refusal> {
-    let observed = Observed { pod, events: Vec::new(), builders };
+    let observed = PullContext { pod, events: Vec::new(), builders };
     Ok(PlainPod::read(pod, None).rebuild(strategy, OUTPUT.to_owned(), &observed, &BuildOptions::default())?.recipe)
 }
 

@@ -71,6 +71,14 @@ fn its_success_makes_history_of_a_failed_pod_and_nothing_else_does() {
 }
 
 #[test]
+fn its_success_says_nothing_of_a_pod_that_it_does_not_control() {
+    let owner = custom("example.com/v1", "Training", saying("Succeeded", "True", ""));
+    let mut pod = pod_of(&owner);
+    pod["metadata"]["ownerReferences"][0]["controller"] = json!(false);
+    named("", [&owner, &pod]).exits(1);
+}
+
+#[test]
 fn its_success_does_not_excuse_a_pod_that_is_failing_now() {
     let owner = custom("example.com/v1", "Install", json!({"phase": "Succeeded"}));
     let mut pod = pod_of(&owner);

@@ -183,3 +183,21 @@ fn a_notebook_job_without_a_pod_is_explained_by_its_status() {
         assert_sole(diagnose("nvj", &[notebook_job(Value::Null, status)]), cause, false);
     }
 }
+
+#[test]
+fn one_task_of_a_rerun_that_failed_is_no_success() {
+    let run = |kind: &str, name: &str, succeeded: &str| {
+        json!({"apiVersion": "tekton.dev/v1", "kind": kind,
+            "metadata": {"name": name, "namespace": "ml", "uid": name, "labels": {"recovery.nbv/origin-uid": "first"}},
+            "status": {"conditions": [{"type": "Succeeded", "status": succeeded, "reason": "Any"}]}})
+    };
+    let mut task = run("TaskRun", "second-fetch", "True");
+    task["metadata"]["ownerReferences"] =
+        json!([{"apiVersion": "tekton.dev/v1", "kind": "PipelineRun", "name": "second", "controller": true}]);
+    for (succeeded, code) in [("False", 1), ("True", 0)] {
+        let mut rerun = run("PipelineRun", "second", succeeded);
+        rerun["metadata"]["annotations"] = json!({"recovery.nbv/origin": "PipelineRun/first"});
+        let items = [run("PipelineRun", "first", "False"), rerun, task.clone()];
+        crate::support::saved::diagnose(crate::support::saved::list(&items).to_string()).exits(code);
+    }
+}

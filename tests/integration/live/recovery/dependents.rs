@@ -86,7 +86,7 @@ fn what_nbv_may_not_or_does_not_list_outlives_the_pod() {
         let kept = stage.get("v1", object["kind"].as_str().unwrap(), name(&object)).unwrap();
         assert_eq!(kept["metadata"]["ownerReferences"], Value::Null);
     }
-    outcome.says("secrets the pod owns; any such stay");
+    outcome.says("secrets the pod owns; any that it owns are kept");
 }
 
 #[test]
