@@ -10,9 +10,9 @@ pub fn explain(snapshot: &Snapshot) -> GangReport {
     let (context, analyzer) = (GangContext::new(snapshot), Analyzer::new(snapshot));
     let mut report = GangReport { groups: Vec::new(), gaps: snapshot.gaps.clone(), interruption: None };
     for group in context.selected_groups() {
-        let (explained, gaps) = explain_group(group, &context);
-        report.groups.push(GroupReport { failures: assess_members(group, &analyzer).findings, ..explained });
-        for gap in gaps {
+        let explanation = explain_group(group, &context);
+        report.groups.push(GroupReport { failures: assess_members(group, &analyzer).findings, ..explanation.report });
+        for gap in explanation.gaps {
             if !report.gaps.contains(&gap) {
                 report.gaps.push(gap);
             }

@@ -40,6 +40,9 @@ pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
         false if pod.is_finished() => Health::Failed,
         false => Health::Failing,
     };
+    if assessment.findings.is_empty() && pod.metadata.deletion_timestamp.is_none() {
+        assessment.gaps.extend(analyzer.scheduling.gap_of_gated(pod));
+    }
     let is_in_flux = !pod.is_ready() || pod.metadata.deletion_timestamp.is_some();
     if is_in_flux && let Health::InProgress(doing) = &assessment.health {
         assessment.starting.push((subject.clone(), doing.clone()));

@@ -5,7 +5,7 @@ use super::progress;
 use crate::app::Verdict;
 use crate::app::gangs::{Request, explain};
 use crate::failure::Failure;
-use crate::k8s::Kind;
+use crate::gang::schedulers;
 use crate::snapshot::Target;
 
 /// Explain gangs: the PodGroups of Volcano and of the coscheduling plugin
@@ -60,5 +60,5 @@ pub async fn run(Args { command: Command::Explain(args) }: Args) -> Result<Verdi
 
 /// `train`, or `vcjob/train` as kubectl prints it.
 pub fn target(word: &str) -> Target {
-    Target { kind: Kind::VOLCANO_GROUP, name: word.rsplit('/').next().map(str::to_owned) }
+    Target { kind: schedulers::target_kind(), name: word.rsplit('/').next().map(str::to_owned) }
 }

@@ -11,8 +11,8 @@ use super::group::{Group, Phase};
 use super::members::{creation_failure, missing_group, missing_members};
 use super::message::MessageKind;
 use super::obstacle::{self, Blocker, PendingCapacity, room_table, who};
-use super::remedy::{self, RemedyStep, lower_min_member};
-use super::report::{Effect, Remedy, Room};
+use super::remedy::{self, NumberedAdvice, RemedyStep, lower_min_member};
+use super::report::{Effect, Room};
 use super::task::Task;
 use crate::rules::Finding;
 
@@ -27,7 +27,7 @@ pub struct Blockage {
     pub obstacles: Vec<Finding>,
     pub blockers: BTreeSet<String>,
     pub room: Option<Room>,
-    pub remedies: Vec<Remedy>,
+    pub advice: Vec<NumberedAdvice>,
 }
 
 /// A gang that has not started.
@@ -60,7 +60,7 @@ impl<'w, 'a> Analysis<'w, 'a> {
         }
         blockage.obstacles.extend(refusals.iter().map(|blocker| blocker.finding.clone()));
         holds.append(&mut refusals);
-        blockage.remedies = self.remedies(holds, &mut blockage.obstacles);
+        blockage.advice = self.advice(holds, &mut blockage.obstacles);
         blockage.obstacles =
             blockage.obstacles.into_iter().map(|finding| self.with_pending_capacity(finding)).collect();
         blockage
@@ -153,7 +153,7 @@ impl<'w, 'a> Analysis<'w, 'a> {
     }
 
     /// Every hold is a step of its own, and the fit's plan gives the rest.
-    fn remedies(&self, holds: Vec<Blocker>, obstacles: &mut Vec<Finding>) -> Vec<Remedy> {
+    fn advice(&self, holds: Vec<Blocker>, obstacles: &mut Vec<Finding>) -> Vec<NumberedAdvice> {
         let has_blockers = !holds.is_empty();
         let mut steps: Vec<RemedyStep> = holds
             .into_iter()
@@ -181,6 +181,9 @@ impl<'w, 'a> Analysis<'w, 'a> {
         }
         let mut smaller = fit_result.scenario.clone();
         smaller.quorum.min_member = fit_result.placement.quorum.present();
+        if let (Some(scheduler), Some(object)) = (self.group.scheduler, self.group.object) {
+            smaller.quorum.min_per_role = scheduler.min_per_role(object, smaller.quorum.min_member);
+        }
         let lower = lower_min_member(self.group, smaller.quorum.min_member, snapshot);
         if let Some(first) = plan.steps.first_mut() {
             first.alternatives.extend(lower.filter(|_| smaller.place().quorum.short() == 0));

@@ -1,15 +1,13 @@
 //! What every explanation from one snapshot shares. Each part is built when it is first needed.
 
 use std::cell::{Cell, OnceCell};
-use std::collections::BTreeMap;
 
 use super::fit::NodeSet;
 use super::fit::rules::reads_namespace_labels;
-use super::group::{GangSpec, Group};
-use super::names::natural_order;
-use super::schedulers::{self, Scheduler};
-use super::verdict::SchedulerVerdict;
-use crate::k8s::{Kind, Pod, Subject};
+use super::group::Group;
+use super::index::GangIndex;
+use super::schedulers::{self, GroupRef, Scheduler};
+use crate::k8s::{Kind, Pod};
 use crate::snapshot::{Gap, ListFilter, Lookup, Need, Query, Snapshot};
 
 pub const FOR_GROUPS: Need = Need::to_tell("each gang's minimum, queue and phase");
@@ -18,7 +16,7 @@ const FOR_FIT: Need = Need::to_tell("nbv's own fit, so only the scheduler's verd
 
 pub struct GangContext<'a> {
     pub snapshot: &'a Snapshot,
-    groups: OnceCell<BTreeMap<Subject, Group<'a>>>,
+    index: OnceCell<GangIndex<'a>>,
     node_set: OnceCell<NodeSet<'a>>,
     has_whole_cluster: OnceCell<bool>,
     has_skipped_fit: Cell<bool>,
@@ -28,7 +26,7 @@ impl<'a> GangContext<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
         Self {
             snapshot,
-            groups: OnceCell::new(),
+            index: OnceCell::new(),
             node_set: OnceCell::new(),
             has_whole_cluster: OnceCell::new(),
             has_skipped_fit: Cell::new(false),
@@ -36,7 +34,7 @@ impl<'a> GangContext<'a> {
     }
 
     pub fn groups(&self) -> impl Iterator<Item = &Group<'a>> {
-        self.groups_by_subject().values()
+        self.index().all()
     }
 
     pub fn selected_groups(&self) -> impl Iterator<Item = &Group<'a>> {
@@ -49,18 +47,24 @@ impl<'a> GangContext<'a> {
         in_scope.inspect(|group| group.ask_for_owners(snapshot, false)).filter(|group| group.is_selected(snapshot))
     }
 
-    pub fn group(&self, subject: &Subject) -> Option<&Group<'a>> {
-        self.groups_by_subject().get(subject)
-    }
-
     pub fn group_of(&self, pod: &Pod) -> Option<&Group<'a>> {
-        let (_, group) = schedulers::membership(pod)?;
-        ask_for_gangs(self.snapshot, group.kind, Some(&group.namespace));
-        self.group(&group)
+        let (scheduler, reference) = schedulers::group_of_pod(pod)?;
+        self.find(scheduler, reference)
     }
 
-    fn groups_by_subject(&self) -> &BTreeMap<Subject, Group<'a>> {
-        self.groups.get_or_init(|| find_groups(self.snapshot))
+    pub fn find(&self, scheduler: &dyn Scheduler, reference: GroupRef) -> Option<&Group<'a>> {
+        let (GroupRef::Named(subject) | GroupRef::OwnedBy(subject)) = &reference;
+        ask_for_gangs(self.snapshot, scheduler.group_kind(), Some(&subject.namespace));
+        self.index().get(scheduler, reference)
+    }
+
+    /// Whether a group that the snapshot lacks does not exist.
+    pub fn knows_groups(&self, scheduler: &dyn Scheduler, namespace: &str) -> bool {
+        ask_for_gangs(self.snapshot, scheduler.group_kind(), Some(namespace)).is_known()
+    }
+
+    fn index(&self) -> &GangIndex<'a> {
+        self.index.get_or_init(|| GangIndex::of(self.snapshot))
     }
 
     /// The nodes, unless too few are known to judge by. `counted` is how many the scheduler saw. The error is a gap,
@@ -92,7 +96,7 @@ impl<'a> GangContext<'a> {
 }
 
 /// Asks for the groups of one kind and for their members. The answer is that for the groups.
-pub fn ask_for_gangs(snapshot: &Snapshot, kind: Kind, namespace: Option<&str>) -> Lookup<()> {
+fn ask_for_gangs(snapshot: &Snapshot, kind: Kind, namespace: Option<&str>) -> Lookup<()> {
     let groups = snapshot.ask(Query::list(kind, namespace), FOR_GROUPS);
     if matches!(groups, Lookup::Found(()) | Lookup::Unreadable) {
         snapshot.ask(Query::pods(namespace, ListFilter::InGang), FOR_MEMBERS);
@@ -110,43 +114,4 @@ fn ask_for_cluster(snapshot: &Snapshot) -> bool {
         snapshot.ask(Query::list(Kind::NAMESPACE, None), has_pods.then_some(need));
     }
     has_nodes && has_pods
-}
-
-fn find_groups(snapshot: &Snapshot) -> BTreeMap<Subject, Group<'_>> {
-    let blank = |scheduler: &'static dyn Scheduler, subject: Subject| Group {
-        scheduler: Some(scheduler),
-        subject,
-        object: None,
-        members: Vec::new(),
-        spec: GangSpec::default(),
-    };
-    let mut groups = BTreeMap::new();
-    for scheduler in schedulers::ALL {
-        for object in snapshot.objects_of(scheduler.group_kind()) {
-            let spec = scheduler.spec(object, snapshot);
-            groups.insert(object.subject(), Group { object: Some(object), spec, ..blank(scheduler, object.subject()) });
-        }
-    }
-    for pod in &snapshot.pods {
-        if let Some((scheduler, subject)) = schedulers::membership(pod) {
-            groups.entry(subject.clone()).or_insert_with(|| blank(scheduler, subject)).members.push(pod);
-        }
-    }
-    // Finished pods outlive their group, and say nothing about it.
-    groups.retain(|_, group| group.object.is_some() || group.members.iter().any(|pod| !pod.is_finished()));
-    for group in groups.values_mut() {
-        group.members.sort_by_cached_key(|pod| natural_order(&pod.metadata.name));
-        if group.object.is_none() {
-            group.spec = spec_from_members(&group.members, snapshot);
-        }
-    }
-    groups
-}
-
-/// Without the group's object, its size is what a verdict mentions, or else all of its pods.
-fn spec_from_members(members: &[&Pod], snapshot: &Snapshot) -> GangSpec {
-    let verdicts = members.iter().filter_map(|pod| SchedulerVerdict::on(pod, snapshot));
-    let stated = verdicts.into_iter().find_map(|verdict| Some((verdict.message.min_member()?, verdict.quote)));
-    let (min_member, condition_message) = stated.unzip();
-    GangSpec { min_member: min_member.unwrap_or(members.len()), condition_message, ..GangSpec::default() }
 }

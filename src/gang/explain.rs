@@ -7,10 +7,12 @@ use super::context::GangContext;
 use super::fit_result::FitResult;
 use super::group::Group;
 use super::members::unseen_members;
-use super::message::{Message, MessageKind};
+use super::message::MessageKind;
 use super::names::natural_order;
 use super::obstacle::who;
-use super::report::{GroupReport, GroupState, Histogram, TaskReport, TaskState};
+use super::remedy::NumberedAdvice;
+use super::report::{GroupReport, GroupState, TaskReport, TaskState};
+use super::summary::TaskCounts;
 use super::task::Task;
 use crate::rules::Cause;
 use crate::snapshot::{Gap, Snapshot};
@@ -20,8 +22,15 @@ fn needs_fit(group: &Group, tasks: &[Task]) -> bool {
     group.started_state(tasks).is_none() || tasks.iter().any(Task::is_pending)
 }
 
-/// The report on one group, and what was missing from the input for it.
-pub fn explain_group<'a>(group: &Group<'a>, context: &GangContext<'a>) -> (GroupReport, Vec<Gap>) {
+pub struct Explanation {
+    pub report: GroupReport,
+    /// What was missing from the input.
+    pub gaps: Vec<Gap>,
+    /// What the report's remedies are made from, in the same order.
+    pub advice: Vec<NumberedAdvice>,
+}
+
+pub fn explain_group<'a>(group: &Group<'a>, context: &GangContext<'a>) -> Explanation {
     let (snapshot, tasks) = (context.snapshot, group.tasks(context.snapshot));
     let started = group.started_state(&tasks);
     group.ask_for_owners(snapshot, started.is_none());
@@ -29,7 +38,7 @@ pub fn explain_group<'a>(group: &Group<'a>, context: &GangContext<'a>) -> (Group
     let fit_result = needs_fit(group, &tasks)
         .then(|| FitResult::run(group, &tasks, context).map_err(|gap| gaps.extend(gap)).ok())
         .flatten();
-    let Blockage { obstacles, blockers, room, remedies } = match started {
+    let Blockage { obstacles, blockers, room, advice } = match started {
         Some(_) => Blockage::default(),
         None => Analysis { group, tasks: &tasks, fit_result: fit_result.as_ref(), context }.blockage(),
     };
@@ -37,7 +46,7 @@ pub fn explain_group<'a>(group: &Group<'a>, context: &GangContext<'a>) -> (Group
     let mut blockers: Vec<String> = blockers.into_iter().collect();
     blockers.sort_by(|one, other| natural_order(one).cmp(&natural_order(other)));
     let fits = fit_result.as_ref().map(FitResult::fits).unwrap_or_default();
-    let histogram = histogram(group, &tasks);
+    let counts = TaskCounts::of(group, &tasks, started.is_some());
     let report = GroupReport {
         namespace: group.subject.namespace.clone(),
         name: group.subject.name.clone(),
@@ -47,19 +56,19 @@ pub fn explain_group<'a>(group: &Group<'a>, context: &GangContext<'a>) -> (Group
         workload: group.workload(snapshot),
         state,
         causes: distinct(obstacles.iter().map(|obstacle| obstacle.cause)),
-        summary: summary(group, &tasks, histogram, started.is_some()),
+        summary: group.scheduler.map_or_else(|| counts.to_string(), |scheduler| scheduler.summary(&counts)),
         scheduler_message: group
             .spec
             .condition_message
             .as_ref()
             .filter(|_| started.is_none())
             .map(|it| it.text.clone()),
-        histogram,
+        histogram: counts.pending,
         tasks: tasks.iter().map(|task| task_report(task, &fits)).collect(),
         blockers,
         obstacles,
         room,
-        remedies,
+        remedies: advice.iter().map(NumberedAdvice::remedy).collect(),
         failures: Vec::new(),
         estimate: fit_result.as_ref().map(FitResult::estimate),
         notes: if state == GroupState::Waiting {
@@ -68,7 +77,7 @@ pub fn explain_group<'a>(group: &Group<'a>, context: &GangContext<'a>) -> (Group
             Vec::new()
         },
     };
-    (report, gaps)
+    Explanation { report, gaps, advice }
 }
 
 fn distinct(causes: impl Iterator<Item = Cause>) -> Vec<Cause> {
@@ -106,44 +115,6 @@ fn task_report(task: &Task, fits: &HashMap<String, bool>) -> TaskReport {
         node_reasons: task.refusal().map(|verdict| verdict.message.node_reasons.clone()).unwrap_or_default(),
         fits: if state == TaskState::Scheduled { Some(true) } else { fits.get(&task.name).copied() },
     }
-}
-
-/// Counted from the pods. Only without any is the scheduler's count used, which calls skipped tasks unschedulable.
-fn histogram(group: &Group, tasks: &[Task]) -> Histogram {
-    let condition_message =
-        group.spec.condition_message.as_ref().filter(|_| tasks.is_empty() && group.started_state(tasks).is_none());
-    let stated = condition_message.and_then(|quote| Message::parse(&quote.text).gang).unwrap_or_default().pending;
-    let count = |state: TaskState| {
-        let seen = tasks.iter().filter(|task| task.is_pending() && task.state() == state).count();
-        seen + stated.get(&state.to_string()).unwrap_or(&0)
-    };
-    Histogram {
-        schedulable: count(TaskState::Schedulable),
-        unschedulable: count(TaskState::Unschedulable),
-        undetermined: count(TaskState::Undetermined),
-    }
-}
-
-/// Volcano's form of summary, with skipped tasks told apart from those that were tried.
-fn summary(group: &Group, tasks: &[Task], histogram: Histogram, is_ready: bool) -> String {
-    let sorted_list = |counts: &[(usize, String)]| {
-        let mut entries: Vec<String> = counts.iter().map(|(count, what)| format!("{count} {what}")).collect();
-        entries.sort();
-        entries.join(", ")
-    };
-    let mut verdicts: Vec<_> = histogram.counts().map(|(state, count)| (count, state.to_string())).into();
-    verdicts.retain(|(count, _)| *count > 0);
-    let (pending, scheduled) = (verdicts.iter().map(|(count, _)| count).sum(), group.scheduled(tasks).present());
-    let mut states = vec![(pending, "Pending".to_owned()), (scheduled, "Scheduled".to_owned())];
-    states.retain(|(count, _)| *count > 0);
-    states.push((group.spec.min_member, "minAvailable".to_owned()));
-    let tail = if verdicts.is_empty() { String::new() } else { format!("; Pending: {}", sorted_list(&verdicts)) };
-    if is_ready {
-        return format!("pod group is ready, {}{tail}", sorted_list(&states));
-    }
-    let unready = group.spec.min_member.saturating_sub(scheduled + histogram.schedulable);
-    let total = pending + scheduled;
-    format!("{unready}/{total} tasks in gang unschedulable: pod group is not ready, {}{tail}", sorted_list(&states))
 }
 
 fn why_waiting(group: &Group, tasks: &[Task], fit_result: Option<&FitResult>, snapshot: &Snapshot) -> Vec<String> {

@@ -26,13 +26,13 @@ pub struct Group<'a> {
     pub object: Option<&'a Object>,
     pub members: Vec<&'a Pod>,
     pub spec: GangSpec,
+    pub min_per_role: BTreeMap<String, usize>,
 }
 
 /// What a group's own object says.
 #[derive(Clone, Default)]
 pub struct GangSpec {
     pub min_member: usize,
-    pub min_per_role: BTreeMap<String, usize>,
     pub min_resources: Resources,
     pub queue: Option<String>,
     pub phase: Phase,
@@ -51,13 +51,19 @@ pub enum Phase {
 }
 
 impl<'a> Group<'a> {
+    /// A gang of which only the name is known yet.
+    pub fn named(scheduler: &'static dyn Scheduler, subject: Subject) -> Self {
+        let (spec, min_per_role) = Default::default();
+        Self { scheduler: Some(scheduler), subject, object: None, members: Vec::new(), spec, min_per_role }
+    }
+
     /// A gang of one. If the pod is a spare member of a running `gang`, it is still subject to that gang's queue.
     pub fn alone(pod: &'a Pod, gang: Option<&Self>) -> Self {
         let gang = gang.filter(|gang| gang.object.is_some());
         let spec =
             GangSpec { min_member: 1, queue: gang.and_then(|gang| gang.spec.queue.clone()), ..GangSpec::default() };
         let (scheduler, object) = (gang.and_then(|gang| gang.scheduler), gang.and_then(|gang| gang.object));
-        Self { scheduler, subject: pod.subject(), object, members: vec![pod], spec }
+        Self { scheduler, subject: pod.subject(), object, members: vec![pod], spec, min_per_role: BTreeMap::new() }
     }
 
     pub fn role_of(&self, pod: &Pod) -> String {
@@ -76,7 +82,7 @@ impl<'a> Group<'a> {
 
     /// The group's minimums, against those of `tasks` that count toward them.
     pub fn quorum_of<'t>(&self, tasks: impl IntoIterator<Item = &'t Task<'t>>) -> Quorum {
-        let mut quorum = Quorum::new(self.spec.min_member.max(1), self.spec.min_per_role.clone());
+        let mut quorum = Quorum::new(self.spec.min_member.max(1), self.min_per_role.clone());
         tasks.into_iter().filter(|task| task.counts()).for_each(|task| quorum.count(&task.role, 1));
         quorum
     }

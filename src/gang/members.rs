@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::context::{GangContext, ask_for_gangs};
+use super::context::GangContext;
 use super::group::Group;
 use super::message::Message;
 use super::obstacle::Blocker;
 use super::remedy::{Advice, RemedyRank, lower_min_member};
+use super::schedulers::is_gated_by;
 use super::task::Task;
 use crate::k8s::{Event, Subject};
 use crate::rules::causes::gang;
@@ -16,22 +17,24 @@ use crate::text::{count, some_of};
 
 /// How many pods the scheduler counted, if that is more than a file holds.
 pub fn unseen_members(group: &Group, snapshot: &Snapshot) -> Option<usize> {
-    let counted = Message::parse(&group.spec.condition_message.as_ref()?.text).members()?;
+    let counted = Message::parse(&group.spec.condition_message.as_ref()?.text).members?;
     (!snapshot.coverage.from_cluster && counted > group.members.len()).then_some(counted)
 }
 
 pub fn missing_group(group: &Group, tasks: &[Task], context: &GangContext) -> Option<Blocker> {
-    let kind = group.scheduler.filter(|_| group.object.is_none())?.group_kind();
-    let is_complaint =
-        |quote: &&Evidence| ["PodGroup not found", "can not find pod group"].iter().any(|it| quote.text.contains(it));
-    let condition_message = tasks.iter().filter_map(|task| Some(&task.verdict.as_ref()?.quote)).find(is_complaint);
+    let scheduler = group.scheduler.filter(|_| group.object.is_none())?;
+    let mut verdicts = tasks.iter().filter_map(|task| task.verdict.as_ref());
+    let condition_message = verdicts.find(|verdict| verdict.message.is_group_missing).map(|verdict| &verdict.quote);
     // Other schedulers use the same labels with groups of their own, so a verdict shows that none is missing.
-    let is_absent = ask_for_gangs(context.snapshot, kind, Some(&group.subject.namespace)).is_known();
-    let is_ignored = is_absent && tasks.iter().all(|task| task.verdict.is_none());
+    let is_absent = context.knows_groups(scheduler, &group.subject.namespace);
+    // A scheduler that gates pods creates their group itself.
+    let is_gated = group.members.iter().any(|pod| is_gated_by(scheduler, pod));
+    let is_ignored = is_absent && !is_gated && tasks.iter().all(|task| task.verdict.is_none());
     if condition_message.is_none() && !is_ignored {
         return None;
     }
-    let mut finding = Finding::new(gang::MISSING_GROUP, format!("PodGroup {} does not exist", group.subject.name));
+    let summary = format!("{} {} does not exist", group.subject.kind.name, group.subject.name);
+    let mut finding = Finding::new(gang::MISSING_GROUP, summary);
     if group.is_new(context.snapshot) {
         finding = finding.retry(Retry::Wait("the pods are new, and their group may be on its way"));
     }

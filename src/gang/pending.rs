@@ -1,38 +1,54 @@
 //! Findings for `nbv diagnose`, from the engine that explains gangs. A lone pod is a gang of one.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::claims::claims_of;
 use super::context::GangContext;
 use super::explain::explain_group;
+use super::findings::{TaskFinding, task_findings};
 use super::fit::{PodShape, labels_read_by};
 use super::group::Group;
 use super::obstacle::PendingCapacity;
-use super::report::{GroupReport, GroupState, Remedy};
+use super::report::GroupState;
+use super::schedulers::{self, GroupRef, Scheduler};
 use super::verdict::SchedulerVerdict;
-use crate::k8s::{Pod, Subject};
+use crate::k8s::{Object, Pod, Subject};
 use crate::kubectl::Kubectl;
 use crate::rules::{Finding, Suggestion};
 use crate::snapshot::{Gap, Snapshot};
 
-/// Explains pending pods. A sweep may hold hundreds, so equal pods share one analysis.
+/// Explains pending pods. A sweep may hold hundreds, so equal pods share one explanation.
 pub struct Scheduling<'a> {
     context: GangContext<'a>,
     by_group: RefCell<HashMap<Subject, Option<Rc<[TaskFinding]>>>>,
-    by_cache_key: RefCell<HashMap<String, Vec<Finding>>>,
+    by_lone_pod: RefCell<HashMap<LonePodKey, Vec<Finding>>>,
 }
 
-struct TaskFinding {
-    finding: Finding,
-    /// The names of the tasks that it keeps from a node.
-    tasks: HashSet<String>,
+/// What is known of the gang of a workload that has no pods.
+pub enum OwnerGang {
+    /// What blocks it, without subjects. Empty while it merely waits.
+    Found(Vec<Finding>),
+    /// The workload is no scheduler's, or has no group yet.
+    Absent,
+    Unread(Gap),
+}
+
+/// Equal for pods that must have equal findings.
+#[derive(PartialEq, Eq, Hash)]
+struct LonePodKey {
+    shape: String,
+    verdict: String,
+    pending_capacity: Option<PendingCapacity>,
+    owner: Option<Subject>,
+    /// A spare member is subject to its gang's queue.
+    group: Option<Subject>,
 }
 
 impl<'a> Scheduling<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { context: GangContext::new(snapshot), by_group: RefCell::default(), by_cache_key: RefCell::default() }
+        Self { context: GangContext::new(snapshot), by_group: RefCell::default(), by_lone_pod: RefCell::default() }
     }
 
     /// What keeps the pod, or its gang, from a node, without subjects. Empty while it merely waits.
@@ -40,7 +56,8 @@ impl<'a> Scheduling<'a> {
         let Some(pod) = self.context.snapshot.pod(&pod.metadata.namespace, &pod.metadata.name) else {
             return Vec::new();
         };
-        if !pod.is_unscheduled() || !pod.spec.scheduling_gates.is_empty() {
+        let is_gated_by_others = !pod.spec.scheduling_gates.is_empty() && gating_scheduler(pod).is_none();
+        if !pod.is_unscheduled() || is_gated_by_others {
             return Vec::new();
         }
         let group = self.context.group_of(pod);
@@ -53,31 +70,44 @@ impl<'a> Scheduling<'a> {
         obstacles.into_iter().map(|obstacle| obstacle.finding.clone()).collect()
     }
 
+    /// A gated pod has no verdict, so without its group it may be blocked unseen.
+    pub fn gap_of_gated(&self, pod: &Pod) -> Option<Gap> {
+        let (scheduler, reference) = gating_scheduler(pod)?;
+        let is_unread = self.context.find(scheduler, reference).is_none_or(|group| group.object.is_none())
+            && !self.context.knows_groups(scheduler, &pod.metadata.namespace);
+        is_unread.then(|| unread_group(&format!("{} has a scheduling gate", pod.subject()), scheduler))
+    }
+
+    pub fn gang_of_owner(&self, owner: &Object) -> OwnerGang {
+        let Some((scheduler, reference)) = schedulers::group_of_owner(owner) else { return OwnerGang::Absent };
+        match self.context.find(scheduler, reference) {
+            Some(group) => {
+                let obstacles = self.obstacles(group).unwrap_or_default();
+                OwnerGang::Found(obstacles.iter().map(|obstacle| obstacle.finding.clone()).collect())
+            }
+            None if self.context.knows_groups(scheduler, &owner.metadata.namespace) => OwnerGang::Absent,
+            None => OwnerGang::Unread(unread_group(&format!("{} has no pods", owner.subject()), scheduler)),
+        }
+    }
+
     /// What the findings so far have had to do without, and no read has reported.
     pub fn gap(&self) -> Option<Gap> {
         self.context.skipped_fit()
     }
 
-    /// What blocks a gang, without subjects.
-    pub fn group_findings(&self, subject: &Subject) -> Vec<Finding> {
-        let obstacles = self.context.group(subject).and_then(|group| self.obstacles(group)).unwrap_or_default();
-        obstacles.iter().map(|obstacle| obstacle.finding.clone()).collect()
-    }
-
     /// `None` for a gang that has started.
     fn obstacles(&self, group: &Group<'a>) -> Option<Rc<[TaskFinding]>> {
         let explain = || {
-            let (report, _) = explain_group(group, &self.context);
-            let is_unstarted = matches!(report.state, GroupState::Blocked | GroupState::Waiting);
-            // A job's name is shorter than that of the group that was generated for it.
-            let owner = group.object.and_then(|object| object.metadata.owner()).map(|owner| &owner.name);
-            let kubectl = Kubectl::new(self.context.snapshot, &report.namespace);
-            let command = kubectl.nbv("podgroup explain", &[owner.unwrap_or(&report.name)]);
-            let mut obstacles = is_unstarted.then(|| obstacles_in(report))?;
+            let explanation = explain_group(group, &self.context);
+            let is_unstarted = matches!(explanation.report.state, GroupState::Blocked | GroupState::Waiting);
+            let mut obstacles = is_unstarted.then(|| task_findings(explanation))?;
             if let Some(TaskFinding { finding, .. }) = obstacles.first_mut().filter(|_| group.spec.min_member > 1) {
+                // A job's name is shorter than that of the group that was generated for it.
+                let owner = group.object.and_then(|object| object.metadata.owner()).map(|owner| &owner.name);
+                let kubectl = Kubectl::new(self.context.snapshot, &group.subject.namespace);
+                let command = kubectl.nbv("podgroup explain", &[owner.unwrap_or(&group.subject.name)]);
                 finding.notes.insert(0, format!("no task of this gang starts until {} can", group.spec.min_member));
-                let summary = "for the verdict on every task, and every remedy:".to_owned();
-                finding.actions.push(Suggestion::new(summary).by(command));
+                finding.actions.push(Suggestion::new("for the verdict on every task, and every remedy:").by(command));
             }
             Some(obstacles.into())
         };
@@ -87,64 +117,42 @@ impl<'a> Scheduling<'a> {
     /// For a pod of no gang, or one that its running gang can do without.
     fn lone_findings(&self, pod: &'a Pod, group: Option<&Group<'a>>) -> Vec<Finding> {
         let Some(verdict) = SchedulerVerdict::on(pod, self.context.snapshot) else { return Vec::new() };
-        let cache_key = self.cache_key(pod, &verdict);
-        if let Some(findings) = self.by_cache_key.borrow().get(&cache_key) {
+        let key = self.key_of(pod, group, verdict);
+        if let Some(findings) = self.by_lone_pod.borrow().get(&key) {
             return findings.clone();
         }
-        let (report, _) = explain_group(&Group::alone(pod, group), &self.context);
-        let findings: Vec<Finding> = obstacles_in(report).into_iter().map(|obstacle| obstacle.finding).collect();
-        let mut commands = findings.iter().flat_map(|finding| &finding.actions).filter_map(|it| it.command.as_ref());
-        if !commands.any(|command| command.split(' ').any(|word| word == pod.metadata.name)) {
-            self.by_cache_key.borrow_mut().insert(cache_key, findings.clone());
+        let obstacles = task_findings(explain_group(&Group::alone(pod, group), &self.context));
+        let suits_equal_pods = !obstacles.iter().any(|obstacle| obstacle.patches_pods);
+        let findings: Vec<Finding> = obstacles.into_iter().map(|obstacle| obstacle.finding).collect();
+        if suits_equal_pods {
+            self.by_lone_pod.borrow_mut().insert(key, findings.clone());
         }
         findings
     }
 
-    /// Equal for pods that must have equal findings.
-    fn cache_key(&self, pod: &Pod, verdict: &SchedulerVerdict) -> String {
+    fn key_of(&self, pod: &Pod, group: Option<&Group>, verdict: SchedulerVerdict) -> LonePodKey {
         let (own_labels, node_set) = (labels_read_by([pod]), self.context.node_set(0).ok());
         let is_read = |key: &str| {
             own_labels.contains(key) || node_set.is_some_and(|node_set| node_set.is_anti_affinity_label(key))
         };
-        let shape = PodShape::of(pod, is_read, claims_of(pod).map(str::to_owned).collect());
-        let pending_capacity = PendingCapacity::for_pod(pod, self.context.snapshot);
-        format!("{:?}", (shape.key(), &verdict.quote.text, pending_capacity, pod.metadata.owner()))
+        LonePodKey {
+            shape: PodShape::of(pod, is_read, claims_of(pod).map(str::to_owned).collect()).key(),
+            verdict: verdict.quote.text,
+            pending_capacity: PendingCapacity::for_pod(pod, self.context.snapshot),
+            owner: pod.metadata.owner().map(|owner| owner.subject(&pod.metadata.namespace)),
+            group: group.map(|group| group.subject.clone()),
+        }
     }
 }
 
-/// Words the obstacles as a diagnosis words its findings. Each takes the remedies that are aimed at its cause.
-fn obstacles_in(report: GroupReport) -> Vec<TaskFinding> {
-    let GroupReport { obstacles: mut findings, mut remedies, room, estimate, .. } = report;
-    if let Some(first) = findings.first_mut() {
-        let nearest = room.as_ref().and_then(|room| room.nodes.first()).filter(|node| !node.held_by.is_empty());
-        first.notes.extend(nearest.map(|node| format!("on {}, {}", node.name, node.held_by)));
-        first.notes.extend(estimate.map(|estimate| estimate.to_string()));
+fn gating_scheduler(pod: &Pod) -> Option<(&'static dyn Scheduler, GroupRef)> {
+    if pod.spec.scheduling_gates.is_empty() {
+        return None;
     }
-    let obstacle = |mut finding: Finding| {
-        finding.actions = actions(remedies.extract_if(.., |remedy| remedy.cause == finding.cause).collect());
-        finding.notes = finding.notes.iter().map(|note| as_phrase(note)).collect();
-        TaskFinding { tasks: finding.subjects.drain(..).map(|subject| subject.name).collect(), finding }
-    };
-    findings.into_iter().map(obstacle).collect()
+    schedulers::group_of_pod(pod).filter(|(scheduler, _)| schedulers::is_gated_by(*scheduler, pod))
 }
 
-/// The steps in order, each with its smallest alternatives.
-fn actions(mut remedies: Vec<Remedy>) -> Vec<Suggestion> {
-    const MOST_ALTERNATIVES: usize = 3;
-    remedies.sort_by_key(|remedy| remedy.step);
-    let action = |(position, remedy): (usize, &Remedy)| Suggestion {
-        is_alternative: position > 0,
-        ..Suggestion::new(as_phrase(&remedy.sentence())).by(remedy.command.clone())
-    };
-    let steps = remedies.chunk_by(|one, next| one.step == next.step);
-    steps.flat_map(|step| step.iter().take(MOST_ALTERNATIVES).enumerate()).map(action).collect()
-}
-
-/// Without the capital and the full stop, to follow a label.
-fn as_phrase(sentence: &str) -> String {
-    let mut phrase = sentence.trim_end_matches('.').to_owned();
-    if let Some(initial) = phrase.get_mut(..1) {
-        initial.make_ascii_lowercase();
-    }
-    phrase
+fn unread_group(symptom: &str, scheduler: &dyn Scheduler) -> Gap {
+    let what = format!("{symptom}, and its {} was not read", scheduler.group_kind().name);
+    Gap::new(what, "whether its queue holds it back").affects_verdict()
 }

@@ -14,7 +14,7 @@ pub fn check_selection(snapshot: &Snapshot) -> Result<(), Failure> {
         return Ok(());
     }
     let place = selection.namespace.as_ref().map(|name| format!(" in namespace {name}")).unwrap_or_default();
-    let knows_groups = group_kinds().iter().all(|kind| snapshot.coverage.complete.contains(kind));
+    let knows_groups = group_kinds().all(|kind| snapshot.coverage.complete.contains(&kind));
     if let Some(gap) = snapshot.gaps.first().filter(|_| snapshot.coverage.from_cluster && !knows_groups) {
         let message = format!("{}, and no pod{place} leads to such a gang", gap.what);
         return Err(Failure::cannot_check(message, "ask for the right to list podgroups"));

@@ -1,6 +1,6 @@
 //! What the scheduler last said about one pod.
 
-use super::message::{Message, MessageKind};
+use super::message::Message;
 use crate::k8s::Pod;
 use crate::rules::Evidence;
 use crate::snapshot::Snapshot;
@@ -26,14 +26,6 @@ impl SchedulerVerdict {
                 Evidence::event(events.into_iter().rfind(|event| event.reason == "FailedScheduling")?)
             }
         };
-        let mut message = Message::parse(&quote.text);
-        match (reason, &message.kind) {
-            ("Undetermined", _) => message.kind = MessageKind::Skipped,
-            ("Schedulable", MessageKind::Unknown) => {
-                message.kind = MessageKind::Placeable { node: None, awaits_release: false }
-            }
-            _ => {}
-        }
-        Some(Self { quote, message })
+        Some(Self { message: Message::of_condition(reason, &quote.text), quote })
     }
 }

@@ -22,6 +22,10 @@ impl Suggestion {
         Self { command: command.into(), ..self }
     }
 
+    pub fn costing(self, cost: impl Into<String>) -> Self {
+        Self { cost: Some(cost.into()), ..self }
+    }
+
     pub fn instead(self) -> Self {
         Self { is_alternative: true, ..self }
     }

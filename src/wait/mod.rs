@@ -3,6 +3,7 @@
 pub mod gangs;
 pub mod outlook;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout, timeout_at};
@@ -127,13 +128,46 @@ fn watched_lists(selection: &Selection) -> Vec<Request> {
             list(Kind::EVENT).param("fieldSelector", format!("involvedObject.name={name}")),
         ];
     }
-    let mut kinds: Vec<Kind> =
-        selection.targets.iter().map(|target| target.kind).filter(|kind| *kind != Kind::POD).collect();
-    if selection.targets.is_empty() {
-        kinds = vec![Kind::JOB, Kind::DEPLOYMENT];
-    }
-    kinds.sort_by_key(|kind| kind.name);
-    kinds.dedup();
     let always = [list(Kind::POD), list(Kind::EVENT).param("fieldSelector", "type=Warning")];
-    kinds.into_iter().map(list).chain(always).collect()
+    watched_kinds(selection).into_iter().map(list).chain(always).collect()
+}
+
+/// Besides pods and events.
+fn watched_kinds(selection: &Selection) -> BTreeSet<Kind> {
+    if selection.targets.is_empty() {
+        return [Kind::JOB, Kind::DEPLOYMENT].into();
+    }
+    let kinds = selection.targets.iter().flat_map(|target| gangs::kinds_meant_by(target.kind));
+    kinds.filter(|kind| *kind != Kind::POD).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::gang::schedulers::target_kind;
+    use crate::k8s::Subject;
+    use crate::snapshot::ClusterData;
+
+    fn train() -> Selection {
+        Selection::of(&Subject::new(target_kind(), "ml", "train"))
+    }
+
+    #[test]
+    fn a_wait_for_a_gang_watches_every_schedulers_groups() {
+        assert!(watched_kinds(&train()).is_superset(&[Kind::VOLCANO_GROUP, Kind::COSCHEDULING_GROUP].into()));
+    }
+
+    #[test]
+    fn any_schedulers_group_is_seen_to_be_replaced() {
+        let with_uid = |uid: &str| {
+            let group = json!({"apiVersion": "scheduling.x-k8s.io/v1alpha1", "kind": "PodGroup",
+                "metadata": {"namespace": "ml", "name": "train", "uid": uid}});
+            let objects = vec![serde_json::from_value(group).unwrap()];
+            Snapshot::new(ClusterData { objects, selection: train(), ..ClusterData::default() })
+        };
+        assert!(outlook::replaced(&with_uid("old"), &with_uid("new")).is_some());
+        assert!(outlook::replaced(&with_uid("old"), &with_uid("old")).is_none());
+    }
 }

@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 use serde_json::Value;
 
 use crate::analysis::{Diagnosis, Health, has_exiting_build, has_new_build};
+use crate::gang::schedulers::{group_kinds, target_kind};
 use crate::k8s::{Container, Kind, Meta, Object, Pod, Subject};
 use crate::rules::{Finding, Wait};
 use crate::snapshot::Snapshot;
@@ -130,7 +131,10 @@ fn named(snapshot: &Snapshot) -> impl Iterator<Item = (Subject, &Meta)> {
     let selection = &snapshot.selection;
     let pods = snapshot.pods.iter().map(|pod| (Kind::POD, &pod.metadata));
     let objects = snapshot.objects.iter().filter_map(|object| Some((object.kind(), &object.metadata)));
-    let named = pods.chain(objects).filter(|(kind, meta)| selection.names_objects() && selection.selects(*kind, meta));
+    let is_selected = |(kind, meta): &(Kind, &Meta)| {
+        selection.selects(*kind, meta) || selection.selects(target_kind(), meta) && group_kinds().any(|it| it == *kind)
+    };
+    let named = pods.chain(objects).filter(|_| selection.names_objects()).filter(is_selected);
     named.map(|(kind, meta)| (Subject::new(kind, &meta.namespace, &meta.name), meta))
 }
 

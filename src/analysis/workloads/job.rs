@@ -2,6 +2,7 @@
 
 use super::{creation, parts};
 use crate::analysis::{Analyzer, Assessment, Health};
+use crate::gang::OwnerGang;
 use crate::k8s::{Condition, Kind, Object, Subject};
 use crate::rules::causes::{explain_refusal, image, runtime, unknown};
 use crate::rules::{Evidence, Finding, RuleContext};
@@ -19,9 +20,7 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
         return assessment;
     }
     if job.at("/spec/suspend").is_some_and(|suspend| suspend == true) && assessment.findings.is_empty() {
-        assessment.health = Health::in_progress("suspended");
-        assessment.starting.push((subject, "suspended".to_owned()));
-        return assessment;
+        return suspended(analyzer, job, assessment);
     }
     let active = job.number("/status/active").unwrap_or(0);
     let unfinished =
@@ -46,6 +45,20 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
             .gaps
             .push(Gap::new(format!("the input has no pod of {subject}"), "whether they are failing").affects_verdict());
     }
+    assessment
+}
+
+/// Its owner may have suspended it, or a queue that has yet to admit it.
+fn suspended(analyzer: &Analyzer, job: &Object, mut assessment: Assessment) -> Assessment {
+    match analyzer.scheduling.gang_of_owner(job) {
+        OwnerGang::Found(findings) if !findings.is_empty() => {
+            return Assessment { health: Health::Failing, findings, passed: Vec::new(), ..assessment };
+        }
+        OwnerGang::Unread(gap) => assessment.gaps.push(gap),
+        OwnerGang::Found(_) | OwnerGang::Absent => {}
+    }
+    assessment.health = Health::in_progress("suspended");
+    assessment.starting.push((job.subject(), "suspended".to_owned()));
     assessment
 }
 

@@ -2,11 +2,10 @@
 
 use super::{creation, parts};
 use crate::analysis::{Analyzer, Assessment, Health};
-use crate::gang;
-use crate::k8s::{Kind, Object};
+use crate::gang::OwnerGang;
+use crate::k8s::Object;
 use crate::rules::causes::unknown;
 use crate::rules::{Evidence, Finding, RuleContext};
-use crate::snapshot::Gap;
 use crate::workloads::{self, Phase};
 
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
@@ -38,19 +37,18 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
 }
 
 fn explain_pending(analyzer: &Analyzer, cx: &RuleContext, job: &Object, assessment: &mut Assessment) {
-    let knows_groups = gang::ask_for_gangs(cx.snapshot, Kind::VOLCANO_GROUP, Some(&job.metadata.namespace)).is_known();
-    let group = cx.snapshot.child_objects(job).find(|child| child.is(Kind::VOLCANO_GROUP));
-    assessment.findings = match group {
-        Some(group) => analyzer.scheduling.group_findings(&group.subject()),
-        None => creation::explain(cx, job).into_iter().collect(),
+    let (findings, unread) = match analyzer.scheduling.gang_of_owner(job) {
+        OwnerGang::Found(findings) => (findings, None),
+        OwnerGang::Absent => (creation::explain(cx, job).into_iter().collect(), None),
+        OwnerGang::Unread(gap) => (creation::explain(cx, job).into_iter().collect(), Some(gap)),
     };
+    assessment.findings = findings;
     if !assessment.findings.is_empty() {
         assessment.passed.clear();
-    } else if group.is_some() || knows_groups {
+    } else if unread.is_none() {
         assessment.starting.push((job.subject(), "waiting to be scheduled".to_owned()));
     } else if assessment.covers.is_empty() {
-        let what = format!("{} has no pods, and its PodGroup was not read", cx.subject);
-        assessment.gaps.push(Gap::new(what, "whether its queue holds it back").affects_verdict());
+        assessment.gaps.extend(unread);
     }
 }
 

@@ -26,11 +26,11 @@ impl Quorum {
 
     /// The roles that are below their minimum, and by how much.
     pub fn short_roles(&self) -> impl Iterator<Item = (&str, usize)> {
-        // Volcano drops the roles' minimums when they add up to more than the gang's.
-        let applies = self.min_per_role.values().sum::<usize>() <= self.min_member;
-        let minimums = self.min_per_role.iter().filter(move |_| applies);
         let present = |role| self.present_per_role.get(role).copied().unwrap_or(0);
-        minimums.map(move |(role, least)| (role.as_str(), least.saturating_sub(present(role)))).filter(|it| it.1 > 0)
+        self.min_per_role
+            .iter()
+            .map(move |(role, least)| (role.as_str(), least.saturating_sub(present(role))))
+            .filter(|it| it.1 > 0)
     }
 
     /// How many more tasks of this role, and of no other, are needed.

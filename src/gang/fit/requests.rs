@@ -1,12 +1,10 @@
 //! How much room a pod takes, as schedulers count it.
 
+use crate::gang::schedulers::is_shared_device;
 use crate::k8s::{Container, Pod, Quantity, Requirements, Resources};
 
 /// The resource of which every pod takes one.
 pub const POD_SLOTS: &str = "pods";
-
-/// Volcano's plugins divide GPUs by their own books, which nodes do not show.
-const SHARED_DEVICES: [&str; 2] = ["volcano.sh/vgpu-", "volcano.sh/gpu-"];
 
 /// Arithmetic on amounts of several resources, in which an absent resource is zero.
 pub trait Amounts {
@@ -75,7 +73,7 @@ pub fn requests_of(pod: &Pod) -> Resources {
     }
     total.add(&pod.spec.overhead);
     total.insert(POD_SLOTS.to_owned(), Quantity::whole(1));
-    total.retain(|name, amount| *amount > Quantity::ZERO && !SHARED_DEVICES.iter().any(|own| name.starts_with(own)));
+    total.retain(|name, amount| *amount > Quantity::ZERO && !is_shared_device(name));
     total
 }
 

@@ -7,6 +7,13 @@ fn reasons(text: &str) -> Vec<(usize, String)> {
     Message::parse(text).node_reasons.into_iter().map(|entry| (entry.count, entry.reason)).collect()
 }
 
+/// The minimum, the members, and the pending tasks by verdict.
+fn gang_counts(message: &Message) -> Value {
+    let pending = message.pending.counts().into_iter().filter(|(_, tasks)| *tasks > 0);
+    let pending: serde_json::Map<_, _> = pending.map(|(state, tasks)| (state.to_string(), tasks.into())).collect();
+    json!([message.min_member, message.members, pending])
+}
+
 #[test]
 fn splits_each_schedulers_histogram() {
     for (text, expected) in [
@@ -48,7 +55,7 @@ fn splits_each_schedulers_histogram() {
 #[test]
 fn reads_volcanos_summary_of_a_gang() {
     for (text, expected) in [
-        ("0/3 nodes are available: 3 Insufficient cpu.", json!(null)),
+        ("0/3 nodes are available: 3 Insufficient cpu.", json!([null, null, {}])),
         ("5/7 tasks in gang unschedulable: 0 nodes are available", json!([null, null, {}])),
         ("2/7 tasks in gang unschedulable: job is not ready, 4 Running, 6 minAvailable, 3 Pending.", json!([6, 7, {}])),
         (
@@ -56,8 +63,7 @@ fn reads_volcanos_summary_of_a_gang() {
             json!([6, 7, {"Schedulable": 5, "Unschedulable": 2}]),
         ),
     ] {
-        let summary = Message::parse(text).gang.map(|gang| (gang.min_available, gang.members, gang.pending));
-        assert_eq!(json!(summary), expected, "{text}");
+        assert_eq!(gang_counts(&Message::parse(text)), expected, "{text}");
     }
 }
 
@@ -68,10 +74,12 @@ fn parses_the_corpus_of_public_messages() {
     for line in std::fs::read_to_string(path).expect(path).lines() {
         let case: Value = serde_json::from_str(line).unwrap();
         let message = Message::parse(case["message"].as_str().unwrap());
-        let gang = message.gang.map(|gang| (gang.min_available, gang.pending));
-        let labelled = case["gang"].as_object().map(|gang| (&gang["min_available"], &gang["pending"]));
-        let expected = json!([case["total_nodes"], case["node_reasons"], labelled]);
-        assert_eq!(json!([message.total_nodes, message.node_reasons, gang]), expected, "{line}");
+        let expected = json!([case["total_nodes"], case["node_reasons"]]);
+        assert_eq!(json!([message.total_nodes, message.node_reasons]), expected, "{line}");
+        if let Some(labelled) = case["gang"].as_object() {
+            let counts = gang_counts(&message);
+            assert_eq!((&counts[0], &counts[2]), (&labelled["min_available"], &labelled["pending"]), "{line}");
+        }
     }
 }
 

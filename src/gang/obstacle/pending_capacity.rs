@@ -1,5 +1,7 @@
 //! Signs that a pending pod will get a node without anyone's help.
 
+use std::hash::{Hash, Hasher};
+
 use jiff::SignedDuration;
 
 use crate::k8s::Pod;
@@ -13,11 +15,17 @@ const SCALING: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
 const NOT_SCALING: [&str; 2] = ["NotTriggerScaleUp", "FailedScaleUp"];
 
 /// What an autoscaler or a preemption is doing for a pod.
-#[derive(Debug)]
+#[derive(PartialEq, Eq)]
 pub struct PendingCapacity {
     evidence: Evidence,
     /// `None` if it has given up.
     outlook: Option<&'static str>,
+}
+
+impl Hash for PendingCapacity {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.evidence.text.hash(state);
+    }
 }
 
 impl PendingCapacity {

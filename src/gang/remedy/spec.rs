@@ -43,7 +43,7 @@ pub fn tolerate<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Propo
         let added: Vec<Toleration> = taints.into_iter().map(toleration).collect();
         let advice = Advice::new(RemedyRank::Tolerate, summary)
             .costing("Those nodes may be set aside for other work. Add it to the manifest too, for later pods.")
-            .by(toleration_patch(problem, &added, snapshot));
+            .by_patching_pods(toleration_patch(problem, &added, snapshot));
         editing(problem, advice, move |spec| spec.tolerations.extend(added.clone()))
     };
     let sets = sets.into_iter().map(|(taints, _)| taints);

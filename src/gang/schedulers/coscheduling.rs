@@ -1,8 +1,12 @@
 //! The coscheduling plugin of scheduler-plugins. Its group has a phase only, and all reasons are on the pods.
 
-use super::{Scheduler, count_at};
+use serde_json::json;
+
+use super::commands::patch_spec;
+use super::{GroupRef, Scheduler, count_at};
 use crate::gang::context::GangContext;
 use crate::gang::group::{GangSpec, Group, Phase};
+use crate::gang::message::{Message, MessageKind};
 use crate::gang::obstacle::Blocker;
 use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::task::Task;
@@ -10,9 +14,19 @@ use crate::k8s::{Kind, Object, Pod};
 use crate::rules::Finding;
 use crate::rules::causes::schedule;
 use crate::snapshot::Snapshot;
+use crate::text::{Phrases, pattern, says};
 
 /// The current label, then the one used up to v0.24.
 const GROUP_LABELS: [&str; 2] = ["scheduling.x-k8s.io/pod-group", "pod-group.scheduling.sigs.k8s.io"];
+
+/// Said of a pod that was passed over for its gang's sake, sometimes dressed as a histogram.
+const SKIPPED: Phrases =
+    &["cannot find enough sibling pods", "due to gated pods in the same podgroup", "failed recently", "last failed in"];
+const RESOURCE_GAP: Phrases = &["resource gap"];
+/// Said of a pod that had a node, and gave it up when its gang failed.
+const RELEASED: Phrases = &["optimistic rejection in postfilter", "rejection in unreserve"];
+const NO_NODE: Phrases = &["is unschedulable even after postfilter"];
+const NO_GROUP: Phrases = &["podgroup not found", "can not find pod group"];
 
 pub struct Coscheduling;
 
@@ -25,8 +39,8 @@ impl Scheduler for Coscheduling {
         Kind::COSCHEDULING_GROUP
     }
 
-    fn group_of<'p>(&self, pod: &'p Pod) -> Option<&'p str> {
-        GROUP_LABELS.iter().find_map(|label| pod.metadata.label(label))
+    fn group_of_pod(&self, pod: &Pod) -> Option<GroupRef> {
+        GroupRef::named(self.group_kind(), pod, GROUP_LABELS.iter().find_map(|label| pod.metadata.label(label))?)
     }
 
     fn spec(&self, group: &Object, _: &Snapshot) -> GangSpec {
@@ -44,10 +58,31 @@ impl Scheduler for Coscheduling {
 
     fn blockers<'a>(&self, _: &Group<'a>, tasks: &[Task], _: &GangContext<'a>) -> Vec<Blocker> {
         let mut quotes = tasks.iter().filter_map(|task| Some(&task.verdict.as_ref()?.quote));
-        let Some(gap) = quotes.find(|quote| quote.text.contains("resource gap")) else { return Vec::new() };
+        let Some(gap) = quotes.find(|quote| says(&quote.text, RESOURCE_GAP)) else { return Vec::new() };
         let summary = "the gang's minResources is more than all the nodes together have free";
         let advice = "Free room or add nodes, or lower minResources if it overstates what the tasks ask for.";
         let finding = Finding::new(schedule::INSUFFICIENT_RESOURCES, summary).quoting(gap.clone());
         vec![Blocker::new(finding, [Advice::unchecked(RemedyRank::AddNodes, advice)])]
+    }
+
+    fn read_message(&self, _: &str, text: &str, message: &mut Message) {
+        let siblings = pattern!(r"current pods number: ([0-9]+), minMember of group: ([0-9]+)");
+        if let Some(found) = siblings.captures(text)
+            && let (Ok(members), Ok(min_member)) = (found[1].parse::<u32>(), found[2].parse::<u32>())
+        {
+            (message.members, message.min_member) = (Some(members as usize), Some(min_member as usize));
+        }
+        message.is_group_missing |= says(text, NO_GROUP);
+        if says(text, SKIPPED) || says(text, RESOURCE_GAP) {
+            message.classify(MessageKind::Skipped);
+        } else if says(text, RELEASED) {
+            message.classify(MessageKind::Placeable { node: None, awaits_release: false });
+        } else if says(text, NO_NODE) {
+            message.classify(MessageKind::NoNode);
+        }
+    }
+
+    fn set_min_member(&self, group: &Object, min_member: usize, snapshot: &Snapshot) -> Option<String> {
+        Some(patch_spec(group, json!({"minMember": min_member}), snapshot))
     }
 }

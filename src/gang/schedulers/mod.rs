@@ -1,33 +1,58 @@
-//! One adapter a gang scheduler. A new scheduler is a file here, an entry in `ALL` and its `Kind`.
+//! One adapter a gang scheduler. A new scheduler is a file here and an entry in `ALL`.
 
+mod commands;
 mod coscheduling;
+#[cfg(test)]
+mod tests;
 mod volcano;
-mod volcano_queue;
 
-use serde_json::json;
+use std::collections::BTreeMap;
 
 use super::context::GangContext;
 use super::group::{GangSpec, Group};
+use super::message::Message;
 use super::obstacle::Blocker;
+use super::summary::TaskCounts;
 use super::task::Task;
 use crate::k8s::{Kind, Object, Pod, Subject};
-use crate::kubectl::Kubectl;
 use crate::snapshot::Snapshot;
 
-pub const ALL: [&dyn Scheduler; 2] = [&volcano::Volcano, &coscheduling::Coscheduling];
+const ALL: &[&dyn Scheduler] = &[&volcano::Volcano, &coscheduling::Coscheduling];
 
+/// A scheduler, or a queueing system that admits gangs before one. A `group` is its own object for a gang, such as
+/// a PodGroup.
 pub trait Scheduler {
     fn name(&self) -> &'static str;
 
     fn group_kind(&self) -> Kind;
 
-    /// The cluster-wide kind that admits groups, if there is one.
-    fn queue_kind(&self) -> Option<Kind> {
+    /// The other kinds that it reads, such as queues.
+    fn other_kinds(&self) -> &'static [Kind] {
+        &[]
+    }
+
+    /// The `schedulerName` of its pods, unless each installation chooses its own.
+    fn scheduler_name(&self) -> Option<&'static str> {
         None
     }
 
-    /// The name of the group, in the pod's namespace, that the pod belongs to.
-    fn group_of<'p>(&self, pod: &'p Pod) -> Option<&'p str>;
+    /// The scheduling gates with which it keeps pods waiting. Any other gate is someone else's choice.
+    fn scheduling_gates(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Prefixes of the resources that it shares out by its own records, which nodes do not show.
+    fn shared_devices(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// `None` if the pod is not this scheduler's, which must show on the pod itself so that others cost no request.
+    fn group_of_pod(&self, pod: &Pod) -> Option<GroupRef>;
+
+    /// The same for a workload that has no pods until its gang is admitted.
+    fn group_of_owner(&self, _owner: &Object) -> Option<GroupRef> {
+        None
+    }
 
     fn role_of<'p>(&self, _pod: &'p Pod) -> Option<&'p str> {
         None
@@ -35,39 +60,91 @@ pub trait Scheduler {
 
     fn spec(&self, group: &Object, snapshot: &Snapshot) -> GangSpec;
 
-    /// Every pod that the group's owner means to create, from its templates.
+    /// How many tasks of each role the gang needs, if it needs `min_member` in all.
+    fn min_per_role(&self, _group: &Object, _min_member: usize) -> BTreeMap<String, usize> {
+        BTreeMap::new()
+    }
+
+    /// Every pod that the gang is meant to have.
     fn planned_pods(&self, _group: &Object, _snapshot: &Snapshot) -> Vec<Pod> {
         Vec::new()
     }
 
-    /// What stops the group before any of its tasks is tried on a node.
+    /// What stops the gang before any task is tried on a node. It runs in every pass, so it may make queries, as
+    /// long as it makes them before it asks for the nodes.
     fn blockers<'a>(&self, group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Blocker>;
 
-    fn set_min_member(&self, group: &Object, min_member: usize, snapshot: &Snapshot) -> String {
-        patch(self.group_kind(), group, &json!({"spec": {"minMember": min_member}}), snapshot)
+    /// Adds what its own wordings say. Every adapter sees every message, as a file may not show who wrote one.
+    fn read_message(&self, _reason: &str, _text: &str, _message: &mut Message) {}
+
+    /// The verdicts on a gang's tasks, in one line.
+    fn summary(&self, counts: &TaskCounts) -> String {
+        counts.to_string()
+    }
+
+    /// The command that changes the gang's minimum, if it can be changed.
+    fn set_min_member(&self, _group: &Object, _min_member: usize, _snapshot: &Snapshot) -> Option<String> {
+        None
     }
 }
 
-pub fn group_kinds() -> [Kind; ALL.len()] {
-    ALL.map(|scheduler| scheduler.group_kind())
+/// How to find a group.
+#[derive(Clone)]
+pub enum GroupRef {
+    Named(Subject),
+    /// Its name is generated, and its owner reference points at this pod or workload.
+    OwnedBy(Subject),
 }
 
-/// Whether some scheduler's groups or queues are of this kind.
+impl GroupRef {
+    fn named(kind: Kind, pod: &Pod, name: &str) -> Option<Self> {
+        (!name.is_empty()).then(|| Self::Named(Subject::new(kind, &pod.metadata.namespace, name)))
+    }
+}
+
+pub fn all() -> impl Iterator<Item = &'static dyn Scheduler> {
+    let all = ALL.iter().copied();
+    #[cfg(test)]
+    let all = all.chain(tests::PLUGGED_IN.get());
+    all
+}
+
+pub fn group_kinds() -> impl Iterator<Item = Kind> {
+    all().map(|scheduler| scheduler.group_kind())
+}
+
+/// The kind of a target that names a gang. It stands for every scheduler's groups.
+pub fn target_kind() -> Kind {
+    ALL[0].group_kind()
+}
+
+/// Whether some adapter reads this kind.
 pub fn reads(kind: Kind) -> bool {
-    ALL.iter().any(|scheduler| scheduler.group_kind() == kind || scheduler.queue_kind() == Some(kind))
+    all().any(|scheduler| scheduler.group_kind() == kind || scheduler.other_kinds().contains(&kind))
 }
 
-/// The scheduler whose group the pod belongs to, and that group.
+pub fn is_shared_device(resource: &str) -> bool {
+    all().flat_map(|scheduler| scheduler.shared_devices()).any(|prefix| resource.starts_with(prefix))
+}
+
+pub fn is_gated_by(scheduler: &dyn Scheduler, pod: &Pod) -> bool {
+    pod.spec.scheduling_gates.iter().any(|gate| scheduler.scheduling_gates().contains(&gate.name.as_str()))
+}
+
+/// A pod may be in one system's queue and another's gang. The second does not see it until the first lifts its gate.
+pub fn group_of_pod(pod: &Pod) -> Option<(&'static dyn Scheduler, GroupRef)> {
+    let gating = all().filter(|scheduler| is_gated_by(*scheduler, pod));
+    gating.chain(all()).find_map(|scheduler| Some((scheduler, scheduler.group_of_pod(pod)?)))
+}
+
+pub fn group_of_owner(owner: &Object) -> Option<(&'static dyn Scheduler, GroupRef)> {
+    all().find_map(|scheduler| Some((scheduler, scheduler.group_of_owner(owner)?)))
+}
+
+/// The scheduler of the pod's gang, and a subject that all its members share: the group, or the group's owner.
 pub fn membership(pod: &Pod) -> Option<(&'static dyn Scheduler, Subject)> {
-    ALL.into_iter().find_map(|scheduler| {
-        let name = scheduler.group_of(pod).filter(|name| !name.is_empty())?;
-        Some((scheduler, Subject::new(scheduler.group_kind(), &pod.metadata.namespace, name)))
-    })
-}
-
-fn patch(kind: Kind, object: &Object, change: &serde_json::Value, snapshot: &Snapshot) -> String {
-    let kubectl = Kubectl::new(snapshot, &object.metadata.namespace);
-    kubectl.command("patch", &[&kind.resource(), &object.metadata.name, "--type=merge", "-p", &change.to_string()])
+    let (scheduler, GroupRef::Named(subject) | GroupRef::OwnedBy(subject)) = group_of_pod(pod)?;
+    Some((scheduler, subject))
 }
 
 /// A count in a spec, where the API allows 32 bits.

@@ -26,7 +26,7 @@ impl Reader<'_> {
         let mut groups = Fetched::all(join_all(reads).await.into_iter().collect::<Result<Vec<_>, _>>()?);
         groups.gaps.iter_mut().for_each(|gap| gap.affects_verdict |= need.affects_verdict);
         if groups.answers.iter().all(|(_, answer)| *answer == Answer::NotServed) {
-            let resources = group_kinds().map(Kind::resource).join(" nor ");
+            let resources = group_kinds().map(Kind::resource).collect::<Vec<_>>().join(" nor ");
             return Err(Failure::cannot_check(
                 format!("{} has no PodGroup CRD: it serves neither {resources}", cluster.server),
                 "check --context; for pods that no gang scheduler runs, use `nbv diagnose`",

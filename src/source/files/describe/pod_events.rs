@@ -1,6 +1,7 @@
 //! What a pod's events and the rest of its description tell about each other.
 
 use super::events::{Row, latest};
+use crate::gang::schedulers::membership;
 use crate::k8s::{Condition, Container, ContainerState, ContainerStatus, Event, Pod, Waiting};
 
 const UNNAMED: &str = "unnamed";
@@ -14,9 +15,9 @@ pub fn are_of_pod(rows: &[Row]) -> bool {
 
 /// Fills in what the description leaves out.
 pub fn fill_in(pod: &mut Pod, rows: &[Row]) {
-    let is_volcanos = pod.metadata.annotation("scheduling.k8s.io/group-name").is_some();
+    let of_gang = membership(pod).and_then(|(scheduler, _)| scheduler.scheduler_name());
     let scheduler = latest(rows, &OF_SCHEDULER).map(|row| row.from.as_str()).filter(|from| !from.is_empty());
-    scheduler.unwrap_or(if is_volcanos { "volcano" } else { "" }).clone_into(&mut pod.spec.scheduler_name);
+    scheduler.or(of_gang).unwrap_or_default().clone_into(&mut pod.spec.scheduler_name);
     if pod.status.phase.is_empty() {
         infer_status(pod, rows);
     }

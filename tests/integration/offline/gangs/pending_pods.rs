@@ -91,3 +91,28 @@ fn the_totals_of_a_described_node_stand_in_for_its_pods() {
     assert_mentions(&finding["summary"], "busy");
     assert_mentions(&finding["notes"], "3 free");
 }
+
+#[test]
+fn equal_pods_each_get_a_command_that_names_them() {
+    let pods = workers(2, json!({}), refused("0/1 nodes are available: 1 node(s) had untolerated taint {team: a}."));
+    let report = run("diagnose -o json", &[pods, vec![node("n0", json!({})).with(taint("team", "a"))]].concat()).json();
+    for index in 0..2 {
+        assert_mentions(&report["findings"][index]["actions"], &format!("kubectl patch pod -n ml w-{index}"));
+    }
+}
+
+#[test]
+fn equal_spare_members_are_judged_by_their_own_gangs_queue() {
+    let mut objects = Vec::new();
+    for (name, state) in [("a", "Closed"), ("b", "Open")] {
+        objects.extend([
+            queue(name).with(json!({"status": {"state": state}})),
+            group(VOLCANO, name, 1).with(json!({"spec": {"queue": name}, "status": {"phase": "Running"}})),
+            pod(&format!("{name}-0"), json!({})).with(on("n0")).with(in_volcano_group(name)),
+            pod(&format!("{name}-1"), json!({"cpu": "6"})).with(refused(NO_CPU)).with(in_volcano_group(name)),
+        ]);
+    }
+    let report = run("diagnose -o json", &objects).json();
+    let closed = report["findings"].as_array().unwrap().iter().filter(|finding| finding["cause"] == "queue.closed");
+    assert_eq!(closed.flat_map(|finding| strings(&finding["subjects"], Some("name"))).collect::<Vec<_>>(), ["a-1"]);
+}

@@ -161,3 +161,20 @@ fn absurd_numbers_are_survived() {
     let cluster = nodes(2, json!({"cpu": "8Ei", "pods": "0"}));
     run("podgroup explain", &[vec![job, group], cluster].concat()).exits(1);
 }
+
+#[test]
+fn a_gang_that_is_blocked_for_no_known_cause_is_not_called_transient() {
+    let objects = gang(2, workers(2, json!({}), json!({})));
+    assert_blocked(&explain(&objects), &["unknown"], &[]);
+    for command in ["podgroup explain", "diagnose"] {
+        run(&format!("{command} --fail-on permanent"), &objects).exits(1).says("does not say why");
+    }
+}
+
+#[test]
+fn only_volcanos_gangs_are_summed_up_in_volcanos_words() {
+    let member =
+        task("a", refused("0/2 nodes are available: 2 Insufficient cpu.")).with(in_coscheduling_group("train"));
+    let group = explain(&[group(COSCHEDULING, "train", 1), member]);
+    assert_eq!(group["summary"], "0 tasks scheduled, of 1 required; pending: 1 Unschedulable");
+}

@@ -2,7 +2,6 @@
 
 use serde_json::json;
 
-use super::patch;
 use crate::failure::closest;
 use crate::gang::context::GangContext;
 use crate::gang::fit::{Amounts, requests_of};
@@ -10,20 +9,37 @@ use crate::gang::group::{Group, Phase};
 use crate::gang::names::{amount, figure};
 use crate::gang::obstacle::Blocker;
 use crate::gang::remedy::{Advice, RemedyRank};
+use crate::gang::schedulers::commands;
 use crate::gang::task::Task;
 use crate::k8s::{Kind, Object, Quantity, Resources, Subject};
-use crate::kubectl::{Kubectl, quote};
 use crate::rules::causes::{queue, quota};
 use crate::rules::{Evidence, Finding, Retry};
 use crate::snapshot::{Need, Query, Snapshot};
-use crate::text::some_of;
+use crate::text::{Phrases, says, some_of};
 
 /// Parent links in a file can form a cycle.
 const MAX_QUEUE_DEPTH: usize = 8;
 /// The overcommit plugin's default factor, in tenths.
 const OVERCOMMIT_TENTHS: i128 = 12;
 
-/// One group's bid to be let in.
+/// The limit for which Volcano does not enqueue a gang.
+#[derive(Clone, Copy)]
+enum Limit {
+    Overcommit,
+    Queue,
+    ResourceQuota,
+}
+
+/// The more specific first.
+const WORDINGS: [(Limit, Phrases); 3] = [
+    (Limit::Overcommit, &["overused"]),
+    (Limit::Queue, &["queue resource quota"]),
+    (Limit::ResourceQuota, &["resource quota insufficient"]),
+];
+/// The gang plugin's events have the same reason as a queue's.
+const OF_GANG_PLUGIN: Phrases = &["gang"];
+
+/// One gang's request to enter its queue.
 struct Admission<'w, 'a> {
     group: &'w Group<'a>,
     context: &'w GangContext<'a>,
@@ -39,7 +55,8 @@ pub fn blockers<'a>(group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>
     let (Some(object), Some(queue_name)) = (group.object, group.spec.queue.as_deref()) else { return Vec::new() };
     let is_admitted = group.spec.phase != Phase::Unadmitted;
     let events = context.snapshot.events_of(&object.subject(), &object.metadata.uid);
-    let refusal = events.into_iter().rfind(|event| event.reason == "Unschedulable" && !event.message.contains("gang"));
+    let refusal =
+        events.into_iter().rfind(|event| event.reason == "Unschedulable" && !says(&event.message, OF_GANG_PLUGIN));
     let admission = Admission {
         group,
         context,
@@ -88,12 +105,9 @@ impl<'w, 'a> Admission<'w, 'a> {
         if !known.is_empty() {
             finding = finding.note(format!("The queues are {}.", some_of(&known, 6)));
         }
-        let manifest = json!({"apiVersion": Kind::VOLCANO_QUEUE.api_version(), "kind": "Queue",
-            "metadata": {"name": name}, "spec": {"weight": 1}});
-        let create = Kubectl::new(snapshot, "").command("create", &["-f", "-"]);
         let create = Advice::new(RemedyRank::Queue, format!("Create queue {name}."))
             .costing("It takes a share of the cluster from the other queues.")
-            .by(format!("echo {} | {create}", quote(&manifest.to_string())));
+            .by(commands::create(Kind::VOLCANO_QUEUE, name, json!({"weight": 1}), snapshot));
         let resubmit =
             closest(name, known).map(|it| Advice::unchecked(RemedyRank::Correct, format!("Resubmit to queue {it}.")));
         Some(Blocker::new(if is_certain { finding } else { finding.likely() }, resubmit.into_iter().chain([create])))
@@ -118,7 +132,7 @@ impl<'w, 'a> Admission<'w, 'a> {
                 needed.iter().map(|(it, to)| (it.clone(), to.text(it).into())).collect();
             let raise = Advice::new(RemedyRank::Queue, summary)
                 .costing("Every user of the queue can then take that much.")
-                .by(patch(Kind::VOLCANO_QUEUE, queue, &json!({"spec": {"capability": limits}}), self.context.snapshot));
+                .by(commands::patch_spec(queue, json!({"capability": limits}), self.context.snapshot));
             Some(Blocker::new(finding, [raise]))
         })
     }
@@ -190,31 +204,33 @@ impl<'w, 'a> Admission<'w, 'a> {
     fn refused(&self) -> Option<Blocker> {
         let refusal = self.refusal.clone()?;
         let name = self.queue_name;
-        let (finding, advice) = if refusal.text.contains("overused") {
-            let finding = Finding::new(queue::OVERCOMMIT, "the cluster has promised too much to admit the gang");
-            (self.against_cluster(finding, OVERCOMMIT_TENTHS), queue::OVERCOMMIT.remedy.to_owned())
-        } else if refusal.text.contains("queue resource quota") {
-            let finding = Finding::new(queue::CAPABILITY, format!("queue {name} has too little left for the gang"));
-            let finding = match self.queue(name) {
-                Some(_) => {
-                    finding.note("A queue is also limited to the cluster's total, less other queues' guarantees.")
-                }
-                None => {
-                    finding.note(format!("Queue {name} was not read, so its capability and its users are unknown."))
-                }
-            };
-            let advice = format!("Free room in queue {name}, raise its capability, or add nodes.");
-            (self.against_cluster(finding, 10), advice)
-        } else if refusal.text.contains("resource quota insufficient") {
-            let finding = Finding::new(quota::EXCEEDED, "the namespace's quota has too little left for the gang");
-            (finding.retry(Retry::Wait("quota frees up as other pods finish")), quota::EXCEEDED.remedy.to_owned())
-        } else {
-            return None;
+        let (limit, _) = WORDINGS.iter().find(|(_, phrases)| says(&refusal.text, phrases))?;
+        let (finding, advice) = match limit {
+            Limit::Overcommit => {
+                let finding = Finding::new(queue::OVERCOMMIT, "the cluster has promised too much to admit the gang");
+                (self.against_cluster(finding, OVERCOMMIT_TENTHS), queue::OVERCOMMIT.remedy.to_owned())
+            }
+            Limit::Queue => {
+                let finding = Finding::new(queue::CAPABILITY, format!("queue {name} has too little left for the gang"));
+                let finding =
+                    match self.queue(name) {
+                        Some(_) => finding
+                            .note("A queue is also limited to the cluster's total, less other queues' guarantees."),
+                        None => finding
+                            .note(format!("Queue {name} was not read, so its capability and its users are unknown.")),
+                    };
+                let advice = format!("Free room in queue {name}, raise its capability, or add nodes.");
+                (self.against_cluster(finding, 10), advice)
+            }
+            Limit::ResourceQuota => {
+                let finding = Finding::new(quota::EXCEEDED, "the namespace's quota has too little left for the gang");
+                (finding.retry(Retry::Wait("quota frees up as other pods finish")), quota::EXCEEDED.remedy.to_owned())
+            }
         };
         Some(Blocker::new(finding.quoting(refusal), [Advice::unchecked(RemedyRank::Queue, advice)]))
     }
 
-    /// Adds how the bid compares with the whole cluster, of which `tenths` may be promised.
+    /// Adds how the request compares with the whole cluster, of which `tenths` may be promised.
     fn against_cluster(&self, mut finding: Finding, tenths: i128) -> Finding {
         let asked = self.asked.iter().map(|(resource, &quantity)| amount(resource, quantity));
         if !self.asked.is_empty() {
@@ -248,13 +264,11 @@ fn closed(queue: &Object, context: &GangContext) -> Option<Blocker> {
     }
     let finding = Finding::new(queue::CLOSED, format!("queue {name} is {}", state.to_lowercase()))
         .quoting(Evidence::field("queue status.state", state));
+    // kubectl cannot open a queue.
+    let vcctl = ["vcctl", "queue", "operate", "--action", "open", "--name", name];
     let open = Advice::new(RemedyRank::Queue, format!("Open queue {name}."))
-        .costing("Ask why it was closed: everything else that waits in it can then start too.");
-    // Only vcctl can open a queue, and it cannot be told a context.
-    let open = match &context.snapshot.context {
-        None => open.by(format!("vcctl queue operate --action open --name {}", quote(name))),
-        Some(_) => open,
-    };
+        .costing("Ask why it was closed: everything else that waits in it can then start too.")
+        .by(commands::in_current_context(&vcctl, context.snapshot));
     Some(Blocker::new(finding, [open, Advice::unchecked(RemedyRank::Relax, "Resubmit to a queue that is open.")]))
 }
 

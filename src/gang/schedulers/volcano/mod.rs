@@ -1,13 +1,19 @@
 //! Volcano's PodGroup and Job.
 
+mod messages;
+mod queue;
+
 use std::collections::BTreeMap;
 
 use serde_json::json;
 
-use super::{Scheduler, count_at, patch, volcano_queue};
+use super::commands::patch_spec;
+use super::{GroupRef, Scheduler, count_at};
 use crate::gang::context::GangContext;
 use crate::gang::group::{GangSpec, Group, Phase};
+use crate::gang::message::Message;
 use crate::gang::obstacle::Blocker;
+use crate::gang::summary::TaskCounts;
 use crate::gang::task::Task;
 use crate::k8s::{Kind, Object, Pod};
 use crate::rules::Evidence;
@@ -28,12 +34,24 @@ impl Scheduler for Volcano {
         Kind::VOLCANO_GROUP
     }
 
-    fn queue_kind(&self) -> Option<Kind> {
-        Some(Kind::VOLCANO_QUEUE)
+    fn other_kinds(&self) -> &'static [Kind] {
+        &[Kind::VOLCANO_QUEUE]
     }
 
-    fn group_of<'p>(&self, pod: &'p Pod) -> Option<&'p str> {
-        pod.metadata.annotation(GROUP_ANNOTATION)
+    fn scheduler_name(&self) -> Option<&'static str> {
+        Some("volcano")
+    }
+
+    fn shared_devices(&self) -> &'static [&'static str] {
+        &["volcano.sh/vgpu-", "volcano.sh/gpu-"]
+    }
+
+    fn group_of_pod(&self, pod: &Pod) -> Option<GroupRef> {
+        GroupRef::named(self.group_kind(), pod, pod.metadata.annotation(GROUP_ANNOTATION)?)
+    }
+
+    fn group_of_owner(&self, owner: &Object) -> Option<GroupRef> {
+        owner.is(Kind::VOLCANO_JOB).then(|| GroupRef::OwnedBy(owner.subject()))
     }
 
     fn role_of<'p>(&self, pod: &'p Pod) -> Option<&'p str> {
@@ -41,11 +59,9 @@ impl Scheduler for Volcano {
     }
 
     fn spec(&self, group: &Object, snapshot: &Snapshot) -> GangSpec {
-        let min_per_role: BTreeMap<String, u32> = group.read("/spec/minTaskMember").unwrap_or_default();
         let queue = Some(group.text("/spec/queue")).filter(|name| !name.is_empty());
         GangSpec {
             min_member: count_at(group, "/spec/minMember"),
-            min_per_role: min_per_role.into_iter().map(|(role, least)| (role, least as usize)).collect(),
             min_resources: group.read("/spec/minResources").unwrap_or_default(),
             queue: Some(queue.unwrap_or("default").to_owned()),
             phase: match group.text("/status/phase") {
@@ -58,6 +74,13 @@ impl Scheduler for Volcano {
         }
     }
 
+    /// Volcano drops the roles' minimums when they add up to more than the gang's.
+    fn min_per_role(&self, group: &Object, min_member: usize) -> BTreeMap<String, usize> {
+        let stated: BTreeMap<String, u32> = group.read("/spec/minTaskMember").unwrap_or_default();
+        let minimums: BTreeMap<_, _> = stated.into_iter().map(|(role, least)| (role, least as usize)).collect();
+        if minimums.values().sum::<usize>() <= min_member { minimums } else { BTreeMap::new() }
+    }
+
     fn planned_pods(&self, group: &Object, snapshot: &Snapshot) -> Vec<Pod> {
         let Some(job) = job_of(group, snapshot) else { return Vec::new() };
         let with_role = |(role, mut pod): (String, Pod)| {
@@ -68,15 +91,23 @@ impl Scheduler for Volcano {
     }
 
     fn blockers<'a>(&self, group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Blocker> {
-        volcano_queue::blockers(group, tasks, context)
+        queue::blockers(group, tasks, context)
+    }
+
+    fn read_message(&self, reason: &str, text: &str, message: &mut Message) {
+        messages::read(reason, text, message);
+    }
+
+    fn summary(&self, counts: &TaskCounts) -> String {
+        messages::summary(counts)
     }
 
     /// A Job's controller would undo a change to the group itself.
-    fn set_min_member(&self, group: &Object, min_member: usize, snapshot: &Snapshot) -> String {
-        match job_of(group, snapshot) {
-            Some(job) => patch(Kind::VOLCANO_JOB, job, &json!({"spec": {"minAvailable": min_member}}), snapshot),
-            None => patch(Kind::VOLCANO_GROUP, group, &json!({"spec": {"minMember": min_member}}), snapshot),
-        }
+    fn set_min_member(&self, group: &Object, min_member: usize, snapshot: &Snapshot) -> Option<String> {
+        Some(match job_of(group, snapshot) {
+            Some(job) => patch_spec(job, json!({"minAvailable": min_member}), snapshot),
+            None => patch_spec(group, json!({"minMember": min_member}), snapshot),
+        })
     }
 }
 

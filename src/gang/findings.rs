@@ -1,0 +1,52 @@
+//! Words a gang's obstacles as `nbv diagnose` words its findings.
+
+use std::collections::HashSet;
+
+use super::explain::Explanation;
+use super::remedy::NumberedAdvice;
+use super::report::GroupReport;
+use crate::rules::{Finding, Suggestion};
+
+const MOST_ALTERNATIVES: usize = 3;
+
+pub struct TaskFinding {
+    pub finding: Finding,
+    /// The names of the tasks that it keeps from a node.
+    pub tasks: HashSet<String>,
+    /// One of its commands names those pods, and so suits no others.
+    pub patches_pods: bool,
+}
+
+/// Each obstacle takes the advice that is aimed at its cause.
+pub fn task_findings(Explanation { report, mut advice, .. }: Explanation) -> Vec<TaskFinding> {
+    let GroupReport { obstacles: mut findings, room, estimate, .. } = report;
+    if let Some(first) = findings.first_mut() {
+        let nearest = room.as_ref().and_then(|room| room.nodes.first()).filter(|node| !node.held_by.is_empty());
+        first.notes.extend(nearest.map(|node| format!("on {}, {}", node.name, node.held_by)));
+        first.notes.extend(estimate.map(|estimate| estimate.to_string()));
+    }
+    advice.sort_by_key(|it| it.step);
+    let task_finding = |mut finding: Finding| {
+        let aimed: Vec<NumberedAdvice> = advice.extract_if(.., |it| it.cause == finding.cause).collect();
+        let steps = aimed.chunk_by(|one, next| one.step == next.step);
+        let shown: Vec<_> = steps.flat_map(|step| step.iter().take(MOST_ALTERNATIVES).enumerate()).collect();
+        finding.actions = shown.iter().map(|(position, it)| action(&it.advice.suggestion, *position > 0)).collect();
+        finding.notes = finding.notes.iter().map(|note| as_phrase(note)).collect();
+        let patches_pods = shown.iter().any(|(_, it)| it.advice.patches_pods);
+        TaskFinding { tasks: finding.subjects.drain(..).map(|subject| subject.name).collect(), finding, patches_pods }
+    };
+    findings.into_iter().map(task_finding).collect()
+}
+
+fn action(suggestion: &Suggestion, is_alternative: bool) -> Suggestion {
+    Suggestion { is_alternative, ..Suggestion::new(as_phrase(&suggestion.text())).by(suggestion.command.clone()) }
+}
+
+/// A gang's report runs sentences together in paragraphs, while a diagnosis puts each after a label.
+fn as_phrase(sentence: &str) -> String {
+    let mut phrase = sentence.trim_end_matches('.').to_owned();
+    if let Some(initial) = phrase.get_mut(..1) {
+        initial.make_ascii_lowercase();
+    }
+    phrase
+}
