@@ -3,15 +3,15 @@
 use super::sweep::diagnose_together;
 use super::{Analyzer, Assessment};
 use crate::gang::report::{GangReport, GroupReport};
-use crate::gang::{GangContext, Group, explain_group};
+use crate::gang::{Gang, GangContext, explain_gang};
 use crate::snapshot::Snapshot;
 
 pub fn explain(snapshot: &Snapshot) -> GangReport {
     let (context, analyzer) = (GangContext::new(snapshot), Analyzer::new(snapshot));
     let mut report = GangReport { groups: Vec::new(), gaps: snapshot.gaps.clone(), interruption: None };
-    for group in context.selected_groups() {
-        let explanation = explain_group(group, &context);
-        report.groups.push(GroupReport { failures: assess_members(group, &analyzer).findings, ..explanation.report });
+    for gang in context.selected_groups() {
+        let explanation = explain_gang(gang, &context);
+        report.groups.push(GroupReport { failures: assess_members(gang, &analyzer).findings, ..explanation.report });
         for gap in explanation.gaps {
             if !report.gaps.contains(&gap) {
                 report.gaps.push(gap);
@@ -22,6 +22,6 @@ pub fn explain(snapshot: &Snapshot) -> GangReport {
     report
 }
 
-fn assess_members(group: &Group, analyzer: &Analyzer) -> Assessment {
-    diagnose_together(analyzer, group.members.iter().copied().filter(|pod| !pod.is_unscheduled()))
+fn assess_members(gang: &Gang, analyzer: &Analyzer) -> Assessment {
+    diagnose_together(analyzer, gang.members.iter().copied().filter(|pod| !pod.is_unscheduled()))
 }

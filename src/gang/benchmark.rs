@@ -24,7 +24,7 @@ const GANGS: [(&str, Rules); 3] = [
             "topologySpreadConstraints": [{"maxSkew": 50, "topologyKey": "zone", "labelSelector": own}],
         })
     }),
-    ("in ten shapes", |index| json!({"overhead": {"cpu": format!("{}m", 100 + index % 10)}})),
+    ("with ten specs", |index| json!({"overhead": {"cpu": format!("{}m", 100 + index % 10)}})),
 ];
 
 /// Each task needs all 8 GPUs of a node. One node in ten has them free, so half of the gang is blocked.

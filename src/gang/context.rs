@@ -3,9 +3,9 @@
 use std::cell::{Cell, OnceCell};
 
 use super::fit::NodeSet;
-use super::fit::rules::reads_namespace_labels;
-use super::group::Group;
+use super::fit::predicates::reads_namespace_labels;
 use super::index::GangIndex;
+use super::model::Gang;
 use super::schedulers::{self, GroupRef, Scheduler};
 use crate::k8s::{Kind, Pod};
 use crate::snapshot::{Gap, ListFilter, Lookup, Need, Query, Snapshot};
@@ -33,26 +33,26 @@ impl<'a> GangContext<'a> {
         }
     }
 
-    pub fn groups(&self) -> impl Iterator<Item = &Group<'a>> {
+    pub fn gangs(&self) -> impl Iterator<Item = &Gang<'a>> {
         self.index().all()
     }
 
-    pub fn selected_groups(&self) -> impl Iterator<Item = &Group<'a>> {
+    pub fn selected_groups(&self) -> impl Iterator<Item = &Gang<'a>> {
         let (snapshot, selection) = (self.snapshot, &self.snapshot.selection);
         for kind in schedulers::group_kinds() {
             ask_for_gangs(snapshot, kind, selection.namespace.as_deref());
         }
         // A gang answers to the names of its owners.
-        let in_scope = self.groups().filter(|group| selection.covers_namespace(&group.subject.namespace));
-        in_scope.inspect(|group| group.ask_for_owners(snapshot, false)).filter(|group| group.is_selected(snapshot))
+        let in_scope = self.gangs().filter(|gang| selection.covers_namespace(&gang.subject.namespace));
+        in_scope.inspect(|gang| gang.ask_for_owners(snapshot, false)).filter(|gang| gang.is_selected(snapshot))
     }
 
-    pub fn group_of(&self, pod: &Pod) -> Option<&Group<'a>> {
+    pub fn gang_of(&self, pod: &Pod) -> Option<&Gang<'a>> {
         let (scheduler, reference) = schedulers::group_of_pod(pod)?;
         self.find(scheduler, reference)
     }
 
-    pub fn find(&self, scheduler: &dyn Scheduler, reference: GroupRef) -> Option<&Group<'a>> {
+    pub fn find(&self, scheduler: &dyn Scheduler, reference: GroupRef) -> Option<&Gang<'a>> {
         let (GroupRef::Named(subject) | GroupRef::OwnedBy(subject)) = &reference;
         ask_for_gangs(self.snapshot, scheduler.group_kind(), Some(&subject.namespace));
         self.index().get(scheduler, reference)
@@ -72,7 +72,7 @@ impl<'a> GangContext<'a> {
     pub fn node_set(&self, counted: usize) -> Result<&NodeSet<'a>, Option<Gap>> {
         let snapshot = self.snapshot;
         // The fit needs every pod in full, which is what the triage of a large sweep has just avoided.
-        if !snapshot.coverage.healthy_unread.is_empty() && self.groups().next().is_none() {
+        if !snapshot.coverage.healthy_unread.is_empty() && self.gangs().next().is_none() {
             self.has_skipped_fit.set(true);
             return Err(None);
         }

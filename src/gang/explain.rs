@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::analysis::{Analysis, Blockage};
+use super::blockage::{Blockage, UnstartedGang};
 use super::context::GangContext;
 use super::fit_result::FitResult;
-use super::group::Group;
 use super::members::unseen_members;
 use super::message::MessageKind;
+use super::model::Gang;
 use super::names::natural_order;
 use super::obstacle::who;
 use super::remedy::NumberedAdvice;
@@ -18,8 +18,8 @@ use crate::rules::Cause;
 use crate::snapshot::{Gap, Snapshot};
 use crate::text::count;
 
-fn needs_fit(group: &Group, tasks: &[Task]) -> bool {
-    group.started_state(tasks).is_none() || tasks.iter().any(Task::is_pending)
+fn needs_fit(gang: &Gang, tasks: &[Task]) -> bool {
+    gang.started_state(tasks).is_none() || tasks.iter().any(Task::is_pending)
 }
 
 pub struct Explanation {
@@ -30,39 +30,34 @@ pub struct Explanation {
     pub advice: Vec<NumberedAdvice>,
 }
 
-pub fn explain_group<'a>(group: &Group<'a>, context: &GangContext<'a>) -> Explanation {
-    let (snapshot, tasks) = (context.snapshot, group.tasks(context.snapshot));
-    let started = group.started_state(&tasks);
-    group.ask_for_owners(snapshot, started.is_none());
-    let mut gaps: Vec<Gap> = input_gaps(group, snapshot).filter(|_| started.is_none()).collect();
-    let fit_result = needs_fit(group, &tasks)
-        .then(|| FitResult::run(group, &tasks, context).map_err(|gap| gaps.extend(gap)).ok())
+pub fn explain_gang<'a>(gang: &Gang<'a>, context: &GangContext<'a>) -> Explanation {
+    let (snapshot, tasks) = (context.snapshot, gang.tasks(context.snapshot));
+    let started = gang.started_state(&tasks);
+    gang.ask_for_owners(snapshot, started.is_none());
+    let mut gaps: Vec<Gap> = input_gaps(gang, snapshot).filter(|_| started.is_none()).collect();
+    let fit_result = needs_fit(gang, &tasks)
+        .then(|| FitResult::run(gang, &tasks, context).map_err(|gap| gaps.extend(gap)).ok())
         .flatten();
-    let Blockage { obstacles, blockers, room, advice } = match started {
+    let Blockage { obstacles, blocked_tasks, room, advice } = match started {
         Some(_) => Blockage::default(),
-        None => Analysis { group, tasks: &tasks, fit_result: fit_result.as_ref(), context }.blockage(),
+        None => UnstartedGang { gang, tasks: &tasks, fit_result: fit_result.as_ref(), context }.blockage(),
     };
     let state = started.unwrap_or(if obstacles.is_empty() { GroupState::Waiting } else { GroupState::Blocked });
-    let mut blockers: Vec<String> = blockers.into_iter().collect();
+    let mut blockers: Vec<String> = blocked_tasks.into_iter().collect();
     blockers.sort_by(|one, other| natural_order(one).cmp(&natural_order(other)));
     let fits = fit_result.as_ref().map(FitResult::fits).unwrap_or_default();
-    let counts = TaskCounts::of(group, &tasks, started.is_some());
+    let counts = TaskCounts::of(gang, &tasks, started.is_some());
     let report = GroupReport {
-        namespace: group.subject.namespace.clone(),
-        name: group.subject.name.clone(),
-        scheduler: group.scheduler.map(|scheduler| scheduler.name()).unwrap_or_default().to_owned(),
-        min_member: group.spec.min_member,
-        queue: group.spec.queue.clone(),
-        workload: group.workload(snapshot),
+        namespace: gang.subject.namespace.clone(),
+        name: gang.subject.name.clone(),
+        scheduler: gang.scheduler.map(|scheduler| scheduler.name()).unwrap_or_default().to_owned(),
+        min_member: gang.spec.min_member,
+        queue: gang.spec.queue.clone(),
+        workload: gang.workload(snapshot),
         state,
         causes: distinct(obstacles.iter().map(|obstacle| obstacle.cause)),
-        summary: group.scheduler.map_or_else(|| counts.to_string(), |scheduler| scheduler.summary(&counts)),
-        scheduler_message: group
-            .spec
-            .condition_message
-            .as_ref()
-            .filter(|_| started.is_none())
-            .map(|it| it.text.clone()),
+        summary: gang.scheduler.map_or_else(|| counts.to_string(), |scheduler| scheduler.summary(&counts)),
+        scheduler_message: gang.spec.condition_message.as_ref().filter(|_| started.is_none()).map(|it| it.text.clone()),
         histogram: counts.pending,
         tasks: tasks.iter().map(|task| task_report(task, &fits)).collect(),
         blockers,
@@ -72,7 +67,7 @@ pub fn explain_group<'a>(group: &Group<'a>, context: &GangContext<'a>) -> Explan
         failures: Vec::new(),
         estimate: fit_result.as_ref().map(FitResult::estimate),
         notes: if state == GroupState::Waiting {
-            why_waiting(group, &tasks, fit_result.as_ref(), snapshot)
+            why_waiting(gang, &tasks, fit_result.as_ref(), snapshot)
         } else {
             Vec::new()
         },
@@ -89,12 +84,12 @@ fn distinct(causes: impl Iterator<Item = Cause>) -> Vec<Cause> {
     })
 }
 
-fn input_gaps(group: &Group, snapshot: &Snapshot) -> impl Iterator<Item = Gap> {
-    let name = &group.subject;
-    let is_absent = group.scheduler.is_some() && group.object.is_none() && !snapshot.coverage.from_cluster;
+fn input_gaps(gang: &Gang, snapshot: &Snapshot) -> impl Iterator<Item = Gap> {
+    let name = &gang.subject;
+    let is_absent = gang.scheduler.is_some() && gang.object.is_none() && !snapshot.coverage.from_cluster;
     let no_object = is_absent.then(|| Gap::new(format!("{name} is not in the input"), "its minimum, queue and phase"));
-    let few_pods = unseen_members(group, snapshot).map(|counted| {
-        let what = format!("the input has {} of the {counted} pods of {name}", group.members.len());
+    let few_pods = unseen_members(gang, snapshot).map(|counted| {
+        let what = format!("the input has {} of the {counted} pods of {name}", gang.members.len());
         Gap::new(what, "whether the others block it")
     });
     no_object.into_iter().chain(few_pods)
@@ -117,7 +112,7 @@ fn task_report(task: &Task, fits: &HashMap<String, bool>) -> TaskReport {
     }
 }
 
-fn why_waiting(group: &Group, tasks: &[Task], fit_result: Option<&FitResult>, snapshot: &Snapshot) -> Vec<String> {
+fn why_waiting(gang: &Gang, tasks: &[Task], fit_result: Option<&FitResult>, snapshot: &Snapshot) -> Vec<String> {
     let mut notes = Vec::new();
     let gated = tasks.iter().filter(|task| task.pod.is_some_and(|pod| !pod.spec.scheduling_gates.is_empty()));
     if tasks.iter().any(|task| task.verdict.is_some()) {
@@ -125,11 +120,11 @@ fn why_waiting(group: &Group, tasks: &[Task], fit_result: Option<&FitResult>, sn
     } else if gated.clone().next().is_some() {
         notes.push(format!("{} a scheduling gate, so no scheduler looks yet", who(gated).does("has", "have")));
     } else if let Some(pod) = tasks.iter().find(|task| task.is_pending()).and_then(|task| task.pod)
-        && !group.is_new(snapshot)
+        && !gang.is_new(snapshot)
     {
         notes.push(format!("the pods ask for the scheduler `{}`; check that it runs", pod.spec.scheduler_name));
     }
-    if let short @ 1.. = group.quorum_of(tasks).short() {
+    if let short @ 1.. = gang.quorum_of(tasks).short() {
         notes.push(format!("the gang is {} short of its minimum", count(short, "pod")));
     }
     if let Some(fit_result) = fit_result.filter(|fit_result| !fit_result.placement.is_complete()) {

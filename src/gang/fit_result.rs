@@ -1,13 +1,13 @@
-//! Runs the fit on one group.
+//! Runs the fit on one gang.
 
 use std::collections::{HashMap, HashSet};
 
-use super::claims::unusable_claims;
 use super::context::GangContext;
-use super::fit::{Batch, NodeSet, Placement, PodShape, Scenario, labels_read_by};
-use super::group::Group;
+use super::fit::{Batch, NodeSet, Placement, Scenario, TaskSpec, labels_read_by};
+use super::model::Gang;
 use super::report::{Estimate, TaskState};
 use super::task::Task;
+use super::volume_claims::unusable_claims;
 use crate::k8s::Pod;
 use crate::snapshot::Gap;
 
@@ -18,9 +18,9 @@ pub struct FitResult<'a> {
 
 impl<'a> FitResult<'a> {
     /// The error is the gap to report, unless it is reported already.
-    pub fn run(group: &Group<'a>, tasks: &[Task<'a>], context: &GangContext<'a>) -> Result<Self, Option<Gap>> {
+    pub fn run(gang: &Gang<'a>, tasks: &[Task<'a>], context: &GangContext<'a>) -> Result<Self, Option<Gap>> {
         let counted = tasks.iter().filter_map(|task| task.verdict.as_ref()?.message.total_nodes).max();
-        let planned = missing_pods(group, tasks, context);
+        let planned = missing_pods(gang, tasks, context);
         // The queries come first, because without nodes this goes no further.
         let unplaced = tasks.iter().filter(|task| task.is_pending()).filter_map(|task| task.pod).chain(&planned);
         unplaced.for_each(|pod| _ = unusable_claims(pod, context));
@@ -30,11 +30,11 @@ impl<'a> FitResult<'a> {
 
         let pending = tasks.iter().filter(|task| task.is_pending() && task.counts());
         let task_for =
-            |pod: &Pod| Task { name: pod.metadata.name.clone(), role: group.role_of(pod), pod: None, verdict: None };
+            |pod: &Pod| Task { name: pod.metadata.name.clone(), role: gang.role_of(pod), pod: None, verdict: None };
         let waiting = pending.filter_map(|task| Some((task.clone(), task.pod?)));
         let waiting = waiting.chain(planned.iter().map(|pod| (task_for(pod), pod))).collect();
         let scenario =
-            Scenario { batches: batches(waiting, &node_set, context), node_set, quorum: group.scheduled(tasks) };
+            Scenario { batches: batches(waiting, &node_set, context), node_set, quorum: gang.scheduled(tasks) };
         Ok(Self { placement: scenario.place(), scenario })
     }
 
@@ -72,9 +72,9 @@ impl<'a> FitResult<'a> {
 }
 
 /// The pods that the owner has yet to create, if the gang needs them.
-fn missing_pods(group: &Group, tasks: &[Task], context: &GangContext) -> Vec<Pod> {
-    let (Some(scheduler), Some(object)) = (group.scheduler, group.object) else { return Vec::new() };
-    if group.quorum_of(tasks).short() == 0 {
+fn missing_pods(gang: &Gang, tasks: &[Task], context: &GangContext) -> Vec<Pod> {
+    let (Some(scheduler), Some(object)) = (gang.scheduler, gang.object) else { return Vec::new() };
+    if gang.quorum_of(tasks).short() == 0 {
         return Vec::new();
     }
     let existing: HashSet<&str> = tasks.iter().filter(|task| task.counts()).map(|task| task.name.as_str()).collect();
@@ -86,14 +86,14 @@ fn missing_pods(group: &Group, tasks: &[Task], context: &GangContext) -> Vec<Pod
 fn batches<'a>(waiting: Vec<(Task<'a>, &Pod)>, node_set: &NodeSet, context: &GangContext) -> Vec<Batch<'a>> {
     let own_labels = labels_read_by(waiting.iter().map(|(_, pod)| *pod));
     let is_read = |key: &str| own_labels.contains(key) || node_set.is_anti_affinity_label(key);
-    let (mut positions, mut alike) = (HashMap::new(), Vec::<(PodShape, Vec<Task>)>::new());
+    let (mut positions, mut alike) = (HashMap::new(), Vec::<(TaskSpec, Vec<Task>)>::new());
     for (task, pod) in waiting {
-        let shape = PodShape::of(pod, is_read, unusable_claims(pod, context));
-        let position = *positions.entry((shape.key(), task.role.clone())).or_insert(alike.len());
+        let task_spec = TaskSpec::of(pod, is_read, unusable_claims(pod, context));
+        let position = *positions.entry((task_spec.key(), task.role.clone())).or_insert(alike.len());
         match alike.get_mut(position) {
             Some((_, tasks)) => tasks.push(task),
-            None => alike.push((shape, vec![task])),
+            None => alike.push((task_spec, vec![task])),
         }
     }
-    alike.into_iter().map(|(shape, tasks)| Batch::new(shape, tasks, node_set)).collect()
+    alike.into_iter().map(|(task_spec, tasks)| Batch::new(task_spec, tasks, node_set)).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::group::{GangSpec, Group};
+use super::model::{Gang, GangSpec};
 use super::names::natural_order;
 use super::schedulers::{self, GroupRef, Scheduler};
 use super::verdict::SchedulerVerdict;
@@ -11,7 +11,7 @@ use crate::snapshot::Snapshot;
 
 #[derive(Default)]
 pub struct GangIndex<'a> {
-    groups: BTreeMap<Subject, Group<'a>>,
+    gangs: BTreeMap<Subject, Gang<'a>>,
     /// By a group's kind and its owner.
     by_owner: HashMap<(Kind, Subject), Subject>,
 }
@@ -26,22 +26,22 @@ impl<'a> GangIndex<'a> {
         }
         snapshot.pods.iter().for_each(|pod| index.add_member(pod));
         // Finished pods outlive their group, and say nothing about it.
-        index.groups.retain(|_, group| group.object.is_some() || group.members.iter().any(|pod| !pod.is_finished()));
-        for group in index.groups.values_mut() {
-            group.members.sort_by_cached_key(|pod| natural_order(&pod.metadata.name));
-            if group.object.is_none() {
-                group.spec = spec_from_members(&group.members, snapshot);
+        index.gangs.retain(|_, gang| gang.object.is_some() || gang.members.iter().any(|pod| !pod.is_finished()));
+        for gang in index.gangs.values_mut() {
+            gang.members.sort_by_cached_key(|pod| natural_order(&pod.metadata.name));
+            if gang.object.is_none() {
+                gang.spec = spec_from_members(&gang.members, snapshot);
             }
         }
         index
     }
 
-    pub fn all(&self) -> impl Iterator<Item = &Group<'a>> {
-        self.groups.values()
+    pub fn all(&self) -> impl Iterator<Item = &Gang<'a>> {
+        self.gangs.values()
     }
 
-    pub fn get(&self, scheduler: &dyn Scheduler, reference: GroupRef) -> Option<&Group<'a>> {
-        self.groups.get(&self.resolve(scheduler, reference)?)
+    pub fn get(&self, scheduler: &dyn Scheduler, reference: GroupRef) -> Option<&Gang<'a>> {
+        self.gangs.get(&self.resolve(scheduler, reference)?)
     }
 
     fn resolve(&self, scheduler: &dyn Scheduler, reference: GroupRef) -> Option<Subject> {
@@ -61,15 +61,15 @@ impl<'a> GangIndex<'a> {
         }
         let spec = scheduler.spec(object, snapshot);
         let min_per_role = scheduler.min_per_role(object, spec.min_member.max(1));
-        let group = Group { object: Some(object), spec, min_per_role, ..Group::named(scheduler, object.subject()) };
-        self.groups.insert(object.subject(), group);
+        let gang = Gang { object: Some(object), spec, min_per_role, ..Gang::named(scheduler, object.subject()) };
+        self.gangs.insert(object.subject(), gang);
     }
 
     fn add_member(&mut self, pod: &'a Pod) {
         if let Some((scheduler, reference)) = schedulers::group_of_pod(pod)
             && let Some(subject) = self.resolve(scheduler, reference)
         {
-            self.groups.entry(subject.clone()).or_insert_with(|| Group::named(scheduler, subject)).members.push(pod);
+            self.gangs.entry(subject.clone()).or_insert_with(|| Gang::named(scheduler, subject)).members.push(pod);
         }
     }
 }

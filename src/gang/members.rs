@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::context::GangContext;
-use super::group::Group;
-use super::message::Message;
-use super::obstacle::Blocker;
+use super::message::SchedulerMessage;
+use super::model::Gang;
+use super::obstacle::Obstacle;
 use super::remedy::{Advice, RemedyRank, lower_min_member};
 use super::schedulers::is_gated_by;
 use super::task::Task;
@@ -16,35 +16,35 @@ use crate::snapshot::Snapshot;
 use crate::text::{count, some_of};
 
 /// How many pods the scheduler counted, if that is more than a file holds.
-pub fn unseen_members(group: &Group, snapshot: &Snapshot) -> Option<usize> {
-    let counted = Message::parse(&group.spec.condition_message.as_ref()?.text).members?;
-    (!snapshot.coverage.from_cluster && counted > group.members.len()).then_some(counted)
+pub fn unseen_members(gang: &Gang, snapshot: &Snapshot) -> Option<usize> {
+    let counted = SchedulerMessage::parse(&gang.spec.condition_message.as_ref()?.text).members?;
+    (!snapshot.coverage.from_cluster && counted > gang.members.len()).then_some(counted)
 }
 
-pub fn missing_group(group: &Group, tasks: &[Task], context: &GangContext) -> Option<Blocker> {
-    let scheduler = group.scheduler.filter(|_| group.object.is_none())?;
+pub fn missing_group(gang: &Gang, tasks: &[Task], context: &GangContext) -> Option<Obstacle> {
+    let scheduler = gang.scheduler.filter(|_| gang.object.is_none())?;
     let mut verdicts = tasks.iter().filter_map(|task| task.verdict.as_ref());
     let condition_message = verdicts.find(|verdict| verdict.message.is_group_missing).map(|verdict| &verdict.quote);
     // Other schedulers use the same labels with groups of their own, so a verdict shows that none is missing.
-    let is_absent = context.knows_groups(scheduler, &group.subject.namespace);
+    let is_absent = context.knows_groups(scheduler, &gang.subject.namespace);
     // A scheduler that gates pods creates their group itself.
-    let is_gated = group.members.iter().any(|pod| is_gated_by(scheduler, pod));
+    let is_gated = gang.members.iter().any(|pod| is_gated_by(scheduler, pod));
     let is_ignored = is_absent && !is_gated && tasks.iter().all(|task| task.verdict.is_none());
     if condition_message.is_none() && !is_ignored {
         return None;
     }
-    let summary = format!("{} {} does not exist", group.subject.kind.name, group.subject.name);
+    let summary = format!("{} {} does not exist", gang.subject.kind.name, gang.subject.name);
     let mut finding = Finding::new(gang::MISSING_GROUP, summary);
-    if group.is_new(context.snapshot) {
+    if gang.is_new(context.snapshot) {
         finding = finding.retry(Retry::Wait("the pods are new, and their group may be on its way"));
     }
     let finding = condition_message.cloned().into_iter().fold(finding, Finding::quoting);
-    Some(Blocker::new(finding, [Advice::unchecked(RemedyRank::Supply, gang::MISSING_GROUP.remedy)]))
+    Some(Obstacle::new(finding, [Advice::unchecked(RemedyRank::Supply, gang::MISSING_GROUP.remedy)]))
 }
 
-pub fn missing_members(group: &Group, tasks: &[Task], snapshot: &Snapshot) -> Option<Blocker> {
-    let (quorum, least) = (group.quorum_of(tasks), group.spec.min_member.max(1));
-    let unseen = unseen_members(group, snapshot);
+pub fn missing_members(gang: &Gang, tasks: &[Task], snapshot: &Snapshot) -> Option<Obstacle> {
+    let (quorum, least) = (gang.quorum_of(tasks), gang.spec.min_member.max(1));
+    let unseen = unseen_members(gang, snapshot);
     let present = unseen.unwrap_or(quorum.present());
     let roles = quorum.short_roles().filter(|_| unseen.is_none());
     let roles: Vec<String> = roles.map(|(role, short)| format!("{short} more of role {role}")).collect();
@@ -60,38 +60,38 @@ pub fn missing_members(group: &Group, tasks: &[Task], snapshot: &Snapshot) -> Op
     if let gone @ 1.. = tasks.iter().filter(|task| !task.counts()).count() {
         finding = finding.note(format!("Not counted: {} that failed or that is being deleted.", count(gone, "pod")));
     }
-    let supply = match creation_failure(group, snapshot) {
+    let supply = match creation_failure(gang, snapshot) {
         Some(event) => {
             finding =
                 finding.note(format!("{} could not create the rest.", event.subject())).quoting(Evidence::event(event));
             format!("Remove what stops {} from creating pods, so that the gang reaches minMember.", event.subject())
         }
         None => {
-            finding = replica_counts(group, snapshot).fold(finding, Finding::note);
-            if group.is_new(snapshot) {
+            finding = replica_counts(gang, snapshot).fold(finding, Finding::note);
+            if gang.is_new(snapshot) {
                 finding = finding.retry(Retry::Wait("the gang is new, and its pods may be on their way"));
             }
             format!("Create {} for this group, to reach its minMember.", count(short, "more pod"))
         }
     };
-    let lower = lower_min_member(group, present, snapshot).filter(|_| present < least);
-    Some(Blocker::new(finding, [Advice::unchecked(RemedyRank::Supply, supply)].into_iter().chain(lower)))
+    let lower = lower_min_member(gang, present, snapshot).filter(|_| present < least);
+    Some(Obstacle::new(finding, [Advice::unchecked(RemedyRank::Supply, supply)].into_iter().chain(lower)))
 }
 
 /// The owners of the group and of its members, with their UIDs.
-fn owners<'a>(group: &Group<'a>) -> BTreeSet<(Subject, &'a str)> {
-    let owners = group.metadata().filter_map(|meta| meta.owner());
-    owners.map(|owner| (owner.subject(&group.subject.namespace), owner.uid.as_str())).collect()
+fn owners<'a>(gang: &Gang<'a>) -> BTreeSet<(Subject, &'a str)> {
+    let owners = gang.metadata().filter_map(|meta| meta.owner());
+    owners.map(|owner| (owner.subject(&gang.subject.namespace), owner.uid.as_str())).collect()
 }
 
 /// The latest report by an owner that it could not create a pod.
-pub fn creation_failure<'a>(group: &Group, snapshot: &'a Snapshot) -> Option<&'a Event> {
-    let events = owners(group).into_iter().flat_map(|(owner, uid)| snapshot.events_of(&owner, uid));
+pub fn creation_failure<'a>(gang: &Gang, snapshot: &'a Snapshot) -> Option<&'a Event> {
+    let events = owners(gang).into_iter().flat_map(|(owner, uid)| snapshot.events_of(&owner, uid));
     events.filter(|event| event.reason.starts_with("FailedCreate")).max_by_key(|event| event.last_seen())
 }
 
-fn replica_counts(group: &Group, snapshot: &Snapshot) -> impl Iterator<Item = String> {
-    owners(group).into_iter().filter_map(|(owner, _)| {
+fn replica_counts(gang: &Gang, snapshot: &Snapshot) -> impl Iterator<Item = String> {
+    owners(gang).into_iter().filter_map(|(owner, _)| {
         let object = snapshot.object(&owner)?;
         let count = |field| Some(format!("{owner} has {field}: {}.", object.number(&format!("/spec/{field}"))?));
         count("replicas").or_else(|| count("parallelism"))

@@ -1,25 +1,28 @@
 //! Explains why pods and gangs are not scheduled, without a client or a clock.
 //!
-//! An adapter in `schedulers` reads a `Group`. The scheduler's `verdict` on each task and nbv's own `fit` of
+//! An adapter in `schedulers` reads a `Gang`. The scheduler's `verdict` on each task and nbv's own `fit` of
 //! the whole gang give the `obstacle`s, and `remedy` tries changes on the fit until the gang is placed.
+//!
+//! A group is the scheduler's object for a gang, a task is one member, and an obstacle is one thing that stops the
+//! gang. The fit places tasks in batches, which share a `TaskSpec` and a role.
 
-mod analysis;
 #[cfg(test)]
 mod benchmark;
-mod check;
-mod claims;
+mod blockage;
 mod context;
 mod explain;
+mod filter;
 mod findings;
 mod fit;
 mod fit_result;
-mod group;
 mod index;
 mod members;
 pub mod message;
+mod model;
 pub mod names;
 mod obstacle;
 mod pending;
+mod quantities;
 mod remedy;
 pub mod report;
 pub mod schedulers;
@@ -27,10 +30,11 @@ mod selection;
 mod summary;
 mod task;
 mod verdict;
+mod volume_claims;
 
 pub use context::{FOR_GROUPS, GangContext};
-pub use explain::explain_group;
+pub use explain::explain_gang;
 pub use fit::{Amounts, peak_of};
-pub use group::Group;
+pub use model::Gang;
 pub use pending::{OwnerGang, Scheduling};
 pub use selection::check_selection;

@@ -4,16 +4,16 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::claims::claims_of;
 use super::context::GangContext;
-use super::explain::explain_group;
+use super::explain::explain_gang;
 use super::findings::{TaskFinding, task_findings};
-use super::fit::{PodShape, labels_read_by};
-use super::group::Group;
+use super::fit::{TaskSpec, labels_read_by};
+use super::model::Gang;
 use super::obstacle::PendingCapacity;
 use super::report::GroupState;
 use super::schedulers::{self, GroupRef, Scheduler};
 use super::verdict::SchedulerVerdict;
+use super::volume_claims::claims_of;
 use crate::k8s::{Object, Pod, Subject};
 use crate::kubectl::Kubectl;
 use crate::rules::{Finding, Suggestion};
@@ -22,7 +22,7 @@ use crate::snapshot::{Gap, Snapshot};
 /// Explains pending pods. A sweep may hold hundreds, so equal pods share one explanation.
 pub struct Scheduling<'a> {
     context: GangContext<'a>,
-    by_group: RefCell<HashMap<Subject, Option<Rc<[TaskFinding]>>>>,
+    by_gang: RefCell<HashMap<Subject, Option<Rc<[TaskFinding]>>>>,
     by_lone_pod: RefCell<HashMap<LonePodKey, Vec<Finding>>>,
 }
 
@@ -38,17 +38,17 @@ pub enum OwnerGang {
 /// Equal for pods that must have equal findings.
 #[derive(PartialEq, Eq, Hash)]
 struct LonePodKey {
-    shape: String,
+    task_spec: String,
     verdict: String,
     pending_capacity: Option<PendingCapacity>,
     owner: Option<Subject>,
     /// A spare member is subject to its gang's queue.
-    group: Option<Subject>,
+    gang: Option<Subject>,
 }
 
 impl<'a> Scheduling<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { context: GangContext::new(snapshot), by_group: RefCell::default(), by_lone_pod: RefCell::default() }
+        Self { context: GangContext::new(snapshot), by_gang: RefCell::default(), by_lone_pod: RefCell::default() }
     }
 
     /// What keeps the pod, or its gang, from a node, without subjects. Empty while it merely waits.
@@ -60,9 +60,9 @@ impl<'a> Scheduling<'a> {
         if !pod.is_unscheduled() || is_gated_by_others {
             return Vec::new();
         }
-        let group = self.context.group_of(pod);
-        let Some(obstacles) = group.and_then(|group| self.obstacles(group)) else {
-            return self.lone_findings(pod, group);
+        let gang = self.context.gang_of(pod);
+        let Some(obstacles) = gang.and_then(|gang| self.obstacles(gang)) else {
+            return self.lone_findings(pod, gang);
         };
         // A pod's own obstacle comes before those of the rest of its gang.
         let mut obstacles: Vec<&TaskFinding> = obstacles.iter().collect();
@@ -73,7 +73,7 @@ impl<'a> Scheduling<'a> {
     /// A gated pod has no verdict, so without its group it may be blocked unseen.
     pub fn gap_of_gated(&self, pod: &Pod) -> Option<Gap> {
         let (scheduler, reference) = gating_scheduler(pod)?;
-        let is_unread = self.context.find(scheduler, reference).is_none_or(|group| group.object.is_none())
+        let is_unread = self.context.find(scheduler, reference).is_none_or(|gang| gang.object.is_none())
             && !self.context.knows_groups(scheduler, &pod.metadata.namespace);
         is_unread.then(|| unread_group(&format!("{} has a scheduling gate", pod.subject()), scheduler))
     }
@@ -81,8 +81,8 @@ impl<'a> Scheduling<'a> {
     pub fn gang_of_owner(&self, owner: &Object) -> OwnerGang {
         let Some((scheduler, reference)) = schedulers::group_of_owner(owner) else { return OwnerGang::Absent };
         match self.context.find(scheduler, reference) {
-            Some(group) => {
-                let obstacles = self.obstacles(group).unwrap_or_default();
+            Some(gang) => {
+                let obstacles = self.obstacles(gang).unwrap_or_default();
                 OwnerGang::Found(obstacles.iter().map(|obstacle| obstacle.finding.clone()).collect())
             }
             None if self.context.knows_groups(scheduler, &owner.metadata.namespace) => OwnerGang::Absent,
@@ -96,32 +96,32 @@ impl<'a> Scheduling<'a> {
     }
 
     /// `None` for a gang that has started.
-    fn obstacles(&self, group: &Group<'a>) -> Option<Rc<[TaskFinding]>> {
+    fn obstacles(&self, gang: &Gang<'a>) -> Option<Rc<[TaskFinding]>> {
         let explain = || {
-            let explanation = explain_group(group, &self.context);
+            let explanation = explain_gang(gang, &self.context);
             let is_unstarted = matches!(explanation.report.state, GroupState::Blocked | GroupState::Waiting);
             let mut obstacles = is_unstarted.then(|| task_findings(explanation))?;
-            if let Some(TaskFinding { finding, .. }) = obstacles.first_mut().filter(|_| group.spec.min_member > 1) {
+            if let Some(TaskFinding { finding, .. }) = obstacles.first_mut().filter(|_| gang.spec.min_member > 1) {
                 // A job's name is shorter than that of the group that was generated for it.
-                let owner = group.object.and_then(|object| object.metadata.owner()).map(|owner| &owner.name);
-                let kubectl = Kubectl::new(self.context.snapshot, &group.subject.namespace);
-                let command = kubectl.nbv("podgroup explain", &[owner.unwrap_or(&group.subject.name)]);
-                finding.notes.insert(0, format!("no task of this gang starts until {} can", group.spec.min_member));
+                let owner = gang.object.and_then(|object| object.metadata.owner()).map(|owner| &owner.name);
+                let kubectl = Kubectl::new(self.context.snapshot, &gang.subject.namespace);
+                let command = kubectl.nbv("podgroup explain", &[owner.unwrap_or(&gang.subject.name)]);
+                finding.notes.insert(0, format!("no task of this gang starts until {} can", gang.spec.min_member));
                 finding.actions.push(Suggestion::new("for the verdict on every task, and every remedy:").by(command));
             }
             Some(obstacles.into())
         };
-        self.by_group.borrow_mut().entry(group.subject.clone()).or_insert_with(explain).clone()
+        self.by_gang.borrow_mut().entry(gang.subject.clone()).or_insert_with(explain).clone()
     }
 
     /// For a pod of no gang, or one that its running gang can do without.
-    fn lone_findings(&self, pod: &'a Pod, group: Option<&Group<'a>>) -> Vec<Finding> {
+    fn lone_findings(&self, pod: &'a Pod, gang: Option<&Gang<'a>>) -> Vec<Finding> {
         let Some(verdict) = SchedulerVerdict::on(pod, self.context.snapshot) else { return Vec::new() };
-        let key = self.key_of(pod, group, verdict);
+        let key = self.key_of(pod, gang, verdict);
         if let Some(findings) = self.by_lone_pod.borrow().get(&key) {
             return findings.clone();
         }
-        let obstacles = task_findings(explain_group(&Group::alone(pod, group), &self.context));
+        let obstacles = task_findings(explain_gang(&Gang::alone(pod, gang), &self.context));
         let suits_equal_pods = !obstacles.iter().any(|obstacle| obstacle.patches_pods);
         let findings: Vec<Finding> = obstacles.into_iter().map(|obstacle| obstacle.finding).collect();
         if suits_equal_pods {
@@ -130,17 +130,17 @@ impl<'a> Scheduling<'a> {
         findings
     }
 
-    fn key_of(&self, pod: &Pod, group: Option<&Group>, verdict: SchedulerVerdict) -> LonePodKey {
+    fn key_of(&self, pod: &Pod, gang: Option<&Gang>, verdict: SchedulerVerdict) -> LonePodKey {
         let (own_labels, node_set) = (labels_read_by([pod]), self.context.node_set(0).ok());
         let is_read = |key: &str| {
             own_labels.contains(key) || node_set.is_some_and(|node_set| node_set.is_anti_affinity_label(key))
         };
         LonePodKey {
-            shape: PodShape::of(pod, is_read, claims_of(pod).map(str::to_owned).collect()).key(),
+            task_spec: TaskSpec::of(pod, is_read, claims_of(pod).map(str::to_owned).collect()).key(),
             verdict: verdict.quote.text,
             pending_capacity: PendingCapacity::for_pod(pod, self.context.snapshot),
             owner: pod.metadata.owner().map(|owner| owner.subject(&pod.metadata.namespace)),
-            group: group.map(|group| group.subject.clone()),
+            gang: gang.map(|gang| gang.subject.clone()),
         }
     }
 }

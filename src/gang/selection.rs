@@ -9,7 +9,7 @@ use crate::snapshot::Snapshot;
 pub fn check_selection(snapshot: &Snapshot) -> Result<(), Failure> {
     let (context, selection) = (GangContext::new(snapshot), &snapshot.selection);
     let mut names = selection.targets.iter().filter_map(|target| target.name.as_deref());
-    let unknown = names.find(|name| !context.selected_groups().any(|group| group.answers_to(name, snapshot)));
+    let unknown = names.find(|name| !context.selected_groups().any(|gang| gang.answers_to(name, snapshot)));
     if unknown.is_none() && context.selected_groups().next().is_some() {
         return Ok(());
     }
@@ -37,10 +37,10 @@ pub fn check_selection(snapshot: &Snapshot) -> Result<(), Failure> {
 
 fn instead_of(name: &str, context: &GangContext) -> String {
     let snapshot = context.snapshot;
-    let groups = || context.groups().filter(|group| snapshot.selection.covers_namespace(&group.subject.namespace));
-    let owners = groups().flat_map(|group| group.metadata()).filter_map(|meta| Some(meta.owner()?.name.as_str()));
-    let is_namesake = snapshot.pods.iter().any(|pod| pod.metadata.name == name && context.group_of(pod).is_none());
-    match closest(name, groups().map(|group| group.subject.name.as_str()).chain(owners)) {
+    let gangs = || context.gangs().filter(|gang| snapshot.selection.covers_namespace(&gang.subject.namespace));
+    let owners = gangs().flat_map(|gang| gang.metadata()).filter_map(|meta| Some(meta.owner()?.name.as_str()));
+    let is_namesake = snapshot.pods.iter().any(|pod| pod.metadata.name == name && context.gang_of(pod).is_none());
+    match closest(name, gangs().map(|gang| gang.subject.name.as_str()).chain(owners)) {
         _ if is_namesake => "that pod is in no gang; use `nbv diagnose pod`".to_owned(),
         Some(close) => format!("did you mean {close}?"),
         None => {

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::group::Group;
-use super::message::Message;
+use super::message::SchedulerMessage;
+use super::model::Gang;
 use super::report::{Histogram, TaskState};
 use super::task::Task;
 use crate::text::count;
@@ -18,17 +18,17 @@ pub struct TaskCounts {
 impl TaskCounts {
     /// Counted from the pods. Only without any is the scheduler's count used, which may call skipped tasks
     /// unschedulable.
-    pub fn of(group: &Group, tasks: &[Task], has_started: bool) -> Self {
+    pub fn of(gang: &Gang, tasks: &[Task], has_started: bool) -> Self {
         let count = |state: TaskState| tasks.iter().filter(|task| task.is_pending() && task.state() == state).count();
-        let pending = match &group.spec.condition_message {
-            Some(quote) if tasks.is_empty() && !has_started => Message::parse(&quote.text).pending,
+        let pending = match &gang.spec.condition_message {
+            Some(quote) if tasks.is_empty() && !has_started => SchedulerMessage::parse(&quote.text).pending,
             _ => Histogram {
                 schedulable: count(TaskState::Schedulable),
                 unschedulable: count(TaskState::Unschedulable),
                 undetermined: count(TaskState::Undetermined),
             },
         };
-        Self { min_member: group.spec.min_member, scheduled: group.scheduled(tasks).present(), pending, has_started }
+        Self { min_member: gang.spec.min_member, scheduled: gang.scheduled(tasks).present(), pending, has_started }
     }
 }
 

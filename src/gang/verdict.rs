@@ -1,6 +1,6 @@
 //! What the scheduler last said about one pod.
 
-use super::message::Message;
+use super::message::SchedulerMessage;
 use crate::k8s::Pod;
 use crate::rules::Evidence;
 use crate::snapshot::Snapshot;
@@ -8,7 +8,7 @@ use crate::snapshot::Snapshot;
 #[derive(Clone)]
 pub struct SchedulerVerdict {
     pub quote: Evidence,
-    pub message: Message,
+    pub message: SchedulerMessage,
 }
 
 impl SchedulerVerdict {
@@ -26,6 +26,6 @@ impl SchedulerVerdict {
                 Evidence::event(events.into_iter().rfind(|event| event.reason == "FailedScheduling")?)
             }
         };
-        Some(Self { message: Message::of_condition(reason, &quote.text), quote })
+        Some(Self { message: SchedulerMessage::of_condition(reason, &quote.text), quote })
     }
 }

@@ -1,8 +1,10 @@
-//! The rules between pods: affinity, anti-affinity and topology spread, for one shape on one node set.
+//! The rules between pods: affinity, anti-affinity and topology spread, for one task spec on one node set.
 
 use std::collections::{HashMap, HashSet};
 
-use super::rules::{affinity_terms, anti_affinity_terms, hard_spreads, is_cordoned_for, matches_labels, untolerated};
+use super::predicates::{
+    affinity_terms, anti_affinity_terms, hard_spreads, is_cordoned_for, matches_labels, untolerated,
+};
 use super::{NodeSet, NodeState};
 use crate::k8s::{Pod, PodAffinityTerm, SpreadConstraint};
 
@@ -21,7 +23,7 @@ struct Tally {
     domain_of: Vec<Option<usize>>,
     counts: Vec<usize>,
     total: usize,
-    /// The shape matches the rule itself, so placing it changes the counts.
+    /// The task spec matches the rule itself, so placing it changes the counts.
     counts_itself: bool,
 }
 
@@ -34,7 +36,7 @@ struct Spread {
 }
 
 impl Neighbours {
-    pub fn survey(pod: &Pod, node_set: &NodeSet) -> Self {
+    pub fn of(pod: &Pod, node_set: &NodeSet) -> Self {
         let wanted = affinity_terms(&pod.spec);
         let attracts = |other: &Pod| wanted.iter().all(|term| node_set.selects(term, pod, other));
         let attracting = |term: &PodAffinityTerm| Tally::of(node_set, &term.topology_key, |_| true, attracts, pod);
@@ -70,7 +72,7 @@ impl Neighbours {
         })
     }
 
-    /// Counts one more pod of the shape at `node`.
+    /// Counts one more pod of the task spec at `node`.
     pub fn assign(&mut self, node: usize) {
         self.attracting.iter_mut().chain(&mut self.with_anti_affinity).for_each(|tally| tally.assign(node));
         for spread in &mut self.spreads {
@@ -81,7 +83,7 @@ impl Neighbours {
 }
 
 impl Tally {
-    /// Sites that are not `eligible` add no pods, and make no domain of their own.
+    /// Nodes that are not `eligible` add no pods, and make no domain of their own.
     fn of(
         node_set: &NodeSet,
         key: &str,

@@ -1,12 +1,12 @@
-//! Puts nodes through every check for one shape, and places pods of it.
+//! Puts nodes through every filter for one task spec, and places pods of it.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::neighbours::Neighbours;
-use super::rules::{is_cordoned_for, matches_labels, taken_port, untolerated};
-use super::{Amounts, NodeSet, NodeState, PodShape};
-use crate::gang::check::is_reserved_taint;
+use super::predicates::{is_cordoned_for, matches_labels, taken_port, untolerated};
+use super::{Amounts, NodeSet, NodeState, TaskSpec};
+use crate::gang::filter::is_reserved_taint;
 use crate::k8s::Quantity;
 
 /// Why a node does not take a pod, in the order in which they are best put right.
@@ -22,9 +22,9 @@ pub enum Rejection {
     AntiAffinity,
     Spread,
     Port,
-    /// Other pods hold the room.
+    /// Other pods hold the resources.
     Busy,
-    /// The gang's own tasks hold the room.
+    /// The gang's own tasks hold the resources.
     Crowded,
     /// Even when empty.
     TooSmall,
@@ -42,15 +42,15 @@ pub enum FillOrder {
 }
 
 pub struct NodeFilter {
-    shape: Rc<PodShape>,
+    task_spec: Rc<TaskSpec>,
     neighbours: Neighbours,
 }
 
 impl Rejection {
-    pub const ROOM: [Self; 4] = [Self::Busy, Self::Crowded, Self::TooSmall, Self::Lacks];
+    pub const RESOURCES: [Self; 4] = [Self::Busy, Self::Crowded, Self::TooSmall, Self::Lacks];
 
-    pub fn is_room(self) -> bool {
-        Self::ROOM.contains(&self)
+    pub fn is_about_resources(self) -> bool {
+        Self::RESOURCES.contains(&self)
     }
 
     /// How strongly the rejection suggests that the pod was never meant for the node.
@@ -70,55 +70,55 @@ impl Rejection {
 }
 
 impl NodeFilter {
-    pub fn new(shape: &Rc<PodShape>, node_set: &NodeSet) -> Self {
-        Self { shape: Rc::clone(shape), neighbours: Neighbours::survey(&shape.pod, node_set) }
+    pub fn new(task_spec: &Rc<TaskSpec>, node_set: &NodeSet) -> Self {
+        Self { task_spec: Rc::clone(task_spec), neighbours: Neighbours::of(&task_spec.pod, node_set) }
     }
 
-    /// Lazy, and with the cheap checks first.
+    /// Lazy, and with the cheap filters first.
     pub fn rejections(&self, position: usize, node: &NodeState) -> impl Iterator<Item = Rejection> {
         type Filter = fn(&NodeFilter, usize, &NodeState) -> Option<Rejection>;
-        const CHECKS: [Filter; 9] = [
-            |it, _, _| (!it.shape.unusable_claims.is_empty()).then_some(Rejection::Claim),
+        const FILTERS: [Filter; 9] = [
+            |it, _, _| (!it.task_spec.unusable_claims.is_empty()).then_some(Rejection::Claim),
             |it, position, _| (!it.neighbours.meets_spread(position)).then_some(Rejection::Spread),
             |it, position, _| (!it.neighbours.meets_affinity(position)).then_some(Rejection::Affinity),
             |it, position, node| {
                 (!it.neighbours.meets_anti_affinity(position, node)).then_some(Rejection::AntiAffinity)
             },
-            |it, _, node| it.room_rejection(node),
-            |it, _, node| is_cordoned_for(&it.shape.pod.spec, &node.object).then_some(Rejection::Cordon),
+            |it, _, node| it.resource_rejection(node),
+            |it, _, node| is_cordoned_for(&it.task_spec.pod.spec, &node.object).then_some(Rejection::Cordon),
             |it, _, node| it.taint_rejection(node),
-            |it, _, node| (!matches_labels(&it.shape.pod.spec, &node.object)).then_some(Rejection::Labels),
+            |it, _, node| (!matches_labels(&it.task_spec.pod.spec, &node.object)).then_some(Rejection::Labels),
             |it, _, node| it.port_rejection(node),
         ];
-        CHECKS.iter().filter_map(move |check| check(self, position, node))
+        FILTERS.iter().filter_map(move |filter| filter(self, position, node))
     }
 
     pub fn admits(&self, position: usize, node: &NodeState) -> bool {
         self.rejections(position, node).next().is_none()
     }
 
-    fn room_rejection(&self, node: &NodeState) -> Option<Rejection> {
+    fn resource_rejection(&self, node: &NodeState) -> Option<Rejection> {
         let rejection = |(resource, asked): (&str, Quantity)| match asked {
             _ if node.free.of(resource) + node.reclaimable.of(resource) >= asked => Rejection::Busy,
             _ if node.capacity.of(resource) >= asked => Rejection::Crowded,
             _ if node.object.status.allocatable.of(resource) > Quantity::ZERO => Rejection::TooSmall,
             _ => Rejection::Lacks,
         };
-        node.shortages(&self.shape.requests).map(rejection).max()
+        node.shortages(&self.task_spec.requests).map(rejection).max()
     }
 
     fn taint_rejection(&self, node: &NodeState) -> Option<Rejection> {
-        let taints = untolerated(&self.shape.pod.spec, &node.object);
+        let taints = untolerated(&self.task_spec.pod.spec, &node.object);
         taints.map(|taint| if is_reserved_taint(&taint.key) { Rejection::Reserved } else { Rejection::Taint }).max()
     }
 
     fn port_rejection(&self, node: &NodeState) -> Option<Rejection> {
-        let ports = &self.shape.ports;
+        let ports = &self.task_spec.ports;
         (!ports.is_empty() && node.pods().any(|pod| taken_port(ports, &pod.spec).is_some())).then_some(Rejection::Port)
     }
 
     pub fn assign(&mut self, node_set: &mut NodeSet, position: usize) {
-        node_set.node_mut(position).assign(&self.shape);
+        node_set.node_mut(position).assign(&self.task_spec);
         self.neighbours.assign(position);
     }
 
@@ -144,7 +144,7 @@ impl NodeFilter {
                     passed_over = 0;
                     if fill_order == FillOrder::Fill { queue.push_front(position) } else { queue.push_back(position) }
                 }
-                // Only a skew goes away as more pods of the shape are placed.
+                // Only a skew goes away as more pods of the task spec are placed.
                 Some(Rejection::Spread) => {
                     queue.push_back(position);
                     passed_over += 1;

@@ -1,11 +1,11 @@
-//! The nodes, with the pods on them and the room that is left.
+//! The nodes, with the pods on them and what is free.
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use super::rules::anti_affinity_terms;
-use super::{Amounts, POD_SLOTS, PodShape, labels_read_by, requests_of};
+use super::predicates::anti_affinity_terms;
+use super::{Amounts, POD_SLOTS, TaskSpec, labels_read_by, requests_of};
 use crate::k8s::{Kind, Labels, Node, Pod, PodAffinityTerm, Quantity, Resources};
 use crate::snapshot::Snapshot;
 
@@ -39,7 +39,7 @@ pub struct NodeState<'a> {
     /// Shared, because placing a task copies its node and leaves these as they are.
     pub bound_pods: Rc<Vec<BoundPod<'a>>>,
     /// Pods that only the fit has put here.
-    pub simulated_pods: Vec<Rc<PodShape>>,
+    pub simulated_pods: Vec<Rc<TaskSpec>>,
     /// Some pod here has anti-affinity. Few do, and this spares looking at the others.
     pub has_anti_affinity: bool,
 }
@@ -203,10 +203,10 @@ impl<'a> NodeState<'a> {
         self.bound_pods.iter().map(|bound| bound.pod).chain(self.simulated_pods.iter().map(|simulated| &simulated.pod))
     }
 
-    pub fn assign(&mut self, shape: &Rc<PodShape>) {
-        self.free.subtract(&shape.requests);
-        self.has_anti_affinity |= !anti_affinity_terms(&shape.pod.spec).is_empty();
-        self.simulated_pods.push(Rc::clone(shape));
+    pub fn assign(&mut self, task_spec: &Rc<TaskSpec>) {
+        self.free.subtract(&task_spec.requests);
+        self.has_anti_affinity |= !anti_affinity_terms(&task_spec.pod.spec).is_empty();
+        self.simulated_pods.push(Rc::clone(task_spec));
     }
 
     pub fn evict(&mut self, pod: &Pod) {

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::node_filter::NodeFilter;
-use super::rules::affinity_terms;
-use super::{Amounts, FillOrder, NodeSet, PodShape, Quorum, Rejection};
+use super::predicates::affinity_terms;
+use super::{Amounts, FillOrder, NodeSet, Quorum, Rejection, TaskSpec};
 use crate::gang::message::MessageKind;
 use crate::gang::task::Task;
 
@@ -19,10 +19,10 @@ pub struct Scenario<'a> {
     pub quorum: Quorum,
 }
 
-/// The pending tasks of one shape and role.
+/// The pending tasks of one task spec and role.
 #[derive(Clone)]
 pub struct Batch<'a> {
-    pub shape: Rc<PodShape>,
+    pub task_spec: Rc<TaskSpec>,
     pub role: String,
     /// In the order of placing: those that the scheduler found room for come first.
     pub tasks: Rc<[Task<'a>]>,
@@ -41,28 +41,28 @@ pub struct Placement<'a> {
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(shape: PodShape, mut tasks: Vec<Task<'a>>, node_set: &NodeSet) -> Self {
+    pub fn new(task_spec: TaskSpec, mut tasks: Vec<Task<'a>>, node_set: &NodeSet) -> Self {
         tasks.sort_by_key(|task| (task.state(), task.pod.is_none()));
-        let shape = Rc::new(shape);
-        let node_filter = NodeFilter::new(&shape, node_set);
+        let task_spec = Rc::new(task_spec);
+        let node_filter = NodeFilter::new(&task_spec, node_set);
         let open_nodes =
             node_set.nodes().enumerate().filter(|(position, node)| node_filter.admits(*position, node)).count();
         let role = tasks.first().map(|task| task.role.clone()).unwrap_or_default();
-        Self { shape, role, tasks: tasks.into(), open_nodes }
+        Self { task_spec, role, tasks: tasks.into(), open_nodes }
     }
 }
 
 impl<'a> Scenario<'a> {
-    pub fn shape_mut(&mut self, batch: usize) -> &mut PodShape {
-        Rc::make_mut(&mut self.batches[batch].shape)
+    pub fn task_spec_mut(&mut self, batch: usize) -> &mut TaskSpec {
+        Rc::make_mut(&mut self.batches[batch].task_spec)
     }
 
     /// Packing is hard in general. This tries the choosiest tasks first, and failing that the least choosy.
     pub fn place(&self) -> Placement<'a> {
         let mut order: Vec<usize> = (0..self.batches.len()).collect();
         order.sort_by_cached_key(|&batch| {
-            let Batch { shape, open_nodes, .. } = &self.batches[batch];
-            (*open_nodes, Reverse(shape.requests.values().copied().collect::<Vec<_>>()))
+            let Batch { task_spec, open_nodes, .. } = &self.batches[batch];
+            (*open_nodes, Reverse(task_spec.requests.values().copied().collect::<Vec<_>>()))
         });
         let first = self.place_in(&order, FillOrder::Fill);
         if first.is_complete() || order.len() < 2 {
@@ -85,11 +85,11 @@ impl<'a> Scenario<'a> {
             quorum: self.quorum.clone(),
             missing: Vec::new(),
         };
-        order.iter().for_each(|&batch| self.keep_promises(batch, &mut placement));
+        order.iter().for_each(|&batch| self.place_schedulable(batch, &mut placement));
         for wanted in [Quorum::short_of_role, Quorum::wants] {
             order.iter().for_each(|&batch| _ = self.assign(batch, wanted, fill_order, &mut placement));
             // A task that must be near others may only fit once they are placed.
-            let follows = |batch: &&usize| !affinity_terms(&self.batches[**batch].shape.pod.spec).is_empty();
+            let follows = |batch: &&usize| !affinity_terms(&self.batches[**batch].task_spec.pod.spec).is_empty();
             let followers: Vec<usize> = order.iter().filter(follows).copied().collect();
             while followers.iter().map(|&batch| self.assign(batch, wanted, fill_order, &mut placement)).sum::<usize>()
                 > 0
@@ -103,7 +103,7 @@ impl<'a> Scenario<'a> {
     }
 
     /// Places tasks where the scheduler said that it would.
-    fn keep_promises(&self, index: usize, placement: &mut Placement<'a>) {
+    fn place_schedulable(&self, index: usize, placement: &mut Placement<'a>) {
         let batch = &self.batches[index];
         let mut node_filter = None;
         for verdict in batch.tasks.iter().filter_map(|task| task.verdict.as_ref()) {
@@ -111,7 +111,7 @@ impl<'a> Scenario<'a> {
                 continue;
             };
             let Some(position) = self.node_set.position_of(node) else { continue };
-            let node_filter = node_filter.get_or_insert_with(|| NodeFilter::new(&batch.shape, &placement.node_set));
+            let node_filter = node_filter.get_or_insert_with(|| NodeFilter::new(&batch.task_spec, &placement.node_set));
             if *awaits_release || node_filter.admits(position, placement.node_set.node(position)) {
                 node_filter.assign(&mut placement.node_set, position);
                 placement.assignments[index].push(position);
@@ -133,7 +133,7 @@ impl<'a> Scenario<'a> {
             return 0;
         }
         let nodes = self.preferred_nodes(batch, &placement.node_set);
-        let mut node_filter = NodeFilter::new(&batch.shape, &placement.node_set);
+        let mut node_filter = NodeFilter::new(&batch.task_spec, &placement.node_set);
         let assignments = node_filter.assign_many(&mut placement.node_set, nodes, count, fill_order, &[]);
         placement.quorum.count(&batch.role, assignments.len());
         placement.assignments[index].extend(&assignments);
@@ -143,20 +143,23 @@ impl<'a> Scenario<'a> {
     /// A task that others must join goes to the domain that has most room for them.
     fn preferred_nodes(&self, leader: &Batch, node_set: &NodeSet) -> Vec<usize> {
         let mut nodes: Vec<usize> = (0..node_set.nodes().len()).collect();
-        let follower = self.batches.iter().find_map(|Batch { shape, .. }| {
-            let mut terms = affinity_terms(&shape.pod.spec).iter();
-            Some((shape, &terms.find(|term| node_set.selects(term, &shape.pod, &leader.shape.pod))?.topology_key))
+        let follower = self.batches.iter().find_map(|Batch { task_spec, .. }| {
+            let mut terms = affinity_terms(&task_spec.pod.spec).iter();
+            Some((
+                task_spec,
+                &terms.find(|term| node_set.selects(term, &task_spec.pod, &leader.task_spec.pod))?.topology_key,
+            ))
         });
-        if let Some((shape, key)) = follower {
-            let node_filter = NodeFilter::new(shape, node_set);
-            let mut room: HashMap<Option<&str>, usize> = HashMap::new();
+        if let Some((task_spec, key)) = follower {
+            let node_filter = NodeFilter::new(task_spec, node_set);
+            let mut places: HashMap<Option<&str>, usize> = HashMap::new();
             for (position, node) in node_set.nodes().enumerate() {
                 if node_filter.rejections(position, node).all(|rejection| rejection == Rejection::Affinity) {
-                    *room.entry(node.object.metadata.label(key)).or_default() += node.free.times(&shape.requests);
+                    *places.entry(node.object.metadata.label(key)).or_default() += node.free.times(&task_spec.requests);
                 }
             }
             nodes.sort_by_cached_key(|&node| {
-                Reverse(room.get(&node_set.node(node).object.metadata.label(key)).copied())
+                Reverse(places.get(&node_set.node(node).object.metadata.label(key)).copied())
             });
         }
         nodes

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::node_filter::NodeFilter;
-use super::{Amounts, Batch, FillOrder, NodeSet, NodeState, Placement, PodShape, Rejection, Scenario};
+use super::{Amounts, Batch, FillOrder, NodeSet, NodeState, Placement, Rejection, Scenario, TaskSpec};
 use crate::gang::task::Task;
 use crate::k8s::Quantity;
 
@@ -22,13 +22,13 @@ pub struct Problem<'s, 'a> {
 
 impl<'s, 'a> Problem<'s, 'a> {
     pub fn new(scenario: &'s Scenario<'a>, placement: &'s Placement<'a>, index: usize) -> Self {
-        let node_filter = NodeFilter::new(&scenario.batches[index].shape, &placement.node_set);
-        let faults_of = |(position, node)| {
+        let node_filter = NodeFilter::new(&scenario.batches[index].task_spec, &placement.node_set);
+        let rejections_of = |(position, node)| {
             let mut rejections: Vec<Rejection> = node_filter.rejections(position, node).collect();
             rejections.sort();
             rejections
         };
-        let rejections: Vec<Vec<Rejection>> = placement.node_set.nodes().enumerate().map(faults_of).collect();
+        let rejections: Vec<Vec<Rejection>> = placement.node_set.nodes().enumerate().map(rejections_of).collect();
         let distance =
             |rejections: &&Vec<Rejection>| rejections.iter().map(|rejection| rejection.distance()).sum::<usize>();
         let nearest = rejections.iter().filter(|rejections| !rejections.is_empty()).min_by_key(distance).cloned();
@@ -40,8 +40,8 @@ impl<'s, 'a> Problem<'s, 'a> {
         &self.scenario.batches[self.index]
     }
 
-    pub fn shape(&self) -> &'s PodShape {
-        &self.batch().shape
+    pub fn task_spec(&self) -> &'s TaskSpec {
+        &self.batch().task_spec
     }
 
     /// With the gang's other tasks placed.
@@ -73,9 +73,9 @@ impl<'s, 'a> Problem<'s, 'a> {
         positions.iter().map(|&position| self.node_set().node(position))
     }
 
-    /// The node that is least short of room, among those that only room keeps from being the nearest.
-    pub fn roomiest(&self) -> Option<&'s NodeState<'a>> {
-        let nodes = self.nodes_with(&Rejection::ROOM);
+    /// The node that is least short of resources, among those that only resources keep from being the nearest.
+    pub fn least_short(&self) -> Option<&'s NodeState<'a>> {
+        let nodes = self.nodes_with(&Rejection::RESOURCES);
         let closeness =
             |&node: &usize| (self.rejections[node].last().copied(), self.shortfall(self.node_set().node(node)));
         nodes.into_iter().min_by_key(closeness).map(|node| self.node_set().node(node))
@@ -86,12 +86,12 @@ impl<'s, 'a> Problem<'s, 'a> {
         let share = |(resource, asked): (&str, Quantity)| {
             ((asked - node.free.of(resource)) * 1000).milli().checked_div(asked.milli()).unwrap_or(0)
         };
-        node.shortages(&self.shape().requests).map(share).fold(0, i128::saturating_add)
+        node.shortages(&self.task_spec().requests).map(share).fold(0, i128::saturating_add)
     }
 
     /// Where the missing tasks would go on `nodes` of another node set.
     pub fn places_in(&self, mut node_set: NodeSet<'a>, nodes: Vec<usize>) -> Vec<usize> {
-        NodeFilter::new(&self.batch().shape, &node_set).assign_many(
+        NodeFilter::new(&self.batch().task_spec, &node_set).assign_many(
             &mut node_set,
             nodes,
             self.missing,
@@ -104,7 +104,7 @@ impl<'s, 'a> Problem<'s, 'a> {
     pub fn places_without(&self, rejection: Rejection, nodes: Vec<usize>, fill_order: FillOrder) -> Vec<usize> {
         let waived: Vec<Rejection> = self.nearest.iter().copied().chain([rejection]).collect();
         let mut node_set = self.node_set().clone();
-        NodeFilter::new(&self.batch().shape, &node_set).assign_many(
+        NodeFilter::new(&self.batch().task_spec, &node_set).assign_many(
             &mut node_set,
             nodes,
             self.missing,
@@ -115,8 +115,8 @@ impl<'s, 'a> Problem<'s, 'a> {
 
     /// As few of `nodes` as would place the missing tasks if `rejection` were put right there.
     pub fn fewest_nodes(&self, rejection: Rejection, mut nodes: Vec<usize>) -> Vec<usize> {
-        nodes.sort_by_cached_key(|&node| Reverse(self.node_set().node(node).free.times(&self.shape().requests)));
-        // With room waived too, one node would seem to hold them all.
+        nodes.sort_by_cached_key(|&node| Reverse(self.node_set().node(node).free.times(&self.task_spec().requests)));
+        // With resources waived too, one node would seem to hold them all.
         let is_endless = self.nearest.contains(&rejection) && self.nearest.iter().any(|near| *near > Rejection::Busy);
         let fill_order = if is_endless { FillOrder::Rotate } else { FillOrder::Fill };
         let mut assignments = self.places_without(rejection, nodes, fill_order);

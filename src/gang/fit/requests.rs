@@ -1,4 +1,4 @@
-//! How much room a pod takes, as schedulers count it.
+//! What a pod requests, as schedulers count it.
 
 use crate::gang::schedulers::is_shared_device;
 use crate::k8s::{Container, Pod, Quantity, Requirements, Resources};

@@ -14,7 +14,7 @@ use super::schedulers;
 use crate::text::{Phrases, pattern, says};
 
 #[derive(Clone, Debug, Default)]
-pub struct Message {
+pub struct SchedulerMessage {
     pub kind: MessageKind,
     pub total_nodes: Option<usize>,
     /// The first histogram only. Preemption's, which follows it, counts the same nodes again.
@@ -22,7 +22,7 @@ pub struct Message {
     /// What stands in the histogram's place when the scheduler counted no nodes.
     pub uncounted: Option<String>,
     /// Its writer filters nodes by resources first, unlike kube-scheduler.
-    pub checks_resources_first: bool,
+    pub filters_resources_first: bool,
     /// How many pods the gang needs.
     pub min_member: Option<usize>,
     /// How many pods the scheduler counted in the gang.
@@ -33,6 +33,10 @@ pub struct Message {
     pub origin: Option<String>,
     pub is_group_missing: bool,
 }
+
+/// The name by which the fuzz targets know it.
+#[cfg(any(test, fuzzing))]
+pub type Message = SchedulerMessage;
 
 /// What a message says about the pod that carries it. A later kind outweighs an earlier one, since a message on a
 /// skipped pod may quote another pod's histogram.
@@ -61,7 +65,7 @@ const SKIPPED: Phrases = &["pod group is unschedulable"];
 const RELEASED: Phrases = &["rejected due to timeout after waiting"];
 const NO_NODE: Phrases = &["no nodes available to schedule pods", "pod has unbound"];
 
-impl Message {
+impl SchedulerMessage {
     pub fn parse(text: &str) -> Self {
         Self::of_condition("", text)
     }

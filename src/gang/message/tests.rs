@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 use super::*;
 
 fn reasons(text: &str) -> Vec<(usize, String)> {
-    Message::parse(text).node_reasons.into_iter().map(|entry| (entry.count, entry.reason)).collect()
+    SchedulerMessage::parse(text).node_reasons.into_iter().map(|entry| (entry.count, entry.reason)).collect()
 }
 
 /// The minimum, the members, and the pending tasks by verdict.
-fn gang_counts(message: &Message) -> Value {
+fn gang_counts(message: &SchedulerMessage) -> Value {
     let pending = message.pending.counts().into_iter().filter(|(_, tasks)| *tasks > 0);
     let pending: serde_json::Map<_, _> = pending.map(|(state, tasks)| (state.to_string(), tasks.into())).collect();
     json!([message.min_member, message.members, pending])
@@ -63,7 +63,7 @@ fn reads_volcanos_summary_of_a_gang() {
             json!([6, 7, {"Schedulable": 5, "Unschedulable": 2}]),
         ),
     ] {
-        assert_eq!(gang_counts(&Message::parse(text)), expected, "{text}");
+        assert_eq!(gang_counts(&SchedulerMessage::parse(text)), expected, "{text}");
     }
 }
 
@@ -73,7 +73,7 @@ fn parses_the_corpus_of_public_messages() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../shared/cases/scheduler-messages.jsonl");
     for line in std::fs::read_to_string(path).expect(path).lines() {
         let case: Value = serde_json::from_str(line).unwrap();
-        let message = Message::parse(case["message"].as_str().unwrap());
+        let message = SchedulerMessage::parse(case["message"].as_str().unwrap());
         let expected = json!([case["total_nodes"], case["node_reasons"]]);
         assert_eq!(json!([message.total_nodes, message.node_reasons]), expected, "{line}");
         if let Some(labelled) = case["gang"].as_object() {
@@ -95,7 +95,7 @@ proptest! {
         let histogram: Vec<String> = entries.iter().map(|(count, reason)| format!("{count} {reason}")).collect();
         let text = format!("{head}0/7 nodes are unavailable: {}{tail}", histogram.join(", "));
         prop_assert_eq!(reasons(&text), entries);
-        prop_assert_eq!(Message::parse(&text).total_nodes, Some(7));
+        prop_assert_eq!(SchedulerMessage::parse(&text).total_nodes, Some(7));
     }
 
     #[test]
@@ -110,6 +110,6 @@ proptest! {
     ) {
         let text = pieces.concat();
         let unwrapped = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        prop_assert!(Message::parse(&text).reasons().all(|reason| unwrapped.contains(reason)));
+        prop_assert!(SchedulerMessage::parse(&text).reasons().all(|reason| unwrapped.contains(reason)));
     }
 }

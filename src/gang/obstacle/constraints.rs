@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::failure::closest;
-use crate::gang::fit::rules::{self, affinity_terms, anti_affinity_terms, hard_spreads, taken_port, untolerated};
+use crate::gang::fit::predicates::{self, affinity_terms, anti_affinity_terms, hard_spreads, taken_port, untolerated};
 use crate::gang::fit::{NodeSet, NodeState, Problem, Rejection};
 use crate::gang::names::{TaskNames, fold, seen_from};
 use crate::k8s::{LabelSelector, Pod, Requirement, Taint};
@@ -12,10 +12,10 @@ use crate::rules::{Finding, Retry};
 use crate::text::{count, some_of};
 
 pub fn labels(problem: &Problem, who: &TaskNames) -> Finding {
-    let (spec, nodes) = (&problem.shape().pod.spec, problem.nodes_with(&[Rejection::Labels]));
-    let unmet = problem.nodes(&nodes).map(|node| rules::unmet_labels(spec, &node.object)).min_by_key(Vec::len);
+    let (spec, nodes) = (&problem.task_spec().pod.spec, problem.nodes_with(&[Rejection::Labels]));
+    let unmet = problem.nodes(&nodes).map(|node| predicates::unmet_labels(spec, &node.object)).min_by_key(Vec::len);
     let unmet = unmet.unwrap_or_default();
-    let meets = |node: &NodeState, rule: &Requirement| rule.accepts(rules::value_on(&node.object, &rule.key));
+    let meets = |node: &NodeState, rule: &Requirement| rule.accepts(predicates::value_on(&node.object, &rule.key));
     let is_unknown = unmet.iter().any(|rule| !problem.node_set().nodes().any(|node| meets(node, rule)));
     let lack = if is_unknown { "no node has that" } else { "no node that suits otherwise has that" };
     let summary = match unmet.as_slice() {
@@ -28,7 +28,7 @@ pub fn labels(problem: &Problem, who: &TaskNames) -> Finding {
 
 fn existing_values(key: &str, node_set: &NodeSet) -> String {
     let mut nodes_by_value: BTreeMap<&str, usize> = BTreeMap::new();
-    for value in node_set.nodes().filter_map(|node| rules::value_on(&node.object, key)) {
+    for value in node_set.nodes().filter_map(|node| predicates::value_on(&node.object, key)) {
         *nodes_by_value.entry(value).or_default() += 1;
     }
     if nodes_by_value.is_empty() {
@@ -48,7 +48,7 @@ pub fn cordon(problem: &Problem, who: &TaskNames) -> Finding {
 }
 
 pub fn taint(problem: &Problem, rejection: Rejection, who: &TaskNames) -> Finding {
-    let (spec, nodes) = (&problem.shape().pod.spec, problem.nodes_with(&[rejection]));
+    let (spec, nodes) = (&problem.task_spec().pod.spec, problem.nodes_with(&[rejection]));
     let mut nodes_by_taint: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for node in problem.nodes(&nodes) {
         untolerated(spec, &node.object)
@@ -57,11 +57,11 @@ pub fn taint(problem: &Problem, rejection: Rejection, who: &TaskNames) -> Findin
     let taints = nodes_by_taint.iter().map(|(taint, nodes)| format!("{taint} on {}", fold(nodes.iter().copied())));
     let summary = format!("{} not tolerate {}", who.does("does", "do"), some_of(taints, 2));
     let finding = Finding::new(schedule::TAINT, summary);
-    if !nodes_by_taint.keys().all(|taint| rules::is_health_taint(taint)) {
+    if !nodes_by_taint.keys().all(|taint| predicates::is_health_taint(taint)) {
         return finding;
     }
     let finding = finding.note("Kubernetes sets this taint on a node that is unwell or still starting.");
-    if nodes_by_taint.keys().all(|taint| rules::is_startup_taint(taint)) {
+    if nodes_by_taint.keys().all(|taint| predicates::is_startup_taint(taint)) {
         finding.retry(Retry::Wait("the taint goes once the node is ready"))
     } else {
         finding
@@ -74,7 +74,7 @@ pub fn taint_text(Taint { key, value, effect }: &Taint) -> String {
 }
 
 pub fn affinity(problem: &Problem, who: &TaskNames) -> Finding {
-    let (pod, node_set) = (&problem.shape().pod, problem.node_set());
+    let (pod, node_set) = (&problem.task_spec().pod, problem.node_set());
     let terms = affinity_terms(&pod.spec);
     let required =
         terms.iter().map(|term| format!("a {} with {}", domain(&term.topology_key), pods(&term.label_selector)));
@@ -90,7 +90,7 @@ pub fn affinity(problem: &Problem, who: &TaskNames) -> Finding {
 }
 
 pub fn anti_affinity(problem: &Problem, who: &TaskNames) -> Finding {
-    let terms = anti_affinity_terms(&problem.shape().pod.spec);
+    let terms = anti_affinity_terms(&problem.task_spec().pod.spec);
     let bans = terms.iter().map(|term| format!("a {} with {}", domain(&term.topology_key), pods(&term.label_selector)));
     let summary = match terms {
         [] => format!("the anti-affinity of other pods keeps {who} off every eligible node"),
@@ -100,7 +100,7 @@ pub fn anti_affinity(problem: &Problem, who: &TaskNames) -> Finding {
 }
 
 pub fn port(problem: &Problem, who: &TaskNames) -> Finding {
-    let ports = problem.shape().ports.iter().map(|port| format!("{}/{}", port.host_port, port.protocol));
+    let ports = problem.task_spec().ports.iter().map(|port| format!("{}/{}", port.host_port, port.protocol));
     let summary = format!("{} host port {}, which is taken on every eligible node", who.needs(), some_of(ports, 3));
     Finding::new(schedule::HOST_PORT, summary).note(in_the_way(problem, Rejection::Port))
 }
@@ -112,18 +112,18 @@ pub fn conflicting_pods<'a>(problem: &Problem<'_, 'a>, rejection: Rejection, nod
 }
 
 fn clashes(problem: &Problem, rejection: Rejection, other: &Pod) -> bool {
-    let shape = problem.shape();
+    let task_spec = problem.task_spec();
     let excludes = |one: &Pod, other: &Pod| {
         anti_affinity_terms(&one.spec).iter().any(|term| problem.node_set().selects(term, one, other))
     };
     match rejection {
-        Rejection::Port => taken_port(&shape.ports, &other.spec).is_some(),
-        _ => excludes(&shape.pod, other) || excludes(other, &shape.pod),
+        Rejection::Port => taken_port(&task_spec.ports, &other.spec).is_some(),
+        _ => excludes(&task_spec.pod, other) || excludes(other, &task_spec.pod),
     }
 }
 
 fn in_the_way(problem: &Problem, rejection: Rejection) -> String {
-    let home = &problem.shape().pod.metadata.namespace;
+    let home = &problem.task_spec().pod.metadata.namespace;
     let running = problem.node_set().nodes().flat_map(|node| conflicting_pods(problem, rejection, node));
     let mut parties: Vec<String> =
         running.map(|it| format!("{} on {}", seen_from(home, &it.metadata), it.spec.node_name)).collect();
@@ -137,7 +137,7 @@ fn in_the_way(problem: &Problem, rejection: Rejection) -> String {
 }
 
 pub fn spread(problem: &Problem, who: &TaskNames) -> Finding {
-    let rules: Vec<_> = hard_spreads(&problem.shape().pod.spec).collect();
+    let rules: Vec<_> = hard_spreads(&problem.task_spec().pod.spec).collect();
     let is_unknown = |key: &str| !problem.node_set().nodes().any(|node| node.object.metadata.labels.contains_key(key));
     if let Some(rule) = rules.iter().find(|rule| is_unknown(&rule.topology_key)) {
         let summary = format!("{who} must spread over {}, a label that no node has", rule.topology_key);

@@ -4,29 +4,29 @@ mod constraints;
 mod from_group_condition;
 mod pending_capacity;
 mod refusal;
-mod room;
+mod shortage;
 
 pub use constraints::{conflicting_pods, taint_text};
 pub use from_group_condition::from_group_condition;
 pub use pending_capacity::PendingCapacity;
 pub use refusal::refusal;
-pub use room::room_table;
+pub use shortage::room_table;
 
-use super::claims::claim_finding;
 use super::fit::{Problem, Rejection};
 use super::names::TaskNames;
 use super::remedy::Advice;
 use super::task::Task;
+use super::volume_claims::claim_finding;
 use crate::rules::Finding;
 use crate::snapshot::Snapshot;
 
 /// An obstacle that the fit does not model, with what to do about it.
-pub struct Blocker {
+pub struct Obstacle {
     pub finding: Finding,
     pub advice: Vec<Advice>,
 }
 
-impl Blocker {
+impl Obstacle {
     pub fn new(finding: Finding, advice: impl IntoIterator<Item = Advice>) -> Self {
         Self { finding, advice: advice.into_iter().collect() }
     }
@@ -38,12 +38,12 @@ pub fn who<'t>(tasks: impl IntoIterator<Item = &'t Task<'t>>) -> TaskNames {
 
 /// One finding for each rejection of the nodes that come closest.
 pub fn findings(problem: &Problem, snapshot: &Snapshot) -> Vec<Finding> {
-    let (tasks, shape) = (problem.unassigned(), problem.shape());
+    let (tasks, task_spec) = (problem.unassigned(), problem.task_spec());
     let who = who(tasks);
     let describe = |&rejection: &Rejection| match rejection {
         Rejection::Claim => {
-            let claim = shape.unusable_claims.first().map_or("", String::as_str);
-            claim_finding(&who.needs(), &shape.pod.metadata.namespace, claim, snapshot)
+            let claim = task_spec.unusable_claims.first().map_or("", String::as_str);
+            claim_finding(&who.needs(), &task_spec.pod.metadata.namespace, claim, snapshot)
         }
         Rejection::Labels => constraints::labels(problem, &who),
         Rejection::Cordon => constraints::cordon(problem, &who),
@@ -52,7 +52,9 @@ pub fn findings(problem: &Problem, snapshot: &Snapshot) -> Vec<Finding> {
         Rejection::AntiAffinity => constraints::anti_affinity(problem, &who),
         Rejection::Spread => constraints::spread(problem, &who),
         Rejection::Port => constraints::port(problem, &who),
-        Rejection::Busy | Rejection::Crowded | Rejection::TooSmall | Rejection::Lacks => room::finding(problem, &who),
+        Rejection::Busy | Rejection::Crowded | Rejection::TooSmall | Rejection::Lacks => {
+            shortage::finding(problem, &who)
+        }
     };
     let refusal = tasks.iter().find_map(Task::refusal);
     let attribute = |finding: Finding| {

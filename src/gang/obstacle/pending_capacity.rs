@@ -19,7 +19,7 @@ const NOT_SCALING: [&str; 2] = ["NotTriggerScaleUp", "FailedScaleUp"];
 pub struct PendingCapacity {
     evidence: Evidence,
     /// `None` if it has given up.
-    outlook: Option<&'static str>,
+    reason_to_wait: Option<&'static str>,
 }
 
 impl Hash for PendingCapacity {
@@ -33,7 +33,7 @@ impl PendingCapacity {
         let node = &pod.status.nominated_node_name;
         if !node.is_empty() {
             let evidence = Evidence::field("status.nominatedNodeName", node);
-            return Some(Self { evidence, outlook: Some("the scheduler is making room for it") });
+            return Some(Self { evidence, reason_to_wait: Some("the scheduler is making room for it") });
         }
         let events = snapshot.events_of(&pod.subject(), &pod.metadata.uid);
         let event =
@@ -42,11 +42,11 @@ impl PendingCapacity {
         let is_scaling = is_recent && SCALING.contains(&event.reason.as_str());
         Some(Self {
             evidence: Evidence::event(event),
-            outlook: is_scaling.then_some("an autoscaler is adding a node for it"),
+            reason_to_wait: is_scaling.then_some("an autoscaler is adding a node for it"),
         })
     }
 
     pub fn add_to(self, finding: Finding) -> Finding {
-        self.outlook.map(Retry::Wait).into_iter().fold(finding.supported_by(self.evidence), Finding::retry)
+        self.reason_to_wait.map(Retry::Wait).into_iter().fold(finding.supported_by(self.evidence), Finding::retry)
     }
 }

@@ -1,25 +1,26 @@
 //! An obstacle known only from the scheduler's words.
 
-use super::Blocker;
-use crate::gang::check::{Filter, NearestReasons, taint_in};
-use crate::gang::claims::{claim_finding, claims_of, unusable_claims};
+use super::Obstacle;
 use crate::gang::context::GangContext;
-use crate::gang::fit::rules::{is_health_taint, is_startup_taint};
+use crate::gang::filter::{Filter, NearestReasons, taint_in};
+use crate::gang::fit::predicates::{is_health_taint, is_startup_taint};
 use crate::gang::fit::{Amounts, requests_of};
-use crate::gang::names::{TaskNames, amount};
+use crate::gang::names::TaskNames;
+use crate::gang::quantities::amount;
 use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::verdict::SchedulerVerdict;
+use crate::gang::volume_claims::{claim_finding, claims_of, unusable_claims};
 use crate::k8s::{Pod, Quantity};
 use crate::kubectl::Kubectl;
 use crate::rules::{Confidence, Finding, Retry};
 use crate::text::some_of;
 
 /// `pod` is one of the tasks called `who`, or a blank if none of them was read.
-pub fn refusal(who: &TaskNames, pod: &Pod, verdict: &SchedulerVerdict, context: &GangContext) -> Blocker {
+pub fn refusal(who: &TaskNames, pod: &Pod, verdict: &SchedulerVerdict, context: &GangContext) -> Obstacle {
     let blame = NearestReasons::of(&verdict.message, &verdict.quote.text, &pod.spec);
     let mut finding = Finding::new(blame.cause(), summary(who, pod, &blame));
     finding.reason = "Unschedulable".to_owned();
-    if blame.check == Some(Filter::Claim)
+    if blame.filter == Some(Filter::Claim)
         && let Some(claim) = unusable_claims(pod, context).first()
     {
         finding = claim_finding(&who.needs(), &pod.metadata.namespace, claim, context.snapshot);
@@ -29,17 +30,17 @@ pub fn refusal(who: &TaskNames, pod: &Pod, verdict: &SchedulerVerdict, context: 
     } else if verdict.quote.text.contains("waiting for ephemeral volume controller") {
         finding = finding.retry(Retry::Wait("the claim is being created"));
     }
-    finding.confidence = match blame.check {
+    finding.confidence = match blame.filter {
         None => Confidence::Unknown,
         Some(_) if blame.is_sole => Confidence::Certain,
         Some(_) => Confidence::Likely,
     };
-    Blocker::new(finding.quoting(verdict.quote.clone()), [advice(pod, &blame, context)])
+    Obstacle::new(finding.quoting(verdict.quote.clone()), [advice(pod, &blame, context)])
 }
 
 fn summary(who: &TaskNames, pod: &Pod, blame: &NearestReasons) -> String {
     let (needs, reasons) = (who.needs(), some_of(&blame.reasons, 2));
-    match blame.check {
+    match blame.filter {
         Some(Filter::Resources) => match shortages(pod, blame).as_slice() {
             [] => format!("no eligible node has room for {who}"),
             short => format!("{needs} {}, more than any eligible node has free", short.join(" and ")),
@@ -55,7 +56,7 @@ fn summary(who: &TaskNames, pod: &Pod, blame: &NearestReasons) -> String {
         }
         Some(Filter::NodeLabels) => format!("no usable node matches the node selector or affinity of {who}"),
         Some(Filter::HostPort) => format!("{needs} a host port that is taken on every eligible node"),
-        Some(Filter::VolumePlace) => format!("{needs} a volume that no eligible node can reach"),
+        Some(Filter::VolumeTopology) => format!("{needs} a volume that no eligible node can reach"),
         Some(Filter::Claim) => match claims_of(pod).collect::<Vec<_>>().as_slice() {
             [claim] if reasons.contains("not found") => format!("{needs} claim {claim}, which does not exist"),
             [claim] => format!("{needs} claim {claim}, which has no volume"),
@@ -87,7 +88,7 @@ fn taints(blame: &NearestReasons) -> Vec<String> {
 fn advice(pod: &Pod, blame: &NearestReasons, context: &GangContext) -> Advice {
     let general = Advice::unchecked(RemedyRank::Relax, blame.cause().remedy);
     let list_nodes = |arguments: &[&str]| Kubectl::new(context.snapshot, "").command("get nodes", arguments);
-    match (blame.check, taints(blame).first()) {
+    match (blame.filter, taints(blame).first()) {
         (Some(Filter::Taint), Some(taint)) if is_health_taint(taint) => {
             Advice::unchecked(RemedyRank::Restore, "Bring the node back to health; do not tolerate this taint.")
                 .by(list_nodes(&[]))
@@ -105,7 +106,7 @@ fn advice(pod: &Pod, blame: &NearestReasons, context: &GangContext) -> Advice {
             RemedyRank::Relax,
             "Add a node that meets the rule, move the other pods, or make the rule a preference.",
         ),
-        (Some(Filter::VolumePlace), _) => Advice::unchecked(
+        (Some(Filter::VolumeTopology), _) => Advice::unchecked(
             RemedyRank::AddNodes,
             "Add or free a node in the volume's zone, or use a volume in another.",
         ),

@@ -1,9 +1,9 @@
-//! Changes that would place a gang. Tactics propose them, and `search` keeps those that the fit confirms.
+//! Changes that would place a gang. Proposers propose them, and `search` keeps those that the fit confirms.
 
 mod advice;
+mod capacity;
 mod nodes;
 mod requests;
-mod room;
 mod search;
 mod spec;
 
@@ -11,7 +11,7 @@ pub use advice::{Advice, NumberedAdvice, RemedyRank, RemedyStep, ranked};
 pub use search::search;
 
 use super::fit::{Problem, Rejection, Scenario};
-use super::group::Group;
+use super::model::Gang;
 use super::names::natural_order;
 use crate::kubectl::Kubectl;
 use crate::snapshot::Snapshot;
@@ -26,23 +26,23 @@ pub struct Proposal<'a> {
 }
 
 /// Variants of one kind of change, the most promising first.
-type Tactic = for<'a> fn(&Problem<'_, 'a>, &Snapshot) -> Vec<Proposal<'a>>;
+type Proposer = for<'a> fn(&Problem<'_, 'a>, &Snapshot) -> Vec<Proposal<'a>>;
 
 /// Each with the rejections that it puts right.
-const TACTICS: [(&[Rejection], Tactic); 14] = [
+const PROPOSERS: [(&[Rejection], Proposer); 14] = [
     (&[Rejection::Claim], spec::bind_claims),
-    (&[Rejection::Labels], spec::reselect),
+    (&[Rejection::Labels], spec::change_selector),
     (&[Rejection::Labels], nodes::label),
     (&[Rejection::Cordon], nodes::uncordon),
     (&[Rejection::Taint, Rejection::Reserved], spec::tolerate),
     (&[Rejection::Taint], nodes::untaint),
     (&[Rejection::Affinity], nodes::start_partner),
-    (&[Rejection::Affinity, Rejection::AntiAffinity, Rejection::Spread], spec::soften),
-    (&[Rejection::AntiAffinity, Rejection::Port], room::evict_conflicting_pods),
+    (&[Rejection::Affinity, Rejection::AntiAffinity, Rejection::Spread], spec::make_preferred),
+    (&[Rejection::AntiAffinity, Rejection::Port], capacity::evict_conflicting_pods),
     (&[Rejection::Port], spec::drop_ports),
-    (&[Rejection::Busy], room::free),
-    (&room::CURED_BY_NEW_NODES, room::add_nodes),
-    (&Rejection::ROOM, requests::resize),
+    (&[Rejection::Busy], capacity::free),
+    (&capacity::FIXED_BY_NEW_NODES, capacity::add_nodes),
+    (&Rejection::RESOURCES, requests::resize),
     (&[Rejection::Lacks], requests::rename),
 ];
 
@@ -53,8 +53,8 @@ impl Advice {
 }
 
 /// `None` if there is no minimum to change, or nothing would be left of the gang.
-pub fn lower_min_member(group: &Group, to: usize, snapshot: &Snapshot) -> Option<Advice> {
-    let (scheduler, object, from) = (group.scheduler?, group.object?, group.spec.min_member);
+pub fn lower_min_member(gang: &Gang, to: usize, snapshot: &Snapshot) -> Option<Advice> {
+    let (scheduler, object, from) = (gang.scheduler?, gang.object?, gang.spec.min_member);
     let command = scheduler.set_min_member(object, to, snapshot).filter(|_| (1..from).contains(&to))?;
     let advice = Advice::new(RemedyRank::MinMember, format!("Lower minMember from {from} to {to}."));
     Some(advice.costing("This changes the job: one that expects all of its members can hang.").by(command))

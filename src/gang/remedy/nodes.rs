@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Advice, Proposal, RemedyRank, on_each};
-use crate::gang::fit::rules::{self, CORDON_TAINT, affinity_terms, untolerated};
-use crate::gang::fit::{PodShape, Problem, Rejection};
+use crate::gang::fit::predicates::{self, CORDON_TAINT, affinity_terms, untolerated};
+use crate::gang::fit::{Problem, Rejection, TaskSpec};
 use crate::gang::names::fold;
 use crate::gang::obstacle::taint_text;
 use crate::k8s::{Labels, Requirement, Taint};
@@ -44,7 +44,7 @@ pub fn taint_sets(problem: &Problem, rejections: &[Rejection]) -> Vec<(Vec<Taint
     let mut sets: BTreeMap<Vec<String>, (Vec<Taint>, Vec<usize>)> = BTreeMap::new();
     for node in problem.nodes_with(rejections) {
         let taints: Vec<Taint> =
-            untolerated(&problem.shape().pod.spec, &problem.node_set().node(node).object).cloned().collect();
+            untolerated(&problem.task_spec().pod.spec, &problem.node_set().node(node).object).cloned().collect();
         sets.entry(taints.iter().map(taint_text).collect()).or_insert((taints, Vec::new())).1.push(node);
     }
     let mut sets: Vec<_> = sets.into_values().collect();
@@ -57,7 +57,7 @@ pub fn untaint<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Propos
     let propose = |(taints, nodes): (Vec<Taint>, Vec<usize>)| {
         let (names, nodes) = pick(problem, Rejection::Taint, nodes)?;
         let kubectl = Kubectl::new(snapshot, "");
-        let advice = if taints.iter().any(|taint| rules::is_health_taint(&taint.key)) {
+        let advice = if taints.iter().any(|taint| predicates::is_health_taint(&taint.key)) {
             let advice =
                 Advice::new(RemedyRank::Restore, format!("Bring {nodes} back to health, which lifts the taint."));
             advice.by(on_each(kubectl, "describe node", &names, &[]))
@@ -82,8 +82,8 @@ pub fn untaint<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Propos
 pub fn label<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
     let additions = |node: usize| {
         let node = &problem.node_set().node(node).object;
-        let is_ours = |key: &str| rules::value_on(node, key).is_none() && !key.contains("kubernetes.io/");
-        let unmet = rules::unmet_labels(&problem.shape().pod.spec, node);
+        let is_ours = |key: &str| predicates::value_on(node, key).is_none() && !key.contains("kubernetes.io/");
+        let unmet = predicates::unmet_labels(&problem.task_spec().pod.spec, node);
         unmet.iter().map(|rule| satisfying(rule).filter(|(key, _)| is_ours(key))).collect::<Option<Labels>>()
     };
     let mut nodes = problem.nodes_with(&[Rejection::Labels]);
@@ -102,8 +102,8 @@ pub fn label<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal
 }
 
 pub fn start_partner<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
-    let pod = &problem.shape().pod;
-    let mut partner = PodShape::default();
+    let pod = &problem.task_spec().pod;
+    let mut partner = TaskSpec::default();
     partner.pod.metadata.namespace.clone_from(&pod.metadata.namespace);
     for term in affinity_terms(&pod.spec) {
         let selector = term.label_selector.clone().unwrap_or_default();

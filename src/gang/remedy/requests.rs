@@ -4,7 +4,7 @@ use super::spec::{RESUBMIT, editing, whole_batch};
 use super::{Advice, Proposal, RemedyRank};
 use crate::failure::closest;
 use crate::gang::fit::{Amounts, POD_SLOTS, Problem, Rejection, asked_by};
-use crate::gang::names::figure;
+use crate::gang::quantities::figure;
 use crate::k8s::{PodSpec, Quantity, Requirements, Resources};
 use crate::kubectl::Kubectl;
 use crate::snapshot::Snapshot;
@@ -15,7 +15,7 @@ const DEEPEST_CUT: i64 = 4;
 
 pub fn resize<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
     let Some(caps) = largest_caps(problem) else { return Vec::new() };
-    let spec = &problem.shape().pod.spec;
+    let spec = &problem.task_spec().pod.spec;
     let (mut cuts, mut containers) = (Vec::new(), Vec::new());
     for (place, requirements) in requirements(spec) {
         let asked = asked_by(requirements);
@@ -42,14 +42,14 @@ pub fn resize<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposa
 
 /// For each short resource, the most that a container can ask for with the whole batch still placed.
 fn largest_caps(problem: &Problem) -> Option<Resources> {
-    let requests = &problem.shape().requests;
+    let requests = &problem.task_spec().requests;
     let places_batch = |caps: &Resources| {
         let mut scenario = problem.scenario.clone();
-        scenario.shape_mut(problem.index).edit(|spec| apply_caps(spec, caps));
+        scenario.task_spec_mut(problem.index).edit(|spec| apply_caps(spec, caps));
         let placement = scenario.place();
         placement.missing[problem.index] == 0 && placement.quorum.short() < problem.placement.quorum.short()
     };
-    let short = problem.roomiest()?.shortages(requests).filter(|(resource, _)| *resource != POD_SLOTS);
+    let short = problem.least_short()?.shortages(requests).filter(|(resource, _)| *resource != POD_SLOTS);
     let mut caps: Resources =
         short.map(|(resource, asked)| (resource.to_owned(), rounding_step(resource, asked))).collect();
     if caps.is_empty() || !places_batch(&caps) {
@@ -107,7 +107,7 @@ fn set_resources(problem: &Problem, container: &str, caps: &Resources, snapshot:
     if !row.is_editable || row.rerun != Rerun::DeletePods {
         return None;
     }
-    let asked = asked_by(&problem.shape().pod.spec.container(container)?.resources);
+    let asked = asked_by(&problem.task_spec().pod.spec.container(container)?.resources);
     let mut words = vec![format!("{}/{}", owner.noun(), owner.name), "-c".to_owned(), container.to_owned()];
     for flag in ["requests", "limits"] {
         // A device's limit must equal its request.
@@ -133,5 +133,5 @@ pub fn rename<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> 
             });
         }))
     };
-    problem.shape().requests.keys().filter(|it| advertised.of(it) == Quantity::ZERO).filter_map(propose).collect()
+    problem.task_spec().requests.keys().filter(|it| advertised.of(it) == Quantity::ZERO).filter_map(propose).collect()
 }

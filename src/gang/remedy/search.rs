@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Advice, Proposal, RemedyStep, TACTICS};
+use super::{Advice, PROPOSERS, Proposal, RemedyStep};
 use crate::gang::fit::{Placement, Problem, Scenario};
 use crate::gang::obstacle;
 use crate::gang::report::Effect;
@@ -11,7 +11,7 @@ use crate::rules::causes::UNKNOWN;
 use crate::snapshot::Snapshot;
 
 const MAX_STEPS: usize = 8;
-/// Shapes times nodes. Each change that is tried costs about this many checks.
+/// Batches times nodes. Each change that is tried costs about this many checks.
 const MAX_FIT_SIZE: usize = 250_000;
 
 #[derive(Default)]
@@ -59,12 +59,13 @@ pub fn search(start: &Scenario, snapshot: &Snapshot) -> RemedyPlan {
     plan
 }
 
-/// The best variant of each tactic, and the best of those first.
+/// The best variant of each proposer, and the best of those first.
 fn options<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Tried<'a>> {
     let mut options = Vec::new();
-    for (rejections, tactic) in TACTICS.iter().filter(|(rejections, _)| !problem.nodes_with(rejections).is_empty()) {
+    for (rejections, proposer) in PROPOSERS.iter().filter(|(rejections, _)| !problem.nodes_with(rejections).is_empty())
+    {
         let is_on_target = problem.nearest.first().is_some_and(|decisive| rejections.contains(decisive));
-        let variants = tactic(problem, snapshot).into_iter().filter_map(|proposal| {
+        let variants = proposer(problem, snapshot).into_iter().filter_map(|proposal| {
             let scenario = changed(problem.scenario, [&proposal]);
             let placement = scenario.place();
             let clears = placement.missing[problem.index] == 0;

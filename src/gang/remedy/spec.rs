@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::nodes::taint_sets;
 use super::{Advice, Proposal, RemedyRank, on_each};
-use crate::gang::fit::rules::{self, NAME_FIELD};
+use crate::gang::fit::predicates::{self, NAME_FIELD};
 use crate::gang::fit::{Problem, Rejection};
 use crate::gang::names::TaskNames;
 use crate::gang::obstacle::{taint_text, who};
@@ -15,23 +15,25 @@ use crate::text::some_of;
 
 pub const RESUBMIT: &str = "This needs new pods, from a changed manifest.";
 
-/// Tasks of one shape come from one template, so a change is to all of them.
+/// Tasks of one task spec come from one template, so a change is to all of them.
 pub fn whole_batch(problem: &Problem) -> TaskNames {
     who(problem.batch().tasks.iter())
 }
 
 pub fn editing<'a>(problem: &Problem, advice: Advice, change: impl Fn(&mut PodSpec) + 'a) -> Proposal<'a> {
     let batch = problem.index;
-    advice.tried_as(move |scenario| scenario.shape_mut(batch).edit(&change))
+    advice.tried_as(move |scenario| scenario.task_spec_mut(batch).edit(&change))
 }
 
 pub fn bind_claims<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
-    let (shape, batch) = (problem.shape(), problem.index);
-    let summary =
-        format!("Provide claim {}, with a storage class or a volume that can bind.", shape.unusable_claims.join(", "));
+    let (task_spec, batch) = (problem.task_spec(), problem.index);
+    let summary = format!(
+        "Provide claim {}, with a storage class or a volume that can bind.",
+        task_spec.unusable_claims.join(", ")
+    );
     let advice =
         Advice::new(RemedyRank::Supply, summary).by(Kubectl::new(snapshot, "").command("get storageclass,pv", &[]));
-    vec![advice.tried_as(move |scenario| scenario.shape_mut(batch).unusable_claims.clear())]
+    vec![advice.tried_as(move |scenario| scenario.task_spec_mut(batch).unusable_claims.clear())]
 }
 
 pub fn tolerate<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
@@ -47,12 +49,12 @@ pub fn tolerate<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Propo
         editing(problem, advice, move |spec| spec.tolerations.extend(added.clone()))
     };
     let sets = sets.into_iter().map(|(taints, _)| taints);
-    sets.filter(|taints| !taints.iter().any(|taint| rules::is_health_taint(&taint.key))).map(propose).collect()
+    sets.filter(|taints| !taints.iter().any(|taint| predicates::is_health_taint(&taint.key))).map(propose).collect()
 }
 
 /// Tolerations are the one part of a pending pod's placement that can be added to.
 fn toleration_patch(problem: &Problem, added: &[Toleration], snapshot: &Snapshot) -> Option<String> {
-    let pod = &problem.shape().pod;
+    let pod = &problem.task_spec().pod;
     let names = problem.batch().tasks.iter().map(|task| Some(task.pod?.metadata.name.clone()));
     let operations = match pod.spec.tolerations.as_slice() {
         [] => vec![json!({"op": "add", "path": "/spec/tolerations", "value": added})],
@@ -63,14 +65,15 @@ fn toleration_patch(problem: &Problem, added: &[Toleration], snapshot: &Snapshot
 }
 
 /// Asks for what some node has instead, trying the values that are spelled most alike first.
-pub fn reselect<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
+pub fn change_selector<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
     const MOST_VARIANTS: usize = 4;
     type Swap = (Requirement, Option<String>);
     let mut variants: Vec<Vec<Swap>> = Vec::new();
     for node in problem.nodes(&problem.nodes_with(&[Rejection::Labels])) {
-        let unmet = rules::unmet_labels(&problem.shape().pod.spec, &node.object).into_iter();
+        let unmet = predicates::unmet_labels(&problem.task_spec().pod.spec, &node.object).into_iter();
         let swap = |rule: Requirement| {
-            let value = rules::value_on(&node.object, &rule.key).filter(|_| rule.operator == "In").map(str::to_owned);
+            let value =
+                predicates::value_on(&node.object, &rule.key).filter(|_| rule.operator == "In").map(str::to_owned);
             (rule, value)
         };
         variants.push(unmet.map(swap).collect());
@@ -84,7 +87,7 @@ pub fn reselect<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>
     variants.dedup();
     let propose = |swaps: Vec<Swap>| {
         let is_unknown = |rule: &Requirement| {
-            !problem.node_set().nodes().any(|it| rule.accepts(rules::value_on(&it.object, &rule.key)))
+            !problem.node_set().nodes().any(|it| rule.accepts(predicates::value_on(&it.object, &rule.key)))
         };
         let is_mistake = swaps.iter().all(|(rule, value)| value.is_some() && is_unknown(rule));
         let changes = swaps.iter().map(|(rule, value)| match value {
@@ -111,7 +114,7 @@ fn replace_rule(spec: &mut PodSpec, key: &str, value: Option<&str>) {
     for term in affinity.node_affinity.required.iter_mut().flat_map(|it| &mut it.node_selector_terms) {
         if term.match_expressions.iter().any(|rule| rule.key == key) {
             term.match_expressions.retain(|rule| rule.key != key);
-            term.match_expressions.extend(value.map(|value| rules::equals(key, value)));
+            term.match_expressions.extend(value.map(|value| predicates::equals(key, value)));
             is_unconditional |= term.match_expressions.is_empty() && term.match_fields.is_empty();
         }
     }
@@ -121,9 +124,9 @@ fn replace_rule(spec: &mut PodSpec, key: &str, value: Option<&str>) {
 }
 
 /// Turns a requirement about other pods into a preference.
-pub fn soften<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
-    type Softening = (Rejection, &'static str, &'static str, fn(&mut PodSpec));
-    const SOFTENINGS: [Softening; 3] = [
+pub fn make_preferred<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
+    type Relaxation = (Rejection, &'static str, &'static str, fn(&mut PodSpec));
+    const RELAXATIONS: [Relaxation; 3] = [
         (Rejection::Affinity, "podAffinity", "preferred instead of required", |spec| {
             spec.affinity.iter_mut().for_each(|affinity| affinity.pod_affinity.required.clear());
         }),
@@ -134,11 +137,11 @@ pub fn soften<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> 
             spec.topology_spread_constraints.clear()
         }),
     ];
-    let propose = |(_, field, softer, change): Softening| {
-        let summary = format!("Make the {field} of {} {softer}.", whole_batch(problem));
+    let propose = |(_, field, relaxed, change): Relaxation| {
+        let summary = format!("Make the {field} of {} {relaxed}.", whole_batch(problem));
         editing(problem, Advice::new(RemedyRank::Relax, summary).costing(RESUBMIT), change)
     };
-    SOFTENINGS
+    RELAXATIONS
         .into_iter()
         .filter(|(rejection, ..)| !problem.nodes_with(&[*rejection]).is_empty())
         .map(propose)
@@ -146,7 +149,7 @@ pub fn soften<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> 
 }
 
 pub fn drop_ports<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
-    let ports = some_of(problem.shape().ports.iter().map(|port| port.host_port), 3);
+    let ports = some_of(problem.task_spec().ports.iter().map(|port| port.host_port), 3);
     let advice = Advice::new(RemedyRank::Relax, format!("Have {} do without host port {ports}.", whole_batch(problem)));
     vec![editing(problem, advice.costing(RESUBMIT), |spec| {
         spec.containers.iter_mut().chain(&mut spec.init_containers).for_each(|container| container.ports.clear());

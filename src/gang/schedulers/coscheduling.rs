@@ -5,9 +5,9 @@ use serde_json::json;
 use super::commands::patch_spec;
 use super::{GroupRef, Scheduler, count_at};
 use crate::gang::context::GangContext;
-use crate::gang::group::{GangSpec, Group, Phase};
-use crate::gang::message::{Message, MessageKind};
-use crate::gang::obstacle::Blocker;
+use crate::gang::message::{MessageKind, SchedulerMessage};
+use crate::gang::model::{Gang, GangPhase, GangSpec};
+use crate::gang::obstacle::Obstacle;
 use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::task::Task;
 use crate::k8s::{Kind, Object, Pod};
@@ -48,24 +48,24 @@ impl Scheduler for Coscheduling {
             min_member: count_at(group, "/spec/minMember"),
             min_resources: group.read("/spec/minResources").unwrap_or_default(),
             phase: match group.text("/status/phase") {
-                "Running" | "Scheduled" => Phase::Running,
-                "Finished" | "Failed" => Phase::Completed,
-                _ => Phase::Admitted,
+                "Running" | "Scheduled" => GangPhase::Running,
+                "Finished" | "Failed" => GangPhase::Completed,
+                _ => GangPhase::Admitted,
             },
             ..GangSpec::default()
         }
     }
 
-    fn blockers<'a>(&self, _: &Group<'a>, tasks: &[Task], _: &GangContext<'a>) -> Vec<Blocker> {
+    fn obstacles<'a>(&self, _: &Gang<'a>, tasks: &[Task], _: &GangContext<'a>) -> Vec<Obstacle> {
         let mut quotes = tasks.iter().filter_map(|task| Some(&task.verdict.as_ref()?.quote));
         let Some(gap) = quotes.find(|quote| says(&quote.text, RESOURCE_GAP)) else { return Vec::new() };
         let summary = "the gang's minResources is more than all the nodes together have free";
         let advice = "Free room or add nodes, or lower minResources if it overstates what the tasks ask for.";
         let finding = Finding::new(schedule::INSUFFICIENT_RESOURCES, summary).quoting(gap.clone());
-        vec![Blocker::new(finding, [Advice::unchecked(RemedyRank::AddNodes, advice)])]
+        vec![Obstacle::new(finding, [Advice::unchecked(RemedyRank::AddNodes, advice)])]
     }
 
-    fn read_message(&self, _: &str, text: &str, message: &mut Message) {
+    fn read_message(&self, _: &str, text: &str, message: &mut SchedulerMessage) {
         let siblings = pattern!(r"current pods number: ([0-9]+), minMember of group: ([0-9]+)");
         if let Some(found) = siblings.captures(text)
             && let (Ok(members), Ok(min_member)) = (found[1].parse::<u32>(), found[2].parse::<u32>())

@@ -9,9 +9,9 @@ mod volcano;
 use std::collections::BTreeMap;
 
 use super::context::GangContext;
-use super::group::{GangSpec, Group};
-use super::message::Message;
-use super::obstacle::Blocker;
+use super::message::SchedulerMessage;
+use super::model::{Gang, GangSpec};
+use super::obstacle::Obstacle;
 use super::summary::TaskCounts;
 use super::task::Task;
 use crate::k8s::{Kind, Object, Pod, Subject};
@@ -72,10 +72,10 @@ pub trait Scheduler {
 
     /// What stops the gang before any task is tried on a node. It runs in every pass, so it may make queries, as
     /// long as it makes them before it asks for the nodes.
-    fn blockers<'a>(&self, group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Blocker>;
+    fn obstacles<'a>(&self, gang: &Gang<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Obstacle>;
 
     /// Adds what its own wordings say. Every adapter sees every message, as a file may not show who wrote one.
-    fn read_message(&self, _reason: &str, _text: &str, _message: &mut Message) {}
+    fn read_message(&self, _reason: &str, _text: &str, _message: &mut SchedulerMessage) {}
 
     /// The verdicts on a gang's tasks, in one line.
     fn summary(&self, counts: &TaskCounts) -> String {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::analysis::{self, Diagnosis, Health};
-use crate::gang::group::Phase;
+use crate::gang::model::GangPhase;
 use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::report::GroupState;
 use crate::rules::Finding;
@@ -58,7 +58,7 @@ impl Scheduler for Queueing {
         GangSpec {
             min_member: count_at(group, "/spec/podSets/0/count"),
             queue: Some(group.text("/spec/queueName").to_owned()),
-            phase: Phase::Unadmitted,
+            phase: GangPhase::Unadmitted,
             ..GangSpec::default()
         }
     }
@@ -67,14 +67,14 @@ impl Scheduler for Queueing {
         snapshot.owner(&group.metadata).into_iter().flat_map(workloads::planned_pods).map(|(_, pod)| pod).collect()
     }
 
-    fn blockers<'a>(&self, group: &Group<'a>, _: &[Task], context: &GangContext<'a>) -> Vec<Blocker> {
-        let Some(name) = &group.spec.queue else { return Vec::new() };
-        let subject = Subject::new(LOCAL_QUEUE, &group.subject.namespace, name);
+    fn obstacles<'a>(&self, gang: &Gang<'a>, _: &[Task], context: &GangContext<'a>) -> Vec<Obstacle> {
+        let Some(name) = &gang.spec.queue else { return Vec::new() };
+        let subject = Subject::new(LOCAL_QUEUE, &gang.subject.namespace, name);
         if context.snapshot.get(&subject, Need::to_tell("whether the queue exists")) != Lookup::Absent {
             return Vec::new();
         }
         let finding = Finding::new(queue::MISSING, format!("LocalQueue {name} does not exist"));
-        vec![Blocker::new(finding, [Advice::unchecked(RemedyRank::Queue, "Create it.")])]
+        vec![Obstacle::new(finding, [Advice::unchecked(RemedyRank::Queue, "Create it.")])]
     }
 
     fn summary(&self, counts: &TaskCounts) -> String {

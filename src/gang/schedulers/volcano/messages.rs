@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::gang::message::{Message, MessageKind};
+use crate::gang::message::{MessageKind, SchedulerMessage};
 use crate::gang::report::Histogram;
 use crate::gang::summary::TaskCounts;
 use crate::text::{Phrases, capture, pattern, says};
@@ -13,9 +13,9 @@ const SKIPPED: Phrases =
 const AWAITS_RELEASE: Phrases = &["once resource is released", "waiting for resources to be released"];
 const NO_NODE: Phrases = &["no eligible node satisfies"];
 
-pub fn read(reason: &str, text: &str, message: &mut Message) {
+pub fn read(reason: &str, text: &str, message: &mut SchedulerMessage) {
     let histogram = capture(pattern!(r"nodes are ((?:un)?available)(?:: |\.?$)"), text);
-    message.checks_resources_first |= histogram == Some("unavailable");
+    message.filters_resources_first |= histogram == Some("unavailable");
     let is_summary = read_summary(text, message);
     let node = capture(pattern!(r"^Pod \S+ can possibly be \w+ to ([^\s,]+)"), text);
     let awaits_release = says(text, AWAITS_RELEASE);
@@ -33,7 +33,7 @@ pub fn read(reason: &str, text: &str, message: &mut Message) {
 }
 
 /// Whether the text is Volcano's one line on a whole gang.
-fn read_summary(text: &str, message: &mut Message) -> bool {
+fn read_summary(text: &str, message: &mut SchedulerMessage) -> bool {
     let has_ratio = pattern!(r"[0-9]+/[0-9]+ tasks in gang unschedulable").is_match(text);
     let states = pattern!(r"(?:job|pod group) is (?:not )?ready, ([^.;]*)(?:; Pending: ([^.;]*))?").captures(text);
     if !has_ratio && states.is_none() {

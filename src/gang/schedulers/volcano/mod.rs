@@ -10,9 +10,9 @@ use serde_json::json;
 use super::commands::patch_spec;
 use super::{GroupRef, Scheduler, count_at};
 use crate::gang::context::GangContext;
-use crate::gang::group::{GangSpec, Group, Phase};
-use crate::gang::message::Message;
-use crate::gang::obstacle::Blocker;
+use crate::gang::message::SchedulerMessage;
+use crate::gang::model::{Gang, GangPhase, GangSpec};
+use crate::gang::obstacle::Obstacle;
 use crate::gang::summary::TaskCounts;
 use crate::gang::task::Task;
 use crate::k8s::{Kind, Object, Pod};
@@ -65,10 +65,10 @@ impl Scheduler for Volcano {
             min_resources: group.read("/spec/minResources").unwrap_or_default(),
             queue: Some(queue.unwrap_or("default").to_owned()),
             phase: match group.text("/status/phase") {
-                "" | "Pending" => Phase::Unadmitted,
-                "Running" => Phase::Running,
-                "Completed" => Phase::Completed,
-                _ => Phase::Admitted,
+                "" | "Pending" => GangPhase::Unadmitted,
+                "Running" => GangPhase::Running,
+                "Completed" => GangPhase::Completed,
+                _ => GangPhase::Admitted,
             },
             condition_message: condition_message(group, snapshot),
         }
@@ -90,11 +90,11 @@ impl Scheduler for Volcano {
         workloads::planned_pods(job).into_iter().map(with_role).collect()
     }
 
-    fn blockers<'a>(&self, group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Blocker> {
-        queue::blockers(group, tasks, context)
+    fn obstacles<'a>(&self, gang: &Gang<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Obstacle> {
+        queue::obstacles(gang, tasks, context)
     }
 
-    fn read_message(&self, reason: &str, text: &str, message: &mut Message) {
+    fn read_message(&self, reason: &str, text: &str, message: &mut SchedulerMessage) {
         messages::read(reason, text, message);
     }
 

@@ -5,9 +5,9 @@ use serde_json::json;
 use crate::failure::closest;
 use crate::gang::context::GangContext;
 use crate::gang::fit::{Amounts, requests_of};
-use crate::gang::group::{Group, Phase};
-use crate::gang::names::{amount, figure};
-use crate::gang::obstacle::Blocker;
+use crate::gang::model::{Gang, GangPhase};
+use crate::gang::obstacle::Obstacle;
+use crate::gang::quantities::{amount, figure};
 use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::schedulers::commands;
 use crate::gang::task::Task;
@@ -41,7 +41,7 @@ const OF_GANG_PLUGIN: Phrases = &["gang"];
 
 /// One gang's request to enter its queue.
 struct Admission<'w, 'a> {
-    group: &'w Group<'a>,
+    gang: &'w Gang<'a>,
     context: &'w GangContext<'a>,
     queue_name: &'w str,
     /// A queue that is not in the snapshot does not exist.
@@ -51,27 +51,27 @@ struct Admission<'w, 'a> {
     refusal: Option<Evidence>,
 }
 
-pub fn blockers<'a>(group: &Group<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Blocker> {
-    let (Some(object), Some(queue_name)) = (group.object, group.spec.queue.as_deref()) else { return Vec::new() };
-    let is_admitted = group.spec.phase != Phase::Unadmitted;
+pub fn obstacles<'a>(gang: &Gang<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Obstacle> {
+    let (Some(object), Some(queue_name)) = (gang.object, gang.spec.queue.as_deref()) else { return Vec::new() };
+    let is_admitted = gang.spec.phase != GangPhase::Unadmitted;
     let events = context.snapshot.events_of(&object.subject(), &object.metadata.uid);
     let refusal =
         events.into_iter().rfind(|event| event.reason == "Unschedulable" && !says(&event.message, OF_GANG_PLUGIN));
     let admission = Admission {
-        group,
+        gang,
         context,
         queue_name,
         knows_queues: ask_for_queues(context.snapshot),
-        asked: if is_admitted { least_demand(group, tasks) } else { plain(&group.spec.min_resources) },
+        asked: if is_admitted { least_demand(gang, tasks) } else { plain(&gang.spec.min_resources) },
         refusal: refusal.filter(|_| !is_admitted).map(Evidence::event),
     };
     // A scheduler that tries tasks on nodes is past the queue.
     let is_tried = tasks.iter().any(|task| task.refusal().is_some());
-    let blocker = match admission.queue(queue_name) {
+    let obstacle = match admission.queue(queue_name) {
         None => admission.missing(is_tried),
         Some(queue) => closed(queue, context).or_else(|| admission.over_capability(queue).filter(|_| !is_tried)),
     };
-    blocker.or_else(|| admission.refused()).into_iter().collect()
+    obstacle.or_else(|| admission.refused()).into_iter().collect()
 }
 
 /// Whether every queue is known. Their users may be in any namespace.
@@ -88,11 +88,11 @@ impl<'w, 'a> Admission<'w, 'a> {
     }
 
     /// The queue called `name`, then its ancestors.
-    fn lineage(&self, name: &str) -> impl Iterator<Item = &'a Object> {
+    fn with_ancestors(&self, name: &str) -> impl Iterator<Item = &'a Object> {
         std::iter::successors(self.queue(name), |queue| self.queue(queue.text("/spec/parent"))).take(MAX_QUEUE_DEPTH)
     }
 
-    fn missing(&self, is_tried: bool) -> Option<Blocker> {
+    fn missing(&self, is_tried: bool) -> Option<Obstacle> {
         let (name, snapshot) = (self.queue_name, self.context.snapshot);
         let known: Vec<&str> = snapshot.objects_of(Kind::VOLCANO_QUEUE).map(|it| it.metadata.name.as_str()).collect();
         let is_certain = self.knows_queues;
@@ -110,11 +110,11 @@ impl<'w, 'a> Admission<'w, 'a> {
             .by(commands::create(Kind::VOLCANO_QUEUE, name, json!({"weight": 1}), snapshot));
         let resubmit =
             closest(name, known).map(|it| Advice::unchecked(RemedyRank::Correct, format!("Resubmit to queue {it}.")));
-        Some(Blocker::new(if is_certain { finding } else { finding.likely() }, resubmit.into_iter().chain([create])))
+        Some(Obstacle::new(if is_certain { finding } else { finding.likely() }, resubmit.into_iter().chain([create])))
     }
 
-    fn over_capability(&self, own_queue: &Object) -> Option<Blocker> {
-        self.lineage(&own_queue.metadata.name).find_map(|queue| {
+    fn over_capability(&self, own_queue: &Object) -> Option<Obstacle> {
+        self.with_ancestors(&own_queue.metadata.name).find_map(|queue| {
             let capability: Resources = queue.read("/spec/capability")?;
             let (users, used) = self.usage(queue);
             let mut needed = self.asked.clone();
@@ -133,7 +133,7 @@ impl<'w, 'a> Admission<'w, 'a> {
             let raise = Advice::new(RemedyRank::Queue, summary)
                 .costing("Every user of the queue can then take that much.")
                 .by(commands::patch_spec(queue, json!({"capability": limits}), self.context.snapshot));
-            Some(Blocker::new(finding, [raise]))
+            Some(Obstacle::new(finding, [raise]))
         })
     }
 
@@ -173,12 +173,13 @@ impl<'w, 'a> Admission<'w, 'a> {
 
     /// Who holds what in a queue, and the total that counts against a newcomer.
     fn usage(&self, queue: &Object) -> (Vec<(String, Resources)>, Resources) {
-        let is_entering = self.group.spec.phase == Phase::Unadmitted;
+        let is_entering = self.gang.spec.phase == GangPhase::Unadmitted;
         let (mut users, mut seen, mut adjustment) = (Vec::new(), Resources::new(), Resources::new());
-        for other in self.context.groups().filter(|other| matches!(other.spec.phase, Phase::Admitted | Phase::Running))
+        for other in
+            self.context.gangs().filter(|other| matches!(other.spec.phase, GangPhase::Admitted | GangPhase::Running))
         {
             let name = other.spec.queue.as_deref().unwrap_or_default();
-            if !self.lineage(name).any(|ancestor| std::ptr::eq(ancestor, queue)) {
+            if !self.with_ancestors(name).any(|ancestor| std::ptr::eq(ancestor, queue)) {
                 continue;
             }
             let mut held = Resources::new();
@@ -187,7 +188,7 @@ impl<'w, 'a> Admission<'w, 'a> {
             seen.add(&held);
             // On entry, another group counts for its minimum: that much is promised, and the rest can be taken back.
             for (resource, &least) in plain(&other.spec.min_resources).iter().filter(|_| is_entering) {
-                if other.spec.phase == Phase::Admitted || held.of(resource) > least {
+                if other.spec.phase == GangPhase::Admitted || held.of(resource) > least {
                     adjustment.insert(resource.clone(), adjustment.of(resource) + least - held.of(resource));
                 }
                 held.insert(resource.clone(), least);
@@ -201,7 +202,7 @@ impl<'w, 'a> Admission<'w, 'a> {
     }
 
     /// A refusal that the queue's own capability does not explain.
-    fn refused(&self) -> Option<Blocker> {
+    fn refused(&self) -> Option<Obstacle> {
         let refusal = self.refusal.clone()?;
         let name = self.queue_name;
         let (limit, _) = WORDINGS.iter().find(|(_, phrases)| says(&refusal.text, phrases))?;
@@ -227,7 +228,7 @@ impl<'w, 'a> Admission<'w, 'a> {
                 (finding.retry(Retry::Wait("quota frees up as other pods finish")), quota::EXCEEDED.remedy.to_owned())
             }
         };
-        Some(Blocker::new(finding.quoting(refusal), [Advice::unchecked(RemedyRank::Queue, advice)]))
+        Some(Obstacle::new(finding.quoting(refusal), [Advice::unchecked(RemedyRank::Queue, advice)]))
     }
 
     /// Adds how the request compares with the whole cluster, of which `tenths` may be promised.
@@ -240,8 +241,8 @@ impl<'w, 'a> Admission<'w, 'a> {
         let (total, free) = (node_set.total(|node| &node.object.status.allocatable), node_set.total(|node| &node.free));
         let mut promised = total.clone();
         promised.subtract(&free);
-        let is_waiting = |other: &&Group| other.spec.phase == Phase::Admitted;
-        self.context.groups().filter(is_waiting).for_each(|other| promised.add(&plain(&other.spec.min_resources)));
+        let is_waiting = |other: &&Gang| other.spec.phase == GangPhase::Admitted;
+        self.context.gangs().filter(is_waiting).for_each(|other| promised.add(&plain(&other.spec.min_resources)));
         let ceiling = |resource: &str| Quantity::from_milli((total.of(resource).milli() / 10).saturating_mul(tenths));
         for (resource, _) in self.asked.iter().filter(|&(it, &asked)| asked + promised.of(it) > ceiling(it)) {
             let [total, ceiling, promised] =
@@ -257,7 +258,7 @@ impl<'w, 'a> Admission<'w, 'a> {
     }
 }
 
-fn closed(queue: &Object, context: &GangContext) -> Option<Blocker> {
+fn closed(queue: &Object, context: &GangContext) -> Option<Obstacle> {
     let (name, state) = (&queue.metadata.name, queue.text("/status/state"));
     if !matches!(state, "Closed" | "Closing") {
         return None;
@@ -269,7 +270,7 @@ fn closed(queue: &Object, context: &GangContext) -> Option<Blocker> {
     let open = Advice::new(RemedyRank::Queue, format!("Open queue {name}."))
         .costing("Ask why it was closed: everything else that waits in it can then start too.")
         .by(commands::in_current_context(&vcctl, context.snapshot));
-    Some(Blocker::new(finding, [open, Advice::unchecked(RemedyRank::Relax, "Resubmit to a queue that is open.")]))
+    Some(Obstacle::new(finding, [open, Advice::unchecked(RemedyRank::Relax, "Resubmit to a queue that is open.")]))
 }
 
 /// Without the entries, such as `requests.cpu`, that a Job adds for namespace quotas.
@@ -280,10 +281,10 @@ fn plain(resources: &Resources) -> Resources {
 }
 
 /// Of each resource, the least that the pending tasks could reach the quorum with.
-fn least_demand(group: &Group, tasks: &[Task]) -> Resources {
+fn least_demand(gang: &Gang, tasks: &[Task]) -> Resources {
     let pending = tasks.iter().filter(|task| task.is_pending()).filter_map(|task| task.pod);
     let requests: Vec<Resources> = pending.map(requests_of).collect();
-    let (mut demand, short) = (Resources::new(), group.scheduled(tasks).short());
+    let (mut demand, short) = (Resources::new(), gang.scheduled(tasks).short());
     requests.iter().for_each(|asked| demand.raise_to(asked));
     for (resource, total) in demand.iter_mut() {
         let mut amounts: Vec<Quantity> = requests.iter().map(|asked| asked.of(resource)).collect();

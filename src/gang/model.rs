@@ -18,11 +18,11 @@ use crate::snapshot::{Selection, Snapshot};
 const SETTLING_TIME: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Clone)]
-pub struct Group<'a> {
+pub struct Gang<'a> {
     /// `None` for a pod that is scheduled alone.
     pub scheduler: Option<&'static dyn Scheduler>,
     pub subject: Subject,
-    /// `None` if the group is known only from the pods that name it.
+    /// `None` if the gang is known only from the pods that name it.
     pub object: Option<&'a Object>,
     pub members: Vec<&'a Pod>,
     pub spec: GangSpec,
@@ -35,13 +35,13 @@ pub struct GangSpec {
     pub min_member: usize,
     pub min_resources: Resources,
     pub queue: Option<String>,
-    pub phase: Phase,
+    pub phase: GangPhase,
     /// The scheduler's latest complaint, which may linger after the gang has started.
     pub condition_message: Option<Evidence>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Phase {
+pub enum GangPhase {
     /// Its queue has not let it in.
     Unadmitted,
     #[default]
@@ -50,7 +50,7 @@ pub enum Phase {
     Completed,
 }
 
-impl<'a> Group<'a> {
+impl<'a> Gang<'a> {
     /// A gang of which only the name is known yet.
     pub fn named(scheduler: &'static dyn Scheduler, subject: Subject) -> Self {
         let (spec, min_per_role) = Default::default();
@@ -80,7 +80,7 @@ impl<'a> Group<'a> {
         self.members.iter().map(task).collect()
     }
 
-    /// The group's minimums, against those of `tasks` that count toward them.
+    /// The gang's minimums, against those of `tasks` that count toward them.
     pub fn quorum_of<'t>(&self, tasks: impl IntoIterator<Item = &'t Task<'t>>) -> Quorum {
         let mut quorum = Quorum::new(self.spec.min_member.max(1), self.min_per_role.clone());
         tasks.into_iter().filter(|task| task.counts()).for_each(|task| quorum.count(&task.role, 1));
@@ -98,9 +98,9 @@ impl<'a> Group<'a> {
         // The phase lags when members are replaced, but only a full set of pods can show that.
         let is_regrouping = self.quorum_of(tasks).short() == 0 && !has_quorum;
         match self.spec.phase {
-            Phase::Completed => Some(GroupState::Completed),
+            GangPhase::Completed => Some(GroupState::Completed),
             _ if has_ended && self.members.len() >= self.spec.min_member => Some(GroupState::Completed),
-            Phase::Running if !is_regrouping => Some(GroupState::Running),
+            GangPhase::Running if !is_regrouping => Some(GroupState::Running),
             _ => has_quorum.then_some(GroupState::Running),
         }
     }

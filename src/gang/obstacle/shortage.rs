@@ -1,10 +1,11 @@
-//! Too little room: not advertised, too big for any node, fragmented, busy, or too few nodes.
+//! A shortage of resources: not advertised, too big for any node, fragmented, busy, or too few nodes.
 
 use std::cmp::Reverse;
 
 use crate::failure::closest;
 use crate::gang::fit::{Amounts, BoundPod, NodeState, Problem, Rejection};
-use crate::gang::names::{TaskNames, amount, figure, fold, seen_from};
+use crate::gang::names::{TaskNames, fold, seen_from};
+use crate::gang::quantities::{amount, figure};
 use crate::gang::report::{NodeRoom, Room};
 use crate::k8s::Quantity;
 use crate::rules::causes::schedule::{FRAGMENTED, INSUFFICIENT_RESOURCES};
@@ -13,12 +14,12 @@ use crate::text::{count, some_of};
 
 const TABLE_ROWS: usize = 5;
 
-/// The resource that a batch is shortest of, on the nodes that only lack room.
+/// The resource that a batch is shortest of, on the nodes that only lack resources.
 struct Shortage<'p, 's, 'a> {
     problem: &'p Problem<'s, 'a>,
     resource: &'s str,
     asked: Quantity,
-    roomiest: &'s NodeState<'a>,
+    least_short: &'s NodeState<'a>,
     /// The nodes that have some of everything that the task asks for.
     eligible: Vec<usize>,
 }
@@ -30,15 +31,15 @@ pub fn finding(problem: &Problem, who: &TaskNames) -> Finding {
     let needs = format!("{} {}", who.needs(), amount(shortage.resource, shortage.asked));
     let finding = if shortage.eligible.is_empty() {
         shortage.not_advertised(&needs)
-    } else if shortage.roomiest.capacity.of(shortage.resource) < shortage.asked {
+    } else if shortage.least_short.capacity.of(shortage.resource) < shortage.asked {
         shortage.too_big(&needs)
     } else {
         shortage.taken(&needs)
     };
     let others =
-        shortage.roomiest.shortages(&problem.shape().requests).filter(|(other, _)| *other != shortage.resource);
+        shortage.least_short.shortages(&problem.task_spec().requests).filter(|(other, _)| *other != shortage.resource);
     let notes = others.map(|(other, asked)| {
-        let (node, free) = (shortage.roomiest.name(), figure(other, shortage.roomiest.free.of(other)));
+        let (node, free) = (shortage.least_short.name(), figure(other, shortage.least_short.free.of(other)));
         format!("It also needs {}, and {node} has {free} free.", amount(other, asked))
     });
     notes.fold(finding, Finding::note)
@@ -46,7 +47,8 @@ pub fn finding(problem: &Problem, who: &TaskNames) -> Finding {
 
 /// The eligible nodes with most of the short resource free.
 pub fn room_table(problem: &Problem) -> Option<Room> {
-    let shortage = Shortage::of(problem).filter(|_| problem.nearest.iter().any(|rejection| rejection.is_room()))?;
+    let shortage =
+        Shortage::of(problem).filter(|_| problem.nearest.iter().any(|rejection| rejection.is_about_resources()))?;
     let mut rows = shortage.eligible.clone();
     let after = |node: usize| problem.node_set().node(node);
     rows.sort_by_cached_key(|&node| Reverse(after(node).free.of(shortage.resource)));
@@ -57,15 +59,15 @@ pub fn room_table(problem: &Problem) -> Option<Room> {
 
 impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
     fn of(problem: &'p Problem<'s, 'a>) -> Option<Self> {
-        let (roomiest, requests) = (problem.roomiest()?, &problem.shape().requests);
+        let (least_short, requests) = (problem.least_short()?, &problem.task_spec().requests);
         let severity = |&(resource, asked): &(&str, Quantity)| {
-            let capacity = roomiest.capacity.of(resource);
+            let capacity = least_short.capacity.of(resource);
             (capacity == Quantity::ZERO, capacity < asked, resource.contains('/'), resource == "cpu")
         };
-        let (resource, asked) = roomiest.shortages(requests).max_by_key(severity)?;
-        let mut eligible = problem.nodes_with(&Rejection::ROOM);
+        let (resource, asked) = least_short.shortages(requests).max_by_key(severity)?;
+        let mut eligible = problem.nodes_with(&Rejection::RESOURCES);
         eligible.retain(|&node| !problem.has(node, Rejection::Lacks));
-        Some(Self { problem, resource, asked, roomiest, eligible })
+        Some(Self { problem, resource, asked, least_short, eligible })
     }
 
     fn nodes(&self) -> impl Iterator<Item = &'s NodeState<'a>> {
@@ -100,7 +102,7 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
     }
 
     fn too_big(&self, needs: &str) -> Finding {
-        let largest = self.nodes().max_by_key(|node| node.capacity.of(self.resource)).unwrap_or(self.roomiest);
+        let largest = self.nodes().max_by_key(|node| node.capacity.of(self.resource)).unwrap_or(self.least_short);
         let offer = largest.capacity.of(self.resource);
         if offer >= self.asked {
             let summary = format!("{needs}, and no eligible node is large enough in every resource at once");
@@ -132,7 +134,7 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
             "It takes {total} {resource} in all, and there is {free} free on {}",
             count(self.eligible.len(), "eligible node")
         );
-        let finding = if problem.shape().requests.iter().all(|(resource, &asked)| left(resource) >= wanted(asked)) {
+        let finding = if problem.task_spec().requests.iter().all(|(resource, &asked)| left(resource) >= wanted(asked)) {
             Finding::new(FRAGMENTED, format!("{needs} on one node")).note(format!("{sums}, but {best}."))
         } else if self.eligible.iter().any(|&node| problem.has(node, Rejection::Busy)) {
             Finding::new(INSUFFICIENT_RESOURCES, format!("{needs}, and the eligible nodes are busy"))
@@ -154,14 +156,14 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
         let places_then = |node: &NodeState| {
             let mut free = node.free.clone();
             node.bound_pods.iter().filter(will_leave).for_each(|bound| free.add(&bound.requests));
-            free.times(&self.problem.shape().requests)
+            free.times(&self.problem.task_spec().requests)
         };
         self.nodes().map(places_then).sum::<usize>() >= self.problem.missing
     }
 
     fn row(&self, position: usize) -> NodeRoom {
         let (node, resource) = (self.before(position), self.resource);
-        let home = &self.problem.shape().pod.metadata.namespace;
+        let home = &self.problem.task_spec().pod.metadata.namespace;
         let mut holders: Vec<&BoundPod> =
             node.bound_pods.iter().filter(|it| it.requests.contains_key(resource)).collect();
         holders.sort_by_key(|holder| Reverse(holder.requests.of(resource)));

@@ -2,22 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::check::{Filter, NearestReasons};
-use super::claims::unusable_claims;
 use super::context::GangContext;
+use super::filter::{Filter, NearestReasons};
 use super::fit::{Problem, requests_of};
 use super::fit_result::FitResult;
-use super::group::{Group, Phase};
 use super::members::{creation_failure, missing_group, missing_members};
 use super::message::MessageKind;
-use super::obstacle::{self, Blocker, PendingCapacity, room_table, who};
+use super::model::{Gang, GangPhase};
+use super::obstacle::{self, Obstacle, PendingCapacity, room_table, who};
 use super::remedy::{self, NumberedAdvice, RemedyStep, lower_min_member};
 use super::report::{Effect, Room};
 use super::task::Task;
+use super::volume_claims::unusable_claims;
 use crate::rules::Finding;
 
-/// Shapes beyond these are named as blockers, and not looked into.
-const MAX_EXAMINED_SHAPES: usize = 50;
+/// Batches beyond these are named as blocked, and not looked into.
+const MAX_EXAMINED_BATCHES: usize = 50;
 /// Further obstacles with one cause are folded into the last.
 const MAX_PER_CAUSE: usize = 3;
 
@@ -25,42 +25,43 @@ const MAX_PER_CAUSE: usize = 3;
 #[derive(Default)]
 pub struct Blockage {
     pub obstacles: Vec<Finding>,
-    pub blockers: BTreeSet<String>,
+    /// Their names.
+    pub blocked_tasks: BTreeSet<String>,
     pub room: Option<Room>,
     pub advice: Vec<NumberedAdvice>,
 }
 
 /// A gang that has not started.
-pub struct Analysis<'w, 'a> {
-    pub group: &'w Group<'a>,
+pub struct UnstartedGang<'w, 'a> {
+    pub gang: &'w Gang<'a>,
     pub tasks: &'w [Task<'a>],
     pub fit_result: Option<&'w FitResult<'a>>,
     pub context: &'w GangContext<'a>,
 }
 
-impl<'w, 'a> Analysis<'w, 'a> {
+impl<'w, 'a> UnstartedGang<'w, 'a> {
     pub fn blockage(&self) -> Blockage {
-        let mut holds = self.group_blockers();
+        let mut unmodelled = self.gang_obstacles();
         let mut blockage = Blockage::default();
-        if holds.is_empty() && !self.is_judged() {
+        if unmodelled.is_empty() && !self.is_judged() {
             return blockage;
         }
-        blockage.obstacles.extend(holds.iter().map(|blocker| blocker.finding.clone()));
+        blockage.obstacles.extend(unmodelled.iter().map(|it| it.finding.clone()));
         if let Some(fit_result) = self.fit_result {
             self.add_unassigned(fit_result, &mut blockage);
         }
         let refused = self.refused(blockage.obstacles.is_empty());
-        blockage.blockers.extend(refused.iter().map(|task| task.name.clone()));
-        let mut refusals = self.refusal_blockers(&refused);
+        blockage.blocked_tasks.extend(refused.iter().map(|task| task.name.clone()));
+        let mut refusals = self.refusal_obstacles(&refused);
         if blockage.obstacles.is_empty() && refusals.is_empty() && !self.awaits_release() {
-            let (origin, blocker) =
-                obstacle::from_group_condition(self.group, self.tasks, self.fit_result.is_some(), self.context).unzip();
-            blockage.blockers.extend(origin.flatten());
-            refusals.extend(blocker);
+            let (origin, obstacle) =
+                obstacle::from_group_condition(self.gang, self.tasks, self.fit_result.is_some(), self.context).unzip();
+            blockage.blocked_tasks.extend(origin.flatten());
+            refusals.extend(obstacle);
         }
-        blockage.obstacles.extend(refusals.iter().map(|blocker| blocker.finding.clone()));
-        holds.append(&mut refusals);
-        blockage.advice = self.advice(holds, &mut blockage.obstacles);
+        blockage.obstacles.extend(refusals.iter().map(|it| it.finding.clone()));
+        unmodelled.append(&mut refusals);
+        blockage.advice = self.advice(unmodelled, &mut blockage.obstacles);
         blockage.obstacles =
             blockage.obstacles.into_iter().map(|finding| self.with_pending_capacity(finding)).collect();
         blockage
@@ -68,13 +69,12 @@ impl<'w, 'a> Analysis<'w, 'a> {
 
     /// Whether the scheduler has passed judgement on the gang as it is now.
     fn is_judged(&self) -> bool {
-        let Self { group, tasks, context, .. } = self;
+        let Self { gang, tasks, context, .. } = self;
         // A new group is called unschedulable for the moment before its owner creates the pods.
-        let is_forming =
-            tasks.is_empty() && group.workload(context.snapshot).is_some() && group.is_new(context.snapshot);
+        let is_forming = tasks.is_empty() && gang.workload(context.snapshot).is_some() && gang.is_new(context.snapshot);
         tasks.iter().any(|task| task.verdict.is_some())
-            || group.spec.condition_message.is_some() && !is_forming
-            || creation_failure(group, context.snapshot).is_some() && group.quorum_of(*tasks).short() > 0
+            || gang.spec.condition_message.is_some() && !is_forming
+            || creation_failure(gang, context.snapshot).is_some() && gang.quorum_of(*tasks).short() > 0
     }
 
     fn awaits_release(&self) -> bool {
@@ -82,27 +82,27 @@ impl<'w, 'a> Analysis<'w, 'a> {
         kinds.any(|kind| matches!(kind, MessageKind::Placeable { awaits_release: true, .. }))
     }
 
-    /// Blocks for which no task is to blame.
-    fn group_blockers(&self) -> Vec<Blocker> {
-        let &Self { group, tasks, context, .. } = self;
-        let Some(scheduler) = group.scheduler else { return Vec::new() };
-        if let Some(blocker) = missing_group(group, tasks, context) {
-            return vec![blocker];
+    /// Obstacles for which no task is to blame.
+    fn gang_obstacles(&self) -> Vec<Obstacle> {
+        let &Self { gang, tasks, context, .. } = self;
+        let Some(scheduler) = gang.scheduler else { return Vec::new() };
+        if let Some(obstacle) = missing_group(gang, tasks, context) {
+            return vec![obstacle];
         }
-        let mut holds = scheduler.blockers(group, tasks, context);
+        let mut obstacles = scheduler.obstacles(gang, tasks, context);
         // Owners create no pods until the queue lets the group in.
-        let is_held_back = group.spec.phase == Phase::Unadmitted && group.workload(context.snapshot).is_some();
-        if self.is_judged() && !(tasks.is_empty() && (is_held_back || !holds.is_empty())) {
-            holds.extend(missing_members(group, tasks, context.snapshot));
+        let is_held_back = gang.spec.phase == GangPhase::Unadmitted && gang.workload(context.snapshot).is_some();
+        if self.is_judged() && !(tasks.is_empty() && (is_held_back || !obstacles.is_empty())) {
+            obstacles.extend(missing_members(gang, tasks, context.snapshot));
         }
-        holds
+        obstacles
     }
 
     fn add_unassigned(&self, fit_result: &FitResult<'a>, blockage: &mut Blockage) {
         blockage
-            .blockers
+            .blocked_tasks
             .extend(fit_result.unassigned().filter(|task| task.pod.is_some()).map(|task| task.name.clone()));
-        for batch in fit_result.placement.short_batches().take(MAX_EXAMINED_SHAPES) {
+        for batch in fit_result.placement.short_batches().take(MAX_EXAMINED_BATCHES) {
             let problem = Problem::new(&fit_result.scenario, &fit_result.placement, batch);
             blockage.room = blockage.room.take().or_else(|| room_table(&problem));
             for finding in obstacle::findings(&problem, self.context.snapshot) {
@@ -120,7 +120,7 @@ impl<'w, 'a> Analysis<'w, 'a> {
         let all = || self.tasks.iter().filter(|task| task.refusal().is_some()).collect();
         let Some(fit_result) = self.fit_result else { return all() };
         let is_about_volumes = |task: &&Task| match blamed_filter(task) {
-            Some(Filter::VolumePlace) => true,
+            Some(Filter::VolumeTopology) => true,
             Some(Filter::Claim) => task.pod.is_some_and(|pod| unusable_claims(pod, self.context).is_empty()),
             _ => false,
         };
@@ -129,35 +129,35 @@ impl<'w, 'a> Analysis<'w, 'a> {
         if refused.is_empty() && is_unexplained { all() } else { refused }
     }
 
-    /// One hold for each set of tasks that ask alike and are refused alike.
-    fn refusal_blockers(&self, refused: &[&Task<'a>]) -> Vec<Blocker> {
+    /// One obstacle for each set of tasks that ask alike and are refused alike.
+    fn refusal_obstacles(&self, refused: &[&Task<'a>]) -> Vec<Obstacle> {
         let mut alike: BTreeMap<_, Vec<&Task>> = BTreeMap::new();
         for &task in refused {
             let asked = task.pod.map(|pod| requests_of(pod).into_iter().collect::<Vec<_>>());
             alike.entry((blamed_filter(task), &task.role, asked)).or_default().push(task);
         }
-        let blocker = |tasks: Vec<&Task>| {
+        let obstacle = |tasks: Vec<&Task>| {
             let first = tasks.first()?;
-            let mut blocker =
+            let mut obstacle =
                 obstacle::refusal(&who(tasks.iter().copied()), first.pod?, first.refusal()?, self.context);
-            blocker.finding.subjects = tasks.iter().filter_map(|task| Some(task.pod?.subject())).collect();
+            obstacle.finding.subjects = tasks.iter().filter_map(|task| Some(task.pod?.subject())).collect();
             if self.fit_result.is_some() {
-                blocker
+                obstacle
                     .finding
                     .notes
                     .push("nbv's own fit does not see this, and the scheduler knows better.".to_owned());
             }
-            Some(blocker)
+            Some(obstacle)
         };
-        alike.into_values().filter_map(blocker).take(MAX_EXAMINED_SHAPES).collect()
+        alike.into_values().filter_map(obstacle).take(MAX_EXAMINED_BATCHES).collect()
     }
 
-    /// Every hold is a step of its own, and the fit's plan gives the rest.
-    fn advice(&self, holds: Vec<Blocker>, obstacles: &mut Vec<Finding>) -> Vec<NumberedAdvice> {
-        let has_blockers = !holds.is_empty();
-        let mut steps: Vec<RemedyStep> = holds
+    /// Every obstacle that the fit does not model is a step of its own, and the fit's plan gives the rest.
+    fn advice(&self, unmodelled: Vec<Obstacle>, obstacles: &mut Vec<Finding>) -> Vec<NumberedAdvice> {
+        let has_unmodelled = !unmodelled.is_empty();
+        let mut steps: Vec<RemedyStep> = unmodelled
             .into_iter()
-            .map(|blocker| RemedyStep { cause: blocker.finding.cause, alternatives: blocker.advice })
+            .map(|obstacle| RemedyStep { cause: obstacle.finding.cause, alternatives: obstacle.advice })
             .collect();
         if let Some(fit_result) = self.fit_result.filter(|fit_result| !fit_result.placement.is_complete()) {
             steps.extend(self.fit_steps(fit_result, obstacles));
@@ -165,7 +165,7 @@ impl<'w, 'a> Analysis<'w, 'a> {
         let at_best = match self.fit_result {
             None => Effect::Unchecked,
             Some(fit_result) if fit_result.scenario.batches.is_empty() => Effect::Unchecked,
-            Some(_) if has_blockers && steps.len() > 1 => Effect::Partial,
+            Some(_) if has_unmodelled && steps.len() > 1 => Effect::Partial,
             Some(_) => Effect::Unblocks,
         };
         remedy::ranked(steps, at_best)
@@ -181,10 +181,10 @@ impl<'w, 'a> Analysis<'w, 'a> {
         }
         let mut smaller = fit_result.scenario.clone();
         smaller.quorum.min_member = fit_result.placement.quorum.present();
-        if let (Some(scheduler), Some(object)) = (self.group.scheduler, self.group.object) {
+        if let (Some(scheduler), Some(object)) = (self.gang.scheduler, self.gang.object) {
             smaller.quorum.min_per_role = scheduler.min_per_role(object, smaller.quorum.min_member);
         }
-        let lower = lower_min_member(self.group, smaller.quorum.min_member, snapshot);
+        let lower = lower_min_member(self.gang, smaller.quorum.min_member, snapshot);
         if let Some(first) = plan.steps.first_mut() {
             first.alternatives.extend(lower.filter(|_| smaller.place().quorum.short() == 0));
         }
@@ -203,11 +203,11 @@ impl<'w, 'a> Analysis<'w, 'a> {
 
 fn blamed_filter(task: &Task) -> Option<Filter> {
     let verdict = task.refusal()?;
-    NearestReasons::of(&verdict.message, &verdict.quote.text, &task.pod?.spec).check
+    NearestReasons::of(&verdict.message, &verdict.quote.text, &task.pod?.spec).filter
 }
 
 fn fold_into(kept: &mut Finding, other: Finding) {
-    const NOTE: &str = "Tasks of other shapes are blocked by the same cause.";
+    const NOTE: &str = "Tasks with other specs are blocked by the same cause.";
     kept.subjects.extend(other.subjects);
     if kept.retry.is_transient() && !other.retry.is_transient() {
         (kept.retry, kept.should_retry) = (other.retry, other.should_retry);

@@ -1,12 +1,12 @@
-//! The checks that a scheduler puts a node through, and which of them a message blames.
+//! The filters that a scheduler puts a node through, and which of them a message blames.
 
-use super::message::Message;
+use super::message::SchedulerMessage;
 use crate::k8s::PodSpec;
 use crate::rules::Cause;
 use crate::rules::causes::{UNKNOWN, schedule, volume};
 use crate::text::{Phrases, says};
 
-/// In kube-scheduler's order, so a node that fails a later check passed the earlier ones.
+/// In kube-scheduler's order, so a node that fails a later filter passed the earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Filter {
     Cordon,
@@ -14,7 +14,7 @@ pub enum Filter {
     NodeLabels,
     HostPort,
     Resources,
-    VolumePlace,
+    VolumeTopology,
     Claim,
     Spread,
     PodAffinity,
@@ -23,7 +23,7 @@ pub enum Filter {
 
 /// The wordings of every release, the more specific first.
 const WORDINGS: [(Filter, Phrases); 10] = [
-    (Filter::VolumePlace, &["volume node affinity", "persistentvolume's node", "volume zone", "*volumezone*"]),
+    (Filter::VolumeTopology, &["volume node affinity", "persistentvolume's node", "volume zone", "*volumezone*"]),
     (Filter::Claim, &["persistentvolumeclaim*", "persistent volumes to bind", "pvc(s)", "free storage"]),
     (Filter::Cordon, &["were unschedulable", "*nodeunschedulable", "node.kubernetes.io/unschedulable"]),
     (Filter::Taint, &["taint*", "*nodetaints", "were not ready", "unknown conditions", "*pressure"]),
@@ -69,7 +69,7 @@ impl Filter {
             Self::HostPort => schedule::HOST_PORT,
             Self::Resources => schedule::INSUFFICIENT_RESOURCES,
             Self::Claim => volume::UNBOUND_CLAIM,
-            Self::NodeLabels | Self::VolumePlace | Self::Spread | Self::PodAffinity | Self::PodAntiAffinity => {
+            Self::NodeLabels | Self::VolumeTopology | Self::Spread | Self::PodAffinity | Self::PodAntiAffinity => {
                 schedule::AFFINITY
             }
         }
@@ -84,40 +84,40 @@ pub fn is_reserved_taint(text: &str) -> bool {
 #[derive(Debug)]
 pub struct NearestReasons<'a> {
     /// `None` if nbv does not know the wording.
-    pub check: Option<Filter>,
+    pub filter: Option<Filter>,
     pub reasons: Vec<&'a str>,
     /// No other reason in the message could be the one to fix.
     pub is_sole: bool,
 }
 
 impl<'a> NearestReasons<'a> {
-    /// A node stops at its first failing check, so those that got furthest decide.
-    pub fn of(message: &'a Message, text: &'a str, spec: &PodSpec) -> Self {
+    /// A node stops at its first failing filter, so those that got furthest decide.
+    pub fn of(message: &'a SchedulerMessage, text: &'a str, spec: &PodSpec) -> Self {
         let mut reasons: Vec<&str> = message.reasons().collect();
         if reasons.is_empty() {
             reasons.push(text);
         }
         let progress = |reason: &str| {
-            let check = Filter::named_in(reason);
-            let tier = match check {
+            let filter = Filter::named_in(reason);
+            let tier = match filter {
                 Some(Filter::Taint) if is_reserved_taint(reason) => 0,
                 // Device plugins and extenders run last.
                 None => 4,
                 Some(Filter::Taint) if guards_what_is_asked(reason, spec) => 2,
-                Some(Filter::Cordon | Filter::Taint | Filter::HostPort) if message.checks_resources_first => 2,
+                Some(Filter::Cordon | Filter::Taint | Filter::HostPort) if message.filters_resources_first => 2,
                 Some(Filter::Resources) => 1,
-                Some(check) => 1 + 2 * u8::from(check > Filter::Resources),
+                Some(filter) => 1 + 2 * u8::from(filter > Filter::Resources),
             };
-            (tier, check)
+            (tier, filter)
         };
         let furthest = reasons.iter().map(|reason| progress(reason)).max().unwrap_or_default();
         let is_sole = reasons.iter().map(|reason| progress(reason)).all(|other| other == furthest || other.0 == 0);
         reasons.retain(|reason| progress(reason) == furthest);
-        Self { check: furthest.1, reasons, is_sole }
+        Self { filter: furthest.1, reasons, is_sole }
     }
 
     pub fn cause(&self) -> Cause {
-        self.check.map_or(UNKNOWN, Filter::cause)
+        self.filter.map_or(UNKNOWN, Filter::cause)
     }
 }
 

@@ -1,19 +1,20 @@
-//! Changes that make room: delete other pods, or add nodes.
+//! Changes that add capacity: delete other pods, or add nodes.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::{Advice, MAX_NAMED, Proposal, RemedyRank, on_each};
 use crate::gang::fit::{Amounts, BoundPod, FillOrder, NodeState, POD_SLOTS, Problem, Rejection};
-use crate::gang::names::{TaskNames, amount, fold, seen_from};
+use crate::gang::names::{TaskNames, fold, seen_from};
 use crate::gang::obstacle::conflicting_pods;
+use crate::gang::quantities::amount;
 use crate::gang::schedulers::membership;
 use crate::k8s::{Pod, Quantity, Resources};
 use crate::kubectl::Kubectl;
 use crate::snapshot::Snapshot;
 use crate::text::{count, some_of};
 
-pub const CURED_BY_NEW_NODES: [Rejection; 6] = [
+pub const FIXED_BY_NEW_NODES: [Rejection; 6] = [
     Rejection::AntiAffinity,
     Rejection::Port,
     Rejection::Busy,
@@ -25,9 +26,9 @@ pub const CURED_BY_NEW_NODES: [Rejection; 6] = [
 /// Deleting more pods than this is a larger change than adding nodes.
 const FEW_VICTIMS: usize = 3;
 
-/// The room to free, and the pods that hold it.
+/// The resources to free, and the pods that hold it.
 #[derive(Default)]
-struct RoomToFree<'a> {
+struct Evictions<'a> {
     lacking: Resources,
     victims: Vec<&'a Pod>,
 }
@@ -36,28 +37,28 @@ pub fn free<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<
     let mut nodes = problem.nodes_with(&[Rejection::Busy]);
     nodes.sort_by_cached_key(|&node| {
         let node = problem.node_set().node(node);
-        let mut room_to_free = RoomToFree::default();
-        room_to_free.extend(node, &problem.shape().requests, 1);
-        (room_to_free.victims.len(), problem.shortfall(node))
+        let mut evictions = Evictions::default();
+        evictions.extend(node, &problem.task_spec().requests, 1);
+        (evictions.victims.len(), problem.shortfall(node))
     });
     let clear = |fill_order| {
         let mut tasks_by_node: BTreeMap<usize, i64> = BTreeMap::new();
         for node in problem.places_without(Rejection::Busy, nodes.clone(), fill_order) {
             *tasks_by_node.entry(node).or_default() += 1;
         }
-        let mut room_to_free = RoomToFree::default();
+        let mut evictions = Evictions::default();
         for (node, tasks) in tasks_by_node {
-            room_to_free.extend(problem.node_set().node(node), &problem.shape().requests, tasks);
+            evictions.extend(problem.node_set().node(node), &problem.task_spec().requests, tasks);
         }
-        room_to_free
+        evictions
     };
     let smallest = [FillOrder::Rotate, FillOrder::Fill].map(clear).into_iter().min_by_key(|it| it.victims.len());
-    let RoomToFree { lacking, victims } = smallest.unwrap_or_default();
+    let Evictions { lacking, victims } = smallest.unwrap_or_default();
     let amounts = some_of(lacking.iter().map(|(resource, &quantity)| amount(resource, quantity)), 3);
     eviction(&format!("Free {amounts}"), victims, problem, snapshot).into_iter().collect()
 }
 
-impl<'a> RoomToFree<'a> {
+impl<'a> Evictions<'a> {
     /// Adds the fewest and smallest bound pods that must go for `tasks` more pods to fit on `node`.
     fn extend(&mut self, node: &NodeState<'a>, requests: &Resources, tasks: i64) {
         let mut candidates: Vec<&BoundPod<'a>> = node.bound_pods.iter().filter(|it| it.is_movable).collect();
@@ -108,7 +109,7 @@ pub fn evict_conflicting_pods<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot
 }
 
 fn eviction<'a>(aim: &str, victims: Vec<&'a Pod>, problem: &Problem, snapshot: &Snapshot) -> Option<Proposal<'a>> {
-    let home = &problem.shape().pod.metadata.namespace;
+    let home = &problem.task_spec().pod.metadata.namespace;
     let names: Vec<String> = victims.iter().map(|pod| seen_from(home, &pod.metadata)).collect();
     let who = TaskNames::of(names.iter().map(String::as_str));
     let mut nodes: Vec<&str> = victims.iter().map(|pod| pod.spec.node_name.as_str()).collect();
@@ -158,8 +159,8 @@ fn deletion(victims: &[&Pod], snapshot: &Snapshot) -> Option<String> {
 }
 
 pub fn add_nodes<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
-    let requests = &problem.shape().requests;
-    let nodes = problem.nodes_with(&CURED_BY_NEW_NODES);
+    let requests = &problem.task_spec().requests;
+    let nodes = problem.nodes_with(&FIXED_BY_NEW_NODES);
     let suitability = |node: &&NodeState| {
         let offered = requests.keys().filter(|resource| node.capacity.of(resource) > Quantity::ZERO).count();
         Reverse((node.capacity.times(requests), offered))
@@ -171,7 +172,7 @@ pub fn add_nodes<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a
     used.dedup();
 
     let is_large_enough = model.capacity.times(requests) > 0;
-    let is_on_target = problem.nearest.iter().any(|rejection| CURED_BY_NEW_NODES.contains(rejection));
+    let is_on_target = problem.nearest.iter().any(|rejection| FIXED_BY_NEW_NODES.contains(rejection));
     if !is_on_target && !is_large_enough {
         return Vec::new();
     }

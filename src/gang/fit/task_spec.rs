@@ -1,13 +1,13 @@
-//! All that decides where a pod may go. Pods of one shape are interchangeable, so one check serves them all.
+//! All that decides where a pod may go. Pods with one spec are interchangeable, so one check serves them all.
 
 use std::collections::HashSet;
 
+use super::predicates::{affinity_terms, anti_affinity_terms, host_ports};
 use super::requests_of;
-use super::rules::{affinity_terms, anti_affinity_terms, host_ports};
 use crate::k8s::{Container, Meta, Pod, PodSpec, Port, Resources};
 
 #[derive(Clone, Debug, Default)]
-pub struct PodShape {
+pub struct TaskSpec {
     /// A pod without a name, and with nothing that schedulers ignore.
     pub pod: Pod,
     pub requests: Resources,
@@ -15,7 +15,7 @@ pub struct PodShape {
     pub unusable_claims: Vec<String>,
 }
 
-impl PodShape {
+impl TaskSpec {
     /// Only labels that some rule reads are kept, as others, such as a rank, differ between equal pods.
     pub fn of(pod: &Pod, is_read: impl Fn(&str) -> bool, unusable_claims: Vec<String>) -> Self {
         let Pod { metadata, spec, .. } = pod;
@@ -41,10 +41,10 @@ impl PodShape {
             ..PodSpec::default()
         };
         let metadata = Meta { namespace: metadata.namespace.clone(), labels, ..Meta::default() };
-        let mut shape = Self { unusable_claims, ..Self::default() };
-        shape.pod.metadata = metadata;
-        shape.edit(|blank| *blank = spec);
-        shape
+        let mut task_spec = Self { unusable_claims, ..Self::default() };
+        task_spec.pod.metadata = metadata;
+        task_spec.edit(|blank| *blank = spec);
+        task_spec
     }
 
     pub fn edit(&mut self, change: impl FnOnce(&mut PodSpec)) {
@@ -53,7 +53,7 @@ impl PodShape {
         self.ports = host_ports(&self.pod.spec).collect();
     }
 
-    /// Equal for equal shapes.
+    /// Equal for equal task specs.
     pub fn key(&self) -> String {
         serde_json::to_string(&(&self.pod, &self.unusable_claims)).unwrap_or_default()
     }
