@@ -25,7 +25,7 @@ const MAX_PER_CAUSE: usize = 3;
 #[derive(Default)]
 pub struct Blockage {
     pub obstacles: Vec<Finding>,
-    /// Their names.
+    /// By name.
     pub blocked_tasks: BTreeSet<String>,
     pub room: Option<Room>,
     pub advice: Vec<NumberedAdvice>,

@@ -130,7 +130,7 @@ fn has_just_started(snapshot: &Snapshot, pod: &Pod) -> bool {
 fn named(snapshot: &Snapshot) -> impl Iterator<Item = (Subject, &Meta)> {
     let selection = &snapshot.selection;
     let pods = snapshot.pods.iter().map(|pod| (Kind::POD, &pod.metadata));
-    let objects = snapshot.objects.iter().filter_map(|object| Some((object.kind(), &object.metadata)));
+    let objects = snapshot.objects.iter().map(|object| (object.kind(), &object.metadata));
     let is_selected = |(kind, meta): &(Kind, &Meta)| {
         selection.selects(*kind, meta) || selection.selects(target_kind(), meta) && group_kinds().any(|it| it == *kind)
     };

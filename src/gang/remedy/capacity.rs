@@ -26,7 +26,7 @@ pub const FIXED_BY_NEW_NODES: [Rejection; 6] = [
 /// Deleting more pods than this is a larger change than adding nodes.
 const FEW_VICTIMS: usize = 3;
 
-/// The resources to free, and the pods that hold it.
+/// The resources to free, and the pods that hold them.
 #[derive(Default)]
 struct Evictions<'a> {
     lacking: Resources,

@@ -1,4 +1,4 @@
-//! Changes that would place a gang. Proposers propose them, and `search` keeps those that the fit confirms.
+//! Changes that would place a gang. `search` tries each proposal, and keeps those that the fit confirms.
 
 mod advice;
 mod capacity;

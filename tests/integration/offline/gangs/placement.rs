@@ -246,3 +246,25 @@ fn a_thousand_tasks_fit_on_one_screen() {
     let text = outcome.exits(1).says("w-[600-999] each need 8").says("Add 400 nodes").stdout;
     assert!(text.lines().count() <= 40, "{text}");
 }
+
+#[test]
+fn volcano_drops_the_roles_minimums_when_they_exceed_the_gangs() {
+    let member = |name: &str, role: &str, cpu: &str| {
+        pod(name, json!({"cpu": cpu})).with(labels(json!({"volcano.sh/task-spec": role})))
+    };
+    let with_minimum = |min_member| {
+        let mut objects = gang(min_member, vec![member("m", "master", "99"), member("w", "worker", "1")]);
+        objects[0]["spec"]["minTaskMember"] = json!({"master": 1, "worker": 1});
+        explain(&[objects, nodes(1, json!({}))].concat())
+    };
+    assert_eq!(with_minimum(1)["blockers"], json!([]));
+    let group = with_minimum(2);
+    assert_eq!(group["blockers"], json!(["m"]));
+    assert_eq!(remedy(&group, "Lower minMember from 2 to 1")["effect"], "unblocks");
+}
+
+#[test]
+fn a_gpu_that_volcano_shares_out_is_left_out_of_the_fit() {
+    let members = workers(1, json!({"volcano.sh/vgpu-memory": "3000"}), json!({}));
+    assert_eq!(explain(&[gang(1, members), nodes(1, json!({}))].concat())["tasks"][0]["fits"], true);
+}
