@@ -2,73 +2,77 @@
 
 use std::collections::HashMap;
 
-use super::analysis::{Analysis, Blockage};
+use super::blockage::{Blockage, UnstartedGang};
 use super::context::GangContext;
 use super::fit_result::FitResult;
-use super::group::Group;
 use super::members::unseen_members;
-use super::message::{Message, MessageKind};
+use super::message::MessageKind;
+use super::model::Gang;
 use super::names::natural_order;
 use super::obstacle::who;
-use super::report::{GroupReport, GroupState, Histogram, TaskReport, TaskState};
+use super::remedy::NumberedAdvice;
+use super::report::{GroupReport, GroupState, TaskReport, TaskState};
+use super::summary::TaskCounts;
 use super::task::Task;
 use crate::rules::Cause;
 use crate::snapshot::{Gap, Snapshot};
 use crate::text::count;
 
-fn needs_fit(group: &Group, tasks: &[Task]) -> bool {
-    group.started_state(tasks).is_none() || tasks.iter().any(Task::is_pending)
+fn needs_fit(gang: &Gang, tasks: &[Task]) -> bool {
+    gang.started_state(tasks).is_none() || tasks.iter().any(Task::is_pending)
 }
 
-/// The report on one group, and what was missing from the input for it.
-pub fn explain_group<'a>(group: &Group<'a>, context: &GangContext<'a>) -> (GroupReport, Vec<Gap>) {
-    let (snapshot, tasks) = (context.snapshot, group.tasks(context.snapshot));
-    let started = group.started_state(&tasks);
-    group.ask_for_owners(snapshot, started.is_none());
-    let mut gaps: Vec<Gap> = input_gaps(group, snapshot).filter(|_| started.is_none()).collect();
-    let fit_result = needs_fit(group, &tasks)
-        .then(|| FitResult::run(group, &tasks, context).map_err(|gap| gaps.extend(gap)).ok())
+pub struct Explanation {
+    pub report: GroupReport,
+    /// What was missing from the input.
+    pub gaps: Vec<Gap>,
+    /// What the report's remedies are made from, in the same order.
+    pub advice: Vec<NumberedAdvice>,
+}
+
+pub fn explain_gang<'a>(gang: &Gang<'a>, context: &GangContext<'a>) -> Explanation {
+    let (snapshot, tasks) = (context.snapshot, gang.tasks(context.snapshot));
+    let started = gang.started_state(&tasks);
+    gang.ask_for_owners(snapshot, started.is_none());
+    let mut gaps: Vec<Gap> = input_gaps(gang, snapshot).filter(|_| started.is_none()).collect();
+    let fit_result = needs_fit(gang, &tasks)
+        .then(|| FitResult::run(gang, &tasks, context).map_err(|gap| gaps.extend(gap)).ok())
         .flatten();
-    let Blockage { obstacles, blockers, room, remedies } = match started {
+    let Blockage { obstacles, blocked_tasks, room, advice } = match started {
         Some(_) => Blockage::default(),
-        None => Analysis { group, tasks: &tasks, fit_result: fit_result.as_ref(), context }.blockage(),
+        None => UnstartedGang { gang, tasks: &tasks, fit_result: fit_result.as_ref(), context }.blockage(),
     };
     let state = started.unwrap_or(if obstacles.is_empty() { GroupState::Waiting } else { GroupState::Blocked });
-    let mut blockers: Vec<String> = blockers.into_iter().collect();
+    let mut blockers: Vec<String> = blocked_tasks.into_iter().collect();
     blockers.sort_by(|one, other| natural_order(one).cmp(&natural_order(other)));
     let fits = fit_result.as_ref().map(FitResult::fits).unwrap_or_default();
-    let histogram = histogram(group, &tasks);
+    let counts = TaskCounts::of(gang, &tasks, started.is_some());
     let report = GroupReport {
-        namespace: group.subject.namespace.clone(),
-        name: group.subject.name.clone(),
-        scheduler: group.scheduler.map(|scheduler| scheduler.name()).unwrap_or_default().to_owned(),
-        min_member: group.spec.min_member,
-        queue: group.spec.queue.clone(),
-        workload: group.workload(snapshot),
+        namespace: gang.subject.namespace.clone(),
+        name: gang.subject.name.clone(),
+        scheduler: gang.scheduler.map(|scheduler| scheduler.name()).unwrap_or_default().to_owned(),
+        min_member: gang.spec.min_member,
+        queue: gang.spec.queue.clone(),
+        workload: gang.workload(snapshot),
         state,
         causes: distinct(obstacles.iter().map(|obstacle| obstacle.cause)),
-        summary: summary(group, &tasks, histogram, started.is_some()),
-        scheduler_message: group
-            .spec
-            .condition_message
-            .as_ref()
-            .filter(|_| started.is_none())
-            .map(|it| it.text.clone()),
-        histogram,
+        summary: gang.scheduler.map_or_else(|| counts.to_string(), |scheduler| scheduler.summary(&counts)),
+        scheduler_message: gang.spec.condition_message.as_ref().filter(|_| started.is_none()).map(|it| it.text.clone()),
+        histogram: counts.pending,
         tasks: tasks.iter().map(|task| task_report(task, &fits)).collect(),
         blockers,
         obstacles,
         room,
-        remedies,
+        remedies: advice.iter().map(NumberedAdvice::remedy).collect(),
         failures: Vec::new(),
         estimate: fit_result.as_ref().map(FitResult::estimate),
         notes: if state == GroupState::Waiting {
-            why_waiting(group, &tasks, fit_result.as_ref(), snapshot)
+            why_waiting(gang, &tasks, fit_result.as_ref(), snapshot)
         } else {
             Vec::new()
         },
     };
-    (report, gaps)
+    Explanation { report, gaps, advice }
 }
 
 fn distinct(causes: impl Iterator<Item = Cause>) -> Vec<Cause> {
@@ -80,12 +84,12 @@ fn distinct(causes: impl Iterator<Item = Cause>) -> Vec<Cause> {
     })
 }
 
-fn input_gaps(group: &Group, snapshot: &Snapshot) -> impl Iterator<Item = Gap> {
-    let name = &group.subject;
-    let is_absent = group.scheduler.is_some() && group.object.is_none() && !snapshot.coverage.from_cluster;
+fn input_gaps(gang: &Gang, snapshot: &Snapshot) -> impl Iterator<Item = Gap> {
+    let name = &gang.subject;
+    let is_absent = gang.scheduler.is_some() && gang.object.is_none() && !snapshot.coverage.from_cluster;
     let no_object = is_absent.then(|| Gap::new(format!("{name} is not in the input"), "its minimum, queue and phase"));
-    let few_pods = unseen_members(group, snapshot).map(|counted| {
-        let what = format!("the input has {} of the {counted} pods of {name}", group.members.len());
+    let few_pods = unseen_members(gang, snapshot).map(|counted| {
+        let what = format!("the input has {} of the {counted} pods of {name}", gang.members.len());
         Gap::new(what, "whether the others block it")
     });
     no_object.into_iter().chain(few_pods)
@@ -108,45 +112,7 @@ fn task_report(task: &Task, fits: &HashMap<String, bool>) -> TaskReport {
     }
 }
 
-/// Counted from the pods. Only without any is the scheduler's count used, which calls skipped tasks unschedulable.
-fn histogram(group: &Group, tasks: &[Task]) -> Histogram {
-    let condition_message =
-        group.spec.condition_message.as_ref().filter(|_| tasks.is_empty() && group.started_state(tasks).is_none());
-    let stated = condition_message.and_then(|quote| Message::parse(&quote.text).gang).unwrap_or_default().pending;
-    let count = |state: TaskState| {
-        let seen = tasks.iter().filter(|task| task.is_pending() && task.state() == state).count();
-        seen + stated.get(&state.to_string()).unwrap_or(&0)
-    };
-    Histogram {
-        schedulable: count(TaskState::Schedulable),
-        unschedulable: count(TaskState::Unschedulable),
-        undetermined: count(TaskState::Undetermined),
-    }
-}
-
-/// Volcano's form of summary, with skipped tasks told apart from those that were tried.
-fn summary(group: &Group, tasks: &[Task], histogram: Histogram, is_ready: bool) -> String {
-    let sorted_list = |counts: &[(usize, String)]| {
-        let mut entries: Vec<String> = counts.iter().map(|(count, what)| format!("{count} {what}")).collect();
-        entries.sort();
-        entries.join(", ")
-    };
-    let mut verdicts: Vec<_> = histogram.counts().map(|(state, count)| (count, state.to_string())).into();
-    verdicts.retain(|(count, _)| *count > 0);
-    let (pending, scheduled) = (verdicts.iter().map(|(count, _)| count).sum(), group.scheduled(tasks).present());
-    let mut states = vec![(pending, "Pending".to_owned()), (scheduled, "Scheduled".to_owned())];
-    states.retain(|(count, _)| *count > 0);
-    states.push((group.spec.min_member, "minAvailable".to_owned()));
-    let tail = if verdicts.is_empty() { String::new() } else { format!("; Pending: {}", sorted_list(&verdicts)) };
-    if is_ready {
-        return format!("pod group is ready, {}{tail}", sorted_list(&states));
-    }
-    let unready = group.spec.min_member.saturating_sub(scheduled + histogram.schedulable);
-    let total = pending + scheduled;
-    format!("{unready}/{total} tasks in gang unschedulable: pod group is not ready, {}{tail}", sorted_list(&states))
-}
-
-fn why_waiting(group: &Group, tasks: &[Task], fit_result: Option<&FitResult>, snapshot: &Snapshot) -> Vec<String> {
+fn why_waiting(gang: &Gang, tasks: &[Task], fit_result: Option<&FitResult>, snapshot: &Snapshot) -> Vec<String> {
     let mut notes = Vec::new();
     let gated = tasks.iter().filter(|task| task.pod.is_some_and(|pod| !pod.spec.scheduling_gates.is_empty()));
     if tasks.iter().any(|task| task.verdict.is_some()) {
@@ -154,11 +120,11 @@ fn why_waiting(group: &Group, tasks: &[Task], fit_result: Option<&FitResult>, sn
     } else if gated.clone().next().is_some() {
         notes.push(format!("{} a scheduling gate, so no scheduler looks yet", who(gated).does("has", "have")));
     } else if let Some(pod) = tasks.iter().find(|task| task.is_pending()).and_then(|task| task.pod)
-        && !group.is_new(snapshot)
+        && !gang.is_new(snapshot)
     {
         notes.push(format!("the pods ask for the scheduler `{}`; check that it runs", pod.spec.scheduler_name));
     }
-    if let short @ 1.. = group.quorum_of(tasks).short() {
+    if let short @ 1.. = gang.quorum_of(tasks).short() {
         notes.push(format!("the gang is {} short of its minimum", count(short, "pod")));
     }
     if let Some(fit_result) = fit_result.filter(|fit_result| !fit_result.placement.is_complete()) {

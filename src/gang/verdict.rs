@@ -1,6 +1,6 @@
 //! What the scheduler last said about one pod.
 
-use super::message::{Message, MessageKind};
+use super::message::SchedulerMessage;
 use crate::k8s::Pod;
 use crate::rules::Evidence;
 use crate::snapshot::Snapshot;
@@ -8,7 +8,7 @@ use crate::snapshot::Snapshot;
 #[derive(Clone)]
 pub struct SchedulerVerdict {
     pub quote: Evidence,
-    pub message: Message,
+    pub message: SchedulerMessage,
 }
 
 impl SchedulerVerdict {
@@ -26,14 +26,6 @@ impl SchedulerVerdict {
                 Evidence::event(events.into_iter().rfind(|event| event.reason == "FailedScheduling")?)
             }
         };
-        let mut message = Message::parse(&quote.text);
-        match (reason, &message.kind) {
-            ("Undetermined", _) => message.kind = MessageKind::Skipped,
-            ("Schedulable", MessageKind::Unknown) => {
-                message.kind = MessageKind::Placeable { node: None, awaits_release: false }
-            }
-            _ => {}
-        }
-        Some(Self { quote, message })
+        Some(Self { message: SchedulerMessage::of_condition(reason, &quote.text), quote })
     }
 }

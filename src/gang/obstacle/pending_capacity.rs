@@ -1,5 +1,7 @@
 //! Signs that a pending pod will get a node without anyone's help.
 
+use std::hash::{Hash, Hasher};
+
 use jiff::SignedDuration;
 
 use crate::k8s::Pod;
@@ -13,11 +15,17 @@ const SCALING: [&str; 2] = ["TriggeredScaleUp", "Nominated"];
 const NOT_SCALING: [&str; 2] = ["NotTriggerScaleUp", "FailedScaleUp"];
 
 /// What an autoscaler or a preemption is doing for a pod.
-#[derive(Debug)]
+#[derive(PartialEq, Eq)]
 pub struct PendingCapacity {
     evidence: Evidence,
     /// `None` if it has given up.
-    outlook: Option<&'static str>,
+    reason_to_wait: Option<&'static str>,
+}
+
+impl Hash for PendingCapacity {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.evidence.text.hash(state);
+    }
 }
 
 impl PendingCapacity {
@@ -25,7 +33,7 @@ impl PendingCapacity {
         let node = &pod.status.nominated_node_name;
         if !node.is_empty() {
             let evidence = Evidence::field("status.nominatedNodeName", node);
-            return Some(Self { evidence, outlook: Some("the scheduler is making room for it") });
+            return Some(Self { evidence, reason_to_wait: Some("the scheduler is making room for it") });
         }
         let events = snapshot.events_of(&pod.subject(), &pod.metadata.uid);
         let event =
@@ -34,11 +42,11 @@ impl PendingCapacity {
         let is_scaling = is_recent && SCALING.contains(&event.reason.as_str());
         Some(Self {
             evidence: Evidence::event(event),
-            outlook: is_scaling.then_some("an autoscaler is adding a node for it"),
+            reason_to_wait: is_scaling.then_some("an autoscaler is adding a node for it"),
         })
     }
 
     pub fn add_to(self, finding: Finding) -> Finding {
-        self.outlook.map(Retry::Wait).into_iter().fold(finding.supported_by(self.evidence), Finding::retry)
+        self.reason_to_wait.map(Retry::Wait).into_iter().fold(finding.supported_by(self.evidence), Finding::retry)
     }
 }

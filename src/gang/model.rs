@@ -18,30 +18,30 @@ use crate::snapshot::{Selection, Snapshot};
 const SETTLING_TIME: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Clone)]
-pub struct Group<'a> {
+pub struct Gang<'a> {
     /// `None` for a pod that is scheduled alone.
     pub scheduler: Option<&'static dyn Scheduler>,
     pub subject: Subject,
-    /// `None` if the group is known only from the pods that name it.
+    /// `None` if the gang is known only from the pods that name it.
     pub object: Option<&'a Object>,
     pub members: Vec<&'a Pod>,
     pub spec: GangSpec,
+    pub min_per_role: BTreeMap<String, usize>,
 }
 
 /// What a group's own object says.
 #[derive(Clone, Default)]
 pub struct GangSpec {
     pub min_member: usize,
-    pub min_per_role: BTreeMap<String, usize>,
     pub min_resources: Resources,
     pub queue: Option<String>,
-    pub phase: Phase,
+    pub phase: GangPhase,
     /// The scheduler's latest complaint, which may linger after the gang has started.
     pub condition_message: Option<Evidence>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Phase {
+pub enum GangPhase {
     /// Its queue has not let it in.
     Unadmitted,
     #[default]
@@ -50,14 +50,20 @@ pub enum Phase {
     Completed,
 }
 
-impl<'a> Group<'a> {
+impl<'a> Gang<'a> {
+    /// A gang of which only the name is known yet.
+    pub fn named(scheduler: &'static dyn Scheduler, subject: Subject) -> Self {
+        let (spec, min_per_role) = Default::default();
+        Self { scheduler: Some(scheduler), subject, object: None, members: Vec::new(), spec, min_per_role }
+    }
+
     /// A gang of one. If the pod is a spare member of a running `gang`, it is still subject to that gang's queue.
     pub fn alone(pod: &'a Pod, gang: Option<&Self>) -> Self {
         let gang = gang.filter(|gang| gang.object.is_some());
         let spec =
             GangSpec { min_member: 1, queue: gang.and_then(|gang| gang.spec.queue.clone()), ..GangSpec::default() };
         let (scheduler, object) = (gang.and_then(|gang| gang.scheduler), gang.and_then(|gang| gang.object));
-        Self { scheduler, subject: pod.subject(), object, members: vec![pod], spec }
+        Self { scheduler, subject: pod.subject(), object, members: vec![pod], spec, min_per_role: BTreeMap::new() }
     }
 
     pub fn role_of(&self, pod: &Pod) -> String {
@@ -74,9 +80,9 @@ impl<'a> Group<'a> {
         self.members.iter().map(task).collect()
     }
 
-    /// The group's minimums, against those of `tasks` that count toward them.
+    /// The gang's minimums, against those of `tasks` that count toward them.
     pub fn quorum_of<'t>(&self, tasks: impl IntoIterator<Item = &'t Task<'t>>) -> Quorum {
-        let mut quorum = Quorum::new(self.spec.min_member.max(1), self.spec.min_per_role.clone());
+        let mut quorum = Quorum::new(self.spec.min_member.max(1), self.min_per_role.clone());
         tasks.into_iter().filter(|task| task.counts()).for_each(|task| quorum.count(&task.role, 1));
         quorum
     }
@@ -92,9 +98,9 @@ impl<'a> Group<'a> {
         // The phase lags when members are replaced, but only a full set of pods can show that.
         let is_regrouping = self.quorum_of(tasks).short() == 0 && !has_quorum;
         match self.spec.phase {
-            Phase::Completed => Some(GroupState::Completed),
+            GangPhase::Completed => Some(GroupState::Completed),
             _ if has_ended && self.members.len() >= self.spec.min_member => Some(GroupState::Completed),
-            Phase::Running if !is_regrouping => Some(GroupState::Running),
+            GangPhase::Running if !is_regrouping => Some(GroupState::Running),
             _ => has_quorum.then_some(GroupState::Running),
         }
     }

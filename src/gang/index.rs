@@ -1,0 +1,83 @@
+//! Finds the gangs in a snapshot, and their members.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::model::{Gang, GangSpec};
+use super::names::natural_order;
+use super::schedulers::{self, GroupRef, Scheduler};
+use super::verdict::SchedulerVerdict;
+use crate::k8s::{Kind, Object, Pod, Subject, same_uid};
+use crate::snapshot::Snapshot;
+
+#[derive(Default)]
+pub struct GangIndex<'a> {
+    gangs: BTreeMap<Subject, Gang<'a>>,
+    /// By a group's kind and its owner.
+    by_owner: HashMap<(Kind, Subject), Subject>,
+}
+
+impl<'a> GangIndex<'a> {
+    pub fn of(snapshot: &'a Snapshot) -> Self {
+        let mut index = Self::default();
+        for scheduler in schedulers::all() {
+            snapshot
+                .objects_of(scheduler.group_kind())
+                .for_each(|object| index.add_object(scheduler, object, snapshot));
+        }
+        snapshot.pods.iter().for_each(|pod| index.add_member(pod));
+        // Finished pods outlive their group, and say nothing about it.
+        index.gangs.retain(|_, gang| gang.object.is_some() || gang.members.iter().any(|pod| !pod.is_finished()));
+        for gang in index.gangs.values_mut() {
+            gang.members.sort_by_cached_key(|pod| natural_order(&pod.metadata.name));
+            if gang.object.is_none() {
+                gang.spec = spec_from_members(&gang.members, snapshot);
+            }
+        }
+        index
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Gang<'a>> {
+        self.gangs.values()
+    }
+
+    pub fn get(&self, scheduler: &dyn Scheduler, reference: GroupRef) -> Option<&Gang<'a>> {
+        self.gangs.get(&self.resolve(scheduler, reference)?)
+    }
+
+    fn resolve(&self, scheduler: &dyn Scheduler, reference: GroupRef) -> Option<Subject> {
+        match reference {
+            GroupRef::Named(subject) => Some(subject),
+            GroupRef::OwnedBy(owner) => self.by_owner.get(&(scheduler.group_kind(), owner)).cloned(),
+        }
+    }
+
+    fn add_object(&mut self, scheduler: &'static dyn Scheduler, object: &'a Object, snapshot: &Snapshot) {
+        if let Some(reference) = object.metadata.owner() {
+            let owner = reference.subject(&object.metadata.namespace);
+            // The group of a deleted namesake may still be there.
+            if snapshot.meta(&owner).is_none_or(|meta| same_uid(&meta.uid, &reference.uid)) {
+                self.by_owner.entry((object.kind(), owner)).or_insert_with(|| object.subject());
+            }
+        }
+        let spec = scheduler.spec(object, snapshot);
+        let min_per_role = scheduler.min_per_role(object, spec.min_member.max(1));
+        let gang = Gang { object: Some(object), spec, min_per_role, ..Gang::named(scheduler, object.subject()) };
+        self.gangs.insert(object.subject(), gang);
+    }
+
+    fn add_member(&mut self, pod: &'a Pod) {
+        if let Some((scheduler, reference)) = schedulers::group_of_pod(pod)
+            && let Some(subject) = self.resolve(scheduler, reference)
+        {
+            self.gangs.entry(subject.clone()).or_insert_with(|| Gang::named(scheduler, subject)).members.push(pod);
+        }
+    }
+}
+
+/// Without its group, a gang's size is what a verdict mentions, or else all of its pods.
+fn spec_from_members(members: &[&Pod], snapshot: &Snapshot) -> GangSpec {
+    let mut verdicts = members.iter().filter_map(|pod| SchedulerVerdict::on(pod, snapshot));
+    let stated = verdicts.find_map(|verdict| Some((verdict.message.min_member?, verdict.quote)));
+    let (min_member, condition_message) = stated.unzip();
+    GangSpec { min_member: min_member.unwrap_or(members.len()), condition_message, ..GangSpec::default() }
+}
