@@ -4,7 +4,7 @@ use serde::de::IgnoredAny;
 use serde_json::json;
 
 use crate::analysis::diagnose;
-use crate::gang::message::Message;
+use crate::gang::message::SchedulerMessage;
 use crate::k8s::Quantity;
 use crate::redact;
 use crate::report::layout::Screen;
@@ -14,7 +14,7 @@ use crate::source::files;
 
 pub fn scheduler_message(input: &[u8]) {
     let message = String::from_utf8_lossy(input);
-    Message::parse(&message);
+    SchedulerMessage::parse(&message);
     let condition = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable", "message": message});
     let metadata = json!({"name": "a", "annotations": {"scheduling.k8s.io/group-name": "g"}});
     let pod = json!({"metadata": metadata, "status": {"phase": "Pending", "conditions": [condition]}});

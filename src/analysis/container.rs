@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use crate::k8s::{Container, ContainerStatus, Pod, Waiting};
-use crate::rules::causes::{self, explain_message, explain_refusal, image, node, probe, runtime, start, unknown};
+use crate::rules::causes::{self, explain_config_error, explain_message, image, node, probe, runtime, start, unknown};
 use crate::rules::log::Log;
 use crate::rules::{Evidence, Exit, Finding, Input, RuleContext, Termination};
 use crate::snapshot::LogSource;
@@ -84,7 +84,7 @@ fn explain_waiting(cx: &RuleContext, waiting: &Waiting) -> Option<Finding> {
         "CreateContainerError" | "RunContainerError" | "PreStartHookError" | "PreCreateHookError" => {
             Some(explain_start(cx, evidence))
         }
-        _ => explain_refusal(cx, &evidence),
+        _ => explain_config_error(cx, &evidence),
     });
     Some(explained.unwrap_or_else(|| {
         unknown(cx, format!("{} cannot start: {reason}", cx.who()))

@@ -13,7 +13,7 @@ mod workloads;
 
 pub use assessment::{Assessment, Health};
 pub use sweep::{Diagnosis, diagnose};
-pub use workloads::{FOR_CHILDREN, has_exiting_build, has_new_build, latest_build};
+pub use workloads::{FOR_DESCENDANTS, has_exiting_build, has_new_build, latest_build};
 
 use self::supersede::{Replacements, is_succeeded_or_fully_ready};
 use crate::gang::Scheduling;
@@ -55,8 +55,8 @@ impl<'a> Analyzer<'a> {
     }
 
     /// Without its events, an owner that cannot create pods looks like one that is about to.
-    fn events_of(&self, owner: &Object) -> Vec<&'a Event> {
-        let need = (!is_succeeded_or_fully_ready(owner)).then_some(FOR_EVENTS.for_verdict());
+    fn owner_events(&self, owner: &Object) -> Vec<&'a Event> {
+        let need = (!is_succeeded_or_fully_ready(owner)).then_some(FOR_EVENTS.affecting_verdict());
         self.snapshot.events_for(&owner.subject(), &owner.metadata.uid, need)
     }
 

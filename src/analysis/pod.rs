@@ -9,7 +9,7 @@ use crate::k8s::{ContainerStatus, Event, Pod, has_succeeded, is_plainly_healthy}
 use crate::rules::causes::{UNKNOWN, network, node, probe, runtime, unknown, volume};
 use crate::rules::{Evidence, Finding, RuleContext};
 use crate::snapshot::{FOR_EVENTS, Gap, Need};
-use crate::text::{some_of, span};
+use crate::text::{format_duration, some_of};
 
 /// A pod that shows neither progress nor a complaint for this long is stuck.
 const STUCK_AFTER: SignedDuration = SignedDuration::from_mins(10);
@@ -28,7 +28,7 @@ pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
     let mut assessment = Assessment::new(Health::Succeeded);
     if pod.status.phase.is_empty() && pod.status.conditions.is_empty() && pod.status.all_containers().next().is_none() {
         assessment.health = Health::in_progress("without a status");
-        assessment.gaps.push(Gap::new(format!("{subject} has no status"), "whether it is failing").affects_verdict());
+        assessment.gaps.push(Gap::new(format!("{subject} has no status"), "whether it is failing").affecting_verdict());
         return assessment;
     }
     if has_succeeded(pod) && cx.events_with(&["Evicted"]).next().is_none() {
@@ -59,7 +59,7 @@ pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
 fn need_for_events(analyzer: &Analyzer, pod: &Pod) -> Option<Need> {
     match is_plainly_healthy(pod) {
         // Without them, a pod that cannot mount a volume looks like one that is starting.
-        false if !pod.is_ready() => Some(FOR_EVENTS.for_verdict()),
+        false if !pod.is_ready() => Some(FOR_EVENTS.affecting_verdict()),
         false => Some(FOR_EVENTS),
         // Only an event tells a pod that finished from one that exited with 0 when it was evicted.
         true => (pod.is_finished() && analyzer.snapshot.selection.names(&pod.subject())).then_some(FOR_EVENTS),
@@ -170,7 +170,7 @@ fn earlier_failures(cx: &RuleContext, pod: &Pod) -> Vec<Finding> {
 
 fn stuck_terminating(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
     let overdue = cx.snapshot.age(pod.metadata.deletion_timestamp).filter(|overdue| *overdue > STUCK_AFTER)?;
-    let summary = format!("the pod has been terminating for {}", span(overdue.as_secs()));
+    let summary = format!("the pod has been terminating for {}", format_duration(overdue.as_secs()));
     let finding = Finding { reason: "Terminating".to_owned(), ..unknown(cx, summary) };
     Some(match pod.metadata.finalizers.as_slice() {
         [] => {
@@ -198,7 +198,7 @@ fn unexplained(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
     if is_at_work || pod.is_ready() || is_pulling(cx) || !pod.spec.scheduling_gates.is_empty() {
         return None;
     }
-    let evidence = Evidence::field("status.phase", format!("{} for {}", status.phase, span(idle.as_secs())));
+    let evidence = Evidence::field("status.phase", format!("{} for {}", status.phase, format_duration(idle.as_secs())));
     Some(match (pod.is_unscheduled(), pod.spec.scheduler_name.as_str()) {
         (true, scheduler) => unknown(cx, "no scheduler has given a verdict on the pod")
             .quoting(evidence)

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::workloads::{FOR_CHILDREN, has_all_replicas, is_old_revision, later_success};
+use super::workloads::{FOR_DESCENDANTS, has_all_replicas, is_old_revision, later_success};
 use crate::k8s::{Kind, Meta, Object, Pod, Subject};
 use crate::snapshot::{Query, Snapshot};
 use crate::workloads::{Phase, phase};
@@ -63,7 +63,7 @@ impl<'a> Replacements<'a> {
             ["/status/active", "/status/succeeded", "/status/readyReplicas", "/status/numberReady"];
         let owner = self.snapshot.owner(&pod.metadata).filter(|_| !self.snapshot.coverage.healthy_unread.is_empty());
         if let Some(owner) = owner.filter(|owner| COUNTS.iter().any(|count| owner.number(count) > Some(0))) {
-            self.snapshot.ask(Query::Children { owner: owner.subject(), kind: Kind::POD }, FOR_CHILDREN);
+            self.snapshot.ask(Query::Descendants { owner: owner.subject(), kind: Kind::POD }, FOR_DESCENDANTS);
         }
     }
 

@@ -6,7 +6,7 @@ use crate::app::Verdict;
 use crate::app::gangs::{Request, explain};
 use crate::failure::Failure;
 use crate::gang::schedulers;
-use crate::snapshot::Target;
+use crate::snapshot::KindOrName;
 
 /// Explain gangs: the PodGroups of Volcano and of the coscheduling plugin
 #[derive(clap::Args)]
@@ -59,6 +59,9 @@ pub async fn run(Args { command: Command::Explain(args) }: Args) -> Result<Verdi
 }
 
 /// `train`, or `vcjob/train` as kubectl prints it.
-pub fn target(word: &str) -> Target {
-    Target { kind: schedulers::target_kind(), name: word.rsplit('/').next().map(str::to_owned) }
+pub fn target(word: &str) -> KindOrName {
+    KindOrName {
+        kind: schedulers::target_kind(),
+        name: Some(word.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(word).to_owned()),
+    }
 }

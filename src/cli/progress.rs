@@ -89,7 +89,13 @@ impl Progress for StatusLine {
         }
         match &self.spinner {
             Some(spinner) => spinner.set_message(state),
-            None => _ = writeln!(stderr(), "waiting {}: {state}", text::span(self.started.elapsed().as_secs() as i64)),
+            None => {
+                _ = writeln!(
+                    stderr(),
+                    "waiting {}: {state}",
+                    text::format_duration(self.started.elapsed().as_secs() as i64)
+                )
+            }
         }
     }
 }

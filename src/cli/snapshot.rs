@@ -5,7 +5,7 @@ use super::{output, podgroup, progress};
 use crate::app::Verdict;
 use crate::app::snapshot::{Request, snapshot};
 use crate::failure::Failure;
-use crate::snapshot::Target;
+use crate::snapshot::KindOrName;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,7 +35,7 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
 }
 
 /// `podgroup [NAME...]` or `podgroup/NAME...`.
-fn group_targets(words: &[String]) -> Option<Vec<Target>> {
+fn group_targets(words: &[String]) -> Option<Vec<KindOrName>> {
     let kind = words.first()?.split(['/', '.']).next()?.to_lowercase();
     let names = words.iter().skip(usize::from(!words.first()?.contains('/')));
     matches!(kind.as_str(), "podgroup" | "podgroups" | "pg").then(|| names.map(|name| podgroup::target(name)).collect())

@@ -27,7 +27,7 @@ enum Groups {
 
 impl Cluster {
     /// The API groups that the cluster serves.
-    pub async fn groups(&self) -> Result<Vec<String>, ApiError> {
+    pub async fn api_groups(&self) -> Result<Vec<String>, ApiError> {
         let list: APIGroupList = self.call(&Request::path("/apis")).await?;
         Ok(list.groups.into_iter().map(|group| group.name).collect())
     }
@@ -50,8 +50,8 @@ impl Cluster {
 
     /// A kind that the cluster does not serve is a 404, as a request for it would be.
     pub(super) async fn resource(&self, kind: Kind) -> Result<Resource, ApiError> {
-        if let Some(listed) = Resource::of(kind) {
-            return Ok(*listed);
+        if let Some(known) = Resource::of(kind) {
+            return Ok(*known);
         }
         let discovery = self.discovery().await?;
         discovery.resources.iter().find(|resource| resource.kind == kind).copied().ok_or_else(|| {

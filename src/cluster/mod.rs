@@ -44,7 +44,7 @@ pub struct Cluster {
     started: (Timestamp, Instant),
     /// How many seconds the server's clock is ahead of this machine's.
     clock_skew: AtomicI64,
-    /// Read once, and only for a kind that is not listed.
+    /// Read once, and only for a kind that is not well known.
     discovery: OnceCell<discovery::Discovery>,
     pub backoff: Backoff,
     pub server: String,

@@ -5,14 +5,17 @@ use futures::future::try_join_all;
 use super::context::Context;
 use super::error::StepError;
 use crate::cluster::{ApiError, Permission, Request};
+use crate::gang::schedulers::group_kinds;
 use crate::k8s::{Kind, Manifest, Object};
 use crate::recovery::PlanLine;
 use crate::recovery::decision::dependents::{self, Dependent};
 use crate::text::some_of;
 
 /// What a pod commonly owns, besides Secrets.
-const KINDS: [Kind; 7] =
-    [Kind::CONFIG_MAP, Kind::SERVICE, Kind::CLAIM, Kind::POD, Kind::JOB, Kind::VOLCANO_GROUP, Kind::COSCHEDULING_GROUP];
+fn kinds() -> impl Iterator<Item = Kind> {
+    [Kind::CONFIG_MAP, Kind::SERVICE, Kind::PVC, Kind::POD, Kind::JOB].into_iter().chain(group_kinds())
+}
+
 /// Each pair of a Secret and a pod takes one request.
 const MOST_SECRET_QUESTIONS: usize = 100;
 
@@ -29,9 +32,9 @@ pub async fn check(cx: &Context<'_>, pods: &[Manifest]) -> Result<Vec<PlanLine>,
         return Ok(Vec::new());
     }
     let (mut searches, secrets) =
-        futures::try_join!(try_join_all(KINDS.map(|kind| search(cx, kind, pods))), search_secrets(cx, pods))?;
+        futures::try_join!(try_join_all(kinds().map(|kind| search(cx, kind, pods))), search_secrets(cx, pods))?;
     searches.push(secrets);
-    let kinds = KINDS.into_iter().chain([Kind::SECRET]).zip(&searches);
+    let kinds = kinds().chain([Kind::SECRET]).zip(&searches);
     let unchecked: Vec<String> = kinds.filter(|(_, it)| !it.is_complete).map(|(kind, _)| kind.resource()).collect();
     let mut found: Vec<(String, Dependent)> = searches.into_iter().flat_map(|search| search.found).collect();
     for pod in pods {

@@ -32,7 +32,7 @@ impl Executor<'_> {
         let (subject, mut plan, mut gap) = (self.cx.target.subject.clone(), Vec::new(), None);
         let is_idle = self.attempts.is_empty() && (!self.consent.is_given() || !self.cx.may_have_deleted_pod());
         let mut cannot_check = |why: String, next_step: String| {
-            gap = Some(Gap::new(format!("{subject}: {why}"), "whether it can be recovered").affects_verdict());
+            gap = Some(Gap::new(format!("{subject}: {why}"), "whether it can be recovered").affecting_verdict());
             (Outcome::GaveUp, why, vec![Suggestion::new(next_step)])
         };
         let refused = |Refusal { why, suggestions }| match is_idle {

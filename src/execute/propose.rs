@@ -10,7 +10,7 @@ use crate::recovery::PlanLine;
 use crate::recovery::decision::{Action, Observation, Plan, job_rerun};
 use crate::slots;
 use crate::strategy::Refusal;
-use crate::text::span;
+use crate::text::format_duration;
 
 /// What an attempt needs between its backoff and its last write.
 const TIME_TO_ATTEMPT: Duration = Duration::from_secs(10);
@@ -71,7 +71,8 @@ impl Executor<'_> {
         let left = session.deadline.saturating_duration_since(tokio::time::Instant::now());
         let context =
             session.cluster.context.as_ref().map(|context| format!("context {context}, ")).unwrap_or_default();
-        let heading = format!("Plan for {subject} ({context}deadline in {})", span(left.as_secs_f64().round() as i64));
+        let heading =
+            format!("Plan for {subject} ({context}deadline in {})", format_duration(left.as_secs_f64().round() as i64));
         match session.environment.approver.approve(&heading, lines).await {
             true => Ok(()),
             false => Err(Refusal::new("the plan was declined")),

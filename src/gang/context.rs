@@ -10,9 +10,9 @@ use super::schedulers::{self, GroupRef, Scheduler};
 use crate::k8s::{Kind, Pod};
 use crate::snapshot::{Gap, ListFilter, Lookup, Need, Query, Snapshot};
 
-pub const FOR_GROUPS: Need = Need::to_tell("each gang's minimum, queue and phase");
-const FOR_MEMBERS: Need = Need::to_tell("the other members of each gang");
-const FOR_FIT: Need = Need::to_tell("nbv's own fit, so only the scheduler's verdict is given");
+pub const FOR_GROUPS: Need = Need::new("each gang's minimum, queue and phase");
+const FOR_MEMBERS: Need = Need::new("the other members of each gang");
+const FOR_FIT: Need = Need::new("nbv's own fit, so only the scheduler's verdict is given");
 
 pub struct GangContext<'a> {
     pub snapshot: &'a Snapshot,
@@ -78,7 +78,7 @@ impl<'a> GangContext<'a> {
         }
         let is_complete = *self.has_whole_cluster.get_or_init(|| ask_for_cluster(snapshot));
         match (snapshot.coverage.from_cluster, snapshot.nodes.len()) {
-            _ if snapshot.is_only_asking() => Err(None),
+            _ if snapshot.is_collecting_queries() => Err(None),
             (true, known) if known == 0 || !is_complete => Err(None),
             (false, 0) => Err(Some(FOR_FIT.gap("the input has no nodes"))),
             (false, known) if known < counted => {
@@ -110,7 +110,7 @@ fn ask_for_cluster(snapshot: &Snapshot) -> bool {
     let has_nodes = snapshot.ask(Query::list(Kind::NODE, None), FOR_FIT).is_known();
     let has_pods = snapshot.ask(Query::pods(None, ListFilter::OnNode), has_nodes.then_some(FOR_FIT)).is_known();
     if snapshot.pods.iter().any(reads_namespace_labels) {
-        let need = Need::to_tell("which pods a namespaceSelector matches");
+        let need = Need::new("which pods a namespaceSelector matches");
         snapshot.ask(Query::list(Kind::NAMESPACE, None), has_pods.then_some(need));
     }
     has_nodes && has_pods

@@ -39,7 +39,10 @@ pub fn task_findings(Explanation { report, mut advice, .. }: Explanation) -> Vec
 }
 
 fn action(suggestion: &Suggestion, is_alternative: bool) -> Suggestion {
-    Suggestion { is_alternative, ..Suggestion::new(as_phrase(&suggestion.text())).by(suggestion.command.clone()) }
+    Suggestion {
+        is_alternative,
+        ..Suggestion::new(as_phrase(&suggestion.text())).with_command(suggestion.command.clone())
+    }
 }
 
 /// A gang's report runs sentences together in paragraphs, while a diagnosis puts each after a label.

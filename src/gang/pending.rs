@@ -107,7 +107,9 @@ impl<'a> Scheduling<'a> {
                 let kubectl = Kubectl::new(self.context.snapshot, &gang.subject.namespace);
                 let command = kubectl.nbv("podgroup explain", &[owner.unwrap_or(&gang.subject.name)]);
                 finding.notes.insert(0, format!("no task of this gang starts until {} can", gang.spec.min_member));
-                finding.actions.push(Suggestion::new("for the verdict on every task, and every remedy:").by(command));
+                finding
+                    .actions
+                    .push(Suggestion::new("for the verdict on every task, and every remedy:").with_command(command));
             }
             Some(obstacles.into())
         };
@@ -154,5 +156,5 @@ fn gating_scheduler(pod: &Pod) -> Option<(&'static dyn Scheduler, GroupRef)> {
 
 fn unread_group(symptom: &str, scheduler: &dyn Scheduler) -> Gap {
     let what = format!("{symptom}, and its {} was not read", scheduler.group_kind().name);
-    Gap::new(what, "whether its queue holds it back").affects_verdict()
+    Gap::new(what, "whether its queue holds it back").affecting_verdict()
 }

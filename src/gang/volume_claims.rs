@@ -54,7 +54,7 @@ pub fn claim_finding(needs: &str, namespace: &str, name: &str, snapshot: &Snapsh
 }
 
 fn find<'a>(namespace: &str, name: &str, snapshot: &'a Snapshot) -> Lookup<&'a Object> {
-    snapshot.get(&Subject::new(Kind::CLAIM, namespace, name), Need::to_tell("why a claim has no volume"))
+    snapshot.ask_for(&Subject::new(Kind::PVC, namespace, name), Need::new("why a claim has no volume"))
 }
 
 /// Its latest warning, or else its latest event.

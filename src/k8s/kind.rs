@@ -20,7 +20,7 @@ impl Kind {
     pub const EVENT: Self = Self::new("", "Event");
     pub const NODE: Self = Self::new("", "Node");
     pub const NAMESPACE: Self = Self::new("", "Namespace");
-    pub const CLAIM: Self = Self::new("", "PersistentVolumeClaim");
+    pub const PVC: Self = Self::new("", "PersistentVolumeClaim");
     pub const QUOTA: Self = Self::new("", "ResourceQuota");
     pub const SECRET: Self = Self::new("", "Secret");
     pub const CONFIG_MAP: Self = Self::new("", "ConfigMap");
@@ -54,22 +54,22 @@ impl Kind {
         let group = api_version.split_once('/').map_or("", |(group, _)| group);
         // Old clusters served Deployments and Builds from these, and old events give no group.
         let is_any_group = matches!(group, "" | "extensions" | "events.k8s.io");
-        let mut listed = Resource::listed().map(|resource| resource.kind);
-        let listed = listed.find(|kind| kind.name == name && (is_any_group || kind.group == group));
-        listed.unwrap_or_else(|| Self::new(intern(group), intern(name)))
+        let mut known = Resource::well_known().map(|resource| resource.kind);
+        let known = known.find(|kind| kind.name == name && (is_any_group || kind.group == group));
+        known.unwrap_or_else(|| Self::new(intern(group), intern(name)))
     }
 
     /// Reads [`Self::report_name`] and [`Self::qualified_name`].
     pub fn from_stored(stored: &str) -> Self {
-        let listed = Resource::listed().find(|resource| resource.report_name == stored);
+        let known = Resource::well_known().find(|resource| resource.report_name == stored);
         let (name, group) = stored.split_once('.').unwrap_or((stored, ""));
-        listed.map_or_else(|| Self::new(intern(group), intern(name)), |resource| resource.kind)
+        known.map_or_else(|| Self::new(intern(group), intern(name)), |resource| resource.kind)
     }
 
-    /// The `kind` of a subject in reports. A listed kind's namesake has its group in it, as kubectl takes it:
+    /// The `kind` of a subject in reports. A well-known kind's namesake has its group in it, as kubectl takes it:
     /// `StatefulSet.apps.kruise.io`.
     pub fn report_name(self) -> Cow<'static, str> {
-        let has_namesake = Resource::listed().any(|resource| resource.kind.name == self.name);
+        let has_namesake = Resource::well_known().any(|resource| resource.kind.name == self.name);
         if has_namesake { self.qualified_name() } else { self.name.into() }
     }
 
@@ -87,8 +87,8 @@ impl Kind {
         Resource::of(self).map_or_else(|| self.report_name().to_lowercase().into(), |resource| resource.noun.into())
     }
 
-    /// `pods`, or `jobs.batch`: how RBAC errors and kubectl name the resource. Only discovery knows the plural of an
-    /// unlisted kind, so that one is in the singular.
+    /// `pods`, or `jobs.batch`: how RBAC errors and kubectl name the resource. Only discovery knows the plural of any
+    /// but a well-known kind, so any other is in the singular.
     pub fn resource(self) -> String {
         match (Resource::of(self), self.group) {
             (None, _) => self.qualified_name().to_lowercase(),
@@ -97,12 +97,12 @@ impl Kind {
         }
     }
 
-    /// Most kinds are, so an unlisted one is taken to be.
+    /// Most kinds are, so one that is not well known is taken to be.
     pub fn is_namespaced(self) -> bool {
         Resource::of(self).is_none_or(|resource| resource.is_namespaced)
     }
 
-    /// The `apiVersion` that nbv writes. An unlisted kind gets the version `v1`, which only carries its group.
+    /// The `apiVersion` that nbv writes. A kind that is not well known gets the version `v1`, which only carries its group.
     pub fn api_version(self) -> String {
         Resource::of(self).copied().unwrap_or(Resource::new(self, "v1", "")).api_version()
     }
@@ -149,7 +149,7 @@ mod tests {
         let (kueue, native) =
             (Kind::of("kueue.x-k8s.io/v1beta2", "Workload"), Kind::of("scheduling.k8s.io/v1", "Workload"));
         assert_ne!(kueue, native);
-        for kind in Resource::listed().map(|resource| resource.kind).chain([kueue, native]) {
+        for kind in Resource::well_known().map(|resource| resource.kind).chain([kueue, native]) {
             assert_eq!(serde_json::from_value::<Kind>(serde_json::to_value(kind).unwrap()).unwrap(), kind);
         }
     }

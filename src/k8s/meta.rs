@@ -4,9 +4,9 @@ use std::fmt;
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Consulted, Kind, Labels};
+use super::{Consulted, Kind, Labels, intern};
 
 /// Holds a copy of the whole manifest, secrets included.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
@@ -94,17 +94,31 @@ pub fn same_uid(one: &str, other: &str) -> bool {
 /// An object, by name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Subject {
-    /// The Kubernetes kind. A Volcano Job is `VolcanoJob`, to tell it from a batch `Job`. Any other namesake of a
-    /// kind that nbv knows has its API group, as in `StatefulSet.apps.kruise.io`.
-    #[serde(serialize_with = "report_name")]
-    #[schemars(with = "String")]
+    #[serde(flatten, serialize_with = "write_kind", deserialize_with = "read_kind")]
+    #[schemars(with = "KindFields")]
     pub kind: Kind,
     pub namespace: String,
     pub name: String,
 }
 
-fn report_name<S: Serializer>(kind: &Kind, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&kind.report_name())
+#[derive(Serialize, Deserialize, JsonSchema)]
+struct KindFields {
+    /// The Kubernetes kind. A Volcano Job is `VolcanoJob`, to tell it from a batch `Job`. Any other namesake of a
+    /// kind that nbv knows has its API group, as in `StatefulSet.apps.kruise.io`.
+    kind: String,
+    /// The API group. Empty for the core group, and where the input does not say.
+    #[serde(default)]
+    group: String,
+}
+
+fn write_kind<S: Serializer>(kind: &Kind, serializer: S) -> Result<S::Ok, S::Error> {
+    KindFields { kind: kind.report_name().into_owned(), group: kind.group.to_owned() }.serialize(serializer)
+}
+
+fn read_kind<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Kind, D::Error> {
+    let KindFields { kind, group } = KindFields::deserialize(deserializer)?;
+    let kind = Kind::from_stored(&kind);
+    Ok(if group.is_empty() { kind } else { Kind::new(intern(&group), kind.name) })
 }
 
 impl Subject {
@@ -115,6 +129,11 @@ impl Subject {
     /// The kind as people type it to kubectl.
     pub fn noun(&self) -> String {
         self.kind.noun().into_owned()
+    }
+
+    /// `pod/train`, as kubectl and nbv take it.
+    pub fn kubectl_name(&self) -> String {
+        format!("{}/{}", self.noun(), self.name)
     }
 
     /// `pod train`, where the namespace goes without saying.

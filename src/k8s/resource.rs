@@ -1,4 +1,4 @@
-//! How the API serves a kind, and how people spell it. Discovery tells this of any kind that is not listed here.
+//! How the API serves a kind, and how people spell it. Discovery tells this of any kind that is not well known.
 
 use super::Kind;
 
@@ -16,38 +16,38 @@ pub struct Resource {
 
 /// The kinds that nbv writes, and those that it reads so often that discovery would slow it down. Journals and
 /// snapshots store the nouns and report names, so those never change.
-static LISTED: [Resource; 28] = [
-    listed(Kind::POD, "v1", "pods", "pod").short("po"),
-    listed(Kind::JOB, "v1", "jobs", "job"),
-    listed(Kind::CRON_JOB, "v1", "cronjobs", "cronjob").short("cj"),
-    listed(Kind::DEPLOYMENT, "v1", "deployments", "deployment").short("deploy"),
-    listed(Kind::REPLICA_SET, "v1", "replicasets", "replicaset").short("rs"),
-    listed(Kind::STATEFUL_SET, "v1", "statefulsets", "statefulset").short("sts"),
-    listed(Kind::DAEMON_SET, "v1", "daemonsets", "daemonset").short("ds"),
-    listed(Kind::NOTEBOOK_JOB, "v1alpha1", "notebookvalidationjobs", "nvj").short("nvjob"),
-    listed(Kind::BUILD, "v1", "builds", "build"),
-    listed(Kind::BUILD_CONFIG, "v1", "buildconfigs", "buildconfig").short("bc"),
-    listed(Kind::PIPELINE_RUN, "v1", "pipelineruns", "pipelinerun").short("pr,prs"),
-    listed(Kind::TASK_RUN, "v1", "taskruns", "taskrun").short("tr,trs"),
-    listed(Kind::VOLCANO_JOB, "v1alpha1", "jobs", "vcjob").reported_as("VolcanoJob").short("vj,vcjobs"),
-    listed(Kind::EVENT, "v1", "events", "event"),
-    listed(Kind::NODE, "v1", "nodes", "node").cluster_wide(),
-    listed(Kind::NAMESPACE, "v1", "namespaces", "namespace").cluster_wide(),
-    listed(Kind::CLAIM, "v1", "persistentvolumeclaims", "pvc"),
-    listed(Kind::QUOTA, "v1", "resourcequotas", "resourcequota"),
-    listed(Kind::SECRET, "v1", "secrets", "secret"),
-    listed(Kind::CONFIG_MAP, "v1", "configmaps", "configmap"),
-    listed(Kind::SERVICE, "v1", "services", "service"),
-    listed(Kind::SERVICE_ACCOUNT, "v1", "serviceaccounts", "serviceaccount"),
-    listed(Kind::IMAGE_STREAM, "v1", "imagestreams", "imagestream"),
-    listed(Kind::IMAGE_STREAM_TAG, "v1", "imagestreamtags", "istag"),
-    listed(Kind::IMAGE_STREAM_IMAGE, "v1", "imagestreamimages", "isimage"),
-    listed(Kind::VOLCANO_GROUP, "v1beta1", "podgroups", "podgroup"),
-    listed(Kind::VOLCANO_QUEUE, "v1beta1", "queues", "queue").cluster_wide(),
-    listed(Kind::COSCHEDULING_GROUP, "v1alpha1", "podgroups", "podgroup").reported_as("CoschedulingPodGroup"),
+static WELL_KNOWN: [Resource; 28] = [
+    well_known(Kind::POD, "v1", "pods", "pod").short("po"),
+    well_known(Kind::JOB, "v1", "jobs", "job"),
+    well_known(Kind::CRON_JOB, "v1", "cronjobs", "cronjob").short("cj"),
+    well_known(Kind::DEPLOYMENT, "v1", "deployments", "deployment").short("deploy"),
+    well_known(Kind::REPLICA_SET, "v1", "replicasets", "replicaset").short("rs"),
+    well_known(Kind::STATEFUL_SET, "v1", "statefulsets", "statefulset").short("sts"),
+    well_known(Kind::DAEMON_SET, "v1", "daemonsets", "daemonset").short("ds"),
+    well_known(Kind::NOTEBOOK_JOB, "v1alpha1", "notebookvalidationjobs", "nvj").short("nvjob"),
+    well_known(Kind::BUILD, "v1", "builds", "build"),
+    well_known(Kind::BUILD_CONFIG, "v1", "buildconfigs", "buildconfig").short("bc"),
+    well_known(Kind::PIPELINE_RUN, "v1", "pipelineruns", "pipelinerun").short("pr,prs"),
+    well_known(Kind::TASK_RUN, "v1", "taskruns", "taskrun").short("tr,trs"),
+    well_known(Kind::VOLCANO_JOB, "v1alpha1", "jobs", "vcjob").reported_as("VolcanoJob").short("vj,vcjobs"),
+    well_known(Kind::EVENT, "v1", "events", "event"),
+    well_known(Kind::NODE, "v1", "nodes", "node").cluster_wide(),
+    well_known(Kind::NAMESPACE, "v1", "namespaces", "namespace").cluster_wide(),
+    well_known(Kind::PVC, "v1", "persistentvolumeclaims", "pvc"),
+    well_known(Kind::QUOTA, "v1", "resourcequotas", "resourcequota"),
+    well_known(Kind::SECRET, "v1", "secrets", "secret"),
+    well_known(Kind::CONFIG_MAP, "v1", "configmaps", "configmap"),
+    well_known(Kind::SERVICE, "v1", "services", "service"),
+    well_known(Kind::SERVICE_ACCOUNT, "v1", "serviceaccounts", "serviceaccount"),
+    well_known(Kind::IMAGE_STREAM, "v1", "imagestreams", "imagestream"),
+    well_known(Kind::IMAGE_STREAM_TAG, "v1", "imagestreamtags", "istag"),
+    well_known(Kind::IMAGE_STREAM_IMAGE, "v1", "imagestreamimages", "isimage"),
+    well_known(Kind::VOLCANO_GROUP, "v1beta1", "podgroups", "podgroup"),
+    well_known(Kind::VOLCANO_QUEUE, "v1beta1", "queues", "queue").cluster_wide(),
+    well_known(Kind::COSCHEDULING_GROUP, "v1alpha1", "podgroups", "podgroup").reported_as("CoschedulingPodGroup"),
 ];
 
-const fn listed(kind: Kind, version: &'static str, plural: &'static str, noun: &'static str) -> Resource {
+const fn well_known(kind: Kind, version: &'static str, plural: &'static str, noun: &'static str) -> Resource {
     Resource { noun, ..Resource::new(kind, version, plural) }
 }
 
@@ -68,13 +68,13 @@ impl Resource {
         Self { report_name, ..self }
     }
 
-    pub fn listed() -> impl Iterator<Item = &'static Self> {
-        LISTED.iter()
+    pub fn well_known() -> impl Iterator<Item = &'static Self> {
+        WELL_KNOWN.iter()
     }
 
-    /// `None` unless the kind is listed.
+    /// `None` unless the kind is well known.
     pub fn of(kind: Kind) -> Option<&'static Self> {
-        Self::listed().find(|resource| resource.kind == kind)
+        Self::well_known().find(|resource| resource.kind == kind)
     }
 
     pub fn api_version(&self) -> String {
@@ -114,7 +114,7 @@ mod tests {
             ("jobs.other.batch", None),
             ("statefulsets.apps.kruise.io", None),
         ] {
-            let found = Resource::listed().find(|resource| resource.is_spelled(spelling));
+            let found = Resource::well_known().find(|resource| resource.is_spelled(spelling));
             assert_eq!(found.map(|resource| resource.kind), kind, "{spelling}");
         }
     }

@@ -112,7 +112,7 @@ impl Candidate {
         choice: &Recommendation,
         options: &BuildOptions,
     ) -> Suggestion {
-        let target = format!("{}/{}", self.subject.noun(), self.subject.name);
+        let target = self.subject.kubectl_name();
         let has_registry = snapshot.builders.as_ref().is_some_and(|builders| builders.internal_registry);
         let output = options.output_image.as_deref().or((!has_registry).then_some("REGISTRY/REPOSITORY"));
         let output = output.filter(|_| matches!(self.workload, Workload::Pod(_)) && choice.strategy.builds());
@@ -132,7 +132,7 @@ impl Candidate {
         let is_unseen = snapshot.builders.is_none() && choice.strategy.builds();
         let caveat = if is_unseen { " (nbv has not seen which builds the cluster offers)" } else { "" };
         let command = Kubectl::new(snapshot, &self.subject.namespace).nbv("retry", &arguments);
-        Suggestion::new(format!("{lead} {choice}{caveat}:")).by(command).instead()
+        Suggestion::new(format!("{lead} {choice}{caveat}:")).with_command(command).into_alternative()
     }
 }
 

@@ -13,7 +13,7 @@ use crate::k8s::{Kind, Meta, Object, Subject};
 use crate::rules::{Finding, Retry};
 use crate::snapshot::Snapshot;
 use crate::strategy::rerun;
-use crate::text::{count, some_of, span};
+use crate::text::{count, format_duration, some_of};
 use crate::workloads::{self, Phase};
 
 /// The runs that a rerun has made history, each with that rerun.
@@ -109,7 +109,7 @@ fn history_notes(snapshot: &Snapshot, history: &History) -> Vec<String> {
             0 => format!("nbv has retried it with strategy {}", first.strategy),
             _ => format!("nbv then changed to strategy {} ({})", first.strategy, first.why),
         };
-        let ago = span(snapshot.now.duration_since(last.at).as_secs());
+        let ago = format_duration(snapshot.now.duration_since(last.at).as_secs());
         Some(format!("{start}: {} after {}, the last {ago} ago", count(attempts.len(), "attempt"), some_of(causes, 3)))
     });
     lines.collect()

@@ -128,7 +128,11 @@ impl<'a> Check<'a> {
             workload: group.workload.as_ref(),
             evidence: group.obstacles.iter().flat_map(|obstacle| &obstacle.evidence).collect(),
             details: others.chain(blockers).chain(tasks).chain(notes).collect(),
-            actions: group.remedies.iter().map(|it| Suggestion::new(it.sentence()).by(it.command.clone())).collect(),
+            actions: group
+                .remedies
+                .iter()
+                .map(|it| Suggestion::new(it.sentence()).with_command(it.command.clone()))
+                .collect(),
         }
     }
 

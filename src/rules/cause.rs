@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::causes::{CATALOGUE, UNKNOWN};
-use super::{Fallback, Retry, Stage, Wait};
+use super::{Fallback, Retry, Stage, WaitPolicy};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cause {
@@ -18,7 +18,7 @@ pub struct Cause {
     /// The usual verdict. A rule may know better in a given case.
     pub retry: Retry,
     pub stage: Stage,
-    pub wait: Wait,
+    pub wait: WaitPolicy,
     pub fallback: Fallback,
     /// What usually fixes it.
     pub remedy: &'static str,

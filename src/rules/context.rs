@@ -101,6 +101,6 @@ impl<'a> RuleContext<'a> {
     /// `deployment/web`, if the pod comes from a template that `kubectl set` can change.
     pub fn editable_owner(&self) -> Option<String> {
         let owner = self.snapshot.top_owner(&self.pod?.metadata)?;
-        workloads::row(owner.kind).is_editable.then(|| format!("{}/{}", owner.noun(), owner.name))
+        workloads::row(owner.kind).is_editable.then(|| owner.kubectl_name())
     }
 }

@@ -132,12 +132,12 @@ impl Finding {
     }
 
     pub fn suggest(mut self, summary: impl Into<String>, command: String) -> Self {
-        self.actions.push(Suggestion::new(summary).by(command));
+        self.actions.push(Suggestion::new(summary).with_command(command));
         self
     }
 
     pub fn or_advise(mut self, summary: impl Into<String>) -> Self {
-        self.actions.push(Suggestion::new(summary).instead());
+        self.actions.push(Suggestion::new(summary).into_alternative());
         self
     }
 

@@ -28,7 +28,7 @@ pub enum Stage {
 
 /// How long `--wait` goes on. It always waits through a finding that is transient.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Wait {
+pub enum WaitPolicy {
     /// Only while the finding is transient.
     IfTransient,
     /// While the pod is so new that an autoscaler may yet add a node, or its owner the rest of its gang.

@@ -17,7 +17,7 @@ mod termination;
 pub use cause::Cause;
 pub use context::RuleContext;
 pub use finding::{Confidence, Evidence, Exit, Finding};
-pub use implication::{Fallback, Stage, Wait};
+pub use implication::{Fallback, Stage, WaitPolicy};
 pub use recommendation::{Recommendation, RecommendationRule, Strategy};
 pub use retry::Retry;
 pub use rule::{Advice, Input, Matcher, Pull, Rule, RuleText};

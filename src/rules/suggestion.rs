@@ -18,7 +18,7 @@ impl Suggestion {
         Self { summary: summary.into(), command: None, cost: None, is_alternative: false }
     }
 
-    pub fn by(self, command: impl Into<Option<String>>) -> Self {
+    pub fn with_command(self, command: impl Into<Option<String>>) -> Self {
         Self { command: command.into(), ..self }
     }
 
@@ -26,7 +26,7 @@ impl Suggestion {
         Self { cost: Some(cost.into()), ..self }
     }
 
-    pub fn instead(self) -> Self {
+    pub fn into_alternative(self) -> Self {
         Self { is_alternative: true, ..self }
     }
 
@@ -38,5 +38,17 @@ impl Suggestion {
     /// The same for a format that has no label for an alternative.
     pub fn sentence(&self) -> String {
         if self.is_alternative { format!("or {}", self.text()) } else { self.text() }
+    }
+}
+
+impl From<&str> for Suggestion {
+    fn from(summary: &str) -> Self {
+        Self::new(summary)
+    }
+}
+
+impl From<String> for Suggestion {
+    fn from(summary: String) -> Self {
+        Self::new(summary)
     }
 }

@@ -99,7 +99,7 @@ impl Gap {
         Self { what: what.into(), hides: hides.into(), affects_verdict: false, is_only_for_gangs: false }
     }
 
-    pub fn affects_verdict(self) -> Self {
+    pub fn affecting_verdict(self) -> Self {
         Self { affects_verdict: true, ..self }
     }
 }

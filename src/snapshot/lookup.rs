@@ -8,18 +8,18 @@ use super::{Answer, LogSource, Lookup, MAX_OWNER_DEPTH, Need, Query, Snapshot};
 use crate::k8s::{Event, Kind, Meta, Node, Object, Subject, same_uid};
 use crate::workloads;
 
-pub const FOR_EVENTS: Need = Need::to_tell("why pulls, mounts, probes or admission fail");
-pub const FOR_LOGS: Need = Need::to_tell("the program's own error");
-const FOR_OWNERS: Need = Need::to_tell("whether a later attempt has succeeded");
+pub const FOR_EVENTS: Need = Need::new("why pulls, mounts, probes or admission fail");
+pub const FOR_LOGS: Need = Need::new("the program's own error");
+const FOR_OWNERS: Need = Need::new("whether a later attempt has succeeded");
 
 pub(super) struct Recording {
     queries: BTreeMap<Query, Option<Need>>,
-    is_only_asking: bool,
+    is_collecting_queries: bool,
 }
 
 impl Snapshot {
     /// Runs an analysis for its queries alone, and returns those that the cluster has yet to be asked.
-    pub fn missed_by(&self, analyse: impl FnOnce()) -> BTreeMap<Query, Need> {
+    pub fn unanswered_queries(&self, analyse: impl FnOnce()) -> BTreeMap<Query, Need> {
         let queries = self.record(true, analyse).into_iter();
         queries
             .filter_map(|(query, need)| Some((query, need?)))
@@ -28,17 +28,17 @@ impl Snapshot {
     }
 
     /// Runs an analysis, and returns every query that it made.
-    pub fn consulted_by(&self, analyse: impl FnOnce()) -> Vec<Query> {
+    pub fn queries_made(&self, analyse: impl FnOnce()) -> Vec<Query> {
         self.record(false, analyse).into_keys().collect()
     }
 
     /// Whether the findings will be thrown away, so that long work which asks for nothing can be skipped.
-    pub fn is_only_asking(&self) -> bool {
-        self.recording.borrow().as_ref().is_some_and(|recording| recording.is_only_asking)
+    pub fn is_collecting_queries(&self) -> bool {
+        self.recording.borrow().as_ref().is_some_and(|recording| recording.is_collecting_queries)
     }
 
-    fn record(&self, is_only_asking: bool, analyse: impl FnOnce()) -> BTreeMap<Query, Option<Need>> {
-        self.recording.replace(Some(Recording { queries: BTreeMap::new(), is_only_asking }));
+    fn record(&self, is_collecting_queries: bool, analyse: impl FnOnce()) -> BTreeMap<Query, Option<Need>> {
+        self.recording.replace(Some(Recording { queries: BTreeMap::new(), is_collecting_queries }));
         analyse();
         self.recording.take().map(|recording| recording.queries).unwrap_or_default()
     }
@@ -73,18 +73,18 @@ impl Snapshot {
         let mut wider = query.wider().into_iter().filter_map(|list| answers.get(&list).copied());
         answers.get(query).copied().or_else(|| wider.find(|answer| *answer != Answer::Unreadable)).or_else(|| {
             // Reading what is below an owner also answers for each owner in between.
-            let Query::Children { owner, kind } = query else { return None };
+            let Query::Descendants { owner, kind } = query else { return None };
             let mut above = self.owners(&self.object(owner)?.metadata);
-            above.find_map(|above| answers.get(&Query::Children { owner: above.subject(), kind: *kind }).copied())
+            above.find_map(|above| answers.get(&Query::Descendants { owner: above.subject(), kind: *kind }).copied())
         })
     }
 
     /// Any object but a pod or a node.
-    pub fn get(&self, subject: &Subject, need: impl Into<Option<Need>>) -> Lookup<&Object> {
+    pub fn ask_for(&self, subject: &Subject, need: impl Into<Option<Need>>) -> Lookup<&Object> {
         self.look_up(subject, self.object(subject), need.into())
     }
 
-    pub fn get_node(&self, name: &str, need: impl Into<Option<Need>>) -> Lookup<&Node> {
+    pub fn ask_for_node(&self, name: &str, need: impl Into<Option<Need>>) -> Lookup<&Node> {
         let node = self.nodes.iter().find(|node| node.metadata.name == name);
         self.look_up(&Subject::new(Kind::NODE, "", name), node, need.into())
     }
@@ -109,7 +109,7 @@ impl Snapshot {
         };
         let owner_of = |child: &Meta| {
             let owner = child.owner()?.subject(&child.namespace);
-            self.get(&owner, is_wanted(owner.kind).then_some(FOR_OWNERS)).found()
+            self.ask_for(&owner, is_wanted(owner.kind).then_some(FOR_OWNERS)).found()
         };
         std::iter::successors(owner_of(child), |owner| owner_of(&owner.metadata)).take(MAX_OWNER_DEPTH).for_each(drop);
     }
@@ -141,7 +141,7 @@ mod tests {
     use super::*;
     use crate::snapshot::ClusterData;
 
-    const NEED: Need = Need::to_tell("why");
+    const NEED: Need = Need::new("why");
 
     fn snapshot(answers: impl IntoIterator<Item = (Query, Answer)>) -> Snapshot {
         let claim = json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "there", "namespace": "ml"}});
@@ -151,7 +151,7 @@ mod tests {
     }
 
     fn claim(namespace: &str, name: &str) -> Subject {
-        Subject::new(Kind::CLAIM, namespace, name)
+        Subject::new(Kind::PVC, namespace, name)
     }
 
     #[test]
@@ -159,16 +159,16 @@ mod tests {
         let snapshot = snapshot([
             (Query::Get(claim("ml", "gone")), Answer::Read),
             (Query::Get(claim("ml", "hidden")), Answer::Unreadable),
-            (Query::list(Kind::CLAIM, Some("listed")), Answer::Read),
-            (Query::list(Kind::CLAIM, None), Answer::Unreadable),
+            (Query::list(Kind::PVC, Some("listed")), Answer::Read),
+            (Query::list(Kind::PVC, None), Answer::Unreadable),
         ]);
-        let missed = snapshot.missed_by(|| {
-            assert!(snapshot.get(&claim("ml", "there"), NEED).found().is_some());
-            assert_eq!(snapshot.get(&claim("ml", "gone"), NEED), Lookup::Absent);
-            assert_eq!(snapshot.get(&claim("listed", "any"), NEED), Lookup::Absent);
-            assert_eq!(snapshot.get(&claim("ml", "hidden"), NEED), Lookup::Unreadable);
-            assert_eq!(snapshot.get(&claim("ml", "new"), NEED), Lookup::NotFetched);
-            assert_eq!(snapshot.get(&claim("ml", "optional"), None), Lookup::NotFetched);
+        let missed = snapshot.unanswered_queries(|| {
+            assert!(snapshot.ask_for(&claim("ml", "there"), NEED).found().is_some());
+            assert_eq!(snapshot.ask_for(&claim("ml", "gone"), NEED), Lookup::Absent);
+            assert_eq!(snapshot.ask_for(&claim("listed", "any"), NEED), Lookup::Absent);
+            assert_eq!(snapshot.ask_for(&claim("ml", "hidden"), NEED), Lookup::Unreadable);
+            assert_eq!(snapshot.ask_for(&claim("ml", "new"), NEED), Lookup::NotFetched);
+            assert_eq!(snapshot.ask_for(&claim("ml", "optional"), None), Lookup::NotFetched);
         });
         assert_eq!(missed, BTreeMap::from([(Query::Get(claim("ml", "new")), NEED)]));
     }
@@ -176,10 +176,13 @@ mod tests {
     #[test]
     fn the_greatest_need_for_one_query_counts() {
         let snapshot = snapshot([]);
-        for needs in [[None, Some(NEED.for_verdict()), Some(NEED)], [Some(NEED), Some(NEED.for_verdict()), None]] {
-            let missed =
-                snapshot.missed_by(|| needs.into_iter().for_each(|need| _ = snapshot.get(&claim("ml", "a"), need)));
-            assert_eq!(missed.into_values().collect::<Vec<_>>(), [NEED.for_verdict()]);
+        for needs in
+            [[None, Some(NEED.affecting_verdict()), Some(NEED)], [Some(NEED), Some(NEED.affecting_verdict()), None]]
+        {
+            let missed = snapshot.unanswered_queries(|| {
+                needs.into_iter().for_each(|need| _ = snapshot.ask_for(&claim("ml", "a"), need))
+            });
+            assert_eq!(missed.into_values().collect::<Vec<_>>(), [NEED.affecting_verdict()]);
         }
     }
 }

@@ -18,7 +18,7 @@ pub use builders::{BaseImage, Builders};
 pub use data::{ClusterData, Coverage, Gap, LogSource, LogTail, is_json_line};
 pub use lookup::{FOR_EVENTS, FOR_LOGS};
 pub use query::{Answer, ListFilter, Lookup, Need, Query};
-pub use selection::{Selection, Target};
+pub use selection::{KindOrName, Selection};
 
 use crate::k8s::{Event, Kind, Meta, Object, Pod, Subject, same_uid};
 

@@ -9,7 +9,7 @@ use crate::k8s::{Kind, Subject};
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Query {
-    Get(#[serde(with = "StoredSubject")] Subject),
+    Get(Subject),
     /// `None` is every namespace.
     List {
         kind: Kind,
@@ -17,12 +17,11 @@ pub enum Query {
         filter: ListFilter,
     },
     /// The objects of one kind below an owner, however many owners lie between.
-    Children {
-        #[serde(with = "StoredSubject")]
+    Descendants {
         owner: Subject,
         kind: Kind,
     },
-    Events(#[serde(with = "StoredSubject")] Subject),
+    Events(Subject),
     Log(LogSource),
 }
 
@@ -40,15 +39,6 @@ pub enum ListFilter {
     OfBuildConfig(String),
     /// Runs that have not ended.
     Unfinished,
-}
-
-/// Unlike a report, a snapshot stores each kind with its group.
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Subject")]
-struct StoredSubject {
-    kind: Kind,
-    namespace: String,
-    name: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,7 +85,7 @@ impl Query {
         let (kind, namespace) = match self {
             Self::Get(subject) => (subject.kind, Some(subject.namespace.as_str())),
             Self::List { kind, namespace, .. } => (*kind, namespace.as_deref()),
-            Self::Children { owner, kind } => (*kind, Some(owner.namespace.as_str())),
+            Self::Descendants { owner, kind } => (*kind, Some(owner.namespace.as_str())),
             Self::Events(_) | Self::Log(_) => return Vec::new(),
         };
         let mut wider = vec![Self::list(kind, namespace), Self::list(kind, None)];
@@ -118,12 +108,12 @@ impl<T> Lookup<T> {
 }
 
 impl Need {
-    pub const fn to_tell(hides: &'static str) -> Self {
+    pub const fn new(hides: &'static str) -> Self {
         Self { hides, affects_verdict: false }
     }
 
     /// Without the answer, a selected workload may be failing unseen.
-    pub const fn for_verdict(self) -> Self {
+    pub const fn affecting_verdict(self) -> Self {
         Self { affects_verdict: true, ..self }
     }
 

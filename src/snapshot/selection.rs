@@ -10,18 +10,18 @@ pub struct Selection {
     /// `None` covers every namespace.
     pub namespace: Option<String>,
     /// Empty covers every kind.
-    pub targets: Vec<Target>,
+    pub targets: Vec<KindOrName>,
     pub labels: Option<LabelSelector>,
 }
 
 /// One named object, or every object of a kind.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Target {
+pub struct KindOrName {
     pub kind: Kind,
     pub name: Option<String>,
 }
 
-impl Target {
+impl KindOrName {
     pub fn is(&self, subject: &Subject) -> bool {
         self.kind == subject.kind && self.name.as_ref() == Some(&subject.name)
     }
@@ -29,12 +29,12 @@ impl Target {
 
 impl Selection {
     pub fn of(subject: &Subject) -> Self {
-        let target = Target { kind: subject.kind, name: Some(subject.name.clone()) };
+        let target = KindOrName { kind: subject.kind, name: Some(subject.name.clone()) };
         Self { namespace: Some(subject.namespace.clone()), targets: vec![target], labels: None }
     }
 
     /// Whether it takes in every workload of its namespaces, and so all their children.
-    pub fn is_whole_namespace(&self) -> bool {
+    pub fn is_unfiltered(&self) -> bool {
         self.targets.is_empty() && self.labels.is_none()
     }
 
@@ -58,7 +58,7 @@ impl Selection {
 
     pub fn selects(&self, kind: Kind, meta: &Meta) -> bool {
         let is_target =
-            |target: &Target| target.kind == kind && target.name.as_ref().is_none_or(|name| *name == meta.name);
+            |target: &KindOrName| target.kind == kind && target.name.as_ref().is_none_or(|name| *name == meta.name);
         self.covers_namespace(&meta.namespace)
             && (self.targets.is_empty() || self.targets.iter().any(is_target))
             && self.labels.as_ref().is_none_or(|labels| labels.matches(&meta.labels))

@@ -3,7 +3,7 @@
 use crate::cluster::Cluster;
 use crate::failure::{Failure, closest};
 use crate::k8s::{Kind, Object, Resource, intern};
-use crate::snapshot::{Selection, Target};
+use crate::snapshot::{KindOrName, Selection};
 use crate::text::some_of;
 use crate::workloads;
 
@@ -14,9 +14,9 @@ const UNRESOLVED: &str = "?";
 pub fn kind_spelled(spelling: &str) -> Result<Kind, Failure> {
     let is_file = [".json", ".yaml", ".yml", ".txt"].iter().any(|ending| spelling.ends_with(ending));
     let rows = workloads::rows().flat_map(|row| resources_of(row.kind, row.short_names));
-    match rows.chain(Resource::listed().copied()).find(|resource| resource.is_spelled(spelling)) {
+    match rows.chain(Resource::well_known().copied()).find(|resource| resource.is_spelled(spelling)) {
         Some(resource) if workloads::has_row(resource.kind) => Ok(resource.kind),
-        // A custom resource may share a listed kind's name, but then it takes its group to name it.
+        // A custom resource may share a well-known kind's name, but then it takes its group to name it.
         Some(_) => Err(Failure {
             next_step: "diagnose the pod or the workload that uses it".to_owned(),
             ..not_a_workload(spelling)
@@ -53,7 +53,7 @@ pub fn resolve_in_objects(selection: &mut Selection, objects: &[Object]) -> Resu
     resolve(selection, &kinds.into_iter().flat_map(|kind| resources_of(kind, "")).collect::<Vec<_>>(), "the input")
 }
 
-fn is_unresolved(target: &Target) -> bool {
+fn is_unresolved(target: &KindOrName) -> bool {
     target.kind.group == UNRESOLVED
 }
 
@@ -86,8 +86,8 @@ fn resolve(selection: &mut Selection, resources: &[Resource], source: &str) -> R
 
 /// A file does not give a kind's plural, so any of the English ones will do.
 fn resources_of(kind: Kind, short_names: &'static str) -> Vec<Resource> {
-    if let Some(listed) = Resource::of(kind) {
-        return vec![*listed];
+    if let Some(known) = Resource::of(kind) {
+        return vec![*known];
     }
     let plurals =
         [format!("{}s", kind.name), format!("{}es", kind.name), format!("{}ies", kind.name.trim_end_matches('y'))];

@@ -21,7 +21,7 @@ pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>, most: usize) -> 
 }
 
 /// `45s`, `4m16s`, `2h5m`, `9d`.
-pub fn span(seconds: i64) -> String {
+pub fn format_duration(seconds: i64) -> String {
     let (large, small) = match seconds.max(0) {
         seconds @ ..60 => return format!("{seconds}s"),
         seconds @ ..3600 => ((seconds / 60, 'm'), (seconds % 60, 's')),

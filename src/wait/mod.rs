@@ -12,7 +12,7 @@ use self::outlook::Outlook;
 use crate::cluster::{Changes, Cluster, Request};
 use crate::failure::{Failure, FailureKind};
 use crate::k8s::{Event, Kind};
-use crate::snapshot::{Selection, Snapshot, Target};
+use crate::snapshot::{KindOrName, Selection, Snapshot};
 use crate::source::Progress;
 
 const SETTLING_INTERVAL: Duration = Duration::from_secs(1);
@@ -107,7 +107,7 @@ pub async fn wait(
 
 /// A Job with `ttlSecondsAfterFinished: 0` is gone before it can be seen to succeed, but its event stays.
 async fn has_completed(cluster: &Cluster, last_seen: &Snapshot) -> bool {
-    let [Target { kind: Kind::JOB, .. }] = last_seen.selection.targets.as_slice() else { return false };
+    let [KindOrName { kind: Kind::JOB, .. }] = last_seen.selection.targets.as_slice() else { return false };
     let completions = last_seen.objects_of(Kind::JOB).map(async |job| {
         let selector = format!("involvedObject.uid={},reason=Completed", job.metadata.uid);
         let list = Request::list(Kind::EVENT, Some(&job.metadata.namespace)).param("fieldSelector", selector);

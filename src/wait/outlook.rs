@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::analysis::{Diagnosis, Health, has_exiting_build, has_new_build};
 use crate::gang::schedulers::{group_kinds, target_kind};
 use crate::k8s::{Container, Kind, Meta, Object, Pod, Subject};
-use crate::rules::{Finding, Wait};
+use crate::rules::{Finding, WaitPolicy};
 use crate::snapshot::Snapshot;
 use crate::text::some_of;
 
@@ -69,15 +69,15 @@ pub fn may_clear(snapshot: &Snapshot, finding: &Finding) -> bool {
         let pod = snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD);
         let job = pod.map_or_else(|| snapshot.object(subject), |pod| snapshot.owner(&pod.metadata));
         // One unexplained exit proves little while the kubelet is about to start the container again.
-        let is_first_crash =
-            finding.cause.wait == Wait::ForRestart && finding.exit.as_ref().is_some_and(|exit| exit.restarts == 0);
+        let is_first_crash = finding.cause.wait == WaitPolicy::ForRestart
+            && finding.exit.as_ref().is_some_and(|exit| exit.restarts == 0);
         let will_restart = pod
             .is_some_and(|pod| !pod.is_finished() && (pod.spec.restart_policy != "Never" || is_sidecar(pod, finding)));
         (is_first_crash && will_restart)
             || job.is_some_and(|job| ignores_exit(job, finding) || has_later_run(snapshot, job))
     };
     finding.is_transient()
-        || finding.cause.wait == Wait::UntilDeadline
+        || finding.cause.wait == WaitPolicy::UntilDeadline
         || (!finding.subjects.is_empty() && finding.subjects.iter().all(is_retried))
 }
 
@@ -110,9 +110,9 @@ fn has_later_run(snapshot: &Snapshot, job: &Object) -> bool {
 /// Whether something outside the pod may be about to make room for it.
 pub fn is_in_grace(snapshot: &Snapshot, finding: &Finding) -> bool {
     let grace = match finding.cause.wait {
-        Wait::ForAutoscaler => AUTOSCALER_GRACE,
-        Wait::ForProvisioner => PROVISIONER_GRACE,
-        Wait::IfTransient | Wait::ForRestart | Wait::UntilDeadline => return false,
+        WaitPolicy::ForAutoscaler => AUTOSCALER_GRACE,
+        WaitPolicy::ForProvisioner => PROVISIONER_GRACE,
+        WaitPolicy::IfTransient | WaitPolicy::ForRestart | WaitPolicy::UntilDeadline => return false,
     };
     let created = |subject: &Subject| match snapshot.object(subject) {
         Some(object) => object.metadata.creation_timestamp,

@@ -12,7 +12,7 @@ use crate::k8s::{Kind, LabelSelector, Object, Resource};
 
 pub struct WorkloadKind {
     pub kind: Kind,
-    /// For a kind that `k8s::Resource` does not list: what kubectl takes besides its name and plural.
+    /// For a kind that is not well known: what kubectl takes besides its name and plural.
     pub short_names: &'static str,
     phase: fn(&Object) -> Phase,
     /// The kinds that are listed to find what is below it. Each child that is found then lists the rest of its own.

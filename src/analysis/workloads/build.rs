@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::build_exit::ExitingContainer;
-use super::{build_stream, parts, settled};
+use super::{as_succeeded, assess_children, build_stream};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::{Kind, Object};
 use crate::rules::causes::{self, build, config, explain_admission_error, image, node, runtime, unknown};
@@ -49,9 +49,9 @@ const REASONS: &[(&str, Cause, Retry, &str, &str)] = &[
 pub fn assess(analyzer: &Analyzer, build: &Object) -> Assessment {
     let subject = build.subject();
     let cx = RuleContext::without_pod(analyzer.snapshot, &subject);
-    let mut assessment = parts(analyzer, build);
+    let mut assessment = assess_children(analyzer, build);
     if workloads::phase(build) == Phase::Succeeded {
-        return settled(assessment);
+        return as_succeeded(assessment);
     }
     let (phase, reason) = (build.text("/status/phase"), build.text("/status/reason"));
     if phase == "New" {
@@ -147,7 +147,7 @@ fn ask_for_siblings(snapshot: &Snapshot, run: &Object) {
     if let Some(builds) =
         siblings::query(&run.metadata).filter(|_| matches!(run.kind(), Kind::BUILD | Kind::PIPELINE_RUN))
     {
-        snapshot.ask(builds, Need::to_tell("whether the BuildConfig has a later build"));
+        snapshot.ask(builds, Need::new("whether the BuildConfig has a later build"));
     }
 }
 

@@ -51,7 +51,7 @@ fn maker_of_base_image<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a
         namespace: Some(build.metadata.namespace.clone()),
         filter: ListFilter::Unfinished,
     };
-    snapshot.ask(builds, Need::to_tell("whether another build is making its base image"));
+    snapshot.ask(builds, Need::new("whether another build is making its base image"));
     let strategies = build.spec["strategy"].as_object().into_iter().flat_map(|strategy| strategy.values());
     let inputs = strategies.chain(build.spec["source"]["images"].as_array().into_iter().flatten());
     let wanted: Vec<_> = inputs.filter_map(|input| stream_tag(build, &input["from"])).collect();

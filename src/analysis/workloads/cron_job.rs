@@ -1,6 +1,6 @@
 //! A CronJob stands where its latest run does.
 
-use super::{creation, parts};
+use super::{assess_children, creation};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::Object;
 use crate::rules::RuleContext;
@@ -8,8 +8,8 @@ use crate::snapshot::Gap;
 
 pub fn assess(analyzer: &Analyzer, schedule: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, schedule.subject());
-    let events = analyzer.events_of(schedule);
-    let mut assessment = parts(analyzer, schedule);
+    let events = analyzer.owner_events(schedule);
+    let mut assessment = assess_children(analyzer, schedule);
     assessment.findings.extend(creation::explain(
         &RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) },
         schedule,

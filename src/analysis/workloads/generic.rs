@@ -1,6 +1,6 @@
 //! Any kind without a file here: by its phase, its warnings and what it owns.
 
-use super::{creation, parts, settled};
+use super::{as_succeeded, assess_children, creation};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::{Condition, Object};
 use crate::rules::causes::{explain_log, unknown};
@@ -11,12 +11,12 @@ use crate::workloads::{self, Phase};
 
 pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
     let (snapshot, subject, phase) = (analyzer.snapshot, object.subject(), workloads::phase(object));
-    let mut assessment = parts(analyzer, object);
+    let mut assessment = assess_children(analyzer, object);
     // Some kinds succeed by installing what goes on running, so only parts that have ended are history.
     if phase == Phase::Succeeded && assessment.findings.is_empty() {
-        return settled(assessment);
+        return as_succeeded(assessment);
     }
-    let events = analyzer.events_of(object);
+    let events = analyzer.owner_events(object);
     let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
     if assessment.findings.is_empty() && phase != Phase::Ready {
         assessment.findings.extend(creation::explain(&cx, object));
@@ -79,7 +79,7 @@ fn unchecked(cx: &RuleContext, object: &Object, phase: Phase, has_parts: bool) -
     };
     let what = warning
         .map_or(what.clone(), |event| format!("{what}; its last warning is {}", joined(&event.reason, &event.message)));
-    Some(Gap::new(what, "whether it is failing").affects_verdict())
+    Some(Gap::new(what, "whether it is failing").affecting_verdict())
 }
 
 fn joined(first: &str, second: &str) -> String {

@@ -1,10 +1,10 @@
 //! A Job.
 
-use super::{creation, parts};
+use super::{assess_children, creation};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::gang::OwnerGang;
 use crate::k8s::{Condition, Kind, Object, Subject};
-use crate::rules::causes::{explain_refusal, image, runtime, unknown};
+use crate::rules::causes::{explain_config_error, image, runtime, unknown};
 use crate::rules::{Evidence, Finding, RuleContext};
 use crate::snapshot::Gap;
 use crate::text::{capture, pattern};
@@ -12,9 +12,9 @@ use crate::workloads::{Phase, phase};
 
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, job.subject());
-    let events = analyzer.events_of(job);
+    let events = analyzer.owner_events(job);
     let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
-    let mut assessment = parts(analyzer, job);
+    let mut assessment = assess_children(analyzer, job);
     if phase(job) == Phase::Succeeded {
         assessment.health = Health::Succeeded;
         return assessment;
@@ -41,9 +41,9 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
         None => Health::in_progress("running"),
     };
     if assessment.findings.is_empty() && assessment.covers.is_empty() && !snapshot.coverage.from_cluster {
-        assessment
-            .gaps
-            .push(Gap::new(format!("the input has no pod of {subject}"), "whether they are failing").affects_verdict());
+        assessment.gaps.push(
+            Gap::new(format!("the input has no pod of {subject}"), "whether they are failing").affecting_verdict(),
+        );
     }
     assessment
 }
@@ -77,7 +77,7 @@ fn explain_failure(cx: &RuleContext, job: &Object, failure: &Condition, assessme
         let never_started = warning.as_ref().filter(|_| assessment.findings.is_empty()).and_then(|evidence| {
             match evidence.text.starts_with("Failed to pull") {
                 true => image::explain_pull(cx, None, evidence),
-                false => explain_refusal(cx, evidence),
+                false => explain_config_error(cx, evidence),
             }
         });
         match never_started {

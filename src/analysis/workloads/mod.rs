@@ -24,13 +24,13 @@ use crate::k8s::{Kind, Object};
 use crate::snapshot::{Need, Query};
 use crate::workloads;
 
-pub const FOR_CHILDREN: Need = Need::to_tell("failures that only they show").for_verdict();
+pub const FOR_DESCENDANTS: Need = Need::new("failures that only they show").affecting_verdict();
 
 pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
     // The children of a cluster-wide owner could be in any namespace.
-    if !analyzer.snapshot.selection.is_whole_namespace() && !object.metadata.namespace.is_empty() {
+    if !analyzer.snapshot.selection.is_unfiltered() && !object.metadata.namespace.is_empty() {
         for &kind in workloads::row(object.kind()).children {
-            analyzer.snapshot.ask(Query::Children { owner: object.subject(), kind }, FOR_CHILDREN);
+            analyzer.snapshot.ask(Query::Descendants { owner: object.subject(), kind }, FOR_DESCENDANTS);
         }
     }
     match object.kind() {
@@ -49,7 +49,7 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
 }
 
 /// Everything that `owner` owns, taken together. The health only says whether any of it is failing.
-fn parts(analyzer: &Analyzer, owner: &Object) -> Assessment {
+fn assess_children(analyzer: &Analyzer, owner: &Object) -> Assessment {
     let snapshot = analyzer.snapshot;
     let mut whole = Assessment::new(Health::in_progress("running"));
     // What a built-in workload owns besides, such as its revisions, is no part of how it stands.
@@ -68,7 +68,7 @@ fn parts(analyzer: &Analyzer, owner: &Object) -> Assessment {
 }
 
 /// A run that has succeeded, whatever its parts went through on the way.
-fn settled(mut assessment: Assessment) -> Assessment {
+fn as_succeeded(mut assessment: Assessment) -> Assessment {
     assessment.make_history();
     Assessment { health: Health::Succeeded, ..assessment }
 }

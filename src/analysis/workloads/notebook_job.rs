@@ -1,11 +1,11 @@
 //! A NotebookValidationJob. Its own message rarely names the cause, so its build and its pod are asked first.
 
 use super::build::order;
-use super::{FOR_CHILDREN, parts, settled};
+use super::{FOR_DESCENDANTS, as_succeeded, assess_children};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::{Kind, Object, Subject};
 use crate::kubectl::Kubectl;
-use crate::rules::causes::{self, build, explain_admission_error, explain_refusal, image, notebook, unknown};
+use crate::rules::causes::{self, build, explain_admission_error, explain_config_error, image, notebook, unknown};
 use crate::rules::log::Log;
 use crate::rules::{Evidence, Finding, Retry, RuleContext, Suggestion};
 use crate::snapshot::{Gap, ListFilter, Query, Snapshot};
@@ -15,11 +15,11 @@ use crate::workloads;
 
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, job.subject());
-    let mut assessment = parts(analyzer, job);
+    let mut assessment = assess_children(analyzer, job);
     assessment.absorb(assess_builds(analyzer, job));
     let phase = job.text("/status/phase");
     if phase == "Succeeded" {
-        let mut assessment = settled(assessment);
+        let mut assessment = as_succeeded(assessment);
         assessment.gaps.extend(unchecked(job));
         return assessment;
     }
@@ -67,7 +67,7 @@ fn unchecked(job: &Object) -> Option<Gap> {
 
 /// The job's current build. Those of its other strategy, and earlier ones, are history.
 fn assess_builds(analyzer: &Analyzer, job: &Object) -> Assessment {
-    if !analyzer.snapshot.selection.is_whole_namespace() {
+    if !analyzer.snapshot.selection.is_unfiltered() {
         ask_for_build(analyzer.snapshot, job);
     }
     let builds: Vec<&Object> =
@@ -105,10 +105,13 @@ fn ask_for_build(snapshot: &Snapshot, job: &Object) {
     let (name, namespace) = (notebook_job::build_name(job), &job.metadata.namespace);
     match notebook_job::unfinished_build(job) {
         None => {}
-        Some(Strategy::Tekton) => _ = snapshot.get(&Subject::new(Kind::PIPELINE_RUN, namespace, &name), FOR_CHILDREN),
+        Some(Strategy::Tekton) => {
+            _ = snapshot.ask_for(&Subject::new(Kind::PIPELINE_RUN, namespace, &name), FOR_DESCENDANTS)
+        }
         Some(_) => {
             let filter = ListFilter::Labels(format!("{}={name}", siblings::CONFIG_SHORT));
-            snapshot.ask(Query::List { kind: Kind::BUILD, namespace: Some(namespace.clone()), filter }, FOR_CHILDREN);
+            snapshot
+                .ask(Query::List { kind: Kind::BUILD, namespace: Some(namespace.clone()), filter }, FOR_DESCENDANTS);
         }
     }
 }
@@ -126,7 +129,7 @@ fn attribute_to_job(snapshot: &Snapshot, job: &Object, build: &Object, finding: 
     } else if finding.cause == build::CANCELLED {
         let target = format!("{}/{}", Kind::NOTEBOOK_JOB.noun(), job.metadata.name);
         let command = Kubectl::new(snapshot, &job.metadata.namespace).nbv("retry", &[&target, "--strategy", "same"]);
-        finding.actions = vec![Suggestion::new("if it is still wanted, run the job again:").by(command)];
+        finding.actions = vec![Suggestion::new("if it is still wanted, run the job again:").with_command(command)];
     } else if let Some(limit) = notebook_job::tekton_limitation_behind(&job.spec, finding.cause) {
         finding.notes.push(limit.why);
         finding.actions.splice(..0, limit.suggestions);
@@ -161,7 +164,7 @@ fn explain_status(cx: &RuleContext, job: &Object) -> Finding {
     let explained = match evidence.text.contains("Failed to create validation pod") {
         true => explain_admission_error(cx, &evidence),
         // The operator passes the kubelet's message on, but its own verdict is not to be trusted.
-        false => explain_refusal(cx, &evidence)
+        false => explain_config_error(cx, &evidence)
             .or_else(|| evidence.text.contains("ImagePull").then(|| image::explain_pull(cx, None, &evidence))?)
             .or_else(|| causes::explain_log(cx, &Log::new("status.message", &evidence.text), 1))
             .map(Finding::likely),

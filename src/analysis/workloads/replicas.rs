@@ -1,6 +1,6 @@
 //! Workloads that keep pods running: Deployments, ReplicaSets, StatefulSets and DaemonSets.
 
-use super::{creation, parts};
+use super::{assess_children, creation};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::{Kind, Object};
 use crate::rules::causes::unknown;
@@ -65,9 +65,9 @@ fn is_unobserved(object: &Object) -> bool {
 
 pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, object.subject());
-    let events = analyzer.events_of(object);
+    let events = analyzer.owner_events(object);
     let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
-    let mut assessment = parts(analyzer, object);
+    let mut assessment = assess_children(analyzer, object);
     let Some(Replicas { wanted, existing, updated, ready }) = Replicas::of(object) else { return assessment };
     if object.is(Kind::DEPLOYMENT) && snapshot.coverage.from_cluster && is_unobserved(object) {
         assessment.make_history();
@@ -100,7 +100,7 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
         && !snapshot.coverage.from_cluster
     {
         assessment.gaps.push(
-            Gap::new(format!("{subject} is not ready, and the input has none of its pods"), "why").affects_verdict(),
+            Gap::new(format!("{subject} is not ready, and the input has none of its pods"), "why").affecting_verdict(),
         );
     }
     assessment

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::{parts, settled};
+use super::{as_succeeded, assess_children};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::{Condition, Kind, Object, Pod};
 use crate::rules::causes::runtime;
-use crate::rules::causes::{build, explain_admission_error, explain_refusal, image, node};
+use crate::rules::causes::{build, explain_admission_error, explain_config_error, image, node};
 use crate::rules::outage::is_outage;
 use crate::rules::{Evidence, Finding, Retry, RuleContext};
 use crate::snapshot::Gap;
@@ -16,9 +16,9 @@ pub fn assess(analyzer: &Analyzer, run: &Object) -> Assessment {
     let subject = run.subject();
     let cx = RuleContext::without_pod(analyzer.snapshot, &subject);
     let verdict = run.condition("Succeeded").unwrap_or_default();
-    let mut assessment = parts(analyzer, run);
+    let mut assessment = assess_children(analyzer, run);
     if verdict.is_true() || verdict.reason == "FailureIgnored" {
-        return settled(assessment);
+        return as_succeeded(assessment);
     }
     keep_root_causes(run, &mut assessment);
     let evidence = Evidence::field("condition Succeeded", format!("{}: {}", verdict.reason, verdict.message));
@@ -112,7 +112,7 @@ fn explain_status(cx: &RuleContext, run: &Object, verdict: &Condition, evidence:
         | "CouldntCreateWorkspacePVC" => {
             return explain_admission_error(&cx, evidence);
         }
-        "CreateContainerConfigError" => return explain_refusal(&cx, evidence),
+        "CreateContainerConfigError" => return explain_config_error(&cx, evidence),
         _ if !verdict.is_false() => return None,
         _ if is_oom => build::out_of_memory(&cx, evidence.clone()).without_log(),
         _ if reason == "PodEvicted" || says(&verdict.message, &["the node was low on resource"]) => {

@@ -1,6 +1,6 @@
 //! A Volcano Job. Until its queue lets it in it has no pods, and only its PodGroup can say why.
 
-use super::{creation, parts};
+use super::{assess_children, creation};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::gang::OwnerGang;
 use crate::k8s::Object;
@@ -10,9 +10,9 @@ use crate::workloads::{self, Phase};
 
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, job.subject());
-    let events = analyzer.events_of(job);
+    let events = analyzer.owner_events(job);
     let cx = RuleContext { events: &events, ..RuleContext::without_pod(snapshot, &subject) };
-    let mut assessment = parts(analyzer, job);
+    let mut assessment = assess_children(analyzer, job);
     let phase = job.text("/status/state/phase");
     assessment.health = match workloads::phase(job) {
         Phase::Succeeded => {

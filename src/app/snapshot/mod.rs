@@ -54,7 +54,7 @@ fn replays(pipeline: &Pipeline, mut snapshot: Snapshot) -> Replays {
     let everything = (!snapshot.coverage.from_cluster && own != Selection::default()).then(Selection::default);
     for selection in everything.into_iter().chain([own]) {
         snapshot = Snapshot::new(ClusterData { selection, ..snapshot.into_data() });
-        queries.extend(snapshot.consulted_by(|| {
+        queries.extend(snapshot.queries_made(|| {
             findings.extend(pipeline.recommend(&snapshot, pipeline.judge(&snapshot)).findings);
             findings.extend(analysis::gangs::explain(&snapshot).groups.into_iter().flat_map(|group| group.failures));
         }));

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::api::NAMESPACE;
 use crate::k8s::Kind;
-use crate::snapshot::{Selection, Target};
+use crate::snapshot::{KindOrName, Selection};
 
 pub const NAME: &str = "work";
 /// One of OpenShift AI's, so that S2I is tried first and no registry is asked.
@@ -74,7 +74,7 @@ impl Workload {
         };
         Selection {
             namespace: Some(NAMESPACE.to_owned()),
-            targets: vec![Target { kind, name: Some(name) }],
+            targets: vec![KindOrName { kind, name: Some(name) }],
             labels: None,
         }
     }

@@ -7,7 +7,7 @@ use super::{BackoffFlags, LONGEST_DURATION, parse_duration};
 use crate::cluster::{Cluster, ConnectOptions};
 use crate::failure::Failure;
 use crate::k8s::LabelSelector;
-use crate::snapshot::{Selection, Target};
+use crate::snapshot::{KindOrName, Selection};
 use crate::source::{Source, spelling};
 
 #[derive(clap::Args)]
@@ -48,7 +48,7 @@ pub struct SourceFlags {
 }
 
 impl SourceFlags {
-    pub async fn resolve(self, targets: Vec<Target>) -> Result<(Source, Selection), Failure> {
+    pub async fn resolve(self, targets: Vec<KindOrName>) -> Result<(Source, Selection), Failure> {
         let namespace = self.namespace.filter(|namespace| !namespace.is_empty() && !self.all_namespaces);
         let mut selection = Selection { namespace, targets, labels: self.selector };
         if selection.names_objects() && selection.labels.is_some() {

@@ -1,17 +1,17 @@
 //! `KIND NAME...` and `KIND/NAME...`, as kubectl takes them.
 
 use crate::failure::Failure;
-use crate::snapshot::Target;
+use crate::snapshot::KindOrName;
 use crate::source::spelling::kind_spelled;
 
-pub fn parse_targets(words: &[String]) -> Result<Vec<Target>, Failure> {
+pub fn parse_targets(words: &[String]) -> Result<Vec<KindOrName>, Failure> {
     let Some((first, names)) = words.split_first() else { return Ok(Vec::new()) };
     let mixed_forms =
         || Failure::usage("every target needs both a kind and a name", "write `pod a b` or `pod/a job/b`");
     if first.contains('/') {
         let parse = |word: &String| {
             let (kind, name) = word.split_once('/').filter(|(_, name)| !name.is_empty()).ok_or_else(mixed_forms)?;
-            Ok(Target { kind: kind_spelled(kind)?, name: Some(name.to_owned()) })
+            Ok(KindOrName { kind: kind_spelled(kind)?, name: Some(name.to_owned()) })
         };
         return words.iter().map(parse).collect();
     }
@@ -21,8 +21,8 @@ pub fn parse_targets(words: &[String]) -> Result<Vec<Target>, Failure> {
     let mut targets = Vec::new();
     for spelling in first.split(',') {
         let kind = kind_spelled(spelling)?;
-        targets.extend(names.iter().map(|name| Target { kind, name: Some(name.clone()) }));
-        targets.extend(names.is_empty().then_some(Target { kind, name: None }));
+        targets.extend(names.iter().map(|name| KindOrName { kind, name: Some(name.clone()) }));
+        targets.extend(names.is_empty().then_some(KindOrName { kind, name: None }));
     }
     Ok(targets)
 }

@@ -119,7 +119,7 @@ impl<'a> JournalStore<'a> {
                         format!("the journal {} holds {}, {}", path.display(), record.target.workload, reason.clause());
                     if record.may_create_pod() && record.server == self.cluster.server && self.covers(&record) {
                         match is_missing {
-                            true => gaps.push(Gap::new(&why, "whether that pod is lost").affects_verdict()),
+                            true => gaps.push(Gap::new(&why, "whether that pod is lost").affecting_verdict()),
                             false => warnings.push(why.clone()),
                         }
                     }

@@ -16,7 +16,7 @@ use crate::rules::{Evidence, Finding, RuleContext};
 use crate::snapshot::{Selection, Snapshot};
 use crate::source::gather::gather;
 use crate::strategy::{image, run};
-use crate::text::span;
+use crate::text::format_duration;
 
 pub struct BuildStatus {
     pub snapshot: Snapshot,
@@ -64,7 +64,8 @@ impl BuildStatus {
                 Some(Err(finding.clone()))
             }
             _ if is_overdue => {
-                let (subject, limit) = (self.object.subject(), span(timeout.as_secs().try_into().unwrap_or(i64::MAX)));
+                let (subject, limit) =
+                    (self.object.subject(), format_duration(timeout.as_secs().try_into().unwrap_or(i64::MAX)));
                 let evidence = Evidence::field("status", format!("not finished after {limit}"));
                 let cx = RuleContext::without_pod(&self.snapshot, &subject);
                 Some(Err(runtime::timed_out(&cx, Some(&limit), "--build-timeout", evidence)))

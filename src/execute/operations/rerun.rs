@@ -61,7 +61,7 @@ impl Operation for Rerun<'_> {
             Suggestion::new(
                 "ask for that permission, or suspend the CronJob, name the job, and resume the CronJob afterwards",
             )
-            .by(kubectl.command("patch cronjob", &[name, "-p", r#"{"spec":{"suspend":true}}"#])),
+            .with_command(kubectl.command("patch cronjob", &[name, "-p", r#"{"spec":{"suspend":true}}"#])),
         )
         .into())
     }

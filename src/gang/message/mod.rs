@@ -34,10 +34,6 @@ pub struct SchedulerMessage {
     pub is_group_missing: bool,
 }
 
-/// The name by which the fuzz targets know it.
-#[cfg(any(test, fuzzing))]
-pub type Message = SchedulerMessage;
-
 /// What a message says about the pod that carries it. A later kind outweighs an earlier one, since a message on a
 /// skipped pod may quote another pod's histogram.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -91,17 +91,17 @@ fn advice(pod: &Pod, blame: &NearestReasons, context: &GangContext) -> Advice {
     match (blame.filter, taints(blame).first()) {
         (Some(Filter::Taint), Some(taint)) if is_health_taint(taint) => {
             Advice::unchecked(RemedyRank::Restore, "Bring the node back to health; do not tolerate this taint.")
-                .by(list_nodes(&[]))
+                .with_command(list_nodes(&[]))
         }
         (Some(Filter::Taint), Some(taint)) => Advice::unchecked(
             RemedyRank::Tolerate,
             format!("Tolerate the taint {taint}, if those nodes are meant for this work."),
         ),
         (Some(Filter::Taint), None) => {
-            general.by(list_nodes(&["-o", "custom-columns=NAME:.metadata.name,TAINTS:.spec.taints"]))
+            general.with_command(list_nodes(&["-o", "custom-columns=NAME:.metadata.name,TAINTS:.spec.taints"]))
         }
-        (Some(Filter::Cordon), _) => general.by(list_nodes(&["--field-selector=spec.unschedulable=true"])),
-        (Some(Filter::NodeLabels), _) => general.by(list_nodes(&["--show-labels"])),
+        (Some(Filter::Cordon), _) => general.with_command(list_nodes(&["--field-selector=spec.unschedulable=true"])),
+        (Some(Filter::NodeLabels), _) => general.with_command(list_nodes(&["--show-labels"])),
         (Some(Filter::Spread | Filter::PodAffinity | Filter::PodAntiAffinity), _) => Advice::unchecked(
             RemedyRank::Relax,
             "Add a node that meets the rule, move the other pods, or make the rule a preference.",
@@ -112,7 +112,8 @@ fn advice(pod: &Pod, blame: &NearestReasons, context: &GangContext) -> Advice {
         ),
         (Some(Filter::Claim), _) => {
             let claims: Vec<&str> = claims_of(pod).collect();
-            general.by(Kubectl::new(context.snapshot, &pod.metadata.namespace).command("describe pvc", &claims))
+            general
+                .with_command(Kubectl::new(context.snapshot, &pod.metadata.namespace).command("describe pvc", &claims))
         }
         _ => general,
     }

@@ -64,12 +64,12 @@ impl Advice {
         Self { suggestion: self.suggestion.costing(cost), ..self }
     }
 
-    pub fn by(self, command: impl Into<Option<String>>) -> Self {
-        Self { suggestion: self.suggestion.by(command), ..self }
+    pub fn with_command(self, command: impl Into<Option<String>>) -> Self {
+        Self { suggestion: self.suggestion.with_command(command), ..self }
     }
 
     pub fn by_patching_pods(self, command: Option<String>) -> Self {
-        Self { patches_pods: command.is_some(), ..self.by(command) }
+        Self { patches_pods: command.is_some(), ..self.with_command(command) }
     }
 }
 

@@ -122,7 +122,7 @@ fn eviction<'a>(aim: &str, victims: Vec<&'a Pod>, problem: &Problem, snapshot: &
     } else {
         Advice::new(rank, summary)
             .costing(format!("This stops {who}. {}", effect_of_deleting(&victims)))
-            .by(deletion(&victims, snapshot))
+            .with_command(deletion(&victims, snapshot))
     };
     (!victims.is_empty()).then(|| {
         advice.tried_as(move |scenario| {

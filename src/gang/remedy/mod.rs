@@ -57,7 +57,7 @@ pub fn lower_min_member(gang: &Gang, to: usize, snapshot: &Snapshot) -> Option<A
     let (scheduler, object, from) = (gang.scheduler?, gang.object?, gang.spec.min_member);
     let command = scheduler.set_min_member(object, to, snapshot).filter(|_| (1..from).contains(&to))?;
     let advice = Advice::new(RemedyRank::MinMember, format!("Lower minMember from {from} to {to}."));
-    Some(advice.costing("This changes the job: one that expects all of its members can hang.").by(command))
+    Some(advice.costing("This changes the job: one that expects all of its members can hang.").with_command(command))
 }
 
 /// `kubectl VERB NAMES ARGUMENTS`, unless there are no names or too many.

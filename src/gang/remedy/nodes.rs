@@ -29,7 +29,7 @@ pub fn uncordon<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Propo
     };
     let advice = Advice::new(RemedyRank::Restore, format!("Uncordon {nodes}."))
         .costing("Check first that no maintenance is under way.")
-        .by(on_each(Kubectl::new(snapshot, ""), "uncordon", &names, &[]));
+        .with_command(on_each(Kubectl::new(snapshot, ""), "uncordon", &names, &[]));
     vec![advice.tried_as(move |scenario| {
         scenario.node_set.edit_nodes(&names, |node| {
             node.spec.unschedulable = false;
@@ -60,7 +60,7 @@ pub fn untaint<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Propos
         let advice = if taints.iter().any(|taint| predicates::is_health_taint(&taint.key)) {
             let advice =
                 Advice::new(RemedyRank::Restore, format!("Bring {nodes} back to health, which lifts the taint."));
-            advice.by(on_each(kubectl, "describe node", &names, &[]))
+            advice.with_command(on_each(kubectl, "describe node", &names, &[]))
         } else {
             let removals: Vec<String> = taints.iter().map(|it| format!("{}:{}-", it.key, it.effect)).collect();
             let removals: Vec<&str> = removals.iter().map(String::as_str).collect();
@@ -69,7 +69,7 @@ pub fn untaint<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Propos
                 format!("Remove the taint {} from {nodes}.", some_of(taints.iter().map(taint_text), 3)),
             )
             .costing("Any pod in the cluster can then run there.")
-            .by(on_each(kubectl, "taint node", &names, &removals))
+            .with_command(on_each(kubectl, "taint node", &names, &removals))
         };
         Some(advice.tried_as(move |scenario| {
             scenario.node_set.edit_nodes(&names, |node| node.spec.taints.retain(|taint| !taints.contains(taint)));
@@ -95,7 +95,7 @@ pub fn label<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal
     let words: Vec<&str> = pairs.iter().map(String::as_str).collect();
     let advice = Advice::new(RemedyRank::Label, format!("Label {nodes} with {}.", pairs.join(", ")))
         .costing("Do so only if the label is true: other pods will rely on it.")
-        .by(on_each(Kubectl::new(snapshot, ""), "label node", &names, &words));
+        .with_command(on_each(Kubectl::new(snapshot, ""), "label node", &names, &words));
     vec![advice.tried_as(move |scenario| {
         scenario.node_set.edit_nodes(&names, |node| node.metadata.labels.extend(labels.clone()));
     })]

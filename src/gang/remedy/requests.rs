@@ -36,7 +36,7 @@ pub fn resize<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposa
     let advice =
         Advice::new(RemedyRank::Resize, format!("For {}, lower {}.", whole_batch(problem), cuts.join(" and ")))
             .costing("This changes the job, which must manage with less, and needs new pods.")
-            .by(command);
+            .with_command(command);
     vec![editing(problem, advice, move |spec| apply_caps(spec, &caps))]
 }
 
@@ -108,7 +108,7 @@ fn set_resources(problem: &Problem, container: &str, caps: &Resources, snapshot:
         return None;
     }
     let asked = asked_by(&problem.task_spec().pod.spec.container(container)?.resources);
-    let mut words = vec![format!("{}/{}", owner.noun(), owner.name), "-c".to_owned(), container.to_owned()];
+    let mut words = vec![owner.kubectl_name(), "-c".to_owned(), container.to_owned()];
     for flag in ["requests", "limits"] {
         // A device's limit must equal its request.
         let lowered = caps.iter().filter(|(it, cap)| asked.of(it) > **cap && (flag == "requests" || it.contains('/')));

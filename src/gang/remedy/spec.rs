@@ -31,8 +31,8 @@ pub fn bind_claims<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Pr
         "Provide claim {}, with a storage class or a volume that can bind.",
         task_spec.unusable_claims.join(", ")
     );
-    let advice =
-        Advice::new(RemedyRank::Supply, summary).by(Kubectl::new(snapshot, "").command("get storageclass,pv", &[]));
+    let advice = Advice::new(RemedyRank::Supply, summary)
+        .with_command(Kubectl::new(snapshot, "").command("get storageclass,pv", &[]));
     vec![advice.tried_as(move |scenario| scenario.task_spec_mut(batch).unusable_claims.clear())]
 }
 

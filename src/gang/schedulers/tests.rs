@@ -70,7 +70,7 @@ impl Scheduler for Queueing {
     fn obstacles<'a>(&self, gang: &Gang<'a>, _: &[Task], context: &GangContext<'a>) -> Vec<Obstacle> {
         let Some(name) = &gang.spec.queue else { return Vec::new() };
         let subject = Subject::new(LOCAL_QUEUE, &gang.subject.namespace, name);
-        if context.snapshot.get(&subject, Need::to_tell("whether the queue exists")) != Lookup::Absent {
+        if context.snapshot.ask_for(&subject, Need::new("whether the queue exists")) != Lookup::Absent {
             return Vec::new();
         }
         let finding = Finding::new(queue::MISSING, format!("LocalQueue {name} does not exist"));
@@ -125,7 +125,7 @@ fn lists(kinds: &[Kind]) -> Vec<Query> {
 }
 
 fn missed_by_diagnosis(snapshot: &Snapshot) -> Vec<Query> {
-    snapshot.missed_by(|| _ = analysis::diagnose(snapshot)).into_keys().collect()
+    snapshot.unanswered_queries(|| _ = analysis::diagnose(snapshot)).into_keys().collect()
 }
 
 #[track_caller]
@@ -160,7 +160,7 @@ fn the_group_is_asked_for_and_then_the_adapters_queue() {
         assert!(missed_by_diagnosis(&snapshot(&[&owner], &[])).contains(&Query::list(WORKLOAD, Some("ml"))));
         let snapshot = snapshot(&[&owner, &workload_of(&owner)], &lists(&[WORKLOAD]));
         assert!(missed_by_diagnosis(&snapshot).contains(&queue));
-        assert!(snapshot.missed_by(|| _ = analysis::gangs::explain(&snapshot)).contains_key(&queue));
+        assert!(snapshot.unanswered_queries(|| _ = analysis::gangs::explain(&snapshot)).contains_key(&queue));
     }
 }
 

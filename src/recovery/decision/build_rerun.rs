@@ -53,7 +53,7 @@ fn refuse_if_outdated(snapshot: &Snapshot, build: &Meta, origin_uid: &str, confi
     let start = Kubectl::new(snapshot, &build.namespace).oc("start-build", &[config]);
     match present.or_else(gone) {
         Some(why) => Err(Refusal::new(format!("{why}, so this one could push an older commit over its image"))
-            .suggest(Suggestion::new(format!("to build what buildconfig {config} names now")).by(start))),
+            .suggest(Suggestion::new(format!("to build what buildconfig {config} names now")).with_command(start))),
         None => Ok(()),
     }
 }

@@ -206,14 +206,15 @@ fn retry(input: &DecisionInput, finding: &Finding, why: String, raise: Option<Ra
 fn futile(input: &DecisionInput, finding: &Finding) -> Refusal {
     let futile = Refusal::new(format!("a retry is not expected to cure {}: {}", finding.cause, finding.retry.why()));
     let Some(raise) = Raise::doubling(&input.observation.snapshot, finding) else {
-        let refusal = futile
-            .suggest(Suggestion::new("to run it again all the same").by(input.retry_command(&["--strategy", "same"])));
+        let refusal = futile.suggest(
+            Suggestion::new("to run it again all the same").with_command(input.retry_command(&["--strategy", "same"])),
+        );
         return match input.applied_scc().filter(|_| finding.cause.stage == Stage::Security) {
             Some(scc) => refusal.suggest(
                 Suggestion::new(format!(
                     "that keeps it under SCC {scc}; once its service account may use another, name that one"
                 ))
-                .by(input.retry_command(&["--scc", "NAME"])),
+                .with_command(input.retry_command(&["--scc", "NAME"])),
             ),
             None => refusal,
         };
@@ -230,7 +231,10 @@ fn futile(input: &DecisionInput, finding: &Finding) -> Refusal {
 fn budget_spent(input: &DecisionInput, finding: &Finding, used: usize, scope: &str) -> Refusal {
     let attempts = count(used, "attempt");
     Refusal::new(format!("it still fails with {}, and the budget of {attempts} {scope} is spent", finding.cause))
-        .suggest(Suggestion::new("once the cause is gone, start a new count").by(input.retry_command(&["--reset"])))
+        .suggest(
+            Suggestion::new("once the cause is gone, start a new count")
+                .with_command(input.retry_command(&["--reset"])),
+        )
 }
 
 impl DecisionInput<'_> {
@@ -249,7 +253,7 @@ impl DecisionInput<'_> {
         // A replica's name is gone with the replica.
         let is_there = self.observation.failing_pods().iter().any(|pod| pod.subject() == self.target.subject);
         let subject = if is_there { self.target.subject.clone() } else { self.observation.anchor.subject() };
-        self.kubectl().nbv("retry", &[&[format!("{}/{}", subject.noun(), subject.name).as_str()], flags].concat())
+        self.kubectl().nbv("retry", &[&[subject.kubectl_name().as_str()], flags].concat())
     }
 
     /// The SCC that admitted a bare pod.

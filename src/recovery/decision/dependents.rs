@@ -36,7 +36,7 @@ pub fn check(pod: &Manifest, dependents: &[Dependent]) -> Result<(), Refusal> {
     let is_made_again = |Dependent { kind, name }: &&Dependent| match *kind {
         Kind::VOLCANO_GROUP => *name == volcano::automatic_group(&pod.meta),
         // An owner starts every replica on an empty one. A bare pod's may hold the only copy of its results.
-        Kind::CLAIM => pod.meta.owner().is_some() && ephemeral_claims(pod).any(|claim| claim == *name),
+        Kind::PVC => pod.meta.owner().is_some() && ephemeral_claims(pod).any(|claim| claim == *name),
         _ => false,
     };
     let lost = dependents.iter().filter(|dependent| !is_made_again(dependent));

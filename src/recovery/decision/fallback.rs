@@ -82,7 +82,8 @@ pub fn futile_build(input: &DecisionInput, finding: &Finding) -> Refusal {
         "to build again in a way that avoids it"
     };
     Refusal::new(format!("the {} build failed with {}: {}", strategy.title(), finding.cause, finding.summary)).suggest(
-        Suggestion::new(advice).by(input.retry_command(&[&["--strategy", &strategy.to_string()], remedy].concat())),
+        Suggestion::new(advice)
+            .with_command(input.retry_command(&[&["--strategy", &strategy.to_string()], remedy].concat())),
     )
 }
 

@@ -10,7 +10,7 @@ use crate::recovery::{Attempt, PlanLine, Strategy};
 use crate::rules::Suggestion;
 use crate::snapshot::Snapshot;
 use crate::strategy::Refusal;
-use crate::text::{count, span};
+use crate::text::{count, format_duration};
 use crate::workloads;
 
 /// A snapshot has the time at which its last read ended, and the server's times have whole seconds.
@@ -49,13 +49,13 @@ pub fn spec(input: &DecisionInput) -> Result<Value, Refusal> {
             return Err(Refusal::new(format!(
                 "its podFailurePolicy says {action}, which is not to retry this failure"
             ))
-            .suggest(Suggestion::new("to run it again all the same").by(same())));
+            .suggest(Suggestion::new("to run it again all the same").with_command(same())));
         }
         if job.spec["completionMode"] == "Indexed" && job.spec["template"]["spec"]["subdomain"].is_string() {
             let why = "its pods find each other by host names made from the Job's name, which a rerun changes";
             return Err(Refusal::new(why)
                 .suggest("delete the Job and submit it again")
-                .suggest(Suggestion::new("if they do not use those names").by(same())));
+                .suggest(Suggestion::new("if they do not use those names").with_command(same())));
         }
     }
     let mut spec = successor::unchanged_spec(&observation.current);
@@ -74,8 +74,9 @@ pub fn lines(input: &DecisionInput) -> Vec<PlanLine> {
     };
     let snapshot = &observation.snapshot;
     let expiring = snapshot.age(expiry(&job)).map(|age| -age.as_secs()).filter(|left| *left < SHORTEST_TTL_SECONDS);
-    let expiring = expiring
-        .map(|left| format!("the failed job expires in {}, and nbv can copy it only until then", span(left.max(0))));
+    let expiring = expiring.map(|left| {
+        format!("the failed job expires in {}, and nbv can copy it only until then", format_duration(left.max(0)))
+    });
     let suspended = suspended_cron_job(snapshot, &job.metadata);
     let suspended = suspended.map(|cron_job| format!("{} is suspended", cron_job.subject().local()));
     let warnings = [repeated, expiring, suspended]
@@ -83,7 +84,7 @@ pub fn lines(input: &DecisionInput) -> Vec<PlanLine> {
         .flatten()
         .chain(kueue::warning(&observation.current, &observation.related));
     let kept = job.number("/spec/ttlSecondsAfterFinished").filter(|ttl| *ttl < SHORTEST_TTL_SECONDS).map(|ttl| {
-        let (longer, shorter) = (span(SHORTEST_TTL_SECONDS), span(ttl));
+        let (longer, shorter) = (format_duration(SHORTEST_TTL_SECONDS), format_duration(ttl));
         PlanLine::new(
             "keep",
             format!("the new job for {longer} after it ends, not {shorter}, so that its result is seen"),
@@ -131,8 +132,9 @@ fn refuse_for_cron_job(input: &DecisionInput, job: &Object) -> Result<(), Refusa
         return Err(Refusal::new(format!("its owner, cronjob {name}, is gone or could not be read")));
     };
     if is_suspended(cron_job) && !input.target.may_ignore_suspend {
-        return Err(Refusal::new(format!("cronjob {name} is suspended"))
-            .suggest(Suggestion::new("to run this job again all the same, name it").by(input.retry_command(&[]))));
+        return Err(Refusal::new(format!("cronjob {name} is suspended")).suggest(
+            Suggestion::new("to run this job again all the same, name it").with_command(input.retry_command(&[])),
+        ));
     }
     Ok(())
 }

@@ -101,7 +101,7 @@ fn pod_to_delete(input: &DecisionInput, pod: &Pod) -> Result<PodToDelete, Refusa
     }
     let why = format!("container {} of pod {} is running", some_of(&pod_to_delete.running, 3), pod.metadata.name);
     let command = input.kubectl().nbv("retry", &[&format!("pod/{}", pod.metadata.name)]);
-    Err(Refusal::new(why).suggest(Suggestion::new("to evict it all the same, name the pod").by(command)))
+    Err(Refusal::new(why).suggest(Suggestion::new("to evict it all the same, name the pod").with_command(command)))
 }
 
 /// Only the kubelet can confirm that a pod has stopped, so deleting this one would hang.
@@ -110,7 +110,7 @@ pub fn lost_node(kubectl: Kubectl, pod: &Pod) -> Refusal {
     Refusal::new(format!("node {node} is not answering, so pod {name} may still run and needs a forced delete"))
         .suggest(
             Suggestion::new("once you know that the node is off, save the pod's manifest and force it")
-                .by(kubectl.command("delete pod", &[name, "--force"])),
+                .with_command(kubectl.command("delete pod", &[name, "--force"])),
         )
 }
 

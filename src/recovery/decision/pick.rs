@@ -83,7 +83,7 @@ pub fn attribute(snapshot: &Snapshot, findings: &[Finding], targets: &[RecoveryT
 }
 
 fn ambiguous(targets: &[RecoveryTarget]) -> Failure {
-    let names = targets.iter().map(|target| format!("{}/{}", target.subject.noun(), target.subject.name));
+    let names = targets.iter().map(|target| target.subject.kubectl_name());
     Failure::usage(
         format!("{} workloads are failing: {}", targets.len(), some_of(names, 20)),
         "name the ones to recover, select them with -l, or pass --all",

@@ -12,7 +12,7 @@ use crate::snapshot::Builders;
 use crate::strategy::pod::{PlainPod, PullContext, Rebuild};
 use crate::strategy::recipe::{Recipe, Run};
 use crate::strategy::{Refusal, Strategy, Workload, image, notebook_job, redo};
-use crate::text::{some_of, span};
+use crate::text::{format_duration, some_of};
 
 /// The label of a build that nbv made, whose value is the UID of the pod that it is for.
 pub const BUILD_FOR: &str = "recovery.nbv/build-for";
@@ -225,7 +225,7 @@ impl Planner<'_> {
         let seconds = options.timeout.as_secs();
         let deadline_seconds = seconds.saturating_add(DEADLINE_MARGIN_SECONDS);
         let build = recipe.manifest(self.strategy, Run { metadata, service_account, deadline_seconds })?;
-        let limit = span(seconds.try_into().unwrap_or(i64::MAX));
+        let limit = format_duration(seconds.try_into().unwrap_or(i64::MAX));
         let unconfined = recipe.is_unconfined && self.strategy == Strategy::Tekton;
         let confinement = if unconfined { "; buildah runs without a seccomp or AppArmor profile" } else { "" };
         let mut lines = vec![

@@ -13,7 +13,7 @@ use crate::recovery::history::History;
 use crate::recovery::{Attempt, Strategy};
 use crate::rules::causes::{git, node, runtime};
 use crate::rules::{Cause, Finding};
-use crate::snapshot::{ClusterData, Snapshot};
+use crate::snapshot::{ClusterData, Selection, Snapshot};
 
 fn pod() -> Value {
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "p", "namespace": "ml", "uid": "p-uid"},
@@ -229,8 +229,11 @@ fn a_quota_has_room_if_the_old_pod_holds_the_shortfall() {
 fn pods_that_only_take_room_on_a_node_are_not_the_workloads() {
     let owner = json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": "db", "namespace": "ml"},
         "spec": {"replicas": 1}});
-    let (target, mut observation) = observation(pod(), Some(owner), node::EVICTED, Timestamp::UNIX_EPOCH);
-    let mut data = observation.snapshot.into_data();
+    let (_, mut observation) = observation(pod(), Some(owner), node::EVICTED, Timestamp::UNIX_EPOCH);
+    let picked = observation.snapshot.pods[0].subject();
+    let named = Snapshot::new(ClusterData { selection: Selection::of(&picked), ..observation.snapshot.into_data() });
+    let target = RecoveryTarget::of(&named, &picked).unwrap();
+    let mut data = named.into_data();
     let mut other = pod();
     other["metadata"] = json!({"name": "other", "namespace": "elsewhere", "uid": "other-uid"});
     data.pods = vec![serde_json::from_value(other).unwrap()];

@@ -2,7 +2,7 @@
 
 use crate::report::layout::{Page, Tone, shorten};
 use crate::rules::{Confidence, Evidence, Finding};
-use crate::text::{count, some_of, span};
+use crate::text::{count, format_duration, some_of};
 
 const NAMES_SHOWN: usize = 3;
 /// A longer quote loses its middle. JSON has all of it.
@@ -38,7 +38,7 @@ fn location(finding: &Finding) -> String {
     }];
     parts.extend(finding.failed_container.as_ref().map(|container| format!("container {container}")));
     if let Some(exit) = &finding.exit {
-        let after = exit.ran_seconds.map(|seconds| format!(" after {}", span(seconds))).unwrap_or_default();
+        let after = exit.ran_seconds.map(|seconds| format!(" after {}", format_duration(seconds))).unwrap_or_default();
         parts.push(format!("exit {}{after}", exit.code));
         parts.extend(
             usize::try_from(exit.restarts)

@@ -51,10 +51,7 @@ pub fn write(page: &mut Page, report: &DiagnosisReport) {
 
 fn row(finding: &Finding, with_namespace: bool) -> Vec<String> {
     let whole = finding.workload.as_ref().filter(|_| finding.subjects.len() > 1).or(finding.subjects.first());
-    let what =
-        whole.map(
-            |subject| if with_namespace { subject.to_string() } else { format!("{}/{}", subject.noun(), subject.name) },
-        );
+    let what = whole.map(|subject| if with_namespace { subject.to_string() } else { subject.kubectl_name() });
     let retry = finding.retry.verdict();
     vec![what.unwrap_or_default(), finding.subjects.len().to_string(), finding.cause.to_string(), retry.to_owned()]
 }

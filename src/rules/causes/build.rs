@@ -7,7 +7,7 @@ use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, is_outage};
 use crate::rules::{
     Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Suggestion,
-    Wait,
+    WaitPolicy,
 };
 use crate::snapshot::Snapshot;
 use crate::text::{Phrases, capture, pattern, says};
@@ -20,7 +20,7 @@ pub const S2I_INCOMPATIBLE: Cause = Cause {
     meaning: "The base image is no Source-to-Image builder.",
     retry: Retry::Futile("the base image still cannot assemble sources"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherBuilder,
     remedy: "Build with Tekton, or use a builder image.",
 };
@@ -31,7 +31,7 @@ pub const DEPENDENCY_INSTALL: Cause = Cause {
     meaning: "A package manager could not install the dependencies.",
     retry: Retry::Futile("the same requirements fail the same way"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Correct the requirement, or use a base image that can satisfy it.",
 };
@@ -42,7 +42,7 @@ pub const PUSH_FAILED: Cause = Cause {
     meaning: "The built image could not be pushed.",
     retry: Retry::Futile("the registry refuses the same push again"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Check the output image and the push credentials.",
 };
@@ -53,7 +53,7 @@ pub const CONFINED: Cause = Cause {
     meaning: "The container's AppArmor or seccomp profile denies the mounts or namespaces that buildah needs.",
     retry: Retry::Futile("the same profile denies the same system call"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Run the build step with `Unconfined` profiles; for nbv's own builds, pass `--unconfined-build`.",
 };
@@ -64,7 +64,7 @@ pub const CANCELLED: Cause = Cause {
     meaning: "Someone cancelled the build.",
     retry: Retry::Futile("someone chose to stop it"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::Cancelled,
     remedy: "Start it again if it is still wanted.",
 };
@@ -75,7 +75,7 @@ pub const FAILED: Cause = Cause {
     meaning: "The build failed for another reason.",
     retry: Retry::Futile("the same sources build the same way"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Read the failed step's log.",
 };
@@ -343,7 +343,7 @@ pub fn is_consequence_of_stop(finding: &Finding) -> bool {
 }
 
 pub fn cancelled(cx: &RuleContext, evidence: Evidence) -> Finding {
-    let target = format!("{}/{}", cx.subject.noun(), cx.subject.name);
+    let target = cx.subject.kubectl_name();
     Finding::new(CANCELLED, format!("the {} was cancelled", cx.subject.noun()))
         .quoting(evidence)
         .suggest("if it is still wanted, run it again:", cx.kubectl().nbv("retry", &[&target, "--strategy", "same"]))
@@ -354,7 +354,7 @@ pub fn advise_restart_for_operator(snapshot: &Snapshot, build: &Object, finding:
     let Some(config) = build.metadata.label("buildconfig") else { return };
     let command = Kubectl::new(snapshot, &build.metadata.namespace).oc("start-build", &[config]);
     let summary = "the notebook operator waits for another build of its BuildConfig; to start one:".to_owned();
-    finding.actions = vec![Suggestion::new(summary).by(command)];
+    finding.actions = vec![Suggestion::new(summary).with_command(command)];
 }
 
 /// For a build whose pod is gone, and with it the limit.

@@ -1,7 +1,7 @@
 //! Objects that a pod refers to and that do not exist.
 
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
 };
 use crate::text::{capture, headline, pattern};
 
@@ -13,7 +13,7 @@ pub const MISSING_SECRET: Cause = Cause {
     meaning: "The pod refers to a Secret that its namespace does not have.",
     retry: Retry::Futile("the pod starts by itself once the Secret exists"),
     stage: Stage::Config,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Create the Secret, or correct the reference.",
 };
@@ -24,7 +24,7 @@ pub const MISSING_CONFIG_MAP: Cause = Cause {
     meaning: "The pod refers to a ConfigMap that its namespace does not have.",
     retry: Retry::Futile("the pod starts by itself once the ConfigMap exists"),
     stage: Stage::Config,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Create the ConfigMap, or correct the reference.",
 };
@@ -35,7 +35,7 @@ pub const MISSING_KEY: Cause = Cause {
     meaning: "A Secret or ConfigMap exists, but lacks a key that the pod asks for.",
     retry: Retry::Futile("the pod starts by itself once the key exists"),
     stage: Stage::Config,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Add the key, or correct its name in the pod's spec.",
 };
@@ -46,7 +46,7 @@ pub const MISSING_SERVICE_ACCOUNT: Cause = Cause {
     meaning: "The pod's service account does not exist.",
     retry: Retry::Futile("the service account must exist first"),
     stage: Stage::Config,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Create the service account, or correct `serviceAccountName`.",
 };
@@ -57,7 +57,7 @@ pub const INVALID: Cause = Cause {
     meaning: "The API server or the kubelet rejects something in the pod's spec, or a class that it names does not exist.",
     retry: Retry::Futile("the spec must be corrected"),
     stage: Stage::Config,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Correct the field that the quoted message names.",
 };

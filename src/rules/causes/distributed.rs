@@ -3,7 +3,7 @@
 use super::runtime;
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
 };
 use crate::text::Phrases;
 use crate::workloads;
@@ -16,7 +16,7 @@ pub const GPU_OUT_OF_MEMORY: Cause = Cause {
     meaning: "The program ran out of GPU memory. The container's memory limit plays no part.",
     retry: Retry::Futile("the same model and batch need the same GPU memory"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Use a smaller batch or model, or a larger GPU.",
 };
@@ -27,7 +27,7 @@ pub const SHM_EXHAUSTED: Cause = Cause {
     meaning: "The program ran out of shared memory. `/dev/shm` is 64Mi unless a volume replaces it.",
     retry: Retry::Futile("/dev/shm stays the same size"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Mount an `emptyDir` with `medium: Memory` at `/dev/shm`.",
 };
@@ -38,7 +38,7 @@ pub const PEER_LOST: Cause = Cause {
     meaning: "A rank of a distributed job lost a peer, or never met it (NCCL, Gloo, MPI or a rendezvous).",
     retry: Retry::Helps("the peer's failure may have been temporary"),
     stage: Stage::Consequence,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Diagnose the whole job: the rank that failed first has the cause.",
 };
@@ -189,7 +189,7 @@ fn peer_lost(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
     let finding = Finding::new(PEER_LOST, format!("{} lost contact with another rank", cx.who()));
     let workload =
         cx.pod.and_then(|pod| cx.snapshot.top_owner(&pod.metadata)).filter(|owner| workloads::is_workload(owner.kind));
-    let target = workload.map_or("pods".to_owned(), |owner| format!("{}/{}", owner.noun(), owner.name));
+    let target = workload.map_or("pods".to_owned(), |owner| owner.kubectl_name());
     Some(finding.suggest("find the rank that failed first:", cx.kubectl().nbv("diagnose", &[&target])))
 }
 

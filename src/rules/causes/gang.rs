@@ -1,6 +1,6 @@
 //! Gangs that are incomplete. `gang::members` detects these.
 
-use crate::rules::{Cause, Fallback, Retry, Stage, Wait};
+use crate::rules::{Cause, Fallback, Retry, Stage, WaitPolicy};
 
 pub const ALL: &[Cause] = &[MISSING_MEMBERS, MISSING_GROUP];
 
@@ -10,7 +10,7 @@ pub const MISSING_MEMBERS: Cause = Cause {
     meaning: "The gang has fewer pods than its minMember, or than one of its roles needs.",
     retry: Retry::Futile("the gang is still too small"),
     stage: Stage::Gang,
-    wait: Wait::ForAutoscaler,
+    wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
     remedy: "Let the owner create the missing pods, or lower minMember.",
 };
@@ -21,7 +21,7 @@ pub const MISSING_GROUP: Cause = Cause {
     meaning: "The pods name a PodGroup that does not exist.",
     retry: Retry::Futile("the PodGroup is still missing"),
     stage: Stage::Gang,
-    wait: Wait::ForAutoscaler,
+    wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
     remedy: "Create the PodGroup, or correct its name in the pods.",
 };

@@ -4,7 +4,7 @@ use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, SERVER_FAULT};
 use crate::rules::scope::GIT_ERRORS;
 use crate::rules::{
-    Advice, Cause, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
+    Advice, Cause, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
 };
 use crate::text::{Phrases, capture, pattern};
 
@@ -16,7 +16,7 @@ pub const AUTH: Cause = Cause {
     meaning: "The git server refused the credentials, asked for some, or could not be verified.",
     retry: Retry::Futile("the same credentials get the same refusal"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::SameRepository,
     remedy: "Give the clone a valid token or key for the repository.",
 };
@@ -27,7 +27,7 @@ pub const REPO_NOT_FOUND: Cause = Cause {
     meaning: "The git server has no such repository, or hides it from these credentials.",
     retry: Retry::Futile("the URL still leads to no repository"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::SameRepository,
     remedy: "Correct the URL, or grant access to the repository.",
 };
@@ -38,7 +38,7 @@ pub const REF_NOT_FOUND: Cause = Cause {
     meaning: "The repository has no such branch, tag or commit.",
     retry: Retry::Futile("the ref is not in the repository"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::SameRepository,
     remedy: "Correct the ref, or push it.",
 };
@@ -49,7 +49,7 @@ pub const NETWORK: Cause = Cause {
     meaning: "The git server could not be reached, or failed in mid-transfer.",
     retry: Retry::Helps("outages and DNS faults often pass"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfCloneFailed,
     remedy: "Check the host name, DNS, proxy and egress rules.",
 };

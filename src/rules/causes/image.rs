@@ -7,7 +7,7 @@ use crate::rules::log::Window;
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, SERVER_FAULT};
 use crate::rules::{
     Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Pull, Retry, Rule, RuleContext, RuleScope, RuleText,
-    Stage, Wait,
+    Stage, WaitPolicy,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -20,7 +20,7 @@ pub const NOT_FOUND: Cause = Cause {
     meaning: "The registry has no such repository, tag or digest.",
     retry: Retry::Futile("the image is not in the registry"),
     stage: Stage::Image,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
     remedy: "Correct the image reference, or push the image.",
 };
@@ -31,7 +31,7 @@ pub const AUTH: Cause = Cause {
     meaning: "The registry refused the pull. Most registries answer the same way for a repository that does not exist.",
     retry: Retry::Futile("the same credentials get the same refusal"),
     stage: Stage::Image,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
     remedy: "Check the repository's name, then give the pod a pull secret that can read it.",
 };
@@ -42,9 +42,9 @@ pub const RATE_LIMITED: Cause = Cause {
     meaning: "The registry or the kubelet is throttling pulls.",
     retry: Retry::Helps("rate limits clear with time"),
     stage: Stage::Image,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
-    remedy: "Wait, pull with an account, or use a mirror.",
+    remedy: "WaitPolicy, pull with an account, or use a mirror.",
 };
 
 pub const UNREACHABLE: Cause = Cause {
@@ -53,7 +53,7 @@ pub const UNREACHABLE: Cause = Cause {
     meaning: "The node cannot reach the registry, or the registry is failing.",
     retry: Retry::Helps("outages and DNS faults often pass"),
     stage: Stage::Image,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
     remedy: "Check the registry's host name, and the node's DNS, proxy and egress rules.",
 };
@@ -64,7 +64,7 @@ pub const TLS: Cause = Cause {
     meaning: "The node does not trust the registry's certificate, or the registry speaks plain HTTP.",
     retry: Retry::Futile("the node's trust settings or the certificate must change"),
     stage: Stage::Image,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
     remedy: "Add the registry's CA to the nodes, or fix its certificate.",
 };
@@ -75,7 +75,7 @@ pub const INVALID_NAME: Cause = Cause {
     meaning: "The image reference is malformed, or is a short name that the node will not resolve.",
     retry: Retry::Futile("the reference must be corrected"),
     stage: Stage::Image,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
     remedy: "Write the image as REGISTRY/REPOSITORY:TAG, in lower case.",
 };
@@ -86,7 +86,7 @@ pub const NEVER_PULL: Cause = Cause {
     meaning: "The node lacks the image, and `imagePullPolicy: Never` forbids pulling it.",
     retry: Retry::Futile("the node still lacks the image"),
     stage: Stage::Image,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
     remedy: "Load the image onto the node, or allow pulling.",
 };
@@ -97,7 +97,7 @@ pub const WRONG_PLATFORM: Cause = Cause {
     meaning: "The image was not built for the node's CPU architecture or operating system.",
     retry: Retry::Futile("the image still lacks this platform"),
     stage: Stage::Image,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
     remedy: "Publish the image for the node's platform, or select nodes that match it.",
 };
@@ -108,7 +108,7 @@ pub const PULL_FAILED: Cause = Cause {
     meaning: "The pull failed on the node's side: a signature policy, an unsupported format or damaged content.",
     retry: Retry::Futile("the image or the node's policy must change"),
     stage: Stage::Image,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
     remedy: "Read the quoted message; push the image again, or change the node's policy.",
 };

@@ -22,7 +22,9 @@ pub mod volume;
 use std::sync::LazyLock;
 
 use super::log::Log;
-use super::{Cause, Confidence, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, RuleText, Stage, Wait};
+use super::{
+    Cause, Confidence, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, RuleText, Stage, WaitPolicy,
+};
 
 pub const UNKNOWN: Cause = Cause {
     id: "unknown",
@@ -30,7 +32,7 @@ pub const UNKNOWN: Cause = Cause {
     meaning: "The workload is unhealthy, and no rule explains it.",
     retry: Retry::Unclear("nbv does not know the cause"),
     stage: Stage::Unknown,
-    wait: Wait::UntilDeadline,
+    wait: WaitPolicy::UntilDeadline,
     fallback: Fallback::None,
     remedy: "Read the quoted evidence, then the pod's events and logs.",
 };
@@ -117,7 +119,7 @@ pub fn explain_admission_error(cx: &RuleContext, evidence: &Evidence) -> Option<
 }
 
 /// Why the kubelet refused to set a container up.
-pub fn explain_refusal(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
+pub fn explain_config_error(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     explain_message(cx, Input::Config, evidence)
 }
 

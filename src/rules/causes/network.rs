@@ -2,7 +2,7 @@
 
 use super::{config, explain_message, image};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
 };
 use crate::text::{capture, pattern, says};
 
@@ -14,7 +14,7 @@ pub const SANDBOX: Cause = Cause {
     meaning: "The node cannot set up the pod's sandbox, usually its network.",
     retry: Retry::Helps("a new pod may get another node or address"),
     stage: Stage::Network,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Check the CNI plugin on the node, and its free addresses.",
 };

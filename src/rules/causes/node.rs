@@ -4,7 +4,7 @@ use super::{config, schedule, security};
 use crate::k8s::Condition;
 use crate::k8s::{Kind, Pod};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
 };
 use crate::snapshot::Need;
 use crate::text::{capture, pattern, says};
@@ -18,7 +18,7 @@ pub const EVICTED: Cause = Cause {
     meaning: "The pod was evicted, or the kubelet rejected it.",
     retry: Retry::Helps("a new pod may get a node with room"),
     stage: Stage::Node,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Request what the pod really uses, so that it is not the first to go.",
 };
@@ -29,7 +29,7 @@ pub const LOST: Cause = Cause {
     meaning: "The pod's node shut down, restarted or stopped answering.",
     retry: Retry::Helps("a new pod gets a working node"),
     stage: Stage::Node,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Run it again, and check the node.",
 };
@@ -40,7 +40,7 @@ pub const PREEMPTED: Cause = Cause {
     meaning: "The pod was stopped to make room for one of higher priority.",
     retry: Retry::Helps("a new pod runs once there is room"),
     stage: Stage::Node,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Run it again, or give it a higher priority.",
 };
@@ -51,7 +51,7 @@ pub const DISK_FULL: Cause = Cause {
     meaning: "The node has no disk space left for the image or the container.",
     retry: Retry::Helps("the kubelet frees space, and another node may have more"),
     stage: Stage::Node,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Free space on the node, or use a smaller image.",
 };
@@ -167,8 +167,8 @@ fn explain_unreachable_node(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
     let is_turned_off = |ready: &&Condition| ready.is_false() && matches!(ready.reason.as_str(), "" | "NodeNotReady");
     let turned_off = pod.status.condition("Ready").filter(|ready| is_frozen && is_turned_off(ready));
     // Most users may not read nodes, so only a pod that looks frozen is worth the request and the gap.
-    let need = turned_off.map(|_| Need::to_tell("whether the pod's node has stopped answering"));
-    let node = cx.snapshot.get_node(&pod.spec.node_name, need).found();
+    let need = turned_off.map(|_| Need::new("whether the pod's node has stopped answering"));
+    let node = cx.snapshot.ask_for_node(&pod.spec.node_name, need).found();
     if let Some(ready) = node.and_then(|node| node.condition("Ready")).filter(|ready| ready.status == "Unknown") {
         return Some(finding().quoting(Evidence::field("node condition Ready", &ready.message)));
     }

@@ -4,7 +4,7 @@ use super::{distributed, runtime};
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
 use crate::rules::{
-    Advice, Cause, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, RuleText, Stage, Wait,
+    Advice, Cause, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, RuleText, Stage, WaitPolicy,
 };
 use crate::text::{Phrases, capture, headline, pattern};
 
@@ -16,7 +16,7 @@ pub const CELL_ERROR: Cause = Cause {
     meaning: "A cell raised an exception or timed out.",
     retry: Retry::Futile("the same code and input raise the same error"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Fix the cell.",
 };
@@ -27,7 +27,7 @@ pub const KERNEL_MISSING: Cause = Cause {
     meaning: "The image lacks the kernel that the notebook names.",
     retry: Retry::Futile("the image still lacks that kernel"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::Install,
     remedy: "Run with a kernel that the image has, or install it.",
 };
@@ -38,7 +38,7 @@ pub const KERNEL_DIED: Cause = Cause {
     meaning: "The kernel process died, most often for lack of memory or in native code.",
     retry: Retry::Unclear("a kernel that ran out of memory would die again"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Raise the memory limit, or find the native call that crashes.",
 };
@@ -49,7 +49,7 @@ pub const NOT_FOUND: Cause = Cause {
     meaning: "The notebook is not at the given path.",
     retry: Retry::Futile("the path is still wrong"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Correct the notebook's path, or the git ref.",
 };
@@ -60,7 +60,7 @@ pub const GOLDEN_MISMATCH: Cause = Cause {
     meaning: "The notebook ran, but its outputs differ from those of the job's golden notebook.",
     retry: Retry::Futile("the same code gives the same outputs"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Fix the regression, update the golden notebook, or loosen `comparisonConfig`.",
 };

@@ -3,8 +3,8 @@
 use jiff::SignedDuration;
 
 use crate::k8s::{ContainerStatus, Event, Pod, Probe};
-use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Termination, Wait};
-use crate::text::{capture, pattern, says, span};
+use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Termination, WaitPolicy};
+use crate::text::{capture, format_duration, pattern, says};
 
 pub const ALL: &[Cause] = &[PROBE_KILLED, NOT_READY, HOOK_FAILED];
 
@@ -14,7 +14,7 @@ pub const PROBE_KILLED: Cause = Cause {
     meaning: "The kubelet killed the container because its liveness or startup probe failed.",
     retry: Retry::Futile("the kubelet already restarts it, under the same probe"),
     stage: Stage::ProbeKill,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Fix what the probe checks, or give it more time.",
 };
@@ -25,7 +25,7 @@ pub const NOT_READY: Cause = Cause {
     meaning: "The container runs, but its readiness probe has failed for 30 s past its initial delay.",
     retry: Retry::Unclear("it may yet become ready by itself"),
     stage: Stage::Readiness,
-    wait: Wait::UntilDeadline,
+    wait: WaitPolicy::UntilDeadline,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Check the probe's port and path, and what the program waits for.",
 };
@@ -36,7 +36,7 @@ pub const HOOK_FAILED: Cause = Cause {
     meaning: "The container's `postStart` hook failed, so the kubelet killed it.",
     retry: Retry::Futile("the same hook runs again"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Fix the hook.",
 };
@@ -118,8 +118,9 @@ fn probe_killed(cx: &RuleContext, kind: &str, kill: Evidence) -> Finding {
         finding = finding.quoting(Evidence::event(failure));
     }
     let probe = probe_of(cx, kind);
-    let allowance =
-        probe.map(|probe| format!(" than the {} that it allows", span(allowance_seconds(probe)))).unwrap_or_default();
+    let allowance = probe
+        .map(|probe| format!(" than the {} that it allows", format_duration(allowance_seconds(probe))))
+        .unwrap_or_default();
     let advice =
         format!("check the {kind}Probe's port and path, or give a slow start more time{allowance}; for the log:");
     finding.suggest(advice, cx.logs_command())
@@ -159,7 +160,7 @@ pub fn explain_not_ready(cx: &RuleContext, pod: &Pod, status: &ContainerStatus) 
     }
     let finding = Finding::new(NOT_READY, format!("{} runs, but its readiness probe is failing", cx.who()))
         .quoting(failure.map_or_else(|| Evidence::field("containerStatuses.ready", "false"), Evidence::event))
-        .note(format!("it has not been ready for {}", span(failing_for.as_secs())));
+        .note(format!("it has not been ready for {}", format_duration(failing_for.as_secs())));
     let logs = cx.kubectl().command("logs", &[&pod.metadata.name, "-c", &status.name]);
     Some(finding.suggest("check the readinessProbe's port and path, and what the program is waiting for:", logs))
 }

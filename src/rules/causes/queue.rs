@@ -1,6 +1,6 @@
 //! Queues that do not let a gang in. `gang::schedulers` detects these.
 
-use crate::rules::{Cause, Fallback, Retry, Stage, Wait};
+use crate::rules::{Cause, Fallback, Retry, Stage, WaitPolicy};
 
 pub const ALL: &[Cause] = &[CAPABILITY, OVERCOMMIT, CLOSED, MISSING];
 
@@ -10,7 +10,7 @@ pub const CAPABILITY: Cause = Cause {
     meaning: "The gang asks for more than its queue has left.",
     retry: Retry::Futile("the queue's limit is the same"),
     stage: Stage::Queue,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Raise the queue's capability, free room in it, or ask for less.",
 };
@@ -21,7 +21,7 @@ pub const OVERCOMMIT: Cause = Cause {
     meaning: "Admitted gangs reach the scheduler's overcommit limit, so it admits no gang of this size.",
     retry: Retry::Futile("the scheduler keeps trying by itself"),
     stage: Stage::Queue,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Let other work finish, add nodes, or ask for less.",
 };
@@ -32,7 +32,7 @@ pub const CLOSED: Cause = Cause {
     meaning: "The gang's queue is closed or closing.",
     retry: Retry::Futile("a closed queue starts nothing"),
     stage: Stage::Queue,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Open the queue, or submit to another.",
 };
@@ -43,7 +43,7 @@ pub const MISSING: Cause = Cause {
     meaning: "The gang names a queue that does not exist, so the scheduler ignores it.",
     retry: Retry::Futile("the queue is still missing"),
     stage: Stage::Queue,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Correct the queue's name, or create the queue.",
 };

@@ -2,7 +2,7 @@
 
 use crate::k8s::Quantity;
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
 };
 use crate::text::{capture, pattern};
 
@@ -14,7 +14,7 @@ pub const EXCEEDED: Cause = Cause {
     meaning: "A ResourceQuota refused the pod.",
     retry: Retry::Helps("room frees up as other pods finish"),
     stage: Stage::Quota,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Free quota in the namespace, lower the request, or raise the quota.",
 };

@@ -4,9 +4,9 @@ use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
 use crate::rules::{
     Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
-    Termination, Wait,
+    Termination, WaitPolicy,
 };
-use crate::text::{Phrases, capture, headline, pattern, says, span};
+use crate::text::{Phrases, capture, format_duration, headline, pattern, says};
 
 pub const ALL: &[Cause] = &[OOM_KILLED, MISSING_DEPENDENCY, DEADLINE_EXCEEDED, APP_ERROR, EXITED];
 
@@ -16,7 +16,7 @@ pub const OOM_KILLED: Cause = Cause {
     meaning: "The kernel killed the container for using more memory than it may.",
     retry: Retry::Futile("it would meet the same memory limit"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Raise the memory limit, or use less memory.",
 };
@@ -27,7 +27,7 @@ pub const MISSING_DEPENDENCY: Cause = Cause {
     meaning: "The program cannot load a module, package or shared library.",
     retry: Retry::Futile("the image still lacks it"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::Install,
     remedy: "Install the dependency in the image.",
 };
@@ -38,7 +38,7 @@ pub const DEADLINE_EXCEEDED: Cause = Cause {
     meaning: "The workload ran past its deadline and was stopped.",
     retry: Retry::Futile("it would meet the same deadline"),
     stage: Stage::Deadline,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Raise the deadline, or find out what is slow.",
 };
@@ -49,7 +49,7 @@ pub const APP_ERROR: Cause = Cause {
     meaning: "The program exited with an error that nothing else explains.",
     retry: Retry::Futile("nothing suggests that it would end differently"),
     stage: Stage::Exit,
-    wait: Wait::ForRestart,
+    wait: WaitPolicy::ForRestart,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Read the container's log.",
 };
@@ -60,7 +60,7 @@ pub const EXITED: Cause = Cause {
     meaning: "The program exits successfully, but `restartPolicy: Always` expects it to keep running.",
     retry: Retry::Futile("the program would finish again"),
     stage: Stage::Program,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Keep the program in the foreground, or run it as a Job.",
 };
@@ -145,7 +145,7 @@ fn setup_oom(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
 }
 
 pub fn deadline_exceeded(cx: &RuleContext, seconds: Option<i64>, evidence: Evidence) -> Finding {
-    timed_out(cx, seconds.map(span).as_deref(), "activeDeadlineSeconds", evidence)
+    timed_out(cx, seconds.map(format_duration).as_deref(), "activeDeadlineSeconds", evidence)
 }
 
 /// `field` is where the limit is set.

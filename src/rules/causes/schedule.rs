@@ -1,6 +1,6 @@
 //! Pods that no node will take. `gang::obstacle` detects these.
 
-use crate::rules::{Cause, Fallback, Retry, Stage, Wait};
+use crate::rules::{Cause, Fallback, Retry, Stage, WaitPolicy};
 
 pub const ALL: &[Cause] = &[INSUFFICIENT_RESOURCES, FRAGMENTED, TAINT, AFFINITY, CORDONED, HOST_PORT];
 
@@ -10,7 +10,7 @@ pub const INSUFFICIENT_RESOURCES: Cause = Cause {
     meaning: "No eligible node has room for the pod's requests.",
     retry: Retry::Futile("the scheduler keeps trying by itself"),
     stage: Stage::Schedule,
-    wait: Wait::ForAutoscaler,
+    wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
     remedy: "Lower the request, free room, or add a node.",
 };
@@ -21,7 +21,7 @@ pub const FRAGMENTED: Cause = Cause {
     meaning: "The pod fits an empty eligible node and enough is free in total, but on no one node.",
     retry: Retry::Futile("the scheduler keeps trying by itself"),
     stage: Stage::Schedule,
-    wait: Wait::ForAutoscaler,
+    wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
     remedy: "Free room on one node, or add a node.",
 };
@@ -32,7 +32,7 @@ pub const TAINT: Cause = Cause {
     meaning: "The nodes that could take the pod have a taint that it does not tolerate.",
     retry: Retry::Futile("the taint still keeps it off"),
     stage: Stage::Schedule,
-    wait: Wait::ForAutoscaler,
+    wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
     remedy: "Tolerate the taint, if those nodes are meant for this work.",
 };
@@ -43,7 +43,7 @@ pub const AFFINITY: Cause = Cause {
     meaning: "A node selector, an affinity rule or a spread constraint rules out every node.",
     retry: Retry::Futile("the same rule excludes the same nodes"),
     stage: Stage::Schedule,
-    wait: Wait::ForAutoscaler,
+    wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
     remedy: "Correct the rule, or label a node.",
 };
@@ -54,7 +54,7 @@ pub const CORDONED: Cause = Cause {
     meaning: "The nodes that could take the pod are cordoned.",
     retry: Retry::Futile("the pod is scheduled by itself once a node is uncordoned"),
     stage: Stage::Schedule,
-    wait: Wait::ForAutoscaler,
+    wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
     remedy: "Uncordon a node.",
 };
@@ -65,7 +65,7 @@ pub const HOST_PORT: Cause = Cause {
     meaning: "Another pod has the pod's host port on every node that could take it.",
     retry: Retry::Futile("the port is still taken"),
     stage: Stage::Schedule,
-    wait: Wait::ForAutoscaler,
+    wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
     remedy: "Drop or change the hostPort, or stop the pod that has it.",
 };

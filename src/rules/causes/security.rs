@@ -3,7 +3,7 @@
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -15,7 +15,7 @@ pub const RUN_AS_NON_ROOT: Cause = Cause {
     meaning: "The pod demands `runAsNonRoot`, and the container would run as root or as a user given by name.",
     retry: Retry::Futile("the image's user and the policy still conflict"),
     stage: Stage::Security,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfCloneFailed,
     remedy: "Set a numeric, non-zero `runAsUser`, or use an image with one.",
 };
@@ -26,7 +26,7 @@ pub const ADMISSION_DENIED: Cause = Cause {
     meaning: "An SCC, Pod Security, a webhook or another admission policy refused the pod.",
     retry: Retry::Futile("the policy refuses the same spec again"),
     stage: Stage::Security,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::Admission,
     remedy: "Change the pod's template to meet the policy.",
 };
@@ -37,7 +37,7 @@ pub const FILESYSTEM_PERMISSION: Cause = Cause {
     meaning: "The program may not read or write a path as the container's user.",
     retry: Retry::Futile("the same user meets the same permissions"),
     stage: Stage::Security,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Mount a writable volume there, set `fsGroup`, or make the path writable for group 0.",
 };

@@ -2,7 +2,7 @@
 
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -14,7 +14,7 @@ pub const COMMAND_NOT_FOUND: Cause = Cause {
     meaning: "The command is not in the image, or not on its PATH.",
     retry: Retry::Futile("the image still lacks the command"),
     stage: Stage::Start,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::Install,
     remedy: "Correct `command`, or use an image that has it.",
 };
@@ -25,7 +25,7 @@ pub const NOT_EXECUTABLE: Cause = Cause {
     meaning: "The command exists, but cannot be executed.",
     retry: Retry::Futile("the file is still not executable"),
     stage: Stage::Start,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Give the file its execute bit, or run it through its interpreter.",
 };
@@ -36,7 +36,7 @@ pub const FAILED: Cause = Cause {
     meaning: "The container runtime could not create or start the container, for a reason other than its command.",
     retry: Retry::Unclear("it depends on the runtime's message"),
     stage: Stage::Start,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
     remedy: "Read the quoted message, and check the node's runtime.",
 };

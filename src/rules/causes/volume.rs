@@ -6,7 +6,7 @@ use super::explain_message;
 use crate::k8s::Event;
 use crate::rules::outage::is_outage;
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Wait,
+    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -18,7 +18,7 @@ pub const MOUNT_FAILED: Cause = Cause {
     meaning: "The node cannot attach or mount one of the pod's volumes.",
     retry: Retry::Futile("the kubelet keeps trying by itself"),
     stage: Stage::Volume,
-    wait: Wait::IfTransient,
+    wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     remedy: "Read the driver's message, and check the volume's source.",
 };
@@ -29,7 +29,7 @@ pub const UNBOUND_CLAIM: Cause = Cause {
     meaning: "A PersistentVolumeClaim is missing, or has no volume.",
     retry: Retry::Futile("the pod is scheduled by itself once the claim binds"),
     stage: Stage::Volume,
-    wait: Wait::ForProvisioner,
+    wait: WaitPolicy::ForProvisioner,
     fallback: Fallback::None,
     remedy: "Create the claim, or give it a storage class or volume that can bind.",
 };

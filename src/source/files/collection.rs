@@ -51,7 +51,7 @@ impl Collection {
         }
         if !header.is_known() && header.api_version == "v1" && json.contains("\"qosClass\"") {
             let what = format!("a pod in {} has the kind `{}`, not `Pod`", self.place(line), header.kind);
-            self.add_gap(Gap::new(what, "whether it is failing").affects_verdict());
+            self.add_gap(Gap::new(what, "whether it is failing").affecting_verdict());
         }
         match Item::decode(&header, json) {
             Ok(item) => self.add(item),
@@ -62,7 +62,7 @@ impl Collection {
                 let place = self.place(line);
                 let what = format!("{}{name} in {place} cannot be decoded: {}", kind.noun(), without_position(&error));
                 self.add_gap(if workloads::has_row(kind) {
-                    Gap::new(what, "whether it is failing").affects_verdict()
+                    Gap::new(what, "whether it is failing").affecting_verdict()
                 } else {
                     Gap::new(what, "whatever it would explain")
                 });
@@ -83,7 +83,7 @@ impl Collection {
             (Ok((header, object)), _) if header.is_known() => self.add_json(header, object, line),
             (_, Some(name)) => {
                 let what = format!("{name} in {} does not say what kind it is", self.place(line));
-                self.add_gap(Gap::new(what, "whether it is failing").affects_verdict());
+                self.add_gap(Gap::new(what, "whether it is failing").affecting_verdict());
             }
             _ => {}
         }
@@ -122,7 +122,7 @@ impl Collection {
 
     /// The current file, or a document in it, could not be read.
     pub fn add_unreadable(&mut self, error: &ReadError) {
-        self.add_gap(Gap::new(format!("{} {error}", self.file), "any failure that it records").affects_verdict());
+        self.add_gap(Gap::new(format!("{} {error}", self.file), "any failure that it records").affecting_verdict());
     }
 
     fn add_gap(&mut self, gap: Gap) {

@@ -24,7 +24,7 @@ pub async fn builders(
     images: BTreeSet<(String, String)>,
     is_insecure: bool,
 ) -> Result<Builders, ApiError> {
-    let groups = cluster.groups().await?;
+    let groups = cluster.api_groups().await?;
     let serves = |group: &str| groups.iter().any(|served| served == group);
     // OpenShift's builds are an aggregated API, and an old Tekton has no v1.
     let offers = async |kind: Kind| match serves(kind.group) {

@@ -18,7 +18,7 @@ impl Reader<'_> {
     pub(super) async fn children(&self, snapshot: &Snapshot, queries: &Queries) -> Fetched {
         let asked = || {
             queries.iter().filter_map(|(query, need)| match query {
-                Query::Children { owner, kind } => Some((query, owner, *kind, *need)),
+                Query::Descendants { owner, kind } => Some((query, owner, *kind, *need)),
                 _ => None,
             })
         };

@@ -58,10 +58,10 @@ impl Reader<'_> {
     }
 
     async fn list_or_gap(&self, query: &Query, need: Need) -> Fetched {
-        self.list(query).await.unwrap_or_else(|error| self.unlisted(query, need, &error))
+        self.list(query).await.unwrap_or_else(|error| self.list_gap(query, need, &error))
     }
 
-    pub(super) fn unlisted(&self, query: &Query, need: Need, error: &ApiError) -> Fetched {
+    pub(super) fn list_gap(&self, query: &Query, need: Need, error: &ApiError) -> Fetched {
         let Query::List { kind, namespace, .. } = query else { return Fetched::default() };
         let is_wider = namespace.is_none() && self.namespace().is_some() && kind.is_namespaced();
         let what = if is_wider { format!("the {} of all namespaces", kind.resource()) } else { kind.resource() };
@@ -98,7 +98,7 @@ impl Reader<'_> {
         let is_optional = kind.group.contains('.');
         let lacks_group = |groups: Vec<String>| !groups.iter().any(|group| group == kind.group);
         is_optional
-            && (error.is_not_found() || error.is_forbidden() && self.cluster.groups().await.is_ok_and(lacks_group))
+            && (error.is_not_found() || error.is_forbidden() && self.cluster.api_groups().await.is_ok_and(lacks_group))
     }
 
     pub(super) async fn whole_list(&self, kind: Kind, request: &Request) -> Result<Fetched, ApiError> {

@@ -6,7 +6,7 @@ mod builders;
 mod children;
 mod events;
 mod fetched;
-mod groups;
+mod gangs;
 mod image_streams;
 mod lists;
 mod logs;
@@ -76,7 +76,7 @@ impl Reader<'_> {
         store.data.taken_at.get_or_insert_with(|| self.cluster.now());
         for round in 0..=MAX_ROUNDS {
             let snapshot = Snapshot::new(std::mem::take(&mut store.data));
-            let missed = snapshot.missed_by(|| analyse(&snapshot));
+            let missed = snapshot.unanswered_queries(|| analyse(&snapshot));
             if missed.is_empty() || round == MAX_ROUNDS {
                 store.data = snapshot.into_data();
                 store
@@ -120,7 +120,7 @@ impl Reader<'_> {
 /// Events wait for children, so that one request serves an owner and its pods. Logs wait for everything, since any
 /// other answer may explain a failure, or show that it is history.
 fn due_now(mut missed: Queries) -> Queries {
-    let has_children = missed.keys().any(|query| matches!(query, Query::Children { .. }));
+    let has_children = missed.keys().any(|query| matches!(query, Query::Descendants { .. }));
     let has_others = missed.keys().any(|query| !matches!(query, Query::Log(_)));
     missed.retain(|query, _| match query {
         Query::Events(_) => !has_children,

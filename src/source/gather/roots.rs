@@ -4,11 +4,11 @@ use futures::future::{join_all, try_join};
 
 use super::fetched::cannot_list;
 use super::{Fetched, Reader};
-use crate::analysis::FOR_CHILDREN;
+use crate::analysis::FOR_DESCENDANTS;
 use crate::cluster::{ApiError, Request};
 use crate::failure::{Failure, closest};
 use crate::k8s::{Kind, Manifest, Object, Pod};
-use crate::snapshot::{Gap, Query, Target};
+use crate::snapshot::{Gap, KindOrName, Query};
 use crate::workloads;
 
 /// How many names are searched for one close to a mistyped name.
@@ -17,7 +17,7 @@ const CANDIDATE_NAMES: usize = 2000;
 impl Reader<'_> {
     pub(super) async fn roots(&self) -> Result<Fetched, Failure> {
         self.progress.stage("reading workloads");
-        let read = async |target: &Target| match &target.name {
+        let read = async |target: &KindOrName| match &target.name {
             Some(name) => self.named(target.kind, name).await,
             None => self.of_kind(target.kind).await,
         };
@@ -102,7 +102,7 @@ impl Reader<'_> {
     async fn of_every_kind(&self) -> Result<Fetched, Failure> {
         let others = async {
             // Without discovery, asking for each kind finds out just as well.
-            let groups = self.cluster.groups().await.ok();
+            let groups = self.cluster.api_groups().await.ok();
             let is_served = |kind: &Kind| groups.as_ref().is_none_or(|groups| groups.iter().any(|it| it == kind.group));
             let kinds = workloads::rows().map(|row| row.kind).filter(|kind| *kind != Kind::POD).filter(is_served);
             Ok(Fetched::all(join_all(kinds.map(|kind| self.workloads_or_gap(kind))).await))
@@ -116,7 +116,7 @@ impl Reader<'_> {
             Ok(fetched) => fetched,
             Err(error) if error.is_not_found() => Fetched::default(),
             Err(error) => {
-                let gap = FOR_CHILDREN.gap(cannot_list(&kind.resource(), &error));
+                let gap = FOR_DESCENDANTS.gap(cannot_list(&kind.resource(), &error));
                 // A role that leaves the kind out still shows its pods, which were checked.
                 Gap { affects_verdict: !error.is_forbidden(), ..gap }.into()
             }

@@ -43,7 +43,10 @@ fn a_kind_without_a_row_is_found_by_discovery_and_followed_down_to_its_pods() {
     namespace.create(&pod("unrelated", pod_spec("exit 1")));
     for target in ["experiment/sweep", "experiments.queries.example.com"] {
         let finding = namespace.wait_for_cause(target, "runtime.missing-dependency");
-        assert_eq!(finding["workload"], json!({"kind": "Experiment", "namespace": namespace.name, "name": "sweep"}));
+        assert_eq!(
+            finding["workload"],
+            json!({"kind": "Experiment", "group": "queries.example.com", "namespace": namespace.name, "name": "sweep"})
+        );
     }
     namespace
         .wait_for("batch/v1", "Job", "trial", |job| job["status"]["conditions"].to_string().contains("\"Failed\""));

@@ -28,7 +28,10 @@ fn replicas_that_fail_alike_are_one_finding() {
         let finding = namespace.wait_for_cause("deploy/web", "config.missing-secret");
         if finding["subjects"].as_array().unwrap().len() == 3 { Ok(finding) } else { Err(finding.to_string()) }
     });
-    assert_eq!(finding["workload"], json!({"kind": "Deployment", "namespace": namespace.name, "name": "web"}));
+    assert_eq!(
+        finding["workload"],
+        json!({"kind": "Deployment", "group": "apps", "namespace": namespace.name, "name": "web"})
+    );
     assert_eq!(namespace.wait_for_cause("sts db", "config.missing-secret")["subjects"][0]["name"], "db-0");
     assert_eq!(namespace.wait_for_cause("daemonsets", "config.missing-secret")["workload"]["name"], "agent");
     assert_eq!(namespace.wait_for_cause("-l app=web", "config.missing-secret")["workload"]["name"], "web");

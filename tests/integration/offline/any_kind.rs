@@ -112,6 +112,7 @@ fn two_groups_with_one_kind_name_hide_nothing_of_each_other() {
     let failed = custom("b.example.com/v1", "Workload", saying("Failed", "True", ""));
     for items in [[&done, &failed], [&failed, &done]] {
         assert_eq!(verdicts(&named("", items).exits(1)), ["t unknown"]);
+        assert_eq!(named("", items).json()["findings"][0]["workload"]["group"], "b.example.com");
         named("workload/t", items).exits(2).says("workload.a.example.com").says("workload.b.example.com");
         named("workload.a.example.com/t", items).exits(0);
     }

@@ -76,9 +76,9 @@ pub fn obstacles<'a>(gang: &Gang<'a>, tasks: &[Task], context: &GangContext<'a>)
 
 /// Whether every queue is known. Their users may be in any namespace.
 fn ask_for_queues(snapshot: &Snapshot) -> bool {
-    let need = Need::to_tell("whether a queue is missing, closed or full");
+    let need = Need::new("whether a queue is missing, closed or full");
     let is_known = snapshot.ask(Query::list(Kind::VOLCANO_QUEUE, None), need).found().is_some();
-    snapshot.ask(Query::list(Kind::VOLCANO_GROUP, None), is_known.then_some(Need::to_tell("who else uses the queue")));
+    snapshot.ask(Query::list(Kind::VOLCANO_GROUP, None), is_known.then_some(Need::new("who else uses the queue")));
     is_known
 }
 
@@ -107,7 +107,7 @@ impl<'w, 'a> Admission<'w, 'a> {
         }
         let create = Advice::new(RemedyRank::Queue, format!("Create queue {name}."))
             .costing("It takes a share of the cluster from the other queues.")
-            .by(commands::create(Kind::VOLCANO_QUEUE, name, json!({"weight": 1}), snapshot));
+            .with_command(commands::create(Kind::VOLCANO_QUEUE, name, json!({"weight": 1}), snapshot));
         let resubmit =
             closest(name, known).map(|it| Advice::unchecked(RemedyRank::Correct, format!("Resubmit to queue {it}.")));
         Some(Obstacle::new(if is_certain { finding } else { finding.likely() }, resubmit.into_iter().chain([create])))
@@ -132,7 +132,7 @@ impl<'w, 'a> Admission<'w, 'a> {
                 needed.iter().map(|(it, to)| (it.clone(), to.text(it).into())).collect();
             let raise = Advice::new(RemedyRank::Queue, summary)
                 .costing("Every user of the queue can then take that much.")
-                .by(commands::patch_spec(queue, json!({"capability": limits}), self.context.snapshot));
+                .with_command(commands::patch_spec(queue, json!({"capability": limits}), self.context.snapshot));
             Some(Obstacle::new(finding, [raise]))
         })
     }
@@ -269,7 +269,7 @@ fn closed(queue: &Object, context: &GangContext) -> Option<Obstacle> {
     let vcctl = ["vcctl", "queue", "operate", "--action", "open", "--name", name];
     let open = Advice::new(RemedyRank::Queue, format!("Open queue {name}."))
         .costing("Ask why it was closed: everything else that waits in it can then start too.")
-        .by(commands::in_current_context(&vcctl, context.snapshot));
+        .with_command(commands::in_current_context(&vcctl, context.snapshot));
     Some(Obstacle::new(finding, [open, Advice::unchecked(RemedyRank::Relax, "Resubmit to a queue that is open.")]))
 }
 

@@ -129,11 +129,11 @@ fn gaps(pod: &Pod, page: Block, has_events: bool, has_state: bool) -> Vec<Gap> {
     let is_healthy = pod.is_ready() || pod.status.phase == "Succeeded";
     let gap = match () {
         () if !has_state && has_events => {
-            about("has only its events, so its state is inferred", "what it is doing now").affects_verdict()
+            about("has only its events, so its state is inferred", "what it is doing now").affecting_verdict()
         }
         () if page.get("Name").is_none() => about("lacks its first lines", "its phase and its owner"),
         () if !has_events && page.get("Conditions").is_none() && !is_healthy => {
-            about("is cut short", "its other containers, its conditions and its events").affects_verdict()
+            about("is cut short", "its other containers, its conditions and its events").affecting_verdict()
         }
         () if !has_events => Gap {
             affects_verdict: !is_healthy,

@@ -24,7 +24,7 @@ const KIND_KEYS: [(&str, Kind); 8] = [
 pub fn kind_of(page: Block) -> Option<Kind> {
     let is_claim = page.get("StorageClass").is_some() && page.get("Volume").is_some();
     let by_key = KIND_KEYS.into_iter().find(|(key, _)| page.get(key).is_some());
-    by_key.map(|(_, kind)| kind).or(is_claim.then_some(Kind::CLAIM))
+    by_key.map(|(_, kind)| kind).or(is_claim.then_some(Kind::PVC))
 }
 
 pub fn read(kind: Kind, page: Block, rows: &[Row]) -> Description {
@@ -35,7 +35,7 @@ pub fn read(kind: Kind, page: Block, rows: &[Row]) -> Description {
         Kind::JOB => job(page, rows),
         Kind::CRON_JOB => cron_job(page),
         Kind::DAEMON_SET => daemon_set(page),
-        Kind::CLAIM => (json!({"storageClassName": page.text("StorageClass")}), json!({"phase": page.text("Status")})),
+        Kind::PVC => (json!({"storageClassName": page.text("StorageClass")}), json!({"phase": page.text("Status")})),
         Kind::BUILD => build(page),
         _ => replicated(page, rows),
     };

@@ -102,3 +102,8 @@ fn the_text_reads_well_at_80_columns() {
 fn the_json_keeps_its_fields() {
     insta::assert_snapshot!("json", recorded("podgroup explain -o json", "gpu-fragmented").stdout);
 }
+
+#[test]
+fn a_kind_without_a_name_is_quoted_in_the_error() {
+    recorded("podgroup explain vcjob/", "gpu-fragmented").exits(3).says("is called vcjob/");
+}

@@ -14,12 +14,12 @@ impl Reader<'_> {
         let cluster = self.cluster;
         self.progress.stage("reading pod groups");
         // A gang that its queue holds back has no pods by which it could be found.
-        let need = if self.selection.names_objects() { FOR_GROUPS } else { FOR_GROUPS.for_verdict() };
+        let need = if self.selection.names_objects() { FOR_GROUPS } else { FOR_GROUPS.affecting_verdict() };
         let reads = group_kinds().map(async |kind| {
             let query = Query::list(kind, self.namespace());
             match self.list(&query).await {
                 // The pods alone say much.
-                Err(error) if error.is_forbidden() => Ok(self.unlisted(&query, need, &error)),
+                Err(error) if error.is_forbidden() => Ok(self.list_gap(&query, need, &error)),
                 outcome => outcome.map_err(|error| cluster.cannot_read("pod groups", &error)),
             }
         });
