@@ -9,7 +9,7 @@ use crate::snapshot::Snapshot;
 pub fn explain(snapshot: &Snapshot) -> GangReport {
     let (context, analyzer) = (GangContext::new(snapshot), Analyzer::new(snapshot));
     let mut report = GangReport { groups: Vec::new(), gaps: snapshot.gaps.clone(), interruption: None };
-    for gang in context.selected_groups() {
+    for gang in context.selected_gangs() {
         let explanation = explain_gang(gang, &context);
         report.groups.push(GroupReport { failures: assess_members(gang, &analyzer).findings, ..explanation.report });
         for gap in explanation.gaps {

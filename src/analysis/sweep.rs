@@ -40,7 +40,9 @@ pub fn diagnose(snapshot: &Snapshot) -> Diagnosis {
     // Triage may have passed over a pod that a later read brought in after all.
     let unread =
         snapshot.coverage.healthy_unread.iter().filter(|pod| snapshot.pod(&pod.namespace, &pod.name).is_none());
-    whole.passed.extend(unread.cloned());
+    if !snapshot.is_collecting_queries() {
+        whole.passed.extend(unread.cloned());
+    }
     let mut seen = HashSet::new();
     let gaps = snapshot
         .gaps

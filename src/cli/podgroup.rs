@@ -61,7 +61,7 @@ pub async fn run(Args { command: Command::Explain(args) }: Args) -> Result<Verdi
 /// `train`, or `vcjob/train` as kubectl prints it.
 pub fn target(word: &str) -> KindOrName {
     KindOrName {
-        kind: schedulers::target_kind(),
+        kind: schedulers::any_group_kind(),
         name: Some(word.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(word).to_owned()),
     }
 }

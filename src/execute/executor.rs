@@ -27,7 +27,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3);
 pub(super) const RIVAL_AT_WORK: &str = "another run of nbv is recovering it";
 
 pub enum State {
-    /// Finishes or gives back whatever attempt the journal has pending.
+    /// Finishes or rolls back whatever attempt the journal has pending.
     Settling,
     /// Reads the workload, and decides.
     Observing(Option<Waited>),

@@ -3,8 +3,8 @@
 //! An attempt is in the journal before its first write. Whatever cuts it short, be it an error, a signal, the
 //! deadline or SIGKILL, the same `settle` finishes it or takes it off the count.
 //!
-//! A bare pod that a drain or a preemption is deleting goes whatever nbv does. So it gets no backoff, no earlier claim and no
-//! second look, and its delete counts as sent from the moment that the attempt is in the journal.
+//! A bare pod that a drain or a preemption is deleting goes whatever nbv does. So it gets no backoff, no earlier claim
+//! and no second look, and its delete counts as sent from the moment that the attempt is in the journal.
 
 mod absence;
 mod annotations;

@@ -43,7 +43,7 @@ impl<'w, 'a> UnstartedGang<'w, 'a> {
     pub fn blockage(&self) -> Blockage {
         let mut unmodelled = self.gang_obstacles();
         let mut blockage = Blockage::default();
-        if unmodelled.is_empty() && !self.is_judged() {
+        if unmodelled.is_empty() && !self.has_scheduler_verdict() {
             return blockage;
         }
         blockage.obstacles.extend(unmodelled.iter().map(|it| it.finding.clone()));
@@ -68,7 +68,7 @@ impl<'w, 'a> UnstartedGang<'w, 'a> {
     }
 
     /// Whether the scheduler has passed judgement on the gang as it is now.
-    fn is_judged(&self) -> bool {
+    fn has_scheduler_verdict(&self) -> bool {
         let Self { gang, tasks, context, .. } = self;
         // A new group is called unschedulable for the moment before its owner creates the pods.
         let is_forming = tasks.is_empty() && gang.workload(context.snapshot).is_some() && gang.is_new(context.snapshot);
@@ -92,7 +92,7 @@ impl<'w, 'a> UnstartedGang<'w, 'a> {
         let mut obstacles = scheduler.obstacles(gang, tasks, context);
         // Owners create no pods until the queue lets the group in.
         let is_held_back = gang.spec.phase == GangPhase::Unadmitted && gang.workload(context.snapshot).is_some();
-        if self.is_judged() && !(tasks.is_empty() && (is_held_back || !obstacles.is_empty())) {
+        if self.has_scheduler_verdict() && !(tasks.is_empty() && (is_held_back || !obstacles.is_empty())) {
             obstacles.extend(missing_members(gang, tasks, context.snapshot));
         }
         obstacles
@@ -117,7 +117,7 @@ impl<'w, 'a> UnstartedGang<'w, 'a> {
 
     /// The tasks that the scheduler refuses for a reason that the fit does not account for. The scheduler wins.
     fn refused(&self, is_unexplained: bool) -> Vec<&'w Task<'a>> {
-        let all = || self.tasks.iter().filter(|task| task.refusal().is_some()).collect();
+        let all = || self.tasks.iter().filter(|task| task.unschedulable_verdict().is_some()).collect();
         let Some(fit_result) = self.fit_result else { return all() };
         let is_about_volumes = |task: &&Task| match blamed_filter(task) {
             Some(Filter::VolumeTopology) => true,
@@ -138,14 +138,18 @@ impl<'w, 'a> UnstartedGang<'w, 'a> {
         }
         let obstacle = |tasks: Vec<&Task>| {
             let first = tasks.first()?;
-            let mut obstacle =
-                obstacle::refusal(&who(tasks.iter().copied()), first.pod?, first.refusal()?, self.context);
+            let mut obstacle = obstacle::refusal(
+                &who(tasks.iter().copied()),
+                first.pod?,
+                first.unschedulable_verdict()?,
+                self.context,
+            );
             obstacle.finding.subjects = tasks.iter().filter_map(|task| Some(task.pod?.subject())).collect();
             if self.fit_result.is_some() {
                 obstacle
                     .finding
                     .notes
-                    .push("nbv's own fit does not see this, and the scheduler knows better.".to_owned());
+                    .push("nbv's own fit does not find this obstacle; the scheduler's verdict decides.".to_owned());
             }
             Some(obstacle)
         };
@@ -174,7 +178,7 @@ impl<'w, 'a> UnstartedGang<'w, 'a> {
     fn fit_steps(&self, fit_result: &FitResult<'a>, obstacles: &mut Vec<Finding>) -> Vec<RemedyStep> {
         let snapshot = self.context.snapshot;
         let mut plan = remedy::search(&fit_result.scenario, snapshot);
-        for finding in plan.uncovered {
+        for finding in plan.later_obstacles {
             if !obstacles.iter().any(|known| known.cause == finding.cause) {
                 obstacles.push(finding.note("This shows once the obstacles before it are removed."));
             }
@@ -202,7 +206,7 @@ impl<'w, 'a> UnstartedGang<'w, 'a> {
 }
 
 fn blamed_filter(task: &Task) -> Option<Filter> {
-    let verdict = task.refusal()?;
+    let verdict = task.unschedulable_verdict()?;
     NearestReasons::of(&verdict.message, &verdict.quote.text, &task.pod?.spec).filter
 }
 

@@ -37,7 +37,7 @@ impl<'a> GangContext<'a> {
         self.index().all()
     }
 
-    pub fn selected_groups(&self) -> impl Iterator<Item = &Gang<'a>> {
+    pub fn selected_gangs(&self) -> impl Iterator<Item = &Gang<'a>> {
         let (snapshot, selection) = (self.snapshot, &self.snapshot.selection);
         for kind in schedulers::group_kinds() {
             ask_for_gangs(snapshot, kind, selection.namespace.as_deref());
@@ -58,7 +58,7 @@ impl<'a> GangContext<'a> {
         self.index().get(scheduler, reference)
     }
 
-    /// Whether a group that the snapshot lacks does not exist.
+    /// Asks for the namespace's groups. True if all were read, so that a missing one does not exist.
     pub fn knows_groups(&self, scheduler: &dyn Scheduler, namespace: &str) -> bool {
         ask_for_gangs(self.snapshot, scheduler.group_kind(), Some(namespace)).is_known()
     }
@@ -67,12 +67,15 @@ impl<'a> GangContext<'a> {
         self.index.get_or_init(|| GangIndex::of(self.snapshot))
     }
 
-    /// The nodes, unless too few are known to judge by. `counted` is how many the scheduler saw. The error is a gap,
-    /// unless whatever failed to read them has reported one already.
+    /// Asks for the nodes and returns them, unless too few are known or queries are being collected. `counted` is how
+    /// many the scheduler saw. The error is a gap, unless whatever failed to read them has reported one already.
     pub fn node_set(&self, counted: usize) -> Result<&NodeSet<'a>, Option<Gap>> {
         let snapshot = self.snapshot;
         // The fit needs every pod in full, which is what the triage of a large sweep has just avoided.
-        if !snapshot.coverage.healthy_unread.is_empty() && self.gangs().next().is_none() {
+        let was_skipped = || {
+            !snapshot.is_collecting_queries() && snapshot.ask(Query::list(Kind::NODE, None), None) == Lookup::NotFetched
+        };
+        if !snapshot.coverage.healthy_unread.is_empty() && (self.gangs().next().is_none() || was_skipped()) {
             self.has_skipped_fit.set(true);
             return Err(None);
         }

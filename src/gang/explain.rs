@@ -107,7 +107,10 @@ fn task_report(task: &Task, fits: &HashMap<String, bool>) -> TaskReport {
         state,
         node,
         message: task.verdict.as_ref().map(|verdict| verdict.quote.text.clone()),
-        node_reasons: task.refusal().map(|verdict| verdict.message.node_reasons.clone()).unwrap_or_default(),
+        node_reasons: task
+            .unschedulable_verdict()
+            .map(|verdict| verdict.message.node_reasons.clone())
+            .unwrap_or_default(),
         fits: if state == TaskState::Scheduled { Some(true) } else { fits.get(&task.name).copied() },
     }
 }

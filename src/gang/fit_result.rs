@@ -22,13 +22,14 @@ impl<'a> FitResult<'a> {
         let counted = tasks.iter().filter_map(|task| task.verdict.as_ref()?.message.total_nodes).max();
         let planned = missing_pods(gang, tasks, context);
         // The queries come first, because without nodes this goes no further.
-        let unplaced = tasks.iter().filter(|task| task.is_pending()).filter_map(|task| task.pod).chain(&planned);
-        unplaced.for_each(|pod| _ = unusable_claims(pod, context));
+        let unplaced = || tasks.iter().filter(|task| task.is_pending()).filter_map(|task| task.pod);
+        unplaced().for_each(|pod| _ = context.snapshot.events_of(&pod.subject(), &pod.metadata.uid));
+        unplaced().chain(&planned).for_each(|pod| _ = unusable_claims(pod, context));
         let mut node_set = context.node_set(counted.unwrap_or(0))?.clone();
         let assigned = tasks.iter().filter(|task| task.state() == TaskState::Scheduled);
         assigned.filter_map(|task| task.pod).for_each(|pod| node_set.pin(pod));
 
-        let pending = tasks.iter().filter(|task| task.is_pending() && task.counts());
+        let pending = tasks.iter().filter(|task| task.is_pending() && task.counts_toward_minimum());
         let task_for =
             |pod: &Pod| Task { name: pod.metadata.name.clone(), role: gang.role_of(pod), pod: None, verdict: None };
         let waiting = pending.filter_map(|task| Some((task.clone(), task.pod?)));
@@ -58,7 +59,7 @@ impl<'a> FitResult<'a> {
         let batches = self.scenario.batches.iter().zip(&self.placement.assignments);
         batches
             .flat_map(|(batch, assignments)| &batch.tasks[..assignments.len()])
-            .filter(|task| task.refusal().is_some())
+            .filter(|task| task.unschedulable_verdict().is_some())
     }
 
     pub fn estimate(&self) -> Estimate {
@@ -77,7 +78,8 @@ fn missing_pods(gang: &Gang, tasks: &[Task], context: &GangContext) -> Vec<Pod> 
     if gang.quorum_of(tasks).short() == 0 {
         return Vec::new();
     }
-    let existing: HashSet<&str> = tasks.iter().filter(|task| task.counts()).map(|task| task.name.as_str()).collect();
+    let existing: HashSet<&str> =
+        tasks.iter().filter(|task| task.counts_toward_minimum()).map(|task| task.name.as_str()).collect();
     let mut planned = scheduler.planned_pods(object, context.snapshot);
     planned.retain(|pod| !existing.contains(pod.metadata.name.as_str()));
     planned

@@ -74,10 +74,15 @@ impl<'a> GangIndex<'a> {
     }
 }
 
-/// Without its group, a gang's size is what a verdict mentions, or else all of its pods.
+/// Without its group, a gang's size is what a verdict mentions, or else all of its pods that have not been replaced.
 fn spec_from_members(members: &[&Pod], snapshot: &Snapshot) -> GangSpec {
     let mut verdicts = members.iter().filter_map(|pod| SchedulerVerdict::on(pod, snapshot));
     let stated = verdicts.find_map(|verdict| Some((verdict.message.min_member?, verdict.quote)));
     let (min_member, condition_message) = stated.unzip();
-    GangSpec { min_member: min_member.unwrap_or(members.len()), condition_message, ..GangSpec::default() }
+    let is_current = |pod: &&&Pod| pod.status.phase != "Failed" && pod.metadata.deletion_timestamp.is_none();
+    GangSpec {
+        min_member: min_member.unwrap_or(members.iter().filter(is_current).count()),
+        condition_message,
+        ..GangSpec::default()
+    }
 }

@@ -25,12 +25,12 @@ pub fn missing_group(gang: &Gang, tasks: &[Task], context: &GangContext) -> Opti
     let scheduler = gang.scheduler.filter(|_| gang.object.is_none())?;
     let mut verdicts = tasks.iter().filter_map(|task| task.verdict.as_ref());
     let condition_message = verdicts.find(|verdict| verdict.message.is_group_missing).map(|verdict| &verdict.quote);
-    // Other schedulers use the same labels with groups of their own, so a verdict shows that none is missing.
-    let is_absent = context.knows_groups(scheduler, &gang.subject.namespace);
+    let knows_groups = context.knows_groups(scheduler, &gang.subject.namespace);
     // A scheduler that gates pods creates their group itself.
     let is_gated = gang.members.iter().any(|pod| is_gated_by(scheduler, pod));
-    let is_ignored = is_absent && !is_gated && tasks.iter().all(|task| task.verdict.is_none());
-    if condition_message.is_none() && !is_ignored {
+    // A pod with a verdict may belong to another scheduler that uses the same label, so only pods without one count.
+    let is_known_missing = knows_groups && !is_gated && tasks.iter().all(|task| task.verdict.is_none());
+    if condition_message.is_none() && !is_known_missing {
         return None;
     }
     let summary = format!("{} {} does not exist", gang.subject.kind.name, gang.subject.name);
@@ -57,7 +57,7 @@ pub fn missing_members(gang: &Gang, tasks: &[Task], snapshot: &Snapshot) -> Opti
     if present < least && !roles.is_empty() {
         finding = finding.note(format!("It needs {}.", some_of(&roles, 3)));
     }
-    if let gone @ 1.. = tasks.iter().filter(|task| !task.counts()).count() {
+    if let gone @ 1.. = tasks.iter().filter(|task| !task.counts_toward_minimum()).count() {
         finding = finding.note(format!("Not counted: {} that failed or that is being deleted.", count(gone, "pod")));
     }
     let supply = match creation_failure(gang, snapshot) {
@@ -74,8 +74,18 @@ pub fn missing_members(gang: &Gang, tasks: &[Task], snapshot: &Snapshot) -> Opti
             format!("Create {} for this group, to reach its minMember.", count(short, "more pod"))
         }
     };
-    let lower = lower_min_member(gang, present, snapshot).filter(|_| present < least);
+    let lower =
+        lower_min_member(gang, present, snapshot).filter(|_| present < least && has_roles_for(gang, tasks, present));
     Some(Obstacle::new(finding, [Advice::unchecked(RemedyRank::Supply, supply)].into_iter().chain(lower)))
+}
+
+/// Whether the roles' own minimums are met once the gang needs `min_member` in all.
+fn has_roles_for(gang: &Gang, tasks: &[Task], min_member: usize) -> bool {
+    let mut quorum = gang.quorum_of(tasks);
+    if let (Some(scheduler), Some(object)) = (gang.scheduler, gang.object) {
+        quorum.min_per_role = scheduler.min_per_role(object, min_member);
+    }
+    quorum.short_roles().next().is_none()
 }
 
 /// The owners of the group and of its members, with their UIDs.

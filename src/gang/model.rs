@@ -15,7 +15,7 @@ use crate::rules::Evidence;
 use crate::snapshot::{Selection, Snapshot};
 
 /// How long controllers and schedulers get to catch up with a new gang.
-const SETTLING_TIME: SignedDuration = SignedDuration::from_secs(60);
+const NEW_GANG_GRACE: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Clone)]
 pub struct Gang<'a> {
@@ -83,7 +83,7 @@ impl<'a> Gang<'a> {
     /// The gang's minimums, against those of `tasks` that count toward them.
     pub fn quorum_of<'t>(&self, tasks: impl IntoIterator<Item = &'t Task<'t>>) -> Quorum {
         let mut quorum = Quorum::new(self.spec.min_member.max(1), self.min_per_role.clone());
-        tasks.into_iter().filter(|task| task.counts()).for_each(|task| quorum.count(&task.role, 1));
+        tasks.into_iter().filter(|task| task.counts_toward_minimum()).for_each(|task| quorum.count(&task.role, 1));
         quorum
     }
 
@@ -98,7 +98,10 @@ impl<'a> Gang<'a> {
         // The phase lags when members are replaced, but only a full set of pods can show that.
         let is_regrouping = self.quorum_of(tasks).short() == 0 && !has_quorum;
         match self.spec.phase {
-            GangPhase::Completed => Some(GroupState::Completed),
+            // A rerun may use the group of the run before.
+            GangPhase::Completed if !tasks.iter().any(|task| task.is_pending() && task.counts_toward_minimum()) => {
+                Some(GroupState::Completed)
+            }
             _ if has_ended && self.members.len() >= self.spec.min_member => Some(GroupState::Completed),
             GangPhase::Running if !is_regrouping => Some(GroupState::Running),
             _ => has_quorum.then_some(GroupState::Running),
@@ -123,7 +126,7 @@ impl<'a> Gang<'a> {
     /// The group, or its latest member, was created moments ago.
     pub fn is_new(&self, snapshot: &Snapshot) -> bool {
         let newest = self.metadata().filter_map(|meta| meta.creation_timestamp).max();
-        snapshot.age(newest).is_some_and(|age| age < SETTLING_TIME)
+        snapshot.age(newest).is_some_and(|age| age < NEW_GANG_GRACE)
     }
 
     /// Whether `name` is the group's own, that of a member, or that of an owner of either.

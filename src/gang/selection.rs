@@ -9,14 +9,14 @@ use crate::snapshot::Snapshot;
 pub fn check_selection(snapshot: &Snapshot) -> Result<(), Failure> {
     let (context, selection) = (GangContext::new(snapshot), &snapshot.selection);
     let mut names = selection.targets.iter().filter_map(|target| target.name.as_deref());
-    let unknown = names.find(|name| !context.selected_groups().any(|gang| gang.answers_to(name, snapshot)));
-    if unknown.is_none() && context.selected_groups().next().is_some() {
+    let unknown = names.find(|name| !context.selected_gangs().any(|gang| gang.answers_to(name, snapshot)));
+    if unknown.is_none() && context.selected_gangs().next().is_some() {
         return Ok(());
     }
     let place = selection.namespace.as_ref().map(|name| format!(" in namespace {name}")).unwrap_or_default();
     let knows_groups = group_kinds().all(|kind| snapshot.coverage.complete.contains(&kind));
     if let Some(gap) = snapshot.gaps.first().filter(|_| snapshot.coverage.from_cluster && !knows_groups) {
-        let message = format!("{}, and no pod{place} leads to such a gang", gap.what);
+        let message = format!("{}, and no pod{place} belongs to a matching gang", gap.what);
         return Err(Failure::cannot_check(message, "ask for the right to list podgroups"));
     }
     match unknown {

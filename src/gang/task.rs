@@ -27,7 +27,7 @@ impl Task<'_> {
     }
 
     /// The verdict of a scheduler that tried this task and found no node.
-    pub fn refusal(&self) -> Option<&SchedulerVerdict> {
+    pub fn unschedulable_verdict(&self) -> Option<&SchedulerVerdict> {
         self.verdict.as_ref().filter(|_| self.state() == TaskState::Unschedulable)
     }
 
@@ -36,7 +36,7 @@ impl Task<'_> {
     }
 
     /// Whether it counts toward its gang's minimum, as one that succeeded still does.
-    pub fn counts(&self) -> bool {
+    pub fn counts_toward_minimum(&self) -> bool {
         self.pod.is_some_and(|pod| pod.status.phase != "Failed" && pod.metadata.deletion_timestamp.is_none())
     }
 }

@@ -20,15 +20,13 @@ pub fn unusable_claims(pod: &Pod, context: &GangContext) -> Vec<String> {
         Lookup::Absent => true,
         Lookup::Unreadable | Lookup::NotFetched => false,
         Lookup::Found(claim) if claim.metadata.deletion_timestamp.is_some() => true,
-        Lookup::Found(claim) => match claim.text("/status/phase") {
-            "Bound" => false,
-            "Lost" => true,
+        Lookup::Found(claim) if claim.text("/status/phase") == "Bound" => false,
+        Lookup::Found(claim) => {
             // A claim with a class may be waiting, as it should, for its first pod to get a node.
-            _ => {
-                claim.text("/spec/storageClassName").is_empty()
-                    || last_event(claim, context.snapshot).is_some_and(|event| !event.reason.starts_with("WaitFor"))
-            }
-        },
+            last_event(claim, context.snapshot).is_some_and(|event| !event.reason.starts_with("WaitFor"))
+                || claim.text("/status/phase") == "Lost"
+                || claim.text("/spec/storageClassName").is_empty()
+        }
     };
     claims_of(pod).filter(is_unusable).map(str::to_owned).collect()
 }

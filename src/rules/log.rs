@@ -7,7 +7,7 @@ use super::Evidence;
 use super::causes::distributed::PEER_PHRASES;
 use super::outage::NETWORK_FAULT;
 use crate::snapshot::is_json_line;
-use crate::text::{Phrases, lower_line_says, pattern};
+use crate::text::{Phrases, lower_line_says, pattern, possible_in};
 
 /// In lines that are not stack frames. Launchers and scripts print summaries after the real error.
 const ENDING_LINES: usize = 60;
@@ -64,6 +64,8 @@ pub struct Log {
     pub is_of_build: bool,
     source: String,
     lines: Vec<Line>,
+    /// All the lines, in lower case.
+    lower: String,
     /// Where the part that can explain the exit begins.
     ending: usize,
     /// Where the final error and its immediate lead-in begin.
@@ -156,10 +158,12 @@ impl Log {
             text,
             number,
         });
+        let lines: Vec<Line> = lines.collect();
         let mut log = Self {
+            lower: lines.iter().map(|line| line.lower.as_str()).collect(),
             is_of_build: false,
             source: source.into(),
-            lines: lines.collect(),
+            lines,
             ending: 0,
             final_error_start: 0,
             final_error: None,
@@ -199,7 +203,8 @@ impl Log {
         self.lines[..from].iter().rev().filter(|line| !line.is_frame()).nth(count - 1).map_or(0, |line| line.index)
     }
 
-    /// Where the last Python traceback's chain starts, and its exception. An exception about a lost peer is chosen only if there is no other.
+    /// Where the last Python traceback's chain starts, and its exception. One about a lost peer is chosen only if there
+    /// is no other.
     fn final_traceback(&self) -> Option<(usize, usize)> {
         let is_header = |line: &&Line| line.says(&["traceback (most recent call last)"]);
         let header_of = |line: &Line| self.lines[..line.index].iter().rev().find(is_header).map(|header| header.index);
@@ -249,7 +254,11 @@ impl Log {
     }
 
     fn last_from(&self, start: usize, phrases: Phrases) -> Option<&Line> {
-        self.lines[start..].iter().rev().find(|line| line.says(phrases) && !line.is_warning() && !line.is_frame())
+        let phrases = possible_in(&self.lower, phrases);
+        self.lines[start..]
+            .iter()
+            .rev()
+            .find(|line| lower_line_says(&line.lower, &phrases) && !line.is_warning() && !line.is_frame())
     }
 
     /// Whether the final traceback passes through code whose path has one of the phrases.

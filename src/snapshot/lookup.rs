@@ -28,8 +28,8 @@ impl Snapshot {
     }
 
     /// Runs an analysis, and returns every query that it made.
-    pub fn queries_made(&self, analyse: impl FnOnce()) -> Vec<Query> {
-        self.record(false, analyse).into_keys().collect()
+    pub fn queries_made(&self, analyse: impl FnOnce()) -> BTreeMap<Query, Option<Need>> {
+        self.record(false, analyse)
     }
 
     /// Whether the findings will be thrown away, so that long work which asks for nothing can be skipped.

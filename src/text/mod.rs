@@ -3,7 +3,7 @@
 mod phrases;
 
 pub(crate) use phrases::pattern;
-pub use phrases::{Phrases, capture, headline, lower_line_says, says};
+pub use phrases::{Phrases, capture, headline, lower_line_says, possible_in, says};
 
 /// `1 pod`, `3 pods`.
 pub fn count(number: usize, noun: &str) -> String {

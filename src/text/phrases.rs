@@ -20,7 +20,13 @@ pub fn says(text: &str, phrases: Phrases) -> bool {
     lower.lines().any(|line| lower_line_says(line, phrases))
 }
 
-pub fn lower_line_says(line: &str, phrases: Phrases) -> bool {
+/// The phrases that some line of `lower` could hold. One search of a whole log rules out most of them.
+pub fn possible_in(lower: &str, phrases: Phrases) -> Vec<&'static str> {
+    let has = |part: &str| memchr::memmem::find(lower.as_bytes(), part.as_bytes()).is_some();
+    phrases.iter().copied().filter(|phrase| phrase.split('*').all(has)).collect()
+}
+
+pub fn lower_line_says(line: &str, phrases: &[&str]) -> bool {
     phrases.iter().any(|phrase| holds(line, phrase))
 }
 

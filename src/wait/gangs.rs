@@ -8,7 +8,7 @@ use crate::snapshot::Snapshot;
 
 /// The kinds that a target of this kind can be. One that names a gang does not say whose.
 pub(super) fn kinds_meant_by(kind: Kind) -> Vec<Kind> {
-    if kind == schedulers::target_kind() { schedulers::group_kinds().collect() } else { vec![kind] }
+    if kind == schedulers::any_group_kind() { schedulers::group_kinds().collect() } else { vec![kind] }
 }
 
 pub fn outlook(snapshot: &Snapshot, report: &GangReport) -> Outlook {
@@ -20,10 +20,10 @@ pub fn outlook(snapshot: &Snapshot, report: &GangReport) -> Outlook {
     }
     if let Some(finding) = findings().next() {
         let state = format!("{} [{}]", finding.summary, finding.cause);
-        return if lasting().next().is_some() { Outlook::Settling(state) } else { Outlook::Open(state) };
+        return if lasting().next().is_some() { Outlook::Confirming(state) } else { Outlook::Undecided(state) };
     }
     match report.groups.iter().find(|group| group.state == GroupState::Waiting) {
-        Some(group) => Outlook::Open(format!("podgroup {} is waiting for its scheduler", group.name)),
+        Some(group) => Outlook::Undecided(format!("podgroup {} is waiting for its scheduler", group.name)),
         None => Outlook::Reached,
     }
 }

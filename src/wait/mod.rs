@@ -15,7 +15,7 @@ use crate::k8s::{Event, Kind};
 use crate::snapshot::{KindOrName, Selection, Snapshot};
 use crate::source::Progress;
 
-const SETTLING_INTERVAL: Duration = Duration::from_secs(1);
+const CONFIRMING_INTERVAL: Duration = Duration::from_secs(1);
 /// A controller needs a moment to create the pods that a selector is meant to find.
 const MATCH_GRACE: Duration = Duration::from_secs(10);
 
@@ -66,12 +66,12 @@ pub async fn wait(
     };
     let mut last_match = Instant::now();
     loop {
-        let (state, patience) = match (outlook, outlook::departing(&snapshot)) {
+        let (state, patience) = match (outlook, outlook::being_deleted(&snapshot)) {
             (Outlook::Failed, _) => return Ok((WaitEnd::Failed, snapshot)),
             (_, Some(subject)) => return Ok((WaitEnd::Deleted(format!("{subject} is being deleted")), snapshot)),
             (Outlook::Reached, _) => return Ok((WaitEnd::Reached, snapshot)),
-            (Outlook::Open(state), _) => (state, Duration::MAX),
-            (Outlook::Settling(state), _) => (state, SETTLING_INTERVAL),
+            (Outlook::Undecided(state), _) => (state, Duration::MAX),
+            (Outlook::Confirming(state), _) => (state, CONFIRMING_INTERVAL),
         };
         progress.waiting(&state);
         let next_look = async {
@@ -97,10 +97,10 @@ pub async fn wait(
                 if selection.names_objects() || last_match.elapsed() > MATCH_GRACE {
                     return Ok((WaitEnd::Deleted(format!("it was deleted: {}", failure.message)), snapshot));
                 }
-                Outlook::Settling(failure.message)
+                Outlook::Confirming(failure.message)
             }
             // The server was there a moment ago, so it is worth waiting for.
-            Ok(Err(failure)) => Outlook::Open(failure.message),
+            Ok(Err(failure)) => Outlook::Undecided(failure.message),
         };
     }
 }
@@ -146,12 +146,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::gang::schedulers::target_kind;
+    use crate::gang::schedulers::any_group_kind;
     use crate::k8s::Subject;
     use crate::snapshot::ClusterData;
 
     fn train() -> Selection {
-        Selection::of(&Subject::new(target_kind(), "ml", "train"))
+        Selection::of(&Subject::new(any_group_kind(), "ml", "train"))
     }
 
     #[test]

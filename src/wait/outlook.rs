@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use serde_json::Value;
 
 use crate::analysis::{Diagnosis, Health, has_exiting_build, has_new_build};
-use crate::gang::schedulers::{group_kinds, target_kind};
+use crate::gang::schedulers::{any_group_kind, group_kinds};
 use crate::k8s::{Container, Kind, Meta, Object, Pod, Subject};
 use crate::rules::{Finding, WaitPolicy};
 use crate::snapshot::Snapshot;
@@ -14,24 +14,24 @@ use crate::text::some_of;
 const AUTOSCALER_GRACE: SignedDuration = SignedDuration::from_secs(15);
 const PROVISIONER_GRACE: SignedDuration = SignedDuration::from_secs(60);
 /// Without a readiness probe, a container that crashes at once is Ready for a moment first.
-const SETTLING_TIME: SignedDuration = SignedDuration::from_secs(4);
+const MIN_UPTIME: SignedDuration = SignedDuration::from_secs(4);
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Outlook {
     Reached,
     Failed,
     /// What is going on.
-    Open(String),
+    Undecided(String),
     /// The same, where only a few more seconds are needed to be sure.
-    Settling(String),
+    Confirming(String),
 }
 
 pub fn of_diagnosis(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
     match of_findings(snapshot, diagnosis) {
         Outlook::Failed if has_exiting_build(snapshot) => {
-            Outlook::Settling("waiting for the failed build's last error".to_owned())
+            Outlook::Confirming("waiting for the failed build's last error".to_owned())
         }
-        Outlook::Open(state) if has_new_build(snapshot) => Outlook::Settling(state),
+        Outlook::Undecided(state) if has_new_build(snapshot) => Outlook::Confirming(state),
         outlook => outlook,
     }
 }
@@ -44,7 +44,7 @@ fn of_findings(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
     }
     if let Some(finding) = diagnosis.findings.first() {
         let state = format!("{}: {} [{}]", some_of(&finding.subjects, 1), finding.summary, finding.cause);
-        return if lasting().next().is_some() { Outlook::Settling(state) } else { Outlook::Open(state) };
+        return if lasting().next().is_some() { Outlook::Confirming(state) } else { Outlook::Undecided(state) };
     }
     let unfinished = diagnosis.roots.iter().filter_map(|(root, health)| match health {
         Health::InProgress(doing) => Some(format!("{root} is {doing}")),
@@ -54,12 +54,12 @@ fn of_findings(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
     let unseen = diagnosis.gaps.iter().filter(|gap| gap.affects_verdict).map(|gap| gap.what.clone());
     let open: Vec<String> = unfinished.chain(unseen).collect();
     if !open.is_empty() {
-        return Outlook::Open(some_of(open, 2));
+        return Outlook::Undecided(some_of(open, 2));
     }
     let selected =
         |subject: &Subject| snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD);
     match diagnosis.passed.iter().filter_map(selected).find(|pod| has_just_started(snapshot, pod)) {
-        Some(pod) => Outlook::Settling(format!("{} has just started", pod.subject())),
+        Some(pod) => Outlook::Confirming(format!("{} has just started", pod.subject())),
         None => Outlook::Reached,
     }
 }
@@ -124,7 +124,7 @@ pub fn is_in_grace(snapshot: &Snapshot, finding: &Finding) -> bool {
 fn has_just_started(snapshot: &Snapshot, pod: &Pod) -> bool {
     let is_unprobed = |name: &str| pod.spec.container(name).is_some_and(|spec| spec.readiness_probe.is_none());
     let unprobed = pod.status.container_statuses.iter().filter(|status| is_unprobed(&status.name));
-    unprobed.filter_map(|status| snapshot.age(status.state.running.as_ref()?.started_at)).any(|up| up < SETTLING_TIME)
+    unprobed.filter_map(|status| snapshot.age(status.state.running.as_ref()?.started_at)).any(|up| up < MIN_UPTIME)
 }
 
 fn named(snapshot: &Snapshot) -> impl Iterator<Item = (Subject, &Meta)> {
@@ -132,14 +132,15 @@ fn named(snapshot: &Snapshot) -> impl Iterator<Item = (Subject, &Meta)> {
     let pods = snapshot.pods.iter().map(|pod| (Kind::POD, &pod.metadata));
     let objects = snapshot.objects.iter().map(|object| (object.kind(), &object.metadata));
     let is_selected = |(kind, meta): &(Kind, &Meta)| {
-        selection.selects(*kind, meta) || selection.selects(target_kind(), meta) && group_kinds().any(|it| it == *kind)
+        selection.selects(*kind, meta)
+            || selection.selects(any_group_kind(), meta) && group_kinds().any(|it| it == *kind)
     };
     let named = pods.chain(objects).filter(|_| selection.names_objects()).filter(is_selected);
     named.map(|(kind, meta)| (Subject::new(kind, &meta.namespace, &meta.name), meta))
 }
 
 /// A named object that is on its way out. A pod that is stopped can exit with 0, which is no success.
-pub fn departing(snapshot: &Snapshot) -> Option<Subject> {
+pub fn being_deleted(snapshot: &Snapshot) -> Option<Subject> {
     let is_done = |subject: &Subject| snapshot.object(subject).is_some_and(|job| job.condition("Complete").is_some());
     named(snapshot)
         .find(|(subject, meta)| meta.deletion_timestamp.is_some() && !is_done(subject))

@@ -31,7 +31,7 @@ pub async fn snapshot(request: Request<'_>, progress: &dyn Progress) -> Result<S
     let (snapshot, diagnosis) = pipeline.run(snapshot).await;
     if is_of_gangs {
         gang::check_selection(&snapshot)?;
-    } else if GangContext::new(&snapshot).selected_groups().next().is_none() {
+    } else if GangContext::new(&snapshot).selected_gangs().next().is_none() {
         diagnosis.check_selection(&snapshot)?;
     }
     let (Replays { snapshot, queries, findings }, consulted) = Consulted::by(|| replays(&pipeline, snapshot));
@@ -54,10 +54,16 @@ fn replays(pipeline: &Pipeline, mut snapshot: Snapshot) -> Replays {
     let everything = (!snapshot.coverage.from_cluster && own != Selection::default()).then(Selection::default);
     for selection in everything.into_iter().chain([own]) {
         snapshot = Snapshot::new(ClusterData { selection, ..snapshot.into_data() });
-        queries.extend(snapshot.queries_made(|| {
-            findings.extend(pipeline.recommend(&snapshot, pipeline.judge(&snapshot)).findings);
-            findings.extend(analysis::gangs::explain(&snapshot).groups.into_iter().flat_map(|group| group.failures));
-        }));
+        queries.extend(
+            snapshot
+                .queries_made(|| {
+                    findings.extend(pipeline.recommend(&snapshot, pipeline.judge(&snapshot)).findings);
+                    findings.extend(
+                        analysis::gangs::explain(&snapshot).groups.into_iter().flat_map(|group| group.failures),
+                    );
+                })
+                .into_keys(),
+        );
     }
     Replays { snapshot, queries, findings }
 }

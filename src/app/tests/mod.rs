@@ -7,5 +7,6 @@ mod cron_jobs;
 mod faults;
 mod interleavings;
 mod machine;
+mod queries;
 mod reports;
 mod workloads;

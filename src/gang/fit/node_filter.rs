@@ -17,7 +17,7 @@ pub enum Rejection {
     Cordon,
     Taint,
     /// A taint that fences off the cluster's own machines.
-    Reserved,
+    SystemTaint,
     Affinity,
     AntiAffinity,
     Spread,
@@ -25,11 +25,11 @@ pub enum Rejection {
     /// Other pods hold the resources.
     Busy,
     /// The gang's own tasks hold the resources.
-    Crowded,
+    FilledByGang,
     /// Even when empty.
     TooSmall,
     /// The node has none at all of a resource.
-    Lacks,
+    NotAdvertised,
 }
 
 /// How to go through nodes when placing several pods.
@@ -47,7 +47,7 @@ pub struct NodeFilter {
 }
 
 impl Rejection {
-    pub const RESOURCES: [Self; 4] = [Self::Busy, Self::Crowded, Self::TooSmall, Self::Lacks];
+    pub const RESOURCES: [Self; 4] = [Self::Busy, Self::FilledByGang, Self::TooSmall, Self::NotAdvertised];
 
     pub fn is_about_resources(self) -> bool {
         Self::RESOURCES.contains(&self)
@@ -60,11 +60,11 @@ impl Rejection {
             Self::Busy => 2,
             Self::Affinity | Self::AntiAffinity | Self::Spread | Self::Port => 3,
             Self::Taint => 4,
-            Self::Crowded => 5,
+            Self::FilledByGang => 5,
             Self::TooSmall => 6,
             Self::Labels => 12,
-            Self::Lacks => 13,
-            Self::Reserved => 30,
+            Self::NotAdvertised => 13,
+            Self::SystemTaint => 30,
         }
     }
 }
@@ -100,16 +100,16 @@ impl NodeFilter {
     fn resource_rejection(&self, node: &NodeState) -> Option<Rejection> {
         let rejection = |(resource, asked): (&str, Quantity)| match asked {
             _ if node.free.of(resource) + node.reclaimable.of(resource) >= asked => Rejection::Busy,
-            _ if node.capacity.of(resource) >= asked => Rejection::Crowded,
+            _ if node.capacity.of(resource) >= asked => Rejection::FilledByGang,
             _ if node.object.status.allocatable.of(resource) > Quantity::ZERO => Rejection::TooSmall,
-            _ => Rejection::Lacks,
+            _ => Rejection::NotAdvertised,
         };
         node.shortages(&self.task_spec.requests).map(rejection).max()
     }
 
     fn taint_rejection(&self, node: &NodeState) -> Option<Rejection> {
         let taints = untolerated(&self.task_spec.pod.spec, &node.object);
-        taints.map(|taint| if is_reserved_taint(&taint.key) { Rejection::Reserved } else { Rejection::Taint }).max()
+        taints.map(|taint| if is_reserved_taint(&taint.key) { Rejection::SystemTaint } else { Rejection::Taint }).max()
     }
 
     fn port_rejection(&self, node: &NodeState) -> Option<Rejection> {

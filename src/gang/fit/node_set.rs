@@ -183,7 +183,7 @@ impl<'a> NodeState<'a> {
         Rc::make_mut(&mut self.bound_pods).push(BoundPod { pod, requests, is_movable });
     }
 
-    /// A described node gives its pods' total requests, but not the pods.
+    /// `kubectl describe node` gives the total requests of a node's pods, but not the pods.
     fn add_unlisted_requests(&mut self) {
         for (resource, &requested) in self.object.status.requested.iter() {
             let left = self.object.status.allocatable.of(resource) - requested;

@@ -28,7 +28,7 @@ pub fn untolerated<'a>(spec: &PodSpec, node: &'a Node) -> impl Iterator<Item = &
     node.spec.taints.iter().filter(forbids).filter(|taint| !tolerates(spec, taint))
 }
 
-/// Kubernetes sets these on a node that is unwell or still starting, and takes them off again.
+/// Kubernetes sets these on a node that is unhealthy or still starting, and takes them off again.
 pub fn is_health_taint(key: &str) -> bool {
     key.starts_with("node.kubernetes.io/") || key.starts_with("node.cloudprovider.kubernetes.io/")
 }

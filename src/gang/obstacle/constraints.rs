@@ -17,7 +17,7 @@ pub fn labels(problem: &Problem, who: &TaskNames) -> Finding {
     let unmet = unmet.unwrap_or_default();
     let meets = |node: &NodeState, rule: &Requirement| rule.accepts(predicates::value_on(&node.object, &rule.key));
     let is_unknown = unmet.iter().any(|rule| !problem.node_set().nodes().any(|node| meets(node, rule)));
-    let lack = if is_unknown { "no node has that" } else { "no node that suits otherwise has that" };
+    let lack = if is_unknown { "no node has that" } else { "no otherwise eligible node has that" };
     let summary = match unmet.as_slice() {
         [] => format!("the node affinity of {who} has no term that a node could match"),
         _ => format!("{} a node with {}, and {lack}", who.needs(), some_of(&unmet, 3)),
@@ -60,7 +60,7 @@ pub fn taint(problem: &Problem, rejection: Rejection, who: &TaskNames) -> Findin
     if !nodes_by_taint.keys().all(|taint| predicates::is_health_taint(taint)) {
         return finding;
     }
-    let finding = finding.note("Kubernetes sets this taint on a node that is unwell or still starting.");
+    let finding = finding.note("Kubernetes sets this taint on a node that is unhealthy or still starting.");
     if nodes_by_taint.keys().all(|taint| predicates::is_startup_taint(taint)) {
         finding.retry(Retry::Wait("the taint goes once the node is ready"))
     } else {
@@ -86,7 +86,7 @@ pub fn affinity(problem: &Problem, who: &TaskNames) -> Finding {
         _ => format!("Such pods are only on {}.", fold(hosts)),
     };
     Finding::new(schedule::AFFINITY, format!("{who} must share {}", some_of(required, 2)))
-        .note(format!("{partners} But for this rule, {} would do.", fold(problem.nodes(&nodes).map(NodeState::name))))
+        .note(format!("{partners} Without this rule, {} would fit.", fold(problem.nodes(&nodes).map(NodeState::name))))
 }
 
 pub fn anti_affinity(problem: &Problem, who: &TaskNames) -> Finding {
@@ -146,7 +146,7 @@ pub fn spread(problem: &Problem, who: &TaskNames) -> Finding {
     let limits = rules.iter().map(|rule| format!("{} with maxSkew {}", rule.topology_key, rule.max_skew));
     let nodes = problem.nodes_with(&[Rejection::Spread]);
     Finding::new(schedule::AFFINITY, format!("{who} must spread over {}", some_of(limits, 2))).note(format!(
-        "But for this rule, {} would do; the emptier domains have no usable node.",
+        "Without this rule, {} would fit; the emptier domains have no usable node.",
         fold(problem.nodes(&nodes).map(NodeState::name))
     ))
 }

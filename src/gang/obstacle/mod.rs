@@ -47,16 +47,16 @@ pub fn findings(problem: &Problem, snapshot: &Snapshot) -> Vec<Finding> {
         }
         Rejection::Labels => constraints::labels(problem, &who),
         Rejection::Cordon => constraints::cordon(problem, &who),
-        Rejection::Taint | Rejection::Reserved => constraints::taint(problem, rejection, &who),
+        Rejection::Taint | Rejection::SystemTaint => constraints::taint(problem, rejection, &who),
         Rejection::Affinity => constraints::affinity(problem, &who),
         Rejection::AntiAffinity => constraints::anti_affinity(problem, &who),
         Rejection::Spread => constraints::spread(problem, &who),
         Rejection::Port => constraints::port(problem, &who),
-        Rejection::Busy | Rejection::Crowded | Rejection::TooSmall | Rejection::Lacks => {
+        Rejection::Busy | Rejection::FilledByGang | Rejection::TooSmall | Rejection::NotAdvertised => {
             shortage::finding(problem, &who)
         }
     };
-    let refusal = tasks.iter().find_map(Task::refusal);
+    let refusal = tasks.iter().find_map(Task::unschedulable_verdict);
     let attribute = |finding: Finding| {
         let finding =
             Finding { subjects: tasks.iter().filter_map(|task| Some(task.pod?.subject())).collect(), ..finding };

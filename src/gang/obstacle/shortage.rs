@@ -66,7 +66,7 @@ impl<'p, 's, 'a> Shortage<'p, 's, 'a> {
         };
         let (resource, asked) = least_short.shortages(requests).max_by_key(severity)?;
         let mut eligible = problem.nodes_with(&Rejection::RESOURCES);
-        eligible.retain(|&node| !problem.has(node, Rejection::Lacks));
+        eligible.retain(|&node| !problem.has(node, Rejection::NotAdvertised));
         Some(Self { problem, resource, asked, least_short, eligible })
     }
 

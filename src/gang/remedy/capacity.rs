@@ -18,9 +18,9 @@ pub const FIXED_BY_NEW_NODES: [Rejection; 6] = [
     Rejection::AntiAffinity,
     Rejection::Port,
     Rejection::Busy,
-    Rejection::Crowded,
+    Rejection::FilledByGang,
     Rejection::TooSmall,
-    Rejection::Lacks,
+    Rejection::NotAdvertised,
 ];
 
 /// Deleting more pods than this is a larger change than adding nodes.
@@ -103,7 +103,7 @@ pub fn evict_conflicting_pods<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot
         let nodes = problem.places_without(rejection, nodes, FillOrder::Rotate);
         let nodes: Vec<usize> = nodes.into_iter().collect::<std::collections::BTreeSet<_>>().into_iter().collect();
         let victims = problem.nodes(&nodes).flat_map(|node| conflicting_pods(problem, rejection, node)).collect();
-        eviction("Clear the way", victims, problem, snapshot)
+        eviction("Delete the conflicting pods", victims, problem, snapshot)
     };
     [Rejection::AntiAffinity, Rejection::Port].into_iter().filter_map(propose).collect()
 }

@@ -34,7 +34,7 @@ const PROPOSERS: [(&[Rejection], Proposer); 14] = [
     (&[Rejection::Labels], spec::change_selector),
     (&[Rejection::Labels], nodes::label),
     (&[Rejection::Cordon], nodes::uncordon),
-    (&[Rejection::Taint, Rejection::Reserved], spec::tolerate),
+    (&[Rejection::Taint, Rejection::SystemTaint], spec::tolerate),
     (&[Rejection::Taint], nodes::untaint),
     (&[Rejection::Affinity], nodes::start_partner),
     (&[Rejection::Affinity, Rejection::AntiAffinity, Rejection::Spread], spec::make_preferred),
@@ -43,7 +43,7 @@ const PROPOSERS: [(&[Rejection], Proposer); 14] = [
     (&[Rejection::Busy], capacity::free),
     (&capacity::FIXED_BY_NEW_NODES, capacity::add_nodes),
     (&Rejection::RESOURCES, requests::resize),
-    (&[Rejection::Lacks], requests::rename),
+    (&[Rejection::NotAdvertised], requests::rename),
 ];
 
 impl Advice {

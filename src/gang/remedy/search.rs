@@ -18,7 +18,7 @@ const MAX_FIT_SIZE: usize = 250_000;
 pub struct RemedyPlan {
     pub steps: Vec<RemedyStep>,
     /// Obstacles that only showed once others were removed.
-    pub uncovered: Vec<Finding>,
+    pub later_obstacles: Vec<Finding>,
 }
 
 /// A proposal that made progress.
@@ -41,7 +41,7 @@ pub fn search(start: &Scenario, snapshot: &Snapshot) -> RemedyPlan {
         let problem = Problem::new(&scenario, &placement, batch);
         let findings = obstacle::findings(&problem, snapshot);
         let cause = findings.first().map_or(UNKNOWN, |finding| finding.cause);
-        plan.uncovered.extend(findings.into_iter().filter(|_| !steps.is_empty()));
+        plan.later_obstacles.extend(findings.into_iter().filter(|_| !steps.is_empty()));
         let options = if is_affordable && steps.len() < MAX_STEPS { options(&problem, snapshot) } else { Vec::new() };
         let Some(best) = options.first() else {
             unsolved.insert(batch, cause);

@@ -37,8 +37,8 @@ pub fn bind_claims<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Pr
 }
 
 pub fn tolerate<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
-    let is_last_resort = problem.nearest.contains(&Rejection::Reserved);
-    let sets = taint_sets(problem, if is_last_resort { &[Rejection::Reserved] } else { &[Rejection::Taint] });
+    let is_last_resort = problem.nearest.contains(&Rejection::SystemTaint);
+    let sets = taint_sets(problem, if is_last_resort { &[Rejection::SystemTaint] } else { &[Rejection::Taint] });
     let propose = |taints: Vec<Taint>| {
         let toleration = |Taint { key, value, effect }| Toleration { key, operator: String::new(), value, effect };
         let summary = format!("Let {} tolerate {}.", whole_batch(problem), some_of(taints.iter().map(taint_text), 3));

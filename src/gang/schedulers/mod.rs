@@ -1,4 +1,4 @@
-//! One adapter a gang scheduler. A new scheduler is a file here and an entry in `ALL`.
+//! One adapter a gang scheduler. A new scheduler is a module here and an entry in `ALL`.
 
 mod commands;
 mod coscheduling;
@@ -65,13 +65,13 @@ pub trait Scheduler {
         BTreeMap::new()
     }
 
-    /// Every pod that the gang is meant to have.
+    /// Every pod that the gang is meant to have. One that exists must have its real name, or it is fitted twice.
     fn planned_pods(&self, _group: &Object, _snapshot: &Snapshot) -> Vec<Pod> {
         Vec::new()
     }
 
-    /// What stops the gang before any task is tried on a node. It runs in every pass, so it may make queries, as
-    /// long as it makes them before it asks for the nodes.
+    /// What stops the gang before any task is tried on a node. It runs in every round for a gang that has not
+    /// started. Make queries before calling `node_set`, which fails while queries are collected.
     fn obstacles<'a>(&self, gang: &Gang<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Obstacle>;
 
     /// Adds what its own wordings say. Every adapter sees every message, as a file may not show who wrote one.
@@ -114,7 +114,7 @@ pub fn group_kinds() -> impl Iterator<Item = Kind> {
 }
 
 /// The kind of a target that names a gang. It stands for every scheduler's groups.
-pub fn target_kind() -> Kind {
+pub fn any_group_kind() -> Kind {
     ALL[0].group_kind()
 }
 

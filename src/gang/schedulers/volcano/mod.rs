@@ -119,8 +119,10 @@ fn job_of<'a>(group: &Object, snapshot: &'a Snapshot) -> Option<&'a Object> {
 fn condition_message(group: &Object, snapshot: &Snapshot) -> Option<Evidence> {
     let condition = group.condition("Unschedulable").filter(|it| it.is_true() && !it.message.is_empty());
     condition.map(|condition| Evidence::field("condition Unschedulable", condition.message)).or_else(|| {
-        // Another namespace's group only matters for its share of a queue.
-        let need = snapshot.selection.covers_namespace(&group.metadata.namespace).then_some(FOR_EVENTS);
+        // A group that has started, or is in another namespace, only matters for its share of a queue.
+        let has_started = matches!(group.text("/status/phase"), "Running" | "Completed");
+        let need =
+            (!has_started && snapshot.selection.covers_namespace(&group.metadata.namespace)).then_some(FOR_EVENTS);
         let events = snapshot.events_for(&group.subject(), &group.metadata.uid, need);
         events.into_iter().rfind(|event| event.reason == "Unschedulable").map(Evidence::event)
     })

@@ -57,16 +57,21 @@ pub fn obstacles<'a>(gang: &Gang<'a>, tasks: &[Task], context: &GangContext<'a>)
     let events = context.snapshot.events_of(&object.subject(), &object.metadata.uid);
     let refusal =
         events.into_iter().rfind(|event| event.reason == "Unschedulable" && !says(&event.message, OF_GANG_PLUGIN));
+    let knows_queues = ask_for_queues(context.snapshot);
+    // The sums walk every other gang, and ask for nothing.
+    if context.snapshot.is_collecting_queries() {
+        return Vec::new();
+    }
     let admission = Admission {
         gang,
         context,
         queue_name,
-        knows_queues: ask_for_queues(context.snapshot),
-        asked: if is_admitted { least_demand(gang, tasks) } else { plain(&gang.spec.min_resources) },
+        knows_queues,
+        asked: if is_admitted { least_demand(gang, tasks) } else { without_quota_keys(&gang.spec.min_resources) },
         refusal: refusal.filter(|_| !is_admitted).map(Evidence::event),
     };
     // A scheduler that tries tasks on nodes is past the queue.
-    let is_tried = tasks.iter().any(|task| task.refusal().is_some());
+    let is_tried = tasks.iter().any(|task| task.unschedulable_verdict().is_some());
     let obstacle = match admission.queue(queue_name) {
         None => admission.missing(is_tried),
         Some(queue) => closed(queue, context).or_else(|| admission.over_capability(queue).filter(|_| !is_tried)),
@@ -187,7 +192,7 @@ impl<'w, 'a> Admission<'w, 'a> {
             running.for_each(|pod| held.add(&requests_of(pod)));
             seen.add(&held);
             // On entry, another group counts for its minimum: that much is promised, and the rest can be taken back.
-            for (resource, &least) in plain(&other.spec.min_resources).iter().filter(|_| is_entering) {
+            for (resource, &least) in without_quota_keys(&other.spec.min_resources).iter().filter(|_| is_entering) {
                 if other.spec.phase == GangPhase::Admitted || held.of(resource) > least {
                     adjustment.insert(resource.clone(), adjustment.of(resource) + least - held.of(resource));
                 }
@@ -242,7 +247,10 @@ impl<'w, 'a> Admission<'w, 'a> {
         let mut promised = total.clone();
         promised.subtract(&free);
         let is_waiting = |other: &&Gang| other.spec.phase == GangPhase::Admitted;
-        self.context.gangs().filter(is_waiting).for_each(|other| promised.add(&plain(&other.spec.min_resources)));
+        self.context
+            .gangs()
+            .filter(is_waiting)
+            .for_each(|other| promised.add(&without_quota_keys(&other.spec.min_resources)));
         let ceiling = |resource: &str| Quantity::from_milli((total.of(resource).milli() / 10).saturating_mul(tenths));
         for (resource, _) in self.asked.iter().filter(|&(it, &asked)| asked + promised.of(it) > ceiling(it)) {
             let [total, ceiling, promised] =
@@ -274,10 +282,11 @@ fn closed(queue: &Object, context: &GangContext) -> Option<Obstacle> {
 }
 
 /// Without the entries, such as `requests.cpu`, that a Job adds for namespace quotas.
-fn plain(resources: &Resources) -> Resources {
-    let mut plain = resources.clone();
-    plain.retain(|name, _| !["count/", "limits.", "requests."].iter().any(|prefix| name.starts_with(prefix)));
-    plain
+fn without_quota_keys(resources: &Resources) -> Resources {
+    let mut without_quota_keys = resources.clone();
+    without_quota_keys
+        .retain(|name, _| !["count/", "limits.", "requests."].iter().any(|prefix| name.starts_with(prefix)));
+    without_quota_keys
 }
 
 /// Of each resource, the least that the pending tasks could reach the quorum with.

@@ -185,7 +185,7 @@ fn stop_the_pod_that_has_a_port() {
         pool.add_node("a", none(), none());
         pool.add_pod(with_host_port(pod("rival", none()), 29500, "TCP").with(on(&pool.add_node("b", none(), none()))));
     });
-    gang.paste("Clear the way");
+    gang.paste("Delete the conflicting pods");
 }
 
 #[test]

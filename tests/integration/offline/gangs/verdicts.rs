@@ -178,3 +178,35 @@ fn only_volcanos_gangs_are_summed_up_in_volcanos_words() {
     let group = explain(&[group(COSCHEDULING, "train", 1), member]);
     assert_eq!(group["summary"], "0 tasks scheduled, of 1 required; pending: 1 Unschedulable");
 }
+
+#[test]
+fn a_finished_group_that_a_rerun_uses_is_not_completed() {
+    let finished = group(COSCHEDULING, "train", 2).with(json!({"status": {"phase": "Finished"}}));
+    let member = in_coscheduling_group("train").with(refused("0/1 nodes are available: 1 Insufficient cpu."));
+    let objects = [vec![finished], workers(2, json!({"cpu": "64"}), member), nodes(1, json!({"cpu": "8"}))].concat();
+    assert_blocked(&explain(&objects), &["schedule.insufficient-resources"], &["w-0", "w-1"]);
+}
+
+#[test]
+fn a_lower_min_member_is_no_remedy_for_a_missing_role() {
+    let offers_lower = |roles: Value| {
+        let worker = json!({"metadata": {"annotations": {"volcano.sh/task-spec": "worker"}}});
+        let mut objects = [gang(4, workers(3, json!({"cpu": "1"}), worker)), nodes(1, json!({"cpu": "8"}))].concat();
+        objects[0]["spec"]["minTaskMember"] = roles;
+        explain(&objects)["remedies"].to_string().contains("Lower minMember")
+    };
+    assert!(offers_lower(json!({"worker": 1})) && !offers_lower(json!({"master": 1})));
+}
+
+#[test]
+fn a_failed_pod_does_not_count_toward_the_size_of_a_group_that_was_not_read() {
+    let member = in_coscheduling_group("train");
+    let failed = pod("old", json!({"cpu": "1"})).with(member.clone()).with(json!({"status": {"phase": "Failed"}}));
+    let pending =
+        workers(2, json!({"cpu": "64"}), member.with(refused("0/1 nodes are available: 1 Insufficient cpu.")));
+    let report = explain(&[vec![failed], pending, nodes(1, json!({"cpu": "8"}))].concat());
+    assert_eq!(
+        (&report["minMember"], strings(&report["causes"], None)),
+        (&json!(2), vec!["schedule.insufficient-resources"])
+    );
+}
