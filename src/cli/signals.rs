@@ -44,7 +44,8 @@ fn signals() -> BoxStream<'static, Signal> {
     stream::select_all(streams).boxed()
 }
 
-/// Under `nohup` a recovery is meant to go on, and a handler would undo that. Only Linux shows, in /proc, that SIGHUP is ignored.
+/// Under `nohup` a recovery is meant to go on, and a handler would undo that. Only Linux shows, in /proc, that
+/// SIGHUP is ignored.
 #[cfg(unix)]
 fn ignores_hangups() -> bool {
     let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();

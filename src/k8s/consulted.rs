@@ -1,4 +1,4 @@
-//! Notes which annotations, variables and fields a piece of work reads, so that a saved snapshot can leave out the rest.
+//! Notes which annotations, variables and fields a piece of work reads, so that a snapshot can leave out the rest.
 //!
 //! The note is kept by thread and not on the objects, because rules also read copies of them.
 
@@ -26,6 +26,7 @@ impl Consulted {
         (outcome, NOTED.take().unwrap_or_default())
     }
 
+    /// A rule that reads an environment variable calls this itself.
     pub fn note_entry(name: &str, value: &str) {
         Self::note(|noted| noted.entries.entry(name.to_owned()).or_default().insert(value.to_owned()));
     }

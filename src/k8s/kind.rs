@@ -102,7 +102,7 @@ impl Kind {
         Resource::of(self).is_none_or(|resource| resource.is_namespaced)
     }
 
-    /// The `apiVersion` that nbv writes. A kind that is not well known gets the version `v1`, which only carries its group.
+    /// The `apiVersion` that nbv writes. A kind that is not well known gets `v1`, only to carry its group.
     pub fn api_version(self) -> String {
         Resource::of(self).copied().unwrap_or(Resource::new(self, "v1", "")).api_version()
     }

@@ -120,7 +120,11 @@ fn drop_sensitive(value: &mut Value, consulted: &Consulted) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(|item| drop_sensitive(item, consulted)),
         Value::Object(fields) => {
-            fields.retain(|field, _| !SENSITIVE_FIELDS.contains(&field.as_str()));
+            // In a Build, `dockerfile` is the file's text. In a notebook job it is a path, which rules out S2I.
+            let is_path = |value: &Value| value.as_str().is_some_and(|text| !text.contains(char::is_whitespace));
+            fields.retain(|field, value| {
+                !SENSITIVE_FIELDS.contains(&field.as_str()) || field == "dockerfile" && is_path(value)
+            });
             if let Some(Value::Object(annotations)) = fields.get_mut("annotations") {
                 annotations.retain(|key, value| consulted.has_entry(key, value.as_str().unwrap_or_default()));
             }

@@ -46,7 +46,10 @@ fn giving_up_on_a_transient_failure_is_no_error_where_only_permanent_ones_count(
         Machine::new(&world).retry().await.unwrap()
     });
     let annotations = github::annotations(&report.checklist(), |is_transient| FailOn::Permanent.counts(is_transient));
-    assert!(annotations.contains("::warning title=recovery gave-up") && !annotations.contains("::error"), "{annotations}");
+    assert!(
+        annotations.contains("::warning title=recovery gave-up") && !annotations.contains("::error"),
+        "{annotations}"
+    );
 }
 
 #[test]

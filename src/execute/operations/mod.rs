@@ -29,7 +29,8 @@ pub trait Operation {
     /// Makes the writes. [`StepError::Conflict`] means that none of them lasted.
     async fn apply(&self, cx: &mut Context<'_>, judged: &Judged<'_>, history: &History) -> Result<(), StepError>;
 
-    /// Finds out how far `pending` got, completes it if that is past its first lasting write, and says whether it counts.
+    /// Finds out how far `pending` got, completes it if that is past its first lasting write, and says whether it
+    /// counts.
     async fn settle(&self, cx: &mut Context<'_>, pending: &Pending, settling: SettleMode) -> Result<bool, StepError>;
 }
 

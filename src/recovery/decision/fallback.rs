@@ -93,7 +93,8 @@ fn act(input: &DecisionInput, finding: &Finding, draft: Draft, why: String, warn
         Err(refusal) => return Step::Refuse(refusal),
     };
     plan.lines.extend(warning);
-    // Only the newest of an operator's jobs is looked at, so the history has to remember that this one's log was unread.
+    // Only the newest of an operator's jobs is looked at, so the history has to remember that this one's log was
+    // unread.
     if let Some(switch) = &mut plan.switch {
         switch.was.lacks_build_log = FailedAttempt::of(finding, operators_build(input)).is_unread_build();
     }

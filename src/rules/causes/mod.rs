@@ -1,5 +1,5 @@
-//! The catalogue of causes, and the list of rules. Each family's file holds its causes and its rules; `runtime.*` is split over
-//! `runtime`, `probe` and `distributed`.
+//! The catalogue of causes, and the list of rules. Each family's file holds its causes and its rules; `runtime.*` is
+//! split over `runtime`, `probe` and `distributed`.
 
 pub mod build;
 pub mod config;

@@ -29,7 +29,7 @@ impl Reader<'_> {
                 snapshot.object(owner).filter(|_| owners.len() <= FEW_OBJECTS).and_then(workloads::selector_below);
             lists.entry((kind, &owner.namespace, selector)).or_insert((Vec::new(), need)).0.push(query);
         }
-        // The owners in between are listed concurrently, so keep any pod with an owner of such a kind, and filter later.
+        // Owners in between are listed concurrently, so keep any pod with an owner of such a kind, and filter later.
         let kinds: HashSet<Kind> = lists.keys().map(|(kind, ..)| *kind).collect();
         let may_be_below =
             |pod: &Pod| owner_of(&pod.metadata).is_some_and(|it| owners.contains(&it) || kinds.contains(&it.kind));

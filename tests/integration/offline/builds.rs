@@ -35,8 +35,14 @@ pub fn owned_by(owner: &Value, mut child: Value) -> Value {
     child
 }
 
+/// Also checks the replay, where `nbv snapshot` takes the same words.
 pub fn diagnose(words: &str, objects: &[Value]) -> Outcome {
-    nbv(&format!("diagnose {words} -o json -f -")).run_with_input(list(objects).to_string())
+    let run = |command: &str| nbv(&format!("{command} {words} -f -")).run_with_input(list(objects).to_string());
+    let (outcome, saved) = (run("diagnose -o json"), run("snapshot"));
+    if saved.code == 0 {
+        assert_eq!(crate::support::saved::diagnose(saved.stdout).stdout, outcome.stdout, "the replay differs");
+    }
+    outcome
 }
 
 pub fn with_log(words: &str, objects: &[Value], container: &str, log: &str) -> Outcome {

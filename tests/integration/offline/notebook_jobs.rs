@@ -57,7 +57,11 @@ fn recommended(outcome: Outcome) -> String {
 fn on_cluster(is_openshift: bool, words: &str, objects: &[Value]) -> Outcome {
     let builders = json!({"s2i": is_openshift, "tekton": true, "baseImages": [{"image": "own", "hasS2iLabels": true}]});
     let snapshot = json!({"apiVersion": "nbv/v1", "kind": "Snapshot", "builders": builders, "items": objects});
-    nbv(&format!("diagnose nvj churn {words} -o json -f -")).run_with_input(snapshot.to_string())
+    let run = |input: String| nbv(&format!("diagnose nvj churn {words} -o json -f -")).run_with_input(input);
+    let outcome = run(snapshot.to_string());
+    let saved = nbv("snapshot nvj churn -f -").run_with_input(snapshot.to_string()).exits(0);
+    assert_eq!(run(saved.stdout).stdout, outcome.stdout, "the replay differs");
+    outcome
 }
 
 #[test]
