@@ -72,6 +72,9 @@ pub fn diagnose_together<'p>(analyzer: &Analyzer, pods: impl Iterator<Item = &'p
 
 fn consolidate(analyzer: &Analyzer, whole: &mut Assessment) {
     analyzer.snapshot.ask_for_logs(&whole.wanted_logs);
+    if analyzer.snapshot.is_collecting_queries() {
+        return;
+    }
     order::sort(analyzer, &mut whole.findings);
     whole.findings = merge_replicas(analyzer.snapshot, std::mem::take(&mut whole.findings), &whole.wanted_logs);
     order::link_lost_peers(&mut whole.findings);

@@ -7,6 +7,7 @@ use super::checklist::Checked;
 use super::layout::Screen;
 use super::{DiagnosisReport, junit, markdown, v1};
 use crate::gang::report::GangReport;
+use crate::k8s::{Resource, Subject};
 use crate::redact;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,6 +35,15 @@ impl Report for DiagnosisReport {
 
     fn text(&self, screen: Screen) -> String {
         super::text::diagnosis(self, screen)
+    }
+
+    /// A sweep passes thousands of pods, whose trip through serde would cost more than the rest of the report.
+    fn redacted(&self) -> Self {
+        let redacted = |subject: &Subject| match Resource::of(subject.kind) {
+            Some(_) => Subject::new(subject.kind, &redact::text(&subject.namespace), &redact::text(&subject.name)),
+            None => redact::report(subject),
+        };
+        Self { passed: self.passed.iter().map(redacted).collect(), ..redact::report(self) }
     }
 }
 

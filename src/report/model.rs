@@ -19,6 +19,7 @@ pub struct DiagnosisReport {
     pub findings: Vec<Finding>,
     pub histogram: Vec<CauseCount>,
     /// The pods and workloads that were checked and are not failing.
+    #[serde(skip)]
     pub passed: Vec<Subject>,
     /// Remarks on the whole run, such as failures that later runs superseded.
     pub notes: Vec<String>,
