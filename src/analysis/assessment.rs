@@ -22,6 +22,10 @@ pub enum Health {
 pub struct Assessment {
     pub health: Health,
     pub findings: Vec<Finding>,
+    /// What looks wrong although nothing is failing of it. Each must have its subjects.
+    pub warnings: Vec<Finding>,
+    /// Remarks for the whole report.
+    pub notes: Vec<String>,
     /// What has since made these findings history, such as a Ready replacement.
     pub superseded_by: Option<String>,
     /// Its pods that are not failing, or itself if it has none.
@@ -48,6 +52,8 @@ impl Assessment {
         Self {
             health,
             findings: Vec::new(),
+            warnings: Vec::new(),
+            notes: Vec::new(),
             superseded_by: None,
             passed: Vec::new(),
             starting: Vec::new(),
@@ -64,6 +70,8 @@ impl Assessment {
             part.make_history();
         }
         self.findings.append(&mut part.findings);
+        self.warnings.append(&mut part.warnings);
+        self.notes.append(&mut part.notes);
         self.passed.append(&mut part.passed);
         self.starting.append(&mut part.starting);
         self.history.append(&mut part.history);

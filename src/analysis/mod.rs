@@ -1,8 +1,12 @@
 //! Turns a snapshot into findings, without a client or a clock.
 
 mod assessment;
+mod claims;
 mod container;
+mod deletion;
 pub mod gangs;
+mod hung_rank;
+mod nodes;
 mod order;
 mod pod;
 mod supersede;
@@ -17,7 +21,8 @@ pub use workloads::{FOR_DESCENDANTS, has_exiting_build, has_new_build, latest_bu
 
 use self::supersede::{Replacements, is_succeeded_or_fully_ready};
 use crate::gang::Scheduling;
-use crate::k8s::{Event, Kind, Meta, Object, Pod, Subject, is_plainly_healthy};
+use crate::k8s::{Event, Kind, Meta, Node, Object, Pod, Subject, is_plainly_healthy};
+use crate::rules::Finding;
 use crate::snapshot::{FOR_EVENTS, Snapshot};
 
 /// Judges the pods and workloads of one snapshot, and shares the work that they have in common.
@@ -37,6 +42,9 @@ impl<'a> Analyzer<'a> {
             self.snapshot.ask_for_owners(&pod.metadata, true);
         }
         let mut assessment = pod::assess(self, pod);
+        hung_rank::check(self, pod, &mut assessment);
+        deletion::check_pod(self, pod, &mut assessment);
+        nodes::check_pod(self, pod, &mut assessment);
         if !assessment.findings.is_empty() {
             assessment.superseded_by = self.replacements.of_pod(pod);
         } else if assessment.gaps.iter().all(|gap| !gap.affects_verdict) {
@@ -46,7 +54,11 @@ impl<'a> Analyzer<'a> {
     }
 
     pub fn object(&self, object: &Object) -> Assessment {
-        let mut assessment = workloads::assess(self, object);
+        let mut assessment = match object.kind() {
+            Kind::PVC => claims::assess(self, object),
+            _ => workloads::assess(self, object),
+        };
+        deletion::check_object(self, object, &mut assessment);
         self.snapshot.ask_for_owners(&object.metadata, !assessment.findings.is_empty());
         if !assessment.findings.is_empty() && assessment.superseded_by.is_none() {
             assessment.superseded_by = self.replacements.of_object(object);
@@ -54,10 +66,24 @@ impl<'a> Analyzer<'a> {
         self.conclude(assessment, object.subject(), &object.metadata)
     }
 
+    pub fn node(&self, node: &Node) -> Assessment {
+        self.conclude(nodes::assess(self, node), node.subject(), &node.metadata)
+    }
+
     /// Without its events, an owner that cannot create pods looks like one that is about to.
     fn owner_events(&self, owner: &Object) -> Vec<&'a Event> {
         let need = (!is_succeeded_or_fully_ready(owner)).then_some(FOR_EVENTS.affecting_verdict());
         self.snapshot.events_for(&owner.subject(), &owner.metadata.uid, need)
+    }
+
+    fn name_culprit(&self, finding: &mut Finding) {
+        let Some(subject) = finding.subjects.first().filter(|_| finding.culprit.is_none() && finding.root.is_none())
+        else {
+            return;
+        };
+        let pod = self.snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD);
+        let (workload, container) = (finding.workload.as_ref().unwrap_or(subject), finding.failed_container.as_deref());
+        finding.culprit = finding.cause.at_fault.resolve(self.snapshot, workload, pod, container);
     }
 
     /// A finding that names no subject yet is about this pod or object itself.
@@ -67,6 +93,7 @@ impl<'a> Analyzer<'a> {
             let itself = (subject.kind != Kind::POD).then(|| subject.clone());
             finding.workload = self.snapshot.top_owner(meta).or(itself);
         }
+        assessment.findings.iter_mut().for_each(|finding| self.name_culprit(finding));
         order::sort(self, &mut assessment.findings);
         assessment.covers.push(subject);
         assessment

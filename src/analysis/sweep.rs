@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Analyzer, Assessment, Health, order};
+use super::{Analyzer, Assessment, Health, claims, order};
 use crate::failure::{Failure, closest};
 use crate::gang::schedulers::membership;
 use crate::k8s::{Kind, Meta, Object, Pod, Subject};
@@ -19,6 +19,7 @@ pub struct Diagnosis {
     /// The selected pods and workloads that are not part of another, and where each stands.
     pub roots: Vec<(Subject, Health)>,
     pub findings: Vec<Finding>,
+    pub warnings: Vec<Finding>,
     pub passed: Vec<Subject>,
     pub notes: Vec<String>,
     pub gaps: Vec<Gap>,
@@ -34,7 +35,11 @@ pub fn diagnose(snapshot: &Snapshot) -> Diagnosis {
     for pod in snapshot.pods.iter().filter(|pod| snapshot.selection.selects(Kind::POD, &pod.metadata)) {
         sweep.add(pod.subject(), || analyzer.pod(pod));
     }
+    for node in snapshot.nodes.iter().filter(|node| is_targeted(snapshot, Kind::NODE, &node.metadata)) {
+        sweep.add(node.subject(), || analyzer.node(node));
+    }
     let Sweep { mut whole, roots, .. } = sweep;
+    claims::add_warnings(&analyzer, &mut whole);
     consolidate(&analyzer, &mut whole);
     let log_gaps = log_gaps(snapshot, &whole.wanted_logs);
     // Triage may have passed over a pod that a later read brought in after all.
@@ -56,7 +61,8 @@ pub fn diagnose(snapshot: &Snapshot) -> Diagnosis {
     Diagnosis {
         roots,
         findings: whole.findings,
-        notes: notes(&whole.starting, &whole.history),
+        warnings: whole.warnings,
+        notes: [notes(&whole.starting, &whole.history), whole.notes].concat(),
         gaps: gaps.collect(),
         passed: whole.passed,
     }
@@ -110,6 +116,10 @@ impl Sweep<'_> {
     }
 }
 
+fn is_targeted(snapshot: &Snapshot, kind: Kind, meta: &Meta) -> bool {
+    !snapshot.selection.targets.is_empty() && snapshot.selection.selects(kind, meta)
+}
+
 /// Owners come before what they own, so that each part is judged once, in its context.
 fn selected_objects(snapshot: &Snapshot) -> Vec<&Object> {
     let selection = &snapshot.selection;
@@ -135,8 +145,8 @@ fn merge_replicas(snapshot: &Snapshot, findings: Vec<Finding>, unread_logs: &[Lo
             continue;
         };
         let is_unread = unread.contains(&(subject.namespace.as_str(), subject.name.as_str()));
-        let key =
-            (workload, finding.cause.id, finding.failed_container.clone(), merge_key(&finding, subject), is_unread);
+        let fault = (finding.cause.id, finding.root.as_ref().map(|root| root.culprit.clone()));
+        let key = (workload, fault, finding.failed_container.clone(), merge_key(&finding, subject), is_unread);
         let position = *positions.entry(key).or_insert(merged.len());
         match merged.get_mut(position) {
             Some(first) => first.subjects.extend(finding.subjects),
@@ -224,5 +234,6 @@ impl Diagnosis {
 
 fn metas_of(snapshot: &Snapshot, kind: Kind) -> impl Iterator<Item = &Meta> {
     let pods = snapshot.pods.iter().filter(move |_| kind == Kind::POD).map(|pod| &pod.metadata);
-    pods.chain(snapshot.objects_of(kind).map(|object| &object.metadata))
+    let nodes = snapshot.nodes.iter().filter(move |_| kind == Kind::NODE).map(|node| &node.metadata);
+    pods.chain(nodes).chain(snapshot.objects_of(kind).map(|object| &object.metadata))
 }

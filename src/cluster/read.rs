@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::transport::decode;
 use super::{ApiError, Cluster, Request};
-use crate::k8s::{Kind, Object};
+use crate::k8s::{Kind, Object, Stated};
 
 const PAGE_SIZE: usize = 500;
 /// How often a list starts over after its continue token expired.
@@ -95,13 +95,10 @@ impl Cluster {
 
     /// The items of a built-in list do not say what kind they are, so this fills it in.
     pub async fn list_objects(&self, kind: Kind, request: &Request) -> Result<Listing<Object>, ApiError> {
-        let mut listing: Listing<Object> = self.list(request).await?;
+        let listing: Listing<Stated> = self.list(request).await?;
         let api_version = self.resource(kind).await?.api_version();
-        for object in &mut listing.items {
-            api_version.clone_into(&mut object.api_version);
-            kind.name.clone_into(&mut object.kind);
-        }
-        Ok(listing)
+        let items = listing.items.into_iter().map(|item| item.of_kind(&api_version, kind.name)).collect();
+        Ok(Listing { items, undecodable: listing.undecodable })
     }
 
     /// Folds every page of a list into one value.

@@ -3,7 +3,7 @@
 //! The note is kept by thread and not on the objects, because rules also read copies of them.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Kind;
 
@@ -15,6 +15,8 @@ thread_local! {
 pub struct Consulted {
     /// Annotations and environment variables, each with the values that were read under its name.
     entries: HashMap<String, HashSet<String>>,
+    /// Parts of commands and their arguments.
+    words: BTreeSet<String>,
     /// JSON pointers into the objects of each kind.
     fields: HashMap<Kind, HashSet<String>>,
 }
@@ -31,6 +33,11 @@ impl Consulted {
         Self::note(|noted| noted.entries.entry(name.to_owned()).or_default().insert(value.to_owned()));
     }
 
+    /// A rule that takes something from a command or its arguments calls this with the part that it took.
+    pub fn note_word(word: &str) {
+        Self::note(|noted| noted.words.insert(word.to_owned()));
+    }
+
     pub(super) fn note_field(kind: impl FnOnce() -> Kind, pointer: &str) {
         Self::note(|noted| noted.fields.entry(kind()).or_default().insert(pointer.to_owned()));
     }
@@ -41,6 +48,10 @@ impl Consulted {
 
     pub fn has_entry(&self, name: &str, value: &str) -> bool {
         self.entries.get(name).is_some_and(|values| values.contains(value))
+    }
+
+    pub fn words_in<'a>(&'a self, command: &'a str) -> impl Iterator<Item = &'a String> {
+        self.words.iter().filter(move |word| command.contains(*word))
     }
 
     pub fn fields_of(&self, kind: Kind) -> impl Iterator<Item = &str> {

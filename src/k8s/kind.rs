@@ -26,6 +26,12 @@ impl Kind {
     pub const CONFIG_MAP: Self = Self::new("", "ConfigMap");
     pub const SERVICE: Self = Self::new("", "Service");
     pub const SERVICE_ACCOUNT: Self = Self::new("", "ServiceAccount");
+    pub const ENDPOINTS: Self = Self::new("", "Endpoints");
+    pub const VOLUME: Self = Self::new("", "PersistentVolume");
+    pub const ENDPOINT_SLICE: Self = Self::new("discovery.k8s.io", "EndpointSlice");
+    pub const STORAGE_CLASS: Self = Self::new("storage.k8s.io", "StorageClass");
+    pub const NETWORK_POLICY: Self = Self::new("networking.k8s.io", "NetworkPolicy");
+    pub const CONTROLLER_REVISION: Self = Self::new("apps", "ControllerRevision");
     pub const JOB: Self = Self::new("batch", "Job");
     pub const CRON_JOB: Self = Self::new("batch", "CronJob");
     pub const DEPLOYMENT: Self = Self::new("apps", "Deployment");

@@ -1,17 +1,66 @@
 //! Any object other than a pod, node or event: owners, claims and custom resources.
 
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
-use super::{Condition, Consulted, Kind, Meta, Subject};
+use super::{Condition, Consulted, Kind, Meta, Subject, is_default};
+
+/// Where a kind has no `spec`, the fields that nbv reads of it are kept there, as in `/spec/provisioner`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", from = "Stated")]
+pub struct Object {
+    #[serde(skip_serializing_if = "is_default")]
+    pub api_version: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub kind: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub metadata: Meta,
+    #[serde(skip_serializing_if = "is_default")]
+    pub spec: Value,
+    #[serde(skip_serializing_if = "is_default")]
+    pub status: Value,
+}
 
 api_structs! {
-    pub struct Object {
+    /// An object as JSON states it. The items of a list do not state their kind.
+    pub struct Stated {
         pub api_version: String,
         pub kind: String,
         pub metadata: Meta,
         pub spec: Value,
         pub status: Value,
+        pub subsets: Value,
+        pub endpoints: Value,
+        pub ports: Value,
+        pub provisioner: Value,
+        pub volume_binding_mode: Value,
+        pub revision: Value,
+        pub data: Value,
+    }
+}
+
+impl Stated {
+    pub fn of_kind(self, api_version: &str, kind: &str) -> Object {
+        Self { api_version: api_version.to_owned(), kind: kind.to_owned(), ..self }.into()
+    }
+}
+
+impl From<Stated> for Object {
+    fn from(mut it: Stated) -> Self {
+        let kind = Kind::of(&it.api_version, &it.kind);
+        // These kinds' annotations can repeat their data.
+        if matches!(kind, Kind::SECRET | Kind::CONFIG_MAP) {
+            it.metadata.annotations.clear();
+        }
+        let outside = match kind {
+            Kind::ENDPOINTS => json!({"subsets": it.subsets}),
+            Kind::ENDPOINT_SLICE => json!({"endpoints": it.endpoints, "ports": it.ports}),
+            Kind::STORAGE_CLASS => json!({"provisioner": it.provisioner, "volumeBindingMode": it.volume_binding_mode}),
+            Kind::CONTROLLER_REVISION => json!({"revision": it.revision, "data": it.data}),
+            _ => Value::Null,
+        };
+        let spec = if it.spec.is_null() { outside } else { it.spec };
+        Self { api_version: it.api_version, kind: it.kind, metadata: it.metadata, spec, status: it.status }
     }
 }
 

@@ -1,6 +1,8 @@
 //! A pod and its spec.
 
-use super::{Affinity, Kind, Labels, Meta, PodStatus, Quantity, Resources, SpreadConstraint, Subject, Toleration};
+use super::{
+    Affinity, Kind, Labels, Meta, PodStatus, PortRef, Quantity, Resources, SpreadConstraint, Subject, Toleration,
+};
 
 api_structs! {
     pub struct Pod {
@@ -22,6 +24,9 @@ api_structs! {
         pub scheduling_gates: Vec<Named>,
         pub priority: i64,
         pub host_network: bool,
+        pub hostname: String,
+        pub subdomain: String,
+        pub dns_policy: String,
         pub node_selector: Labels,
         pub tolerations: Vec<Toleration>,
         pub affinity: Option<Box<Affinity>>,
@@ -40,6 +45,7 @@ api_structs! {
         pub command: Vec<String>,
         pub args: Vec<String>,
         pub env: Vec<EnvVar>,
+        pub env_from: Vec<EnvFrom>,
         pub ports: Vec<Port>,
         pub resources: Requirements,
         /// `Always` on an init container makes it a native sidecar.
@@ -52,9 +58,26 @@ api_structs! {
     pub struct EnvVar {
         pub name: String,
         pub value: String,
+        pub value_from: Option<Box<ValueFrom>>,
+    }
+
+    pub struct ValueFrom {
+        pub config_map_key_ref: Option<KeyRef>,
+        pub secret_key_ref: Option<KeyRef>,
+    }
+
+    pub struct KeyRef {
+        pub name: String,
+        pub key: String,
+    }
+
+    pub struct EnvFrom {
+        pub config_map_ref: Option<Named>,
+        pub secret_ref: Option<Named>,
     }
 
     pub struct Port {
+        pub name: String,
         pub container_port: u16,
         pub host_port: u16,
         #[serde(rename = "hostIP")]
@@ -72,11 +95,28 @@ api_structs! {
         pub period_seconds: Option<i64>,
         pub timeout_seconds: Option<i64>,
         pub failure_threshold: Option<i64>,
+        pub http_get: Option<ProbeTarget>,
+        pub tcp_socket: Option<ProbeTarget>,
+        pub grpc: Option<ProbeTarget>,
+        pub exec: Option<Exec>,
+    }
+
+    /// Only `httpGet` has a path and a scheme.
+    pub struct ProbeTarget {
+        pub host: String,
+        pub port: PortRef,
+        pub path: String,
+        pub scheme: String,
+    }
+
+    pub struct Exec {
+        pub command: Vec<String>,
     }
 
     pub struct Volume {
         pub name: String,
         pub persistent_volume_claim: Option<ClaimSource>,
+        pub config_map: Option<Named>,
     }
 
     pub struct ClaimSource {
@@ -125,5 +165,21 @@ impl PodSpec {
 impl Container {
     pub fn is_sidecar(&self) -> bool {
         self.restart_policy == "Always"
+    }
+
+    pub fn probes(&self) -> impl Iterator<Item = &Probe> {
+        [&self.startup_probe, &self.liveness_probe, &self.readiness_probe].into_iter().filter_map(Option::as_deref)
+    }
+
+    pub fn probes_mut(&mut self) -> impl Iterator<Item = &mut Probe> {
+        let probes = [&mut self.startup_probe, &mut self.liveness_probe, &mut self.readiness_probe];
+        probes.into_iter().filter_map(Option::as_deref_mut)
+    }
+}
+
+impl Probe {
+    /// Where it connects. `None` for one that runs a command.
+    pub fn target(&self) -> Option<&ProbeTarget> {
+        self.http_get.as_ref().or(self.tcp_socket.as_ref()).or(self.grpc.as_ref())
     }
 }

@@ -10,6 +10,8 @@ api_structs! {
         pub reason: String,
         pub message: String,
         pub start_time: Option<Timestamp>,
+        #[serde(rename = "podIP")]
+        pub pod_ip: String,
         pub nominated_node_name: String,
         pub conditions: Vec<Condition>,
         pub init_container_statuses: Vec<ContainerStatus>,

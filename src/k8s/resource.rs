@@ -16,7 +16,7 @@ pub struct Resource {
 
 /// The kinds that nbv writes, and those that it reads so often that discovery would slow it down. Journals and
 /// snapshots store the nouns and report names, so those never change.
-static WELL_KNOWN: [Resource; 28] = [
+static WELL_KNOWN: [Resource; 34] = [
     well_known(Kind::POD, "v1", "pods", "pod").short("po"),
     well_known(Kind::JOB, "v1", "jobs", "job"),
     well_known(Kind::CRON_JOB, "v1", "cronjobs", "cronjob").short("cj"),
@@ -31,13 +31,19 @@ static WELL_KNOWN: [Resource; 28] = [
     well_known(Kind::TASK_RUN, "v1", "taskruns", "taskrun").short("tr,trs"),
     well_known(Kind::VOLCANO_JOB, "v1alpha1", "jobs", "vcjob").reported_as("VolcanoJob").short("vj,vcjobs"),
     well_known(Kind::EVENT, "v1", "events", "event"),
-    well_known(Kind::NODE, "v1", "nodes", "node").cluster_wide(),
+    well_known(Kind::NODE, "v1", "nodes", "node").short("no").cluster_wide(),
     well_known(Kind::NAMESPACE, "v1", "namespaces", "namespace").cluster_wide(),
     well_known(Kind::PVC, "v1", "persistentvolumeclaims", "pvc"),
     well_known(Kind::QUOTA, "v1", "resourcequotas", "resourcequota"),
     well_known(Kind::SECRET, "v1", "secrets", "secret"),
     well_known(Kind::CONFIG_MAP, "v1", "configmaps", "configmap"),
-    well_known(Kind::SERVICE, "v1", "services", "service"),
+    well_known(Kind::SERVICE, "v1", "services", "service").short("svc"),
+    well_known(Kind::ENDPOINTS, "v1", "endpoints", "endpoints").short("ep"),
+    well_known(Kind::ENDPOINT_SLICE, "v1", "endpointslices", "endpointslice"),
+    well_known(Kind::NETWORK_POLICY, "v1", "networkpolicies", "networkpolicy").short("netpol"),
+    well_known(Kind::VOLUME, "v1", "persistentvolumes", "pv").cluster_wide(),
+    well_known(Kind::STORAGE_CLASS, "v1", "storageclasses", "storageclass").short("sc").cluster_wide(),
+    well_known(Kind::CONTROLLER_REVISION, "v1", "controllerrevisions", "controllerrevision"),
     well_known(Kind::SERVICE_ACCOUNT, "v1", "serviceaccounts", "serviceaccount"),
     well_known(Kind::IMAGE_STREAM, "v1", "imagestreams", "imagestream"),
     well_known(Kind::IMAGE_STREAM_TAG, "v1", "imagestreamtags", "istag"),

@@ -103,6 +103,10 @@ fn visit_pod(pod: &mut Pod, each: &mut impl FnMut(Text)) {
     for container in pod.spec.init_containers.iter_mut().chain(&mut pod.spec.containers) {
         container.env.iter_mut().for_each(|variable| each(Text::Setting(&variable.name, &mut variable.value)));
         visit_arguments(container.command.iter_mut().chain(&mut container.args), each);
+        for probe in container.probes_mut() {
+            visit_arguments(probe.exec.iter_mut().flat_map(|exec| &mut exec.command), each);
+            probe.http_get.iter_mut().for_each(|target| each(Text::Setting("", &mut target.path)));
+        }
     }
     let status = &mut pod.status;
     each(Text::Output(&mut status.message));

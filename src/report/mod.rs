@@ -10,6 +10,7 @@ pub mod layout;
 mod markdown;
 mod model;
 pub mod recovery_text;
+mod roots;
 pub mod text;
 pub mod v1;
 

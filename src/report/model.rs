@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::roots::roots_first;
 use crate::analysis::Diagnosis;
 use crate::k8s::Subject;
 use crate::recovery::Recovery;
@@ -17,6 +18,8 @@ use crate::snapshot::Gap;
 pub struct DiagnosisReport {
     /// The most fundamental first.
     pub findings: Vec<Finding>,
+    /// What looks wrong although no selected workload is failing of it.
+    pub warnings: Vec<Finding>,
     pub histogram: Vec<CauseCount>,
     /// The pods and workloads that were checked and are not failing.
     #[serde(skip)]
@@ -39,13 +42,16 @@ pub struct CauseCount {
 
 impl From<Diagnosis> for DiagnosisReport {
     fn from(diagnosis: Diagnosis) -> Self {
-        let Diagnosis { findings, passed, notes, gaps, .. } = diagnosis;
+        let Diagnosis { findings, warnings, mut passed, notes, gaps, .. } = diagnosis;
+        let findings = roots_first(findings);
+        let failing: HashSet<&Subject> = findings.iter().flat_map(|finding| &finding.subjects).collect();
+        passed.retain(|subject| !failing.contains(subject));
         let count_of = |cause| {
             let with_cause = findings.iter().filter(|finding| finding.cause == cause);
             CauseCount { cause, count: with_cause.flat_map(|finding| &finding.subjects).collect::<HashSet<_>>().len() }
         };
         let mut histogram: Vec<CauseCount> = Cause::all().map(count_of).filter(|entry| entry.count > 0).collect();
         histogram.sort_by_key(|entry| Reverse(entry.count));
-        Self { findings, histogram, passed, notes, gaps, interruption: None, recoveries: None }
+        Self { findings, warnings, histogram, passed, notes, gaps, interruption: None, recoveries: None }
     }
 }

@@ -7,7 +7,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::causes::{CATALOGUE, UNKNOWN};
-use super::{Fallback, Retry, Stage, WaitPolicy};
+use super::{AtFault, Fallback, Retry, Stage, WaitPolicy};
+
+/// In `details`, it stands for the Kubernetes name of the resource that is short.
+pub const SHORT_RESOURCE: &str = "<resource>";
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cause {
@@ -20,6 +23,9 @@ pub struct Cause {
     pub stage: Stage,
     pub wait: WaitPolicy,
     pub fallback: Fallback,
+    pub at_fault: AtFault,
+    /// The varieties that a finding's `detail` can name.
+    pub details: &'static [&'static str],
     /// What usually fixes it.
     pub remedy: &'static str,
 }

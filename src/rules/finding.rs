@@ -1,10 +1,12 @@
 //! One failure: what it is, the evidence, and what to do.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Retry, Suggestion};
+use super::{Cause, Change, Culprit, Retry, Suggestion};
 use crate::k8s::{Event, Subject};
 use crate::rules::Recommendation;
 
@@ -12,6 +14,16 @@ use crate::rules::Recommendation;
 pub struct Finding {
     /// The root cause; `nbv causes` lists the ids.
     pub cause: Cause,
+    /// Which variety of the cause: one of its `details`.
+    pub detail: Option<String>,
+    /// A rule that leaves it out gets the cause's `at_fault`.
+    pub culprit: Option<Culprit>,
+    /// The failure of another object that this one follows from. A report lists that first, and sets `caused_by`.
+    #[serde(skip)]
+    pub root: Option<Arc<Finding>>,
+    /// The index of the root in the report's findings.
+    pub caused_by: Option<usize>,
+    pub change: Option<Change>,
     /// The answer in one line.
     pub summary: String,
     /// What fails. Replicas that fail alike are one finding.
@@ -77,6 +89,11 @@ impl Finding {
     pub fn new(cause: Cause, summary: impl Into<String>) -> Self {
         Self {
             cause,
+            detail: None,
+            culprit: None,
+            root: None,
+            caused_by: None,
+            change: None,
             summary: summary.into(),
             subjects: Vec::new(),
             workload: None,
@@ -98,6 +115,24 @@ impl Finding {
 
     pub fn retry(self, retry: Retry) -> Self {
         Self { retry: retry.owned(), should_retry: matches!(retry, Retry::Helps(_)), ..self }
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Self {
+        Self { detail: Some(detail.into()), ..self }
+    }
+
+    pub fn blaming(self, culprit: Culprit) -> Self {
+        Self { culprit: Some(culprit), ..self }
+    }
+
+    pub fn about(self, subject: Subject) -> Self {
+        Self { subjects: vec![subject], ..self }
+    }
+
+    /// Makes this a victim of `root`, which must have its subjects and its culprit.
+    pub fn following(self, root: impl Into<Arc<Finding>>) -> Self {
+        let root = root.into();
+        Self { culprit: root.culprit.clone(), root: Some(root), ..self }
     }
 
     pub fn is_transient(&self) -> bool {

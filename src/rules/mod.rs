@@ -2,7 +2,9 @@
 
 mod cause;
 pub mod causes;
+mod change;
 mod context;
+mod culprit;
 mod finding;
 mod implication;
 pub mod log;
@@ -14,8 +16,10 @@ mod scope;
 mod suggestion;
 mod termination;
 
-pub use cause::Cause;
+pub use cause::{Cause, SHORT_RESOURCE};
+pub use change::{Change, ChangedField};
 pub use context::RuleContext;
+pub use culprit::{AtFault, Culprit};
 pub use finding::{Confidence, Evidence, Exit, Finding};
 pub use implication::{Fallback, Stage, WaitPolicy};
 pub use recommendation::{Recommendation, RecommendationRule, Strategy};

@@ -15,7 +15,9 @@ pub fn kind_spelled(spelling: &str) -> Result<Kind, Failure> {
     let is_file = [".json", ".yaml", ".yml", ".txt"].iter().any(|ending| spelling.ends_with(ending));
     let rows = workloads::rows().flat_map(|row| resources_of(row.kind, row.short_names));
     match rows.chain(Resource::well_known().copied()).find(|resource| resource.is_spelled(spelling)) {
-        Some(resource) if workloads::has_row(resource.kind) => Ok(resource.kind),
+        Some(resource) if workloads::has_row(resource.kind) || workloads::is_used_by_pods(resource.kind) => {
+            Ok(resource.kind)
+        }
         // A custom resource may share a well-known kind's name, but then it takes its group to name it.
         Some(_) => Err(Failure {
             next_step: "diagnose the pod or the workload that uses it".to_owned(),
@@ -99,7 +101,7 @@ fn not_a_workload(spelling: &str) -> Failure {
     let next_step = match closest(spelling, nouns.iter().map(AsRef::as_ref)) {
         Some(close) => format!("did you mean {close}?"),
         None => format!(
-            "for a pod of that name, write pod/{spelling}; the kinds are {}, and custom resources",
+            "for a pod of that name, write pod/{spelling}; the kinds are {}, service, pvc, node, and custom resources",
             nouns.join(", ")
         ),
     };

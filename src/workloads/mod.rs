@@ -55,11 +55,18 @@ pub fn is_workload(kind: Kind) -> bool {
     has_row(kind) || !kind.group.is_empty() && Resource::of(kind).is_none()
 }
 
+/// Whether it can be named although it runs no pods of its own.
+pub fn is_used_by_pods(kind: Kind) -> bool {
+    matches!(kind, Kind::SERVICE | Kind::PVC | Kind::NODE)
+}
+
 /// Unless it is wanted, as by name, an object without a row is judged only if it says itself that it has failed. Its
 /// pods are judged either way.
 pub fn is_judged(object: &Object, is_wanted: bool) -> bool {
     let kind = object.kind();
-    has_row(kind) || is_workload(kind) && (is_wanted || phase(object) == Phase::Failed)
+    has_row(kind)
+        || is_used_by_pods(kind) && is_wanted
+        || is_workload(kind) && (is_wanted || phase(object) == Phase::Failed)
 }
 
 /// The one answer to whether a workload has succeeded or failed, by its own status.

@@ -59,7 +59,12 @@ pub fn drop_unconsulted_fields(data: &mut ClusterData, consulted: &Consulted, fi
         let git_container = (!finding_text.is_empty()).then(|| strategy::clone_stand_in(pod)).flatten();
         for container in pod.spec.init_containers.iter_mut().chain(&mut pod.spec.containers) {
             let scoping = if finding_text.is_empty() { Vec::new() } else { scoping_words(container) };
+            let line = [container.command.join(" "), container.args.join(" ")].join(" ");
             keep_quoted(container, finding_text);
+            container.args.extend(consulted.words_in(&line).cloned());
+            for exec in container.probes_mut().filter_map(|probe| probe.exec.as_mut()) {
+                exec.command = consulted.words_in(&exec.command.join(" ")).cloned().collect();
+            }
             container.env.retain(|variable| consulted.has_entry(&variable.name, &variable.value));
             // That it clones a repository decides whether a build is recommended.
             if let Some((_, command)) = git_container.as_ref().filter(|(name, _)| *name == container.name) {

@@ -94,6 +94,7 @@ pub fn hard_spreads(spec: &PodSpec) -> impl Iterator<Item = &SpreadConstraint> {
 pub fn host_ports(spec: &PodSpec) -> impl Iterator<Item = Port> {
     let lasting = spec.init_containers.iter().filter(|container| container.is_sidecar()).chain(&spec.containers);
     let defaulted = |port: &Port| Port {
+        name: String::new(),
         host_port: if spec.host_network { port.container_port } else { port.host_port },
         host_ip: if port.host_ip == "0.0.0.0" { String::new() } else { port.host_ip.clone() },
         protocol: if port.protocol.is_empty() { "TCP".to_owned() } else { port.protocol.clone() },

@@ -18,6 +18,8 @@ pub struct DiagnosisReport {
     schema_version: u32,
     /// The most fundamental first.
     findings: Vec<Finding>,
+    /// What looks wrong although no selected workload is failing of it.
+    warnings: Vec<Finding>,
     histogram: Vec<CauseCount>,
     /// How many of the pods and workloads that were checked are not failing.
     healthy: usize,
@@ -61,6 +63,7 @@ impl From<model::DiagnosisReport> for DiagnosisReport {
         Self {
             schema_version: SCHEMA_VERSION,
             findings: each(it.findings),
+            warnings: each(it.warnings),
             histogram: it.histogram,
             healthy: it.passed.len(),
             notes: it.notes,

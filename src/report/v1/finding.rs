@@ -5,13 +5,25 @@ use serde::{Deserialize, Serialize};
 
 use super::each;
 use crate::k8s::Subject;
-use crate::rules::{self, Cause, Confidence, Evidence, Exit, Recommendation, Suggestion};
+use crate::rules::{self, Cause, Change, Confidence, Culprit, Evidence, Exit, Recommendation, Suggestion};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Finding {
     /// The root cause; `nbv causes` lists the ids.
     cause: Cause,
+    /// Which variety of the cause. Null where the evidence does not tell.
+    #[serde(default)]
+    detail: Option<String>,
+    /// The object that must change. Null if unknown.
+    #[serde(default)]
+    culprit: Option<Culprit>,
+    /// The index in `findings` of the failure that this one follows from. Roots come first.
+    #[serde(default)]
+    caused_by: Option<usize>,
+    /// Where a new revision fails and an older one worked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    change: Option<Change>,
     /// The answer in one line.
     summary: String,
     /// What fails. Replicas that fail alike are one finding.
@@ -51,6 +63,10 @@ impl From<rules::Finding> for Finding {
     fn from(it: rules::Finding) -> Self {
         Self {
             cause: it.cause,
+            detail: it.detail,
+            culprit: it.culprit,
+            caused_by: it.caused_by,
+            change: it.change,
             summary: it.summary,
             subjects: it.subjects,
             workload: it.workload,

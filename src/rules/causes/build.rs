@@ -6,8 +6,8 @@ use crate::kubectl::Kubectl;
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, is_outage};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, Suggestion,
-    WaitPolicy,
+    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
+    Suggestion, WaitPolicy,
 };
 use crate::snapshot::Snapshot;
 use crate::text::{Phrases, capture, pattern, says};
@@ -22,6 +22,8 @@ pub const S2I_INCOMPATIBLE: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherBuilder,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Build with Tekton, or use a builder image.",
 };
 
@@ -33,6 +35,8 @@ pub const DEPENDENCY_INSTALL: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Correct the requirement, or use a base image that can satisfy it.",
 };
 
@@ -44,6 +48,8 @@ pub const PUSH_FAILED: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Check the output image and the push credentials.",
 };
 
@@ -55,6 +61,8 @@ pub const CONFINED: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Run the build step with `Unconfined` profiles; for nbv's own builds, pass `--unconfined-build`.",
 };
 
@@ -66,6 +74,8 @@ pub const CANCELLED: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::Cancelled,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Start it again if it is still wanted.",
 };
 
@@ -77,6 +87,8 @@ pub const FAILED: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Read the failed step's log.",
 };
 

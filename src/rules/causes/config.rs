@@ -1,7 +1,8 @@
 //! Objects that a pod refers to and that do not exist.
 
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
+    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
+    WaitPolicy,
 };
 use crate::text::{capture, headline, pattern};
 
@@ -15,6 +16,8 @@ pub const MISSING_SECRET: Cause = Cause {
     stage: Stage::Config,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Create the Secret, or correct the reference.",
 };
 
@@ -26,6 +29,8 @@ pub const MISSING_CONFIG_MAP: Cause = Cause {
     stage: Stage::Config,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Create the ConfigMap, or correct the reference.",
 };
 
@@ -37,6 +42,8 @@ pub const MISSING_KEY: Cause = Cause {
     stage: Stage::Config,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Add the key, or correct its name in the pod's spec.",
 };
 
@@ -48,6 +55,8 @@ pub const MISSING_SERVICE_ACCOUNT: Cause = Cause {
     stage: Stage::Config,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Create the service account, or correct `serviceAccountName`.",
 };
 
@@ -59,6 +68,8 @@ pub const INVALID: Cause = Cause {
     stage: Stage::Config,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Correct the field that the quoted message names.",
 };
 

@@ -3,7 +3,8 @@
 use super::runtime;
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
+    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
+    WaitPolicy,
 };
 use crate::text::Phrases;
 use crate::workloads;
@@ -18,6 +19,8 @@ pub const GPU_OUT_OF_MEMORY: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Use a smaller batch or model, or a larger GPU.",
 };
 
@@ -29,6 +32,8 @@ pub const SHM_EXHAUSTED: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Mount an `emptyDir` with `medium: Memory` at `/dev/shm`.",
 };
 
@@ -40,6 +45,8 @@ pub const PEER_LOST: Cause = Cause {
     stage: Stage::Consequence,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Diagnose the whole job: the rank that failed first has the cause.",
 };
 

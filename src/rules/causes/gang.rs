@@ -1,6 +1,6 @@
 //! Gangs that are incomplete. `gang::members` detects these.
 
-use crate::rules::{Cause, Fallback, Retry, Stage, WaitPolicy};
+use crate::rules::{AtFault, Cause, Fallback, Retry, Stage, WaitPolicy};
 
 pub const ALL: &[Cause] = &[MISSING_MEMBERS, MISSING_GROUP];
 
@@ -12,6 +12,8 @@ pub const MISSING_MEMBERS: Cause = Cause {
     stage: Stage::Gang,
     wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Let the owner create the missing pods, or lower minMember.",
 };
 
@@ -23,5 +25,7 @@ pub const MISSING_GROUP: Cause = Cause {
     stage: Stage::Gang,
     wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Create the PodGroup, or correct its name in the pods.",
 };

@@ -4,7 +4,7 @@ use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, SERVER_FAULT};
 use crate::rules::scope::GIT_ERRORS;
 use crate::rules::{
-    Advice, Cause, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
+    Advice, AtFault, Cause, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
 };
 use crate::text::{Phrases, capture, pattern};
 
@@ -18,6 +18,8 @@ pub const AUTH: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::SameRepository,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Give the clone a valid token or key for the repository.",
 };
 
@@ -29,6 +31,8 @@ pub const REPO_NOT_FOUND: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::SameRepository,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Correct the URL, or grant access to the repository.",
 };
 
@@ -40,6 +44,8 @@ pub const REF_NOT_FOUND: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::SameRepository,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Correct the ref, or push it.",
 };
 
@@ -51,6 +57,8 @@ pub const NETWORK: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfCloneFailed,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Check the host name, DNS, proxy and egress rules.",
 };
 

@@ -6,8 +6,8 @@ use crate::k8s::Waiting;
 use crate::rules::log::Window;
 use crate::rules::outage::{CERTIFICATE_FAULT, NETWORK_FAULT, SERVER_FAULT};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Pull, Retry, Rule, RuleContext, RuleScope, RuleText,
-    Stage, WaitPolicy,
+    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Pull, Retry, Rule, RuleContext, RuleScope,
+    RuleText, Stage, WaitPolicy,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -22,6 +22,8 @@ pub const NOT_FOUND: Cause = Cause {
     stage: Stage::Image,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
+    at_fault: AtFault::Container("image"),
+    details: &[],
     remedy: "Correct the image reference, or push the image.",
 };
 
@@ -33,6 +35,8 @@ pub const AUTH: Cause = Cause {
     stage: Stage::Image,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
+    at_fault: AtFault::Container("image"),
+    details: &[],
     remedy: "Check the repository's name, then give the pod a pull secret that can read it.",
 };
 
@@ -44,6 +48,8 @@ pub const RATE_LIMITED: Cause = Cause {
     stage: Stage::Image,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "WaitPolicy, pull with an account, or use a mirror.",
 };
 
@@ -55,6 +61,8 @@ pub const UNREACHABLE: Cause = Cause {
     stage: Stage::Image,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
+    at_fault: AtFault::Container("image"),
+    details: &["dns", "refused", "timeout", "server-error"],
     remedy: "Check the registry's host name, and the node's DNS, proxy and egress rules.",
 };
 
@@ -66,6 +74,8 @@ pub const TLS: Cause = Cause {
     stage: Stage::Image,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
+    at_fault: AtFault::Container("image"),
+    details: &[],
     remedy: "Add the registry's CA to the nodes, or fix its certificate.",
 };
 
@@ -77,6 +87,8 @@ pub const INVALID_NAME: Cause = Cause {
     stage: Stage::Image,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
+    at_fault: AtFault::Container("image"),
+    details: &[],
     remedy: "Write the image as REGISTRY/REPOSITORY:TAG, in lower case.",
 };
 
@@ -88,6 +100,8 @@ pub const NEVER_PULL: Cause = Cause {
     stage: Stage::Image,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
+    at_fault: AtFault::Container("image"),
+    details: &[],
     remedy: "Load the image onto the node, or allow pulling.",
 };
 
@@ -99,6 +113,8 @@ pub const WRONG_PLATFORM: Cause = Cause {
     stage: Stage::Image,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
+    at_fault: AtFault::Container("image"),
+    details: &[],
     remedy: "Publish the image for the node's platform, or select nodes that match it.",
 };
 
@@ -110,6 +126,8 @@ pub const PULL_FAILED: Cause = Cause {
     stage: Stage::Image,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::OtherImage,
+    at_fault: AtFault::Container("image"),
+    details: &[],
     remedy: "Read the quoted message; push the image again, or change the node's policy.",
 };
 

@@ -3,6 +3,9 @@
 
 pub mod build;
 pub mod config;
+pub mod connection;
+pub mod cron;
+pub mod delete;
 pub mod distributed;
 pub mod gang;
 pub mod git;
@@ -13,9 +16,11 @@ pub mod notebook;
 pub mod probe;
 pub mod queue;
 pub mod quota;
+pub mod rollout;
 pub mod runtime;
 pub mod schedule;
 pub mod security;
+pub mod service;
 pub mod start;
 pub mod volume;
 
@@ -23,7 +28,8 @@ use std::sync::LazyLock;
 
 use super::log::Log;
 use super::{
-    Cause, Confidence, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, RuleText, Stage, WaitPolicy,
+    AtFault, Cause, Confidence, Evidence, Fallback, Finding, Input, Retry, Rule, RuleContext, RuleText, Stage,
+    WaitPolicy,
 };
 
 pub const UNKNOWN: Cause = Cause {
@@ -34,6 +40,8 @@ pub const UNKNOWN: Cause = Cause {
     stage: Stage::Unknown,
     wait: WaitPolicy::UntilDeadline,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Read the quoted evidence, then the pod's events and logs.",
 };
 
@@ -45,6 +53,11 @@ const FAMILIES: &[&[Cause]] = &[
     runtime::ALL,
     probe::ALL,
     distributed::ALL,
+    connection::ALL,
+    service::ALL,
+    rollout::ALL,
+    cron::ALL,
+    delete::ALL,
     notebook::ALL,
     git::ALL,
     volume::ALL,

@@ -2,7 +2,8 @@
 
 use super::{config, explain_message, image};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
+    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
+    WaitPolicy,
 };
 use crate::text::{capture, pattern, says};
 
@@ -16,6 +17,8 @@ pub const SANDBOX: Cause = Cause {
     stage: Stage::Network,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Node,
+    details: &[],
     remedy: "Check the CNI plugin on the node, and its free addresses.",
 };
 

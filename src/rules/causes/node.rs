@@ -4,7 +4,8 @@ use super::{config, schedule, security};
 use crate::k8s::Condition;
 use crate::k8s::{Kind, Pod};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
+    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
+    WaitPolicy,
 };
 use crate::snapshot::Need;
 use crate::text::{capture, pattern, says};
@@ -20,6 +21,8 @@ pub const EVICTED: Cause = Cause {
     stage: Stage::Node,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Request what the pod really uses, so that it is not the first to go.",
 };
 
@@ -31,6 +34,8 @@ pub const LOST: Cause = Cause {
     stage: Stage::Node,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Node,
+    details: &[],
     remedy: "Run it again, and check the node.",
 };
 
@@ -42,6 +47,8 @@ pub const PREEMPTED: Cause = Cause {
     stage: Stage::Node,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Run it again, or give it a higher priority.",
 };
 
@@ -53,6 +60,8 @@ pub const DISK_FULL: Cause = Cause {
     stage: Stage::Node,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Node,
+    details: &[],
     remedy: "Free space on the node, or use a smaller image.",
 };
 

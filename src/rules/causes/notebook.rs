@@ -4,7 +4,8 @@ use super::{distributed, runtime};
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
 use crate::rules::{
-    Advice, Cause, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, RuleText, Stage, WaitPolicy,
+    Advice, AtFault, Cause, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, RuleText, Stage,
+    WaitPolicy,
 };
 use crate::text::{Phrases, capture, headline, pattern};
 
@@ -18,6 +19,8 @@ pub const CELL_ERROR: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Fix the cell.",
 };
 
@@ -29,6 +32,8 @@ pub const KERNEL_MISSING: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::Install,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Run with a kernel that the image has, or install it.",
 };
 
@@ -40,6 +45,8 @@ pub const KERNEL_DIED: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Raise the memory limit, or find the native call that crashes.",
 };
 
@@ -51,6 +58,8 @@ pub const NOT_FOUND: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Correct the notebook's path, or the git ref.",
 };
 
@@ -62,6 +71,8 @@ pub const GOLDEN_MISMATCH: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Fix the regression, update the golden notebook, or loosen `comparisonConfig`.",
 };
 

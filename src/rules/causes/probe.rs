@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use crate::k8s::{ContainerStatus, Event, Pod, Probe};
-use crate::rules::{Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Termination, WaitPolicy};
+use crate::rules::{AtFault, Cause, Evidence, Fallback, Finding, Retry, RuleContext, Stage, Termination, WaitPolicy};
 use crate::text::{capture, format_duration, pattern, says};
 
 pub const ALL: &[Cause] = &[PROBE_KILLED, NOT_READY, HOOK_FAILED];
@@ -16,6 +16,8 @@ pub const PROBE_KILLED: Cause = Cause {
     stage: Stage::ProbeKill,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Workload,
+    details: &["wrong-port", "wrong-protocol", "wrong-path", "too-early", "timeout"],
     remedy: "Fix what the probe checks, or give it more time.",
 };
 
@@ -27,6 +29,8 @@ pub const NOT_READY: Cause = Cause {
     stage: Stage::Readiness,
     wait: WaitPolicy::UntilDeadline,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Workload,
+    details: &["wrong-port", "wrong-protocol", "wrong-path", "too-early", "timeout"],
     remedy: "Check the probe's port and path, and what the program waits for.",
 };
 
@@ -38,6 +42,8 @@ pub const HOOK_FAILED: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Container("lifecycle.postStart"),
+    details: &[],
     remedy: "Fix the hook.",
 };
 

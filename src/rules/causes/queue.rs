@@ -1,6 +1,6 @@
 //! Queues that do not let a gang in. `gang::schedulers` detects these.
 
-use crate::rules::{Cause, Fallback, Retry, Stage, WaitPolicy};
+use crate::rules::{AtFault, Cause, Fallback, Retry, Stage, WaitPolicy};
 
 pub const ALL: &[Cause] = &[CAPABILITY, OVERCOMMIT, CLOSED, MISSING];
 
@@ -12,6 +12,8 @@ pub const CAPABILITY: Cause = Cause {
     stage: Stage::Queue,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Raise the queue's capability, free room in it, or ask for less.",
 };
 
@@ -23,6 +25,8 @@ pub const OVERCOMMIT: Cause = Cause {
     stage: Stage::Queue,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Let other work finish, add nodes, or ask for less.",
 };
 
@@ -34,6 +38,8 @@ pub const CLOSED: Cause = Cause {
     stage: Stage::Queue,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Open the queue, or submit to another.",
 };
 
@@ -45,5 +51,7 @@ pub const MISSING: Cause = Cause {
     stage: Stage::Queue,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Correct the queue's name, or create the queue.",
 };

@@ -2,7 +2,8 @@
 
 use crate::k8s::Quantity;
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
+    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope,
+    SHORT_RESOURCE, Stage, WaitPolicy,
 };
 use crate::text::{capture, pattern};
 
@@ -16,6 +17,8 @@ pub const EXCEEDED: Cause = Cause {
     stage: Stage::Quota,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[SHORT_RESOURCE],
     remedy: "Free quota in the namespace, lower the request, or raise the quota.",
 };
 

@@ -3,7 +3,7 @@
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
+    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
     Termination, WaitPolicy,
 };
 use crate::text::{Phrases, capture, format_duration, headline, pattern, says};
@@ -18,6 +18,8 @@ pub const OOM_KILLED: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Container("resources.limits.memory"),
+    details: &[],
     remedy: "Raise the memory limit, or use less memory.",
 };
 
@@ -29,6 +31,8 @@ pub const MISSING_DEPENDENCY: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::Install,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Install the dependency in the image.",
 };
 
@@ -40,6 +44,8 @@ pub const DEADLINE_EXCEEDED: Cause = Cause {
     stage: Stage::Deadline,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Raise the deadline, or find out what is slow.",
 };
 
@@ -51,6 +57,8 @@ pub const APP_ERROR: Cause = Cause {
     stage: Stage::Exit,
     wait: WaitPolicy::ForRestart,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Read the container's log.",
 };
 
@@ -62,6 +70,8 @@ pub const EXITED: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Keep the program in the foreground, or run it as a Job.",
 };
 

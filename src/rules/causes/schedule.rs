@@ -1,6 +1,6 @@
 //! Pods that no node will take. `gang::obstacle` detects these.
 
-use crate::rules::{Cause, Fallback, Retry, Stage, WaitPolicy};
+use crate::rules::{AtFault, Cause, Fallback, Retry, SHORT_RESOURCE, Stage, WaitPolicy};
 
 pub const ALL: &[Cause] = &[INSUFFICIENT_RESOURCES, FRAGMENTED, TAINT, AFFINITY, CORDONED, HOST_PORT];
 
@@ -12,6 +12,8 @@ pub const INSUFFICIENT_RESOURCES: Cause = Cause {
     stage: Stage::Schedule,
     wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
+    at_fault: AtFault::Workload,
+    details: &[SHORT_RESOURCE],
     remedy: "Lower the request, free room, or add a node.",
 };
 
@@ -23,6 +25,8 @@ pub const FRAGMENTED: Cause = Cause {
     stage: Stage::Schedule,
     wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Free room on one node, or add a node.",
 };
 
@@ -34,6 +38,8 @@ pub const TAINT: Cause = Cause {
     stage: Stage::Schedule,
     wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
+    at_fault: AtFault::PodSpec("tolerations"),
+    details: &[],
     remedy: "Tolerate the taint, if those nodes are meant for this work.",
 };
 
@@ -45,6 +51,8 @@ pub const AFFINITY: Cause = Cause {
     stage: Stage::Schedule,
     wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
+    at_fault: AtFault::Workload,
+    details: &["node-selector", "node-affinity", "pod-affinity", "pod-anti-affinity", "topology-spread"],
     remedy: "Correct the rule, or label a node.",
 };
 
@@ -56,6 +64,8 @@ pub const CORDONED: Cause = Cause {
     stage: Stage::Schedule,
     wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[],
     remedy: "Uncordon a node.",
 };
 
@@ -67,5 +77,7 @@ pub const HOST_PORT: Cause = Cause {
     stage: Stage::Schedule,
     wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Drop or change the hostPort, or stop the pod that has it.",
 };

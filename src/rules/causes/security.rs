@@ -3,7 +3,8 @@
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::outage::is_outage;
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
+    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
+    WaitPolicy,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -17,6 +18,8 @@ pub const RUN_AS_NON_ROOT: Cause = Cause {
     stage: Stage::Security,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfCloneFailed,
+    at_fault: AtFault::Container("securityContext"),
+    details: &[],
     remedy: "Set a numeric, non-zero `runAsUser`, or use an image with one.",
 };
 
@@ -28,6 +31,8 @@ pub const ADMISSION_DENIED: Cause = Cause {
     stage: Stage::Security,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::Admission,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Change the pod's template to meet the policy.",
 };
 
@@ -39,6 +44,8 @@ pub const FILESYSTEM_PERMISSION: Cause = Cause {
     stage: Stage::Security,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Mount a writable volume there, set `fsGroup`, or make the path writable for group 0.",
 };
 

@@ -2,7 +2,8 @@
 
 use crate::rules::log::{Line, Log, Window};
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
+    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
+    WaitPolicy,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -16,6 +17,8 @@ pub const COMMAND_NOT_FOUND: Cause = Cause {
     stage: Stage::Start,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::Install,
+    at_fault: AtFault::Container("command"),
+    details: &[],
     remedy: "Correct `command`, or use an image that has it.",
 };
 
@@ -27,6 +30,8 @@ pub const NOT_EXECUTABLE: Cause = Cause {
     stage: Stage::Start,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Container("command"),
+    details: &[],
     remedy: "Give the file its execute bit, or run it through its interpreter.",
 };
 
@@ -38,6 +43,8 @@ pub const FAILED: Cause = Cause {
     stage: Stage::Start,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
+    at_fault: AtFault::Workload,
+    details: &[],
     remedy: "Read the quoted message, and check the node's runtime.",
 };
 

@@ -6,7 +6,8 @@ use super::explain_message;
 use crate::k8s::Event;
 use crate::rules::outage::is_outage;
 use crate::rules::{
-    Advice, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
+    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
+    WaitPolicy,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
@@ -20,6 +21,8 @@ pub const MOUNT_FAILED: Cause = Cause {
     stage: Stage::Volume,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &["multi-attach", "driver", "auth", "host-path"],
     remedy: "Read the driver's message, and check the volume's source.",
 };
 
@@ -31,6 +34,17 @@ pub const UNBOUND_CLAIM: Cause = Cause {
     stage: Stage::Volume,
     wait: WaitPolicy::ForProvisioner,
     fallback: Fallback::None,
+    at_fault: AtFault::Unknown,
+    details: &[
+        "missing",
+        "storage-class",
+        "provisioner",
+        "capacity",
+        "access-mode",
+        "selector",
+        "volume-taken",
+        "quota",
+    ],
     remedy: "Create the claim, or give it a storage class or volume that can bind.",
 };
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use crate::k8s::{Event, Kind, LAST_APPLIED, Meta, Node, Object, Pod, Resource};
+use crate::k8s::{Event, Kind, LAST_APPLIED, Meta, Node, Object, Pod, Resource, Stated};
 use crate::workloads;
 
 /// What an object says that it is.
@@ -69,19 +69,11 @@ pub enum Item {
 
 impl Item {
     pub fn decode(header: &Header, json: &str) -> serde_json::Result<Self> {
-        let Header { api_version, kind: name } = header.clone();
         let mut item = match header.kind() {
             Kind::POD => Self::Pod(serde_json::from_str(json)?),
             Kind::NODE => Self::Node(serde_json::from_str(json)?),
             Kind::EVENT => Self::Event(serde_json::from_str(json)?),
-            kind => {
-                let mut object = Object { api_version, kind: name, ..serde_json::from_str(json)? };
-                // An `Object` has no `data`, but these kinds' annotations can repeat it.
-                if matches!(kind, Kind::SECRET | Kind::CONFIG_MAP) {
-                    object.metadata.annotations.clear();
-                }
-                Self::Object(object.into())
-            }
+            _ => Self::Object(serde_json::from_str::<Stated>(json)?.of_kind(&header.api_version, &header.kind).into()),
         };
         if let Some(meta) = item.meta_mut() {
             meta.annotations.remove(LAST_APPLIED);

@@ -86,7 +86,10 @@ fn read(path: &Path, collection: &mut Collection) -> Result<(), ReadError> {
 fn holds_nothing(data: &ClusterData) -> bool {
     let is_judged = |object: &Object| workloads::is_judged(object, !data.selection.targets.is_empty());
     let is_of_gang = |object: &Object| schedulers::reads(object.kind());
-    let has_object = data.objects.iter().any(|object| is_judged(object) || is_of_gang(object));
+    let has_object = data
+        .objects
+        .iter()
+        .any(|object| is_judged(object) || is_of_gang(object) || workloads::is_used_by_pods(object.kind()));
     let has_other = !(data.pods.is_empty() && data.events.is_empty() && data.nodes.is_empty());
     !has_object && !has_other && data.gaps.is_empty() && !data.coverage.from_cluster
 }

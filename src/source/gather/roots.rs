@@ -27,7 +27,11 @@ impl Reader<'_> {
                 Fetched::all(join_all(targets.iter().map(read)).await.into_iter().collect::<Result<Vec<_>, _>>()?)
             }
         };
-        if fetched.pods.is_empty() && fetched.objects.is_empty() && fetched.healthy_unread.is_empty() {
+        if fetched.pods.is_empty()
+            && fetched.nodes.is_empty()
+            && fetched.objects.is_empty()
+            && fetched.healthy_unread.is_empty()
+        {
             self.check_namespace().await?;
         }
         Ok(fetched)
@@ -46,6 +50,7 @@ impl Reader<'_> {
             Kind::POD => {
                 serde_json::from_value::<Pod>(json).map(|pod| Fetched { pods: vec![pod], ..Fetched::default() })
             }
+            Kind::NODE => serde_json::from_value(json).map(|node| Fetched { nodes: vec![node], ..Fetched::default() }),
             _ => serde_json::from_value(json).map(|object| Fetched { objects: vec![object], ..Fetched::default() }),
         };
         fetched.map_err(|error| self.cluster.cannot_read(&what, &ApiError::Garbled(error.to_string())))

@@ -11,7 +11,9 @@ mod node;
 mod outline;
 mod pod;
 mod pod_events;
+mod service;
 mod spec;
+mod storage;
 mod workload;
 
 use jiff::Timestamp;
@@ -52,8 +54,10 @@ pub fn read(text: &str, line: usize) -> Option<Description> {
     let rows = table.and_then(events::parse);
     let has = |key: &str| page.get(key).is_some();
     let is_headless = !has("Name");
+    let other = service::read(page, body).or_else(|| storage::read(page, body));
     let mut description = match workload::kind_of(page) {
         _ if has("API Version") && has("Kind") => generic::read(page)?,
+        _ if other.is_some() => other?,
         Some(kind) => workload::read(kind, page, rows.as_deref().unwrap_or_default()),
         None if has("Taints") || has("Allocatable") => node::read(page),
         None if has("Node") || has("Containers") || has("Init Containers") || is_headless => {

@@ -41,6 +41,7 @@ fn status(page: Block) -> PodStatus {
     let statuses = |key: &str| page.under(key).filter_map(container_status).collect();
     let mut status = PodStatus {
         phase: page.text("Status").to_owned(),
+        pod_ip: page.text("IP").to_owned(),
         reason: page.text("Reason").to_owned(),
         message: page.text("Message").to_owned(),
         start_time: fields::time(page.text("Start Time")),

@@ -3,7 +3,8 @@
 use super::fields;
 use super::outline::Block;
 use crate::k8s::{
-    ClaimSource, Container, EnvVar, PodSpec, Port, Probe, Requirements, SpreadConstraint, Toleration, Volume,
+    ClaimSource, Container, EnvFrom, EnvVar, Exec, KeyRef, Named, PodSpec, Port, PortRef, Probe, ProbeTarget,
+    Requirements, SpreadConstraint, Toleration, ValueFrom, Volume,
 };
 
 pub fn read(page: Block) -> PodSpec {
@@ -25,22 +26,44 @@ pub fn read(page: Block) -> PodSpec {
 
 fn container(block: Block) -> Container {
     let words = |key: &str| block.get(key).into_iter().flat_map(Block::items).map(str::to_owned).collect();
-    // A reference to a Secret or ConfigMap is written `<set to the key ...>`.
-    let literals = block.under("Environment").filter(|variable| !variable.value().starts_with("<set to"));
     Container {
         name: block.key().to_owned(),
         image: block.text("Image").to_owned(),
         command: words("Command"),
         args: words("Args"),
-        env: literals
-            .map(|it| EnvVar { name: it.key().to_owned(), value: it.items().collect::<Vec<_>>().join("\n") })
-            .collect(),
+        env: block.under("Environment").map(variable).collect(),
+        env_from: block.under("Environment Variables from").map(env_from).collect(),
         ports: ports(block),
         resources: requirements(block),
         liveness_probe: block.get("Liveness").map(probe),
         readiness_probe: block.get("Readiness").map(probe),
         startup_probe: block.get("Startup").map(probe),
         ..Container::default()
+    }
+}
+
+/// A reference is written `<set to the key 'k' of config map 'c'>`, or `<set to the key 'k' in secret 's'>`.
+fn variable(block: Block) -> EnvVar {
+    let name = block.key().to_owned();
+    let Some(reference) = block.value().strip_prefix("<set to") else {
+        return EnvVar { name, value: block.items().collect::<Vec<_>>().join("\n"), value_from: None };
+    };
+    let mut quoted = reference.split('\'').skip(1).step_by(2).map(str::to_owned);
+    let key = quoted.next().zip(quoted.next()).map(|(key, name)| KeyRef { name, key });
+    let from = match reference.contains("' in secret '") {
+        true => ValueFrom { secret_key_ref: key, config_map_key_ref: None },
+        false => ValueFrom { config_map_key_ref: key, secret_key_ref: None },
+    };
+    EnvVar { name, value: String::new(), value_from: Some(from.into()) }
+}
+
+/// `settings  ConfigMap  Optional: false`.
+fn env_from(block: Block) -> EnvFrom {
+    let mut words = block.line.split_whitespace();
+    let named = words.next().map(|name| Named { name: name.to_owned() });
+    match words.next() {
+        Some("ConfigMap") => EnvFrom { config_map_ref: named, secret_ref: None },
+        _ => EnvFrom { secret_ref: named, config_map_ref: None },
     }
 }
 
@@ -52,14 +75,18 @@ fn requirements(block: Block) -> Requirements {
 fn ports(container: Block) -> Vec<Port> {
     let list = |one: &str, several: &str| {
         let ports = container.get(one).or(container.get(several)).map_or("", Block::value).split(", ");
-        ports.filter_map(|port| port.split(' ').next()?.split_once('/'))
+        ports.filter_map(|port| port.split_once('/'))
     };
     let mut on_host = list("Host Port", "Host Ports");
-    let ports = list("Port", "Ports").map(|(number, protocol)| Port {
-        container_port: number.parse().unwrap_or_default(),
-        host_port: on_host.next().and_then(|(number, _)| number.parse().ok()).unwrap_or_default(),
-        protocol: protocol.to_owned(),
-        ..Port::default()
+    let ports = list("Port", "Ports").map(|(number, rest)| {
+        let (protocol, name) = rest.split_once(' ').unwrap_or((rest, ""));
+        Port {
+            name: name.trim_matches(['(', ')']).to_owned(),
+            container_port: number.parse().unwrap_or_default(),
+            host_port: on_host.next().and_then(|(number, _)| number.parse().ok()).unwrap_or_default(),
+            protocol: protocol.to_owned(),
+            ..Port::default()
+        }
     });
     ports.collect()
 }
@@ -67,7 +94,15 @@ fn ports(container: Block) -> Vec<Port> {
 /// `exec [false] delay=3s timeout=1s period=10s #success=1 #failure=3`.
 fn probe(block: Block) -> Box<Probe> {
     let setting = |name: &str| block.line.rsplit_once(name)?.1.split([' ', 's']).next()?.parse().ok();
+    let (handler, target) = block.value().split_once(' ').unwrap_or_default();
+    let target = target.rsplit_once(" delay=").map_or(target, |(target, _)| target);
+    let handled_by = |wanted: &str| (handler == wanted).then_some(target);
+    let words = |command: &str| command.trim_matches(['[', ']']).split(' ').map(str::to_owned).collect();
     Box::new(Probe {
+        http_get: handled_by("http-get").map(probe_target),
+        tcp_socket: handled_by("tcp-socket").map(probe_target),
+        grpc: handled_by("grpc").map(probe_target),
+        exec: handled_by("exec").map(|command| Exec { command: words(command) }),
         initial_delay_seconds: setting(" delay=").unwrap_or_default(),
         period_seconds: setting(" period="),
         timeout_seconds: setting(" timeout="),
@@ -75,9 +110,21 @@ fn probe(block: Block) -> Box<Probe> {
     })
 }
 
+/// `http://:8080/healthz`, `:http`, or for gRPC `<pod>:9000 service`.
+fn probe_target(text: &str) -> ProbeTarget {
+    let text = text.split(' ').next().unwrap_or_default();
+    let (scheme, rest) = text.split_once("://").unwrap_or(("", text));
+    let (address, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let (host, port) = address.rsplit_once(':').unwrap_or_default();
+    let host = if host == "<pod>" { "" } else { host }.to_owned();
+    ProbeTarget { host, port: PortRef::of(port), path: path.to_owned(), scheme: scheme.to_uppercase() }
+}
+
 fn volume(block: Block) -> Volume {
     let claim = block.get("ClaimName").map(|name| ClaimSource { claim_name: name.value().to_owned() });
-    Volume { name: block.key().to_owned(), persistent_volume_claim: claim }
+    let is_config_map = block.text("Type").starts_with("ConfigMap");
+    let config_map = is_config_map.then(|| Named { name: block.text("Name").to_owned() });
+    Volume { name: block.key().to_owned(), persistent_volume_claim: claim, config_map }
 }
 
 /// `key=value:Effect op=Exists for 300s`. Before 1.19 the operator was left out.

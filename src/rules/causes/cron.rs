@@ -1,0 +1,5 @@
+//! CronJobs that do not fire.
+
+use crate::rules::Cause;
+
+pub const ALL: &[Cause] = &[];

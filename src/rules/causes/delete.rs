@@ -1,0 +1,5 @@
+//! Objects that stay Terminating.
+
+use crate::rules::Cause;
+
+pub const ALL: &[Cause] = &[];

@@ -1,0 +1,1 @@
+//! Services, and the workloads that call them.

@@ -1,0 +1,1 @@
+//! Causes that a log shows.

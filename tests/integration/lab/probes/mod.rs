@@ -1,0 +1,1 @@
+//! Probes, hooks and init containers.

@@ -1,0 +1,1 @@
+//! Claims, nodes, quotas and what keeps a pod off the nodes.

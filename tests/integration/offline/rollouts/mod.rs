@@ -1,0 +1,1 @@
+//! Revisions, rollouts, CronJobs and deletions.
