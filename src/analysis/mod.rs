@@ -6,6 +6,7 @@ mod container;
 mod deletion;
 pub mod gangs;
 mod hung_rank;
+mod links;
 mod nodes;
 mod order;
 mod pod;
@@ -19,6 +20,7 @@ pub use assessment::{Assessment, Health};
 pub use sweep::{Diagnosis, diagnose};
 pub use workloads::{FOR_DESCENDANTS, has_exiting_build, has_new_build, latest_build};
 
+use self::links::Links;
 use self::supersede::{Replacements, is_succeeded_or_fully_ready};
 use crate::gang::Scheduling;
 use crate::k8s::{Event, Kind, Meta, Node, Object, Pod, Subject, is_plainly_healthy};
@@ -30,11 +32,17 @@ pub struct Analyzer<'a> {
     pub snapshot: &'a Snapshot,
     scheduling: Scheduling<'a>,
     replacements: Replacements<'a>,
+    links: Links<'a>,
 }
 
 impl<'a> Analyzer<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot, scheduling: Scheduling::new(snapshot), replacements: Replacements::new(snapshot) }
+        Self {
+            snapshot,
+            scheduling: Scheduling::new(snapshot),
+            replacements: Replacements::new(snapshot),
+            links: Links::new(snapshot),
+        }
     }
 
     pub fn pod(&self, pod: &Pod) -> Assessment {
@@ -47,7 +55,12 @@ impl<'a> Analyzer<'a> {
         nodes::check_pod(self, pod, &mut assessment);
         if !assessment.findings.is_empty() {
             assessment.superseded_by = self.replacements.of_pod(pod);
-        } else if assessment.gaps.iter().all(|gap| !gap.affects_verdict) {
+        }
+        // Today's objects say nothing of why a call failed long ago.
+        if assessment.superseded_by.is_none() || self.snapshot.selection.names(&pod.subject()) {
+            links::follow(self, pod, &mut assessment);
+        }
+        if assessment.findings.is_empty() && assessment.gaps.iter().all(|gap| !gap.affects_verdict) {
             assessment.passed.push(pod.subject());
         }
         self.conclude(assessment, pod.subject(), &pod.metadata)
@@ -55,6 +68,7 @@ impl<'a> Analyzer<'a> {
 
     pub fn object(&self, object: &Object) -> Assessment {
         let mut assessment = match object.kind() {
+            Kind::SERVICE => links::assess_service(self, object),
             Kind::PVC => claims::assess(self, object),
             _ => workloads::assess(self, object),
         };

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Analyzer, Assessment, Health, claims, order};
+use super::{Analyzer, Assessment, Health, claims, links, order};
 use crate::failure::{Failure, closest};
 use crate::gang::schedulers::membership;
 use crate::k8s::{Kind, Meta, Object, Pod, Subject};
@@ -39,6 +39,7 @@ pub fn diagnose(snapshot: &Snapshot) -> Diagnosis {
         sweep.add(node.subject(), || analyzer.node(node));
     }
     let Sweep { mut whole, roots, .. } = sweep;
+    links::add_warnings(&analyzer, &mut whole);
     claims::add_warnings(&analyzer, &mut whole);
     consolidate(&analyzer, &mut whole);
     let log_gaps = log_gaps(snapshot, &whole.wanted_logs);

@@ -23,12 +23,14 @@ macro_rules! api_structs {
 }
 pub(crate) use api_structs;
 
+mod address;
 mod consulted;
 mod event;
 mod image;
 mod kind;
 mod manifest;
 mod meta;
+mod network_policy;
 mod node;
 mod object;
 mod placement;
@@ -39,13 +41,16 @@ mod port;
 mod quantity;
 mod resource;
 mod selector;
+mod service;
 
+pub use address::{Address, is_host, names_a_host};
 pub use consulted::Consulted;
 pub use event::*;
 pub use image::ImageName;
 pub use kind::*;
 pub use manifest::*;
 pub use meta::*;
+pub use network_policy::{Connection, Direction};
 pub use node::*;
 pub use object::*;
 pub use placement::*;
@@ -56,6 +61,7 @@ pub use port::PortRef;
 pub use quantity::*;
 pub use resource::*;
 pub use selector::*;
+pub use service::*;
 
 use serde::{Deserialize, Deserializer};
 

@@ -57,6 +57,7 @@ impl From<Stated> for Object {
             Kind::ENDPOINT_SLICE => json!({"endpoints": it.endpoints, "ports": it.ports}),
             Kind::STORAGE_CLASS => json!({"provisioner": it.provisioner, "volumeBindingMode": it.volume_binding_mode}),
             Kind::CONTROLLER_REVISION => json!({"revision": it.revision, "data": it.data}),
+            Kind::CONFIG_MAP => json!({"data": super::address::addresses_among(&it.data)}),
             _ => Value::Null,
         };
         let spec = if it.spec.is_null() { outside } else { it.spec };

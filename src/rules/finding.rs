@@ -139,6 +139,10 @@ impl Finding {
         self.retry.is_transient()
     }
 
+    pub fn is_certain(&self) -> bool {
+        self.confidence == Confidence::Certain
+    }
+
     pub fn likely(self) -> Self {
         Self { confidence: Confidence::Likely, ..self }
     }

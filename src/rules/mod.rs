@@ -1,5 +1,6 @@
 //! The causes, the rules that detect each, and the findings that those make.
 
+pub mod calls;
 mod cause;
 pub mod causes;
 mod change;

@@ -27,8 +27,8 @@ use crate::k8s::Kind;
 use crate::snapshot::{ClusterData, Coverage, Gap, Need, Query, Selection, Snapshot};
 use crate::source::{Progress, Purpose};
 
-/// Each step from one object to the next takes a round. The longest chain today has about half as many.
-const MAX_ROUNDS: usize = 16;
+/// Each step from one object to the next takes a round. Each Service that a failure is followed through takes two.
+const MAX_ROUNDS: usize = 48;
 /// Above this many objects of a kind, one list is less load than a request for each.
 const FEW_OBJECTS: usize = 10;
 

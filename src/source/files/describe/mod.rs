@@ -7,6 +7,7 @@ mod clock;
 mod events;
 mod fields;
 mod generic;
+mod network_policy;
 mod node;
 mod outline;
 mod pod;
