@@ -127,7 +127,8 @@ class Network(NamedTuple):
     def chain(self, policies: list[Object], direction: str) -> str:
         is_ingress = direction == "Ingress"
         own, other, peers = ("ip daddr", "ip saddr", "from") if is_ingress else ("ip saddr", "ip daddr", "to")
-        allowed, isolated = set(), set()
+        allowed: set[str] = set()
+        isolated: set[str] = set()
         for policy in policies:
             spec, home = policy["spec"], policy["metadata"]["namespace"]
             if direction not in spec["policyTypes"]:

@@ -1,5 +1,6 @@
 //! Tests that need the lab itself: its registry, its git server, or the right to add nodes.
 
+mod application;
 mod builds;
 mod deploy;
 mod failures;
