@@ -1,4 +1,4 @@
-# Faults for the shop. Each is injected alone, into a healthy shop of its own. README.md has a map of the shop.
+# Faults for the shop. Each is injected alone, into a healthy shop. README.md has a map of the shop.
 #
 # name      Unique across this file and later-faults.yaml.
 # inject    A bash script. Its kubectl is aimed at the shop's namespace. It must not change the node `lab`. Name what
@@ -17,6 +17,8 @@
 # detail    The expected `detail`, or null. The score is for the culprit and the detail together.
 # cause     Optional: the expected cause id. Another one is shown, and not scored.
 # mended    Optional: the signs that a remedy has worked ([{healthy: true}]). They must not hold before it.
+# spoils    Optional: true if the shop must not be used for another fault. Give it where `inject` creates a kind that
+#           tests/integration/lab/application/reset.rs does not list, or breaks something inside a running pod.
 #
 # Everywhere, $NS stands for the namespace and $IMAGE for the shop's image.
 #

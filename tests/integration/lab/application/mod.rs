@@ -4,14 +4,17 @@
 
 mod evidence;
 mod remedy;
+mod reset;
 mod scenario;
 mod score;
 mod shop;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use evidence::{Evidence, WAYS};
+use reset::Baseline;
 use scenario::Scenario;
 use score::Trial;
 use shop::Shop;
@@ -44,8 +47,9 @@ fn the_first_finding_names_the_culprit() {
     std::thread::scope(|scope| {
         for _ in 0..shops {
             scope.spawn(|| {
+                let mut used = None;
                 while let Some((file, fault)) = next() {
-                    let trial = std::panic::catch_unwind(|| try_fault(file, &fault));
+                    let trial = catch_unwind(AssertUnwindSafe(|| try_fault(file, &fault, &mut used)));
                     trials.lock().unwrap().push(trial.unwrap_or_else(|_| Trial::broken(file, &fault)));
                 }
             });
@@ -61,17 +65,38 @@ fn the_first_finding_names_the_culprit() {
     assert!(shortfalls.is_empty(), "{}", shortfalls.join("\n"));
 }
 
-fn try_fault(file: &'static str, fault: &Scenario) -> Trial {
-    let started = Instant::now();
-    let shop = Shop::open();
-    let opened = started.elapsed();
+/// Takes the shop that the last trial has left in `used`, and leaves its own there.
+fn try_fault(file: &'static str, fault: &Scenario, used: &mut Option<(Shop, Baseline)>) -> Trial {
+    let mut clock = Instant::now();
+    let mut lap = || std::mem::replace(&mut clock, Instant::now()).elapsed().as_secs();
+    let (shop, baseline) = healthy_shop(used.take());
+    let to_prepare = lap();
     let fault = fault.in_shop(&shop);
     fault.bring_about(&shop);
     assert!(fault.is_mended(&shop).is_err(), "{} counts as mended before any remedy", fault.name);
+    let to_break = lap();
     let evidence = Evidence::gather(&shop, &fault);
+    let to_diagnose = lap();
     let remedy = remedy::follow(&shop, &fault, &evidence);
-    eprintln!("{}: {} s, of which {} s to open the shop", fault.name, started.elapsed().as_secs(), opened.as_secs());
+    eprintln!(
+        "{}: {to_prepare} s to prepare, {to_break} to break, {to_diagnose} to diagnose, {} to mend",
+        fault.name,
+        lap()
+    );
+    *used = (!fault.spoils).then_some((shop, baseline));
     Trial::judged(file, &fault, &evidence, remedy)
+}
+
+fn healthy_shop(used: Option<(Shop, Baseline)>) -> (Shop, Baseline) {
+    if let Some((shop, baseline)) = used {
+        match baseline.restore(&shop) {
+            Ok(restored) => return (shop, restored),
+            Err(why) => eprintln!("opening a new shop: {why}"),
+        }
+    }
+    let shop = Shop::open();
+    let baseline = Baseline::of(&shop);
+    (shop, baseline)
 }
 
 #[test]

@@ -22,6 +22,8 @@ pub struct Scenario {
     pub detail: Option<String>,
     pub cause: Option<String>,
     mended: Option<Vec<Sign>>,
+    #[serde(default)]
+    pub spoils: bool,
 }
 
 /// Long enough for a client to fail three times.

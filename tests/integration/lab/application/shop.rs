@@ -23,7 +23,7 @@ const SIGNS_OF_LIFE: [(&str, &str); 6] = [
 ];
 
 /// What a shop and its faults may create outside the namespace, with the label `shop=NAMESPACE`.
-const CLUSTER_WIDE: [(&str, &str); 3] =
+pub const CLUSTER_WIDE: [(&str, &str); 3] =
     [("v1", "PersistentVolume"), ("storage.k8s.io/v1", "StorageClass"), ("v1", "Node")];
 
 pub struct Shop {
