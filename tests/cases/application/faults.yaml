@@ -7,7 +7,7 @@
 # effect    Signs that the fault has taken effect, awaited in order. APP is a pod's `app` label.
 #             {log: APP, has: REGEX}   in the last two lines of one of its containers
 #             {event: REGEX}           in the message of an event
-#             {restarted: APP}         one of its containers has restarted
+#             {restarted: APP}         one of its containers has restarted; add `times: N` for more than once
 #             {unready: APP}           one of its containers runs and is not ready
 #             {succeeds: SCRIPT}       a script like `inject` exits 0
 #             {healthy: true|false}    every workload is rolled out and Ready, and every client's calls succeed
@@ -49,7 +49,7 @@
 
 - name: scaled-to-zero
   inject: kubectl scale deployment/shipping --replicas 0
-  effect: [{restarted: orders}, {log: orders, has: Connection refused}]
+  effect: [{restarted: orders, times: 2}, {log: orders, has: Connection refused}]
   lasts: 3
   culprit: {kind: Deployment, name: shipping}
   detail: scaled-to-zero
@@ -83,7 +83,7 @@
 
 - name: host-typo-in-env
   inject: kubectl set env deployment/orders SHIPPING_URL=http://shiping.$NS.svc.cluster.local/
-  effect: [{restarted: orders}, {log: orders, has: Name or service not known}]
+  effect: [{restarted: orders, times: 2}, {log: orders, has: Name or service not known}]
   lasts: 3
   culprit: {kind: Deployment, name: orders}
   detail: no-such-service
@@ -161,7 +161,7 @@
   inject: |
     kubectl patch deployment/inventory -p '{"spec": {"template": {"spec": {"containers": [{"name": "inventory",
       "env": [{"name": "WARM_UP_SECONDS", "value": "15"}], "startupProbe": {"failureThreshold": 3}}]}}}}'
-  effect: [{event: failed startup probe}, {restarted: inventory}]
+  effect: [{event: failed startup probe}, {restarted: inventory, times: 2}]
   lasts: 3
   culprit: {kind: Deployment, name: inventory}
   detail: too-early

@@ -22,8 +22,8 @@ use shop::Shop;
 /// The second holds faults that were written after the rules.
 const FAULT_FILES: [&str; 2] = ["faults.yaml", "later-faults.yaml"];
 
-/// A shop has 14 pods, and the lab's node has room for 250.
-const SHOPS_AT_ONCE: usize = 8;
+/// On two cores, more shops only slow each other down.
+const SHOPS_AT_ONCE: usize = 5;
 
 #[test]
 #[ignore = "needs a cluster"]

@@ -1,4 +1,4 @@
-//! Undoes a fault and its remedy, which costs a third of what a new shop does.
+//! Undoes a fault and its remedy, which replaces a few pods where a new shop starts fourteen.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};

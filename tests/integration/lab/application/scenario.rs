@@ -44,7 +44,7 @@ pub struct Culprit {
 pub enum Sign {
     Log { log: String, has: String },
     Event { event: String },
-    Restarted { restarted: String },
+    Restarted { restarted: String, times: Option<u64> },
     Unready { unready: String },
     Succeeds { succeeds: String },
     Healthy { healthy: bool },
@@ -98,10 +98,13 @@ impl Sign {
                     events.iter().filter_map(|event| event["message"].as_str()).any(|text| pattern.is_match(text));
                 require(is_seen, || format!("no event says {event:?}"))
             }
-            Self::Restarted { restarted: app } => {
-                let has_restarted =
-                    shop.pods(app).iter().flat_map(container_statuses).any(|it| it["restartCount"] != 0);
-                require(has_restarted, || format!("no container of {app} has restarted"))
+            Self::Restarted { restarted: app, times } => {
+                let pods = shop.pods(app);
+                let restarts =
+                    pods.iter().flat_map(container_statuses).filter_map(|it| it["restartCount"].as_u64()).max();
+                require(restarts >= times.or(Some(1)), || {
+                    format!("{app} has restarted {} times", restarts.unwrap_or(0))
+                })
             }
             Self::Unready { unready: app } => {
                 let is_unready = |status: &Value| status["state"]["running"].is_object() && status["ready"] == false;
