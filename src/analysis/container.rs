@@ -1,49 +1,91 @@
 //! Judges one container, looking through the surface reason to the run that failed.
 
+mod log;
+
 use jiff::SignedDuration;
 
+use self::log::ContainerLog;
 use crate::k8s::{Container, ContainerStatus, Pod, Waiting};
+use crate::rules::causes::probe::{Kill, Unready};
 use crate::rules::causes::{self, explain_config_error, explain_message, image, node, probe, runtime, start, unknown};
 use crate::rules::log::Log;
 use crate::rules::{Evidence, Exit, Finding, Input, RuleContext, Termination};
 use crate::snapshot::LogSource;
-use crate::text::says;
+use crate::text::{format_duration, says};
 
 /// How long a kill still counts against a container that is running again.
 const RECENT: SignedDuration = SignedDuration::from_mins(5);
+/// How long it is then still worth a note.
+const WORTH_A_NOTE: SignedDuration = SignedDuration::from_hours(1);
 /// A restarted container has proved nothing until it outlives its previous run by this much.
 const PROBATION: SignedDuration = SignedDuration::from_secs(10);
 
+#[derive(Default)]
 pub struct Examined {
-    pub finding: Finding,
+    pub finding: Option<Finding>,
     /// The log that could say more, if the snapshot lacks it.
     pub wanted_log: Option<LogSource>,
 }
 
 impl From<Finding> for Examined {
     fn from(finding: Finding) -> Self {
-        Self { finding, wanted_log: None }
+        Self { finding: Some(finding), wanted_log: None }
     }
 }
 
-pub fn examine(cx: &RuleContext, pod: &Pod, status: &ContainerStatus) -> Option<Examined> {
+pub fn examine(cx: &RuleContext, pod: &Pod, status: &ContainerStatus) -> Examined {
     let waiting = status.state.waiting.as_deref();
     let mut examined = match (waiting.and_then(|waiting| explain_waiting(cx, waiting)), failed_run(cx, pod, status)) {
         (Some(finding), _) => finding.into(),
         (None, Some(run)) => explain_run(cx, pod, status, run),
         (None, None) if waiting.is_some_and(|waiting| waiting.reason == "CrashLoopBackOff") => {
             let finding = unknown(cx, format!("{} keeps crashing, and its last exit is not recorded", cx.who()));
-            finding.quoting(Evidence::field("state.waiting", "CrashLoopBackOff")).into()
+            let hook = cx.events_with(&["FailedPostStartHook"]).next().and_then(|_| probe::explain_hook(cx));
+            hook.unwrap_or(finding.quoting(Evidence::field("state.waiting", "CrashLoopBackOff"))).into()
         }
-        (None, None) => probe::explain_not_ready(cx, pod, status)?.into(),
+        (None, None) => explain_running(cx, pod, status),
     };
-    let finding = &mut examined.finding;
-    finding.failed_container = Some(status.name.clone());
-    let is_init = pod.status.init_container_statuses.iter().any(|init| init.name == status.name);
-    if let Some(reason) = coarse_reason(finding, waiting, is_init) {
-        finding.reason = reason.to_owned();
+    if let Some(finding) = &mut examined.finding {
+        finding.failed_container = Some(status.name.clone());
+        let is_init = pod.status.init_container_statuses.iter().any(|init| init.name == status.name);
+        if let Some(reason) = coarse_reason(finding, waiting, is_init) {
+            finding.reason = reason.to_owned();
+        }
     }
-    Some(examined)
+    examined
+}
+
+/// A container that has not exited, and may yet be failing.
+fn explain_running(cx: &RuleContext, pod: &Pod, status: &ContainerStatus) -> Examined {
+    let with_log = |explain: &dyn Fn(Option<&Log>) -> Option<Finding>| {
+        let ContainerLog { log, wanted } = ContainerLog::of(cx.snapshot, pod, &status.name, false);
+        Examined { finding: explain(log.as_ref()), wanted_log: wanted }
+    };
+    if probe::is_init_overdue(cx) {
+        return with_log(&|log| probe::explain_init(cx, log));
+    }
+    if let Some(kill) = Kill::under_way(cx) {
+        return with_log(&|log| Some(kill.explain(log)));
+    }
+    match Unready::of(cx, pod, status) {
+        Some(unready) if unready.needs_log() => with_log(&|log| unready.explain(log)),
+        Some(unready) => Examined { finding: unready.explain(None), wanted_log: None },
+        None => Examined::default(),
+    }
+}
+
+/// A kill that no longer makes the container a failure, but that may be what the user is looking into.
+pub fn note_on_kill(cx: &RuleContext, status: &ContainerStatus) -> Option<String> {
+    let since = status.state.running.as_ref()?.started_at;
+    let run = Termination { ended: status.last_state.terminated.as_deref()?, is_previous: true };
+    let age = cx.snapshot.age(run.ended.finished_at.or(since)).filter(|age| *age <= WORTH_A_NOTE)?;
+    let why = match Kill::of(cx, run) {
+        _ if run.ended.reason == "OOMKilled" => "for lack of memory".to_owned(),
+        Some(kill) => format!("over its {}", kill.reason()),
+        None => run.was_killed_outright().then(|| "by SIGKILL".to_owned())?,
+    };
+    let ago = format_duration(age.as_secs());
+    Some(format!("{} of {} was killed {why} {ago} ago, and is running again", cx.who(), cx.subject))
 }
 
 /// The class that the kubelet's view gives, unless the cause's own says more.
@@ -62,8 +104,9 @@ fn is_routine(waiting_reason: &str) -> bool {
 
 fn explain_waiting(cx: &RuleContext, waiting: &Waiting) -> Option<Finding> {
     let reason = waiting.reason.as_str();
-    if reason == "ContainerCreating" {
-        return image::explain_latest_pull(cx);
+    if matches!(reason, "ContainerCreating" | "PodInitializing") {
+        let pull = (reason == "ContainerCreating").then(|| image::explain_latest_pull(cx)).flatten();
+        return pull.or_else(|| probe::explain_hook(cx));
     }
     if is_routine(reason) || reason == "CrashLoopBackOff" || reason == "ContainerStatusUnknown" {
         return None;
@@ -107,23 +150,24 @@ fn failed_run<'a>(cx: &RuleContext, pod: &Pod, status: &'a ContainerStatus) -> O
         let is_failure = match ended.exit_code {
             // The kubelet stops a native sidecar once the work is done, however that makes it exit.
             _ if is_sidecar && work_is_over => is_oom,
-            0 => {
-                (is_oom && pod.status.phase != "Running")
-                    || is_looping(pod, status)
-                    || probe::kill_event(cx, run).is_some()
-            }
+            0 => (is_oom && pod.status.phase != "Running") || is_looping(pod, status) || Kill::of(cx, run).is_some(),
             _ => true,
         };
         return is_failure.then_some(run);
     }
     let run = Termination { ended: status.last_state.terminated.as_deref()?, is_previous: true };
+    let is_recent = |since| cx.snapshot.age(run.ended.finished_at.or(since)).is_none_or(|age| age <= RECENT);
     let is_failure = match (&status.state.waiting, &status.state.running) {
-        (Some(waiting), _) => waiting.reason == "CrashLoopBackOff",
+        (Some(waiting), _) => waiting.reason == "CrashLoopBackOff" || is_recent(None) && Kill::of(cx, run).is_some(),
+        (_, Some(running)) if is_recent(running.started_at) => {
+            let was_killed = run.ended.reason == "OOMKilled" || Kill::of(cx, run).is_some();
+            was_killed || is_between_crashes(cx, status, run, running.started_at)
+        }
+        // A probe with a long delay kills less often than a kill stays recent.
         (_, Some(running)) => {
-            let is_recent =
-                cx.snapshot.age(run.ended.finished_at.or(running.started_at)).is_none_or(|age| age <= RECENT);
-            let was_killed = run.ended.reason == "OOMKilled" || probe::kill_event(cx, run).is_some();
-            is_recent && (was_killed || is_between_crashes(cx, status, run, running.started_at))
+            status.restart_count >= 2
+                && is_on_probation(cx, run, running.started_at)
+                && Kill::of(cx, run).is_some_and(|kill| kill.is_by_probe() && kill.was_at_first_chance())
         }
         _ => false,
     };
@@ -148,24 +192,36 @@ fn is_between_crashes(
         says(&event.message, &["restarting failed container"])
             && cx.snapshot.age(event.last_seen()).is_none_or(|age| age <= RECENT)
     });
-    let on_probation =
-        cx.snapshot.age(since).is_none_or(|up| up <= run.run_time().unwrap_or_default().saturating_add(PROBATION));
     let crashes_again = status.restart_count >= 2 && (is_backing_off || !status.ready);
-    run.ended.exit_code != 0 && crashes_again && on_probation && !has_passed_probe
+    run.ended.exit_code != 0 && crashes_again && is_on_probation(cx, run, since) && !has_passed_probe
+}
+
+fn is_on_probation(cx: &RuleContext, last: Termination, since: Option<jiff::Timestamp>) -> bool {
+    cx.snapshot.age(since).is_none_or(|up| up <= last.run_time().unwrap_or_default().saturating_add(PROBATION))
 }
 
 fn explain_run(cx: &RuleContext, pod: &Pod, status: &ContainerStatus, run: Termination) -> Examined {
-    let mut examined = match explain_from_status(cx, run) {
-        Some(finding) => finding.into(),
-        None => explain_from_log(cx, pod, &status.name, run),
+    let read_log = || ContainerLog::of(cx.snapshot, pod, &status.name, run.is_previous);
+    let (mut finding, wanted_log) = match (explain_from_status(cx, run), Kill::of(cx, run)) {
+        (Some(finding), _) => (finding, None),
+        (None, Some(kill)) if !kill.is_by_probe() => (kill.explain(None), None),
+        (None, Some(kill)) => {
+            let ContainerLog { log, wanted } = read_log();
+            (kill.explain(log.as_ref()), wanted)
+        }
+        (None, None) if run.ended.exit_code == 0 => (runtime::exited(cx, run.evidence()), None),
+        (None, None) => {
+            let ContainerLog { log, wanted } = read_log();
+            (explain_from_log(cx, log.as_ref(), run), wanted)
+        }
     };
-    examined.finding.exit = Some(Exit {
+    finding.exit = Some(Exit {
         code: run.ended.exit_code,
         ran_seconds: run.run_time().map(|time| time.as_secs()),
         restarts: status.restart_count,
         finished_at: run.ended.finished_at,
     });
-    examined
+    Examined { finding: Some(finding), wanted_log }
 }
 
 /// The endings that no log could add to.
@@ -177,33 +233,22 @@ fn explain_from_status(cx: &RuleContext, run: Termination) -> Option<Finding> {
             Some(explain_start(cx, Evidence::field(format!("{}.message", run.field()), &ended.message)))
         }
         "ContainerStatusUnknown" | "Unknown" => Some(node::container_status_unknown(cx, run.evidence())),
-        _ => {
-            probe::explain_kill(cx, run).or_else(|| (ended.exit_code == 0).then(|| runtime::exited(cx, run.evidence())))
-        }
+        _ => None,
     }
 }
 
-fn explain_from_log(cx: &RuleContext, pod: &Pod, container: &str, run: Termination) -> Examined {
-    let source = LogSource::of(pod, container, run.is_previous);
-    // A log from a file does not say which run it is from.
-    let tail = cx.snapshot.log(&source).or_else(|| cx.snapshot.log(&LogSource::of(pod, container, !run.is_previous)));
+fn explain_from_log(cx: &RuleContext, log: Option<&Log>, run: Termination) -> Finding {
     // Tekton keeps its own records in the termination message.
     let message = Some(run.ended.message.as_str()).filter(|message| !message.starts_with("[{")).unwrap_or_default();
-    let part = if tail.is_some_and(|tail| tail.truncated) { "end of the " } else { "" };
-    let logs = [
-        Log::new(format!("{part}log of container {container}"), tail.map_or("", |tail| &tail.text)),
-        Log::new(format!("{}.message", run.field()), message),
-    ];
+    let message = Log::new(format!("{}.message", run.field()), message);
+    let logs = || log.into_iter().chain([&message]);
     let code = run.ended.exit_code;
-    let finding = logs
-        .iter()
+    let finding = logs()
         .find_map(|log| causes::explain_log(cx, log, code))
         .or_else(|| explain_message(cx, Input::ExitCode(code), &run.evidence()));
     let finding = finding.unwrap_or_else(|| {
-        let log = logs.iter().find(|log| !log.lines().is_empty());
-        let finding = runtime::app_error(cx, log, run);
-        if tail.is_none() { finding.likely() } else { finding }
+        let finding = runtime::app_error(cx, logs().find(|log| !log.lines().is_empty()), run);
+        if log.is_none() { finding.likely() } else { finding }
     });
-    let lacks_log = tail.is_none_or(|tail| tail.text.trim().is_empty());
-    Examined { finding: Finding { lacks_log, ..finding }, wanted_log: tail.is_none().then_some(source) }
+    Finding { lacks_log: log.is_none_or(|log| log.lines().is_empty()), ..finding }
 }

@@ -76,11 +76,13 @@ fn explain(analyzer: &Analyzer, cx: &RuleContext, pod: &Pod, assessment: &mut As
     }
     let mut findings = if pod.is_unscheduled() { analyzer.scheduling.findings(pod) } else { setup_failures(cx, pod) };
     for status in containers_at_fault(pod) {
-        let Some(Examined { finding, wanted_log }) = container::examine(&cx.in_container(&status.name), pod, status)
-        else {
+        let cx = cx.in_container(&status.name);
+        let Examined { finding, wanted_log } = container::examine(&cx, pod, status);
+        assessment.wanted_logs.extend(wanted_log);
+        let Some(finding) = finding else {
+            assessment.notes.extend(container::note_on_kill(&cx, status));
             continue;
         };
-        assessment.wanted_logs.extend(wanted_log);
         if !findings.iter().any(|earlier| earlier.summary == finding.summary) {
             findings.push(finding);
         }
@@ -164,7 +166,7 @@ fn is_pulling(cx: &RuleContext) -> bool {
 fn earlier_failures(cx: &RuleContext, pod: &Pod) -> Vec<Finding> {
     let statuses = containers_at_fault(pod).filter(|_| cx.snapshot.selection.names(cx.subject));
     let findings =
-        statuses.filter_map(|status| Some(container::examine(&cx.in_container(&status.name), pod, status)?.finding));
+        statuses.filter_map(|status| container::examine(&cx.in_container(&status.name), pod, status).finding);
     findings.filter(|finding| finding.cause == runtime::OOM_KILLED || finding.reason == "CrashLoopBackOff").collect()
 }
 

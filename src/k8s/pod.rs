@@ -17,6 +17,7 @@ api_structs! {
         pub volumes: Vec<Volume>,
         pub restart_policy: String,
         pub active_deadline_seconds: Option<i64>,
+        pub termination_grace_period_seconds: Option<i64>,
         pub service_account_name: String,
         pub image_pull_secrets: Vec<Named>,
         pub node_name: String,

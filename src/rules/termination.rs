@@ -5,6 +5,9 @@ use jiff::SignedDuration;
 use super::Evidence;
 use crate::k8s::Terminated;
 
+const SIGKILL_EXIT: i64 = 137;
+const SIGTERM_EXIT: i64 = 143;
+
 #[derive(Clone, Copy)]
 pub struct Termination<'a> {
     pub ended: &'a Terminated,
@@ -19,6 +22,19 @@ impl Termination<'_> {
 
     pub fn evidence(&self) -> Evidence {
         Evidence::field(self.field(), format!("reason: {}, exitCode: {}", self.ended.reason, self.ended.exit_code))
+    }
+
+    pub fn was_killed_outright(&self) -> bool {
+        self.ended.exit_code == SIGKILL_EXIT
+    }
+
+    pub fn was_signalled(&self) -> bool {
+        matches!(self.ended.exit_code, SIGKILL_EXIT | SIGTERM_EXIT)
+    }
+
+    /// Whether it ended as a program does that is told to stop. One that handles SIGTERM exits with 0.
+    pub fn may_be_stopped(&self) -> bool {
+        self.was_signalled() || self.ended.exit_code == 0
     }
 
     /// A container that never started has a start time of zero.

@@ -6,7 +6,8 @@ use serde_json::Value;
 use crate::analysis::{Diagnosis, Health, has_exiting_build, has_new_build};
 use crate::gang::schedulers::{any_group_kind, group_kinds};
 use crate::k8s::{Container, Kind, Meta, Object, Pod, Subject};
-use crate::rules::{Finding, WaitPolicy};
+use crate::rules::causes::probe::NOT_READY;
+use crate::rules::{Finding, Retry, WaitPolicy};
 use crate::snapshot::Snapshot;
 use crate::text::some_of;
 
@@ -76,8 +77,10 @@ pub fn may_clear(snapshot: &Snapshot, finding: &Finding) -> bool {
         (is_first_crash && will_restart)
             || job.is_some_and(|job| ignores_exit(job, finding) || has_later_run(snapshot, job))
     };
+    // A probe that cannot pass will not pass later either.
+    let is_hopeless = finding.cause == NOT_READY && matches!(finding.retry, Retry::Futile(_));
     finding.is_transient()
-        || finding.cause.wait == WaitPolicy::UntilDeadline
+        || (finding.cause.wait == WaitPolicy::UntilDeadline && !is_hopeless)
         || (!finding.subjects.is_empty() && finding.subjects.iter().all(is_retried))
 }
 

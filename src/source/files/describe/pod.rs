@@ -23,6 +23,9 @@ pub fn read(page: Block, rows: Option<&[Row]>, line: usize) -> Option<Descriptio
         return None;
     }
     pod.metadata.creation_timestamp = pod.status.start_time;
+    // The text does not show `hostNetwork`, but such a pod has its node's address.
+    let node_ip = page.text("Node").split_once('/').map_or("", |(_, address)| address);
+    pod.spec.host_network = !node_ip.is_empty() && node_ip == pod.status.pod_ip;
     if let Some(lasts) = page.text("Status").strip_prefix("Terminating") {
         let age = fields::age(lasts.trim_start_matches(" (lasts ").trim_end_matches(')')).unwrap_or_default();
         pod.metadata.deletion_timestamp = Timestamp::UNIX_EPOCH.checked_sub(age).ok();

@@ -2,12 +2,23 @@
 
 use super::events::{Row, latest};
 use crate::gang::schedulers::membership;
-use crate::k8s::{Condition, Container, ContainerState, ContainerStatus, Event, Pod, Waiting};
+use crate::k8s::{Condition, Container, ContainerState, ContainerStatus, Event, Pod, Probe, Waiting};
 
 const UNNAMED: &str = "unnamed";
 const OF_SCHEDULER: [&str; 2] = ["Scheduled", "FailedScheduling"];
-const OF_CONTAINER: [&str; 9] =
-    ["Pulling", "Pulled", "Created", "Started", "Failed", "BackOff", "Unhealthy", "Killing", "InspectFailed"];
+const OF_CONTAINER: &[&str] = &[
+    "Pulling",
+    "Pulled",
+    "Created",
+    "Started",
+    "Failed",
+    "BackOff",
+    "Unhealthy",
+    "Killing",
+    "InspectFailed",
+    FAILED_HOOK,
+];
+const FAILED_HOOK: &str = "FailedPostStartHook";
 
 pub fn are_of_pod(rows: &[Row]) -> bool {
     rows.iter().any(|row| row.from == "kubelet") || latest(rows, &OF_SCHEDULER).is_some()
@@ -54,6 +65,7 @@ fn infer_status(pod: &mut Pod, rows: &[Row]) {
             return "Pending".clone_into(&mut pod.status.phase);
         }
         "FailedMount" | "FailedAttachVolume" | "FailedCreatePodSandBox" => "ContainerCreating",
+        FAILED_HOOK => "PostStartHookError",
         "BackOff" => "CrashLoopBackOff",
         "Failed" | "InspectFailed" if message.contains("ImagePull") || message.contains("pull image") => {
             "ImagePullBackOff"
@@ -83,26 +95,49 @@ fn infer_status(pod: &mut Pod, rows: &[Row]) {
 pub fn attribute(pod: &Pod, events: &mut [Event]) {
     let is_unattributed =
         |event: &&mut Event| event.container().is_none() && OF_CONTAINER.contains(&event.reason.as_str());
+    let mut last_started = None;
     for event in events.iter_mut().filter(is_unattributed) {
-        let message = event.message.as_str();
+        let message = event.message.trim_start_matches("(combined from similar events): ");
         let named = message
             .split_once("ontainer")
             .and_then(|(_, rest)| rest.split([' ', ':', '"']).find(|word| !word.is_empty()));
         let image = message.split_once("image \"").and_then(|(_, rest)| rest.split('"').next());
-        let has_probe = |container: &Container| match message.split(' ').next() {
-            Some("Liveness") => container.liveness_probe.is_some(),
-            Some("Readiness") => container.readiness_probe.is_some(),
-            Some("Startup") => container.startup_probe.is_some(),
-            _ => false,
+        let is_of_hook = event.reason == FAILED_HOOK || message == FAILED_HOOK;
+        let is_unwell = |container: &Container| {
+            pod.status.all_containers().any(|it| it.name == container.name && (!it.ready || it.restart_count > 0))
         };
         let container = only(pod, |container| named == Some(&container.name))
             .or_else(|| only(pod, |container| image == Some(&container.image)))
-            .or_else(|| only(pod, has_probe))
+            .or_else(|| only(pod, |container| probe_in(message, container).is_some()))
+            .or_else(|| only(pod, |container| has_probed_port(message, container)))
+            .or_else(|| only(pod, |container| probe_in(message, container).is_some() && is_unwell(container)))
+            // The kubelet runs a hook straight after it has started the container.
+            .or_else(|| {
+                only(pod, |container| is_of_hook && is_unwell(container)).or(last_started.filter(|_| is_of_hook))
+            })
             .or_else(|| only(pod, |_| true));
+        if event.reason == "Started" {
+            last_started = container;
+        }
         if let Some(container) = container {
             event.involved_object.field_path = format!("spec.containers{{{}}}", container.name);
         }
     }
+}
+
+/// The container's probe of the kind that the message is about.
+fn probe_in<'a>(message: &str, container: &'a Container) -> Option<&'a Probe> {
+    match message.split(' ').next()? {
+        "Liveness" => container.liveness_probe.as_deref(),
+        "Readiness" => container.readiness_probe.as_deref(),
+        "Startup" => container.startup_probe.as_deref(),
+        _ => None,
+    }
+}
+
+fn has_probed_port(message: &str, container: &Container) -> bool {
+    let port = probe_in(message, container).and_then(|probe| probe.target()?.port.number(&container.ports));
+    port.is_some_and(|port| ['/', ':', '"'].iter().any(|end| message.contains(&format!(":{port}{end}"))))
 }
 
 fn only(pod: &Pod, test: impl Fn(&Container) -> bool) -> Option<&Container> {
