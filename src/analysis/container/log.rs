@@ -19,6 +19,7 @@ impl ContainerLog {
             let part = if tail.truncated { "end of the " } else { "" };
             Log::new(format!("{part}log of container {container}"), &tail.text)
         });
-        Self { wanted: log.is_none().then_some(source), log }
+        let is_wanted = log.is_none() || snapshot.coverage.from_cluster && snapshot.log(&source).is_none();
+        Self { wanted: is_wanted.then_some(source), log }
     }
 }

@@ -69,6 +69,11 @@ impl<'a> Case<'a> {
         self.log.and_then(|log| Some(log.evidence(find(log)?)))
     }
 
+    /// Errors alone do not count here, since a request that fails or is given up on makes a server log one.
+    pub fn is_held_up(&self) -> bool {
+        self.log.and_then(output::hold_up).is_some()
+    }
+
     pub fn is_in_trouble(&self) -> bool {
         self.log.and_then(output::trouble).is_some()
     }
@@ -163,7 +168,7 @@ fn wrong_path(case: &Case) -> Option<Fault> {
     };
     let which = match case.reply {
         // Some programs serve the page only while all is well.
-        _ if case.is_in_trouble() => return None,
+        _ if case.is_held_up() && case.passing().all(|other| other.role != Role::Readiness) => return None,
         Reply::NoSuchGrpcService => {
             let fix = Fix::patch("ask for the health of the whole server", check, json!({"grpc": {"service": ""}}));
             return Some(likely("names a gRPC service that the server does not know".to_owned(), "grpc.service", fix));

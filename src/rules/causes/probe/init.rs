@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::check::{command_of, taken_from};
 use super::fault::explain_running;
 use super::{INIT_STUCK, output};
-use crate::k8s::Container;
+use crate::k8s::{Container, Kind, Subject};
 use crate::rules::log::{Line, Log};
 use crate::rules::{Evidence, Finding, RuleContext};
 use crate::text::{Phrases, format_duration, pattern};
@@ -76,6 +76,9 @@ pub fn is_init_overdue(cx: &RuleContext) -> bool {
 
 pub fn explain_init(cx: &RuleContext, log: Option<&Log>) -> Option<Finding> {
     let (time, activity) = (running_for(cx)?, activity(cx.spec()?, log));
+    if awaits_peer(cx) {
+        return None;
+    }
     let how_long = format!("it has been running for {}", format_duration(time.as_secs()));
     let may_be_held_up = !matches!(activity, Activity::Advancing | Activity::Working);
     let is_due = time >= activity.patience().min(Activity::Waiting.patience());
@@ -104,6 +107,16 @@ pub fn explain_init(cx: &RuleContext, log: Option<&Log>) -> Option<Finding> {
     let logs = cx.kubectl().command("logs", &[&cx.subject.name, "-c", cx.container?]);
     let finding = finding.suggest(format!("{advice}; for its log:"), logs);
     Some(if activity.patience() > Activity::Waiting.patience() { finding.likely() } else { finding })
+}
+
+/// A job's workers wait in an init container for their master, which may be pulling a large image, or failing.
+fn awaits_peer(cx: &RuleContext) -> bool {
+    let owner = cx.pod.and_then(|pod| pod.metadata.owner()).map(|owner| owner.subject(&cx.subject.namespace));
+    let has_roles = |owner: &Subject| !matches!(owner.kind, Kind::REPLICA_SET | Kind::DAEMON_SET);
+    owner.filter(has_roles).is_some_and(|owner| {
+        let mut pending = cx.snapshot.pods_naming(&owner).filter(|peer| peer.status.phase == "Pending");
+        pending.any(|peer| peer.status.all_containers().all(|status| status.state.running.is_none()))
+    })
 }
 
 fn activity(spec: &Container, log: Option<&Log>) -> Activity {

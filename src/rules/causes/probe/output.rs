@@ -12,6 +12,7 @@ const LISTENS: Phrases = &[
     "serving",
     "running on",
     "running at",
+    "running mode",
     "start* on",
     "start* at",
     "start* server",
@@ -120,14 +121,18 @@ pub fn holds_up(line: &Line) -> bool {
     (line.says(HELD_UP) || line.says(NETWORK_FAULT)) && !line.says(HARMLESS)
 }
 
-/// A late line which shows that the program is waiting for something, or has failed without exiting.
-pub fn trouble(log: &Log) -> Option<&Line> {
+/// A late line which shows that the program is waiting for something.
+pub fn hold_up(log: &Log) -> Option<&Line> {
     let is_past = |line: &Line| line.says(&["connected to", "connection established", "is up"]) && !holds_up(line);
-    let last = recent(log).next()?;
-    let is_its_error = |line: &Line| log.final_error().is_some_and(|error| error.index == line.index);
-    let is_fatal = |line: &Line| is_its_error(line) && !line.says(HARMLESS) && line.index + 3 > last.index;
-    let found = recent(log).take_while(|line| !is_past(line)).find(|line| holds_up(line) || is_fatal(line));
-    found.or(Some(last).filter(|last| last.says(&["connecting to"])))
+    let found = recent(log).take_while(|line| !is_past(line)).find(|line| holds_up(line));
+    found.or(recent(log).next().filter(|last| last.says(&["connecting to"])))
+}
+
+/// The same, or an error that it has neither exited on nor got past.
+pub fn trouble(log: &Log) -> Option<&Line> {
+    const LINES_AFTER: usize = 3;
+    let is_last = |error: &&Line| recent(log).take(LINES_AFTER).last().is_some_and(|line| line.index <= error.index);
+    hold_up(log).or(log.final_error().filter(is_last).filter(|error| !error.says(HARMLESS) && !error.says(STOPPING)))
 }
 
 /// The last line, if it tells of long work before the program can serve.

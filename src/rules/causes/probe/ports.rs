@@ -125,6 +125,12 @@ pub fn on_loopback<'c>(case: &'c Case) -> Option<&'c Listener<'c>> {
     on_port.clone().all(is_local).then(|| on_port.next_back())?
 }
 
+/// The line in which the program says that the probe's port is open to the kubelet.
+pub fn announcement(case: &Case) -> Option<Evidence> {
+    let listener = case.listeners.iter().rfind(|listener| Some(listener.port) == case.check.port())?;
+    case.log.filter(|_| on_loopback(case).is_none()).map(|log| log.evidence(listener.line))
+}
+
 /// What is worth knowing where the ports prove nothing.
 pub fn remark(case: &Case) -> Option<String> {
     let (port, spec) = (case.check.port()?, case.check.cx.spec()?);

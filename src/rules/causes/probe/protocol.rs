@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::WRONG_PROTOCOL;
 use super::check::Check;
 use super::fault::{Case, Fault, Sureness, passes};
-use super::output;
 use super::remedy::Fix;
 use super::reply::{Protocol, Reply};
+use super::{output, ports};
 use crate::rules::Evidence;
 use crate::text::{Phrases, says};
 
@@ -20,6 +20,8 @@ const PORT_NAMES: &[(Phrases, Protocol)] = &[
 /// What a server logs when it is spoken to in the wrong protocol.
 const COMPLAINTS: &[(Phrases, Protocol)] = &[
     (&["http request to an https server", "sent to https port", "does not look like a tls handshake"], Protocol::Https),
+    (&["ssl: http_request"], Protocol::Https),
+    (&["bad request version", r"\x16\x03*"], Protocol::Http),
     (&["bogus greeting from client"], Protocol::Grpc),
     (&["invalid length of startup packet", "cross protocol scripting", "packets out of order"], Protocol::Other),
 ];
@@ -31,18 +33,25 @@ pub fn mismatch(case: &Case) -> Option<Fault> {
     }
     let (own, port) = (spoken_by(check)?, check.port()?);
     let (served, sureness, proof) = match case.reply {
+        Reply::Speaks(_) if by_number(port) == Some(Protocol::Other) => (Protocol::Other, Sureness::Proven, None),
         Reply::Speaks(served) => (served, Sureness::Proven, None),
         Reply::NoGrpcHealth => (Protocol::Grpc, Sureness::Sure, None),
         // These have other causes too, so something else must say what the port speaks.
         Reply::Status(400 | 415 | 426) | Reply::Dropped => guess(case, port, true)?,
         Reply::Slow if own == Protocol::Https => guess(case, port, false)?,
-        Reply::NoGrpcConnection => guess(case, port, false)?,
+        // The kubelet's gRPC probe has no TLS, so it also fails on a gRPC server that has.
+        Reply::NoGrpcConnection => match ports::announcement(case) {
+            Some(line) => guess(case, port, true)
+                .filter(|(served, ..)| *served != own)
+                .or((!case.was_killed).then_some((Protocol::Other, Sureness::Likely, Some(line))))?,
+            None => guess(case, port, false)?,
+        },
         _ => return None,
     };
     let problem = match served {
         _ if case.reply == Reply::NoGrpcHealth => "calls the gRPC health service, which the server lacks".to_owned(),
         _ if served == own => return None,
-        Protocol::Other => format!("speaks {} to port {port}, which does not", name(own)),
+        Protocol::Other => format!("speaks {} to port {port}, which speaks something else", name(own)),
         _ => format!("speaks {} to port {port}, which speaks {}", name(own), name(served)),
     };
     let is_scheme = own != Protocol::Grpc && matches!(served, Protocol::Http | Protocol::Https);

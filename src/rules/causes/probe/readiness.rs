@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::check::{Check, Role, slack};
 use super::fault::{Case, Sureness};
 use super::reply::Reply;
-use super::{NOT_READY, TIMEOUT, WRONG_PORT};
+use super::{NOT_READY, TIMEOUT, WRONG_PORT, ports};
 use crate::k8s::{ContainerStatus, Event, Pod};
 use crate::rules::log::Log;
 use crate::rules::{Evidence, Finding, Retry, RuleContext};
@@ -67,7 +67,12 @@ impl<'a> Unready<'a> {
             Sureness::Sure => fault.detail == WRONG_PORT && self.failing_for >= SHORT_GRACE,
             Sureness::Likely => false,
         });
-        if !is_plain && !self.is_overdue() {
+        // The port may have opened since the kubelet last asked.
+        let is_opening = case.reply == Reply::Refused
+            && self.failing_for < 2 * GRACE
+            && !self.has_passed
+            && ports::announcement(&case).is_some();
+        if !is_plain && (!self.is_overdue() || is_opening) {
             return None;
         }
         let problem = fault.as_ref().map_or("is failing", |fault| &fault.problem);

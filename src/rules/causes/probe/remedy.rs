@@ -35,7 +35,7 @@ impl Fix {
     pub fn suggestions(self, cx: &RuleContext) -> Vec<Suggestion> {
         let Some(change) = self.change else { return vec![self.advice.into()] };
         let Some(command) = patch_command(cx, change.clone()) else {
-            return vec![format!("{}; in the container's manifest: {change}", self.advice).into()];
+            return vec![format!("{} ({})", self.advice, settings("", &change).join(", ")).into()];
         };
         let patch = Suggestion::new(format!("{}:", self.advice)).with_command(command);
         let owner = cx.pod.and_then(|pod| pod.metadata.owner());
@@ -44,6 +44,18 @@ impl Fix {
                 .with_command(cx.kubectl().command("delete pod", &[&cx.subject.name]))
         });
         std::iter::once(patch).chain(replace).collect()
+    }
+}
+
+/// `livenessProbe.timeoutSeconds: 10`, for a manifest that only its author can change.
+fn settings(path: &str, value: &Value) -> Vec<String> {
+    match value {
+        Value::Object(fields) => {
+            let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
+            fields.iter().flat_map(|(key, value)| settings(&below(key), value)).collect()
+        }
+        Value::Null => vec![format!("no {path}")],
+        value => vec![format!("{path}: {value}")],
     }
 }
 

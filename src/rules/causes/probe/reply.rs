@@ -39,21 +39,21 @@ const WORDINGS: &[(Phrases, Reply)] = &[
         &["executable file *not found", "exec: *: no such file or directory", "sh: *: not found", "command not found"],
         Reply::NoSuchCommand,
     ),
-    (&["server gave http response to https client", "looked like an http/1.1 header"], Reply::Speaks(Protocol::Http)),
+    (
+        &[
+            "server gave http response to https client",
+            "looked like an http/1.1 header",
+            "does not look like a tls handshake",
+            "oversized record received",
+        ],
+        Reply::Speaks(Protocol::Http),
+    ),
     (
         &[r#"malformed http *"\x15\x03*"#, "http request to an https server", "request was sent to https port"],
         Reply::Speaks(Protocol::Https),
     ),
     (&[r#"malformed http *"\x00\x00*"#], Reply::Speaks(Protocol::Grpc)),
-    (
-        &[
-            "malformed http",
-            "does not look like a tls handshake",
-            "oversized record received",
-            "http2: frame too large",
-        ],
-        Reply::Speaks(Protocol::Other),
-    ),
+    (&["malformed http", "http2: frame too large"], Reply::Speaks(Protocol::Other)),
     (&["does not implement the grpc health protocol"], Reply::NoGrpcHealth),
     (&["health rpc*code = notfound", "service_unknown"], Reply::NoSuchGrpcService),
     (&["connection refused", "curl: (7)", "econnrefused"], Reply::Refused),

@@ -58,9 +58,9 @@ pub fn too_early(case: &Case) -> Option<Fault> {
 
 /// A sign that the port would have opened.
 fn slow_to_listen(case: &Case) -> Option<(Evidence, Sureness)> {
-    let (check, port) = (case.check, case.check.port());
-    if let Some(listener) = case.listeners.iter().find(|listener| Some(listener.port) == port) {
-        return Some((case.log?.evidence(listener.line), Sureness::Likely));
+    let check = case.check;
+    if let Some(line) = ports::announcement(case) {
+        return Some((line, Sureness::Likely));
     }
     let is_up_elsewhere = case.listeners.iter().any(|listener| !listener.is_auxiliary());
     let is_vouched_for = ports::is_vouched_for(case);
@@ -108,7 +108,7 @@ pub fn too_short(case: &Case) -> Option<Fault> {
     let check = case.check;
     let probe = check.probe.filter(|_| case.reply == Reply::Slow && check.timeout() < AMPLE_TIMEOUT)?;
     // A health check that waits for a dependency is as slow as that is.
-    if case.is_in_trouble() || calls_out(probe) {
+    if case.is_held_up() || calls_out(probe) {
         return None;
     }
     let wanted = check.timeout().saturating_mul(3).max(AMPLE_TIMEOUT);

@@ -43,7 +43,7 @@ fn slow_starts_are_no_findings() {
     let probes = json!({"startupProbe": get, "readinessProbe": get});
     namespace.create(&pod("loading", spec(&format!("echo loading; sleep 300; {SERVE}"), probes)));
     let undeclared = json!({"readinessProbe": get, "ports": [{"containerPort": 9090}]});
-    namespace.create(&pod("undeclared", spec(&format!("sleep 15; {SERVE}"), undeclared)));
+    namespace.create(&pod("undeclared", spec(&format!("sleep 12; {SERVE}"), undeclared)));
     namespace.wait_for_phase("undeclared", "Running");
     for _ in 0..14 {
         namespace.nbv("diagnose").run().exits(0);

@@ -48,6 +48,7 @@ fn only_a_probe_that_cannot_pass_cuts_the_grace_short() {
     assert_eq!(refused(15, 8081, json!({})).log("listening on :8080").answer(), "runtime.not-ready wrong-port");
     assert_eq!(refused(15, 8081, json!({})).service(json!(8080)).log("").answer(), "none");
     assert_eq!(refused(3, 8081, json!({})).log("listening on :8080").answer(), "none");
+    assert_eq!(refused(35, 8080, json!({})).log("listening on :8080").answer(), "none");
     let deploying = Scene::running(15, json!({"readinessProbe": {"httpGet": {"port": 8080}}}));
     assert_eq!(deploying.event("Unhealthy", NOT_FOUND, 2, 1).answer(), "none");
 }
@@ -60,6 +61,7 @@ fn a_page_that_has_gone_is_no_wrong_path() {
     };
     assert_eq!(scene().answer(), "runtime.not-ready wrong-path");
     assert_eq!(scene().log("the lock is not available").answer(), "runtime.not-ready -");
+    assert_eq!(scene().log("RoutingError: no route matches /ready").answer(), "runtime.not-ready wrong-path");
     let mut was_ready = scene();
     was_ready.pod["status"]["conditions"][0]["lastTransitionTime"] = json!(ago(90));
     assert_eq!(was_ready.answer(), "runtime.not-ready -");

@@ -50,6 +50,17 @@ fn an_init_container_at_work_is_no_finding() {
 }
 
 #[test]
+fn a_worker_may_wait_for_a_master_that_is_still_being_created() {
+    let mut scene = init(400, "run").log("waiting for master");
+    let owner = json!({"apiVersion": "kubeflow.org/v1", "kind": "PyTorchJob", "name": "train", "controller": true});
+    scene.pod["metadata"]["ownerReferences"] = json!([owner]);
+    assert_eq!(scene.answer(), STUCK);
+    scene.others.push(json!({"apiVersion": "v1", "kind": "Pod", "spec": {"nodeName": "node"},
+        "metadata": {"name": "master", "namespace": "ml", "ownerReferences": [owner]}, "status": {"phase": "Pending"}}));
+    assert_eq!(scene.answer(), "none");
+}
+
+#[test]
 fn the_log_rules_are_tried_on_an_init_container_that_goes_on() {
     let scene = init(90, "run").log("ModuleNotFoundError: No module named 'alembic'");
     assert_eq!(scene.answer(), "runtime.missing-dependency -");
