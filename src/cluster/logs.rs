@@ -8,6 +8,9 @@ use crate::snapshot::{LogSource, LogTail, is_json_line};
 /// The server counts its byte limit from the start of the tail, so a tail of huge lines is cut short there.
 const READ_BYTES: usize = 16 << 20;
 
+/// The server does not say where a tail starts. A log up to this size is read through to count its lines.
+const COUNTED_BYTES: usize = 4 << 20;
+
 /// How kubelets say, under status 200, that the runtime has discarded the container.
 const DISCARDED: [&str; 3] =
     ["unable to retrieve container logs for", "failed to try resolving symlinks in path", "failed to open log file"];
@@ -22,6 +25,18 @@ impl Cluster {
         Ok(if is_buried { self.log_end(source, 6000, 512 << 10).await.unwrap_or(tail) } else { tail })
     }
 
+    /// The same end of the log, with the lines before it counted. `None` if the log is too long for that.
+    pub async fn numbered_log_tail(&self, tail: &LogTail) -> Option<LogTail> {
+        let request = log_request(&tail.source).param("limitBytes", COUNTED_BYTES);
+        let (bytes, total) = self.bounded(self.read_tail(&request, COUNTED_BYTES)).await.ok()?;
+        let text = (total < COUNTED_BYTES).then(|| String::from_utf8_lossy(&bytes))?;
+        let whole = LogTail::new(tail.source.clone(), &text, Some(0));
+        // The log may have grown since, or be that of another run by now.
+        let start = memchr::memmem::rfind(whole.text.as_bytes(), tail.text.as_bytes())?;
+        let (_, first) = whole.numbered_lines().nth(whole.text[..start].matches('\n').count())?;
+        Some(LogTail { lines_before: Some(first? - 1), ..tail.clone() })
+    }
+
     /// What is worth keeping of a log that is about to be deleted.
     pub async fn long_log_tail(&self, source: &LogSource) -> Result<LogTail, ApiError> {
         self.log_end(source, 10_000, 4 << 20).await
@@ -29,13 +44,7 @@ impl Cluster {
 
     /// A server error comes from the node's kubelet, which is unlikely to recover in time, so it is not retried.
     async fn log_end(&self, source: &LogSource, lines: usize, kept_bytes: usize) -> Result<LogTail, ApiError> {
-        let request = Request::get(Kind::POD, &source.namespace, &source.pod)
-            .child("log")
-            .accept("*/*")
-            .param("container", &source.container)
-            .param("previous", source.previous)
-            .param("tailLines", lines)
-            .param("limitBytes", READ_BYTES);
+        let request = log_request(source).param("tailLines", lines).param("limitBytes", READ_BYTES);
         let is_worth_retrying = |error: &ApiError| error.is_retryable() && error.code().is_none_or(|code| code < 500);
         let (bytes, total) =
             self.retrying(is_worth_retrying, || self.bounded(self.read_tail(&request, kept_bytes))).await?;
@@ -48,7 +57,7 @@ impl Cluster {
             return Err(ApiError::Refused { code: 404, reason: "NotFound".to_owned(), message, retry_after: None });
         }
         let truncated = total > bytes.len() || text.lines().count() >= lines;
-        Ok(LogTail { source: source.clone(), text, truncated })
+        Ok(LogTail::new(source.clone(), &text, (!truncated).then_some(0)))
     }
 
     /// The last bytes of the reply, and how many there were in all.
@@ -64,8 +73,16 @@ impl Cluster {
         }
         // Half a line could be half a token, which redaction would not recognise.
         if total > kept.len() {
-            kept.drain(..memchr::memchr2(b'\n', b'\r', &kept).unwrap_or(kept.len()));
+            kept.drain(..memchr::memchr2(b'\n', b'\r', &kept).map_or(kept.len(), |end| end + 1));
         }
         Ok((kept, total))
     }
+}
+
+fn log_request(source: &LogSource) -> Request {
+    Request::get(Kind::POD, &source.namespace, &source.pod)
+        .child("log")
+        .accept("*/*")
+        .param("container", &source.container)
+        .param("previous", source.previous)
 }

@@ -1,6 +1,7 @@
 //! What a rule knows about the thing that failed, so that its advice can be specific.
 
-use crate::k8s::{Container, ContainerStatus, Event, Pod, Quantity, Subject};
+use super::Culprit;
+use crate::k8s::{Container, ContainerStatus, Event, Kind, Pod, Quantity, Subject};
 use crate::kubectl::Kubectl;
 use crate::snapshot::Snapshot;
 use crate::workloads;
@@ -96,6 +97,16 @@ impl<'a> RuleContext<'a> {
             |status: &ContainerStatus| status.state.terminated.is_none() && status.last_state.terminated.is_some();
         arguments.extend(self.status().is_some_and(has_restarted).then_some("--previous"));
         self.kubectl().command("logs", &arguments)
+    }
+
+    /// The workload, in a field of this container.
+    pub fn container_culprit(&self, field: &str) -> Option<Culprit> {
+        Some(Culprit::in_container(self.snapshot, self.pod?, self.container?, field))
+    }
+
+    /// An object beside the subject, in its namespace.
+    pub fn neighbour(&self, kind: Kind, name: &str) -> Subject {
+        Subject::new(kind, &self.subject.namespace, name)
     }
 
     /// `deployment/web`, if the pod comes from a template that `kubectl set` can change.

@@ -81,6 +81,16 @@ pub struct Pull<'a> {
 impl Rule {
     pub fn apply(&self, cx: &RuleContext, reading: RuleText) -> Option<Finding> {
         let (evidence, line) = self.find(reading).filter(|_| self.scope.holds(cx, reading))?;
+        let failure = match reading {
+            RuleText::Log { log, exit_code } if self.inputs.contains(&Input::Log(Window::Failure)) => {
+                // What a program printed before it was killed is not why, and a build has causes of its own.
+                if matches!(exit_code, 137 | 143) || RuleScope::Build.holds(cx, reading) {
+                    return None;
+                }
+                line.map(|line| (log, line))
+            }
+            _ => None,
+        };
         let finding = match (&self.advice, reading) {
             (Advice::Fixed { summary, next }, _) => {
                 Finding::new(self.cause, summary.replace("{who}", &cx.who())).advise(*next)
@@ -90,7 +100,12 @@ impl Rule {
             (Advice::FromPull(advise), RuleText::Pull(pull)) => advise(cx, pull),
             (Advice::FromLog(_) | Advice::FromPull(_), _) => return None,
         };
-        Some(if finding.error_message.is_some() { finding } else { finding.quoting(evidence) })
+        Some(match failure {
+            _ if finding.error_message.is_some() => finding,
+            Some((log, line)) if log.is_apart_from_final_error(line) => log.quote_failure(finding.likely(), line),
+            Some((log, line)) => log.quote_failure(finding, line),
+            None => finding.quoting(evidence),
+        })
     }
 
     fn find<'a>(&self, reading: RuleText<'a>) -> Option<(Evidence, Option<&'a Line>)> {

@@ -74,8 +74,14 @@ pub struct LogTail {
     #[serde(flatten)]
     pub source: LogSource,
     pub text: String,
-    /// The log is longer than `text`, so line numbers count from the start of the tail.
+    /// The log is longer than `text`.
     pub truncated: bool,
+    /// How many lines of a longer log come before `text`, if they were counted.
+    #[serde(rename = "linesBefore", skip_serializing_if = "Option::is_none")]
+    pub lines_before: Option<usize>,
+    /// Runs of lines in `text`, as the first one's index and their count, that each redraw the line before them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub redraws: Vec<(usize, usize)>,
 }
 
 /// Something that could not be read.
@@ -108,6 +114,38 @@ impl LogSource {
     pub fn of(pod: &Pod, container: &str, previous: bool) -> Self {
         let meta = &pod.metadata;
         Self { namespace: meta.namespace.clone(), pod: meta.name.clone(), container: container.to_owned(), previous }
+    }
+}
+
+impl LogTail {
+    /// `lines_before` is `None` where an unknown part of the log is missing.
+    ///
+    /// Redaction would give each redraw of a progress bar a line of its own, and so shift every later number. They
+    /// are split here instead, where that can be noted.
+    pub fn new(source: LogSource, raw: &str, lines_before: Option<usize>) -> Self {
+        let (mut text, mut redraws, mut index) = (String::with_capacity(raw.len()), Vec::new(), 0);
+        for line in raw.split_inclusive('\n') {
+            let parts: Vec<&str> = line.split(['\r', '\n']).filter(|part| !part.is_empty()).collect();
+            text += &parts.join("\n");
+            text.extend(line.ends_with('\n').then_some('\n'));
+            redraws.extend((parts.len() > 1).then(|| (index + 1, parts.len() - 1)));
+            index += parts.len().max(1);
+        }
+        let truncated = lines_before != Some(0);
+        Self { source, text, truncated, lines_before: lines_before.filter(|_| truncated), redraws }
+    }
+
+    /// Each line, with its number in the whole log if that is known.
+    pub fn numbered_lines(&self) -> impl Iterator<Item = (&str, Option<usize>)> {
+        let mut number = if self.truncated { self.lines_before } else { Some(0) };
+        let mut runs = self.redraws.iter().peekable();
+        self.text.lines().enumerate().map(move |(index, line)| {
+            while runs.next_if(|(first, count)| first.saturating_add(*count) <= index).is_some() {}
+            if runs.peek().is_none_or(|(first, _)| index < *first) {
+                number = number.and_then(|number| number.checked_add(1));
+            }
+            (line, number)
+        })
     }
 }
 

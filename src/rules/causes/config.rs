@@ -1,8 +1,9 @@
 //! Objects that a pod refers to and that do not exist.
 
+use crate::k8s::Kind;
 use crate::rules::{
-    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
-    WaitPolicy,
+    Advice, AtFault, Cause, Culprit, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope,
+    Stage, WaitPolicy,
 };
 use crate::text::{capture, headline, pattern};
 
@@ -132,19 +133,28 @@ pub const INVALID_RULES: &[Rule] = &[Rule {
 fn missing_secret(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     let name = missing_name("secret", evidence)?;
     let command = cx.kubectl().command("create secret generic", &[name, "--from-file=KEY=FILE"]);
-    Some(missing_object(cx, MISSING_SECRET, &format!("Secret {name}"), command))
+    Some(
+        missing_object(cx, MISSING_SECRET, &format!("Secret {name}"), command)
+            .blaming(Culprit::new(cx.neighbour(Kind::SECRET, name))),
+    )
 }
 
 fn missing_config_map(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     let name = missing_name("configmap", evidence)?;
     let command = cx.kubectl().command("create configmap", &[name, "--from-file=KEY=FILE"]);
-    Some(missing_object(cx, MISSING_CONFIG_MAP, &format!("ConfigMap {name}"), command))
+    Some(
+        missing_object(cx, MISSING_CONFIG_MAP, &format!("ConfigMap {name}"), command)
+            .blaming(Culprit::new(cx.neighbour(Kind::CONFIG_MAP, name))),
+    )
 }
 
 fn missing_account(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     let name = missing_name("serviceaccount", evidence)?;
     let command = cx.kubectl().command("create serviceaccount", &[name]);
-    Some(missing_object(cx, MISSING_SERVICE_ACCOUNT, &format!("service account {name}"), command))
+    Some(
+        missing_object(cx, MISSING_SERVICE_ACCOUNT, &format!("service account {name}"), command)
+            .blaming(Culprit::new(cx.neighbour(Kind::SERVICE_ACCOUNT, name))),
+    )
 }
 
 /// The first object that the message says is missing, if it is of this kind.
@@ -163,7 +173,12 @@ fn missing_variable_key(cx: &RuleContext, evidence: &Evidence) -> Option<Finding
     let missing = pattern!(r"[Cc]ouldn't find key ([^ ]+) in (Secret|ConfigMap) (?:[^ /]+/)?([^ ]+)");
     let (_, [key, kind, name]) = missing.captures(&evidence.text)?.extract();
     let command = cx.kubectl().command("describe", &[&kind.to_lowercase(), name]);
-    let finding = Finding::new(MISSING_KEY, format!("{kind} {name} has no key {key}"));
+    let finding = Finding::new(MISSING_KEY, format!("{kind} {name} has no key {key}")).blaming(key_of(
+        cx,
+        if kind == "Secret" { Kind::SECRET } else { Kind::CONFIG_MAP },
+        name,
+        key,
+    ));
     Some(finding.suggest(format!("add the key {key}, or use one that it has:"), command))
 }
 
@@ -172,9 +187,20 @@ fn missing_volume_key(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> 
     let (_, [kind, key]) = missing.captures(&evidence.text)?.extract();
     let kind = if kind == "secret" { "Secret" } else { "ConfigMap" };
     let volume = capture(pattern!(r#"for volume "([^"]+)""#), &evidence.text).unwrap_or("(unnamed)");
-    let finding = Finding::new(MISSING_KEY, format!("the {kind} of volume {volume} has no key {key}"));
+    let source = cx.pod.and_then(|pod| pod.spec.volumes.iter().find(|it| it.name == volume)?.config_map.as_ref());
+    // Where the pod does not show which object that is, the volume's items are what is known to disagree.
+    let culprit = match source {
+        Some(config_map) => Some(key_of(cx, Kind::CONFIG_MAP, &config_map.name, key)),
+        None => cx.pod.map(|pod| Culprit::in_pod_spec(cx.snapshot, pod, &format!("volumes[{volume}]"))),
+    };
+    let finding =
+        Finding { culprit, ..Finding::new(MISSING_KEY, format!("the {kind} of volume {volume} has no key {key}")) };
     let advice = format!("add the key {key}, or correct the volume's items; to see its {kind}:");
     Some(finding.suggest(advice, cx.describe_command()))
+}
+
+fn key_of(cx: &RuleContext, kind: Kind, name: &str, key: &str) -> Culprit {
+    Culprit::in_field(cx.neighbour(kind, name), format!("data.{key}"))
 }
 
 fn invalid(_: &RuleContext, evidence: &Evidence) -> Option<Finding> {

@@ -11,6 +11,9 @@ use crate::workloads;
 
 pub const ALL: &[Cause] = &[GPU_OUT_OF_MEMORY, SHM_EXHAUSTED, PEER_LOST];
 
+/// A container that is given one of these is a rank.
+pub const RANK_VARIABLES: [&str; 6] = ["RANK", "NODE_RANK", "WORLD_SIZE", "MASTER_ADDR", "PET_NNODES", "TF_CONFIG"];
+
 pub const GPU_OUT_OF_MEMORY: Cause = Cause {
     id: "runtime.gpu-out-of-memory",
     reason: "Error",
@@ -32,7 +35,7 @@ pub const SHM_EXHAUSTED: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::BuildIfOnlyCloneFailed,
-    at_fault: AtFault::Workload,
+    at_fault: AtFault::PodSpec("volumes"),
     details: &[],
     remedy: "Mount an `emptyDir` with `medium: Memory` at `/dev/shm`.",
 };

@@ -1,14 +1,17 @@
-//! The catalogue of causes, and the list of rules. Each family's file holds its causes and its rules; `runtime.*` is
-//! split over `runtime`, `probe` and `distributed`.
+//! The catalogue of causes, and the list of rules. Each family's file holds its causes and its rules; a large family
+//! is split over several files.
 
 pub mod build;
 pub mod config;
 pub mod connection;
 pub mod cron;
 pub mod delete;
+pub mod dependency;
 pub mod distributed;
+pub mod environment;
 pub mod gang;
 pub mod git;
+pub mod gpu;
 pub mod image;
 pub mod network;
 pub mod node;
@@ -16,12 +19,16 @@ pub mod notebook;
 pub mod probe;
 pub mod queue;
 pub mod quota;
+pub mod rbac;
+pub mod resources;
 pub mod rollout;
 pub mod runtime;
 pub mod schedule;
 pub mod security;
 pub mod service;
 pub mod start;
+pub mod test_run;
+pub mod usage;
 pub mod volume;
 
 use std::sync::LazyLock;
@@ -54,6 +61,8 @@ const FAMILIES: &[&[Cause]] = &[
     probe::ALL,
     distributed::ALL,
     connection::ALL,
+    dependency::ALL,
+    gpu::ALL,
     service::ALL,
     rollout::ALL,
     cron::ALL,
@@ -78,12 +87,19 @@ const RULES: &[&[Rule]] = &[
     distributed::EXHAUSTION_RULES,
     git::RULES,
     build::RULES,
+    gpu::RULES,
     runtime::LOG_RULES,
     image::PLATFORM_RULES,
     start::RULES,
     distributed::PEER_RULES,
+    // A test that fails may print any error.
+    test_run::RULES,
     security::LOG_RULES,
     build::LAST_RULES,
+    // A wrong variable can show as a usage error, and the API's refusal is a 403 like any other.
+    resources::RULES,
+    environment::LINK_RULES,
+    rbac::RULES,
     // In a message, a missing account and a full quota are worded like a policy's refusal, and a full disk like
     // whatever was being written.
     config::REFERENCE_RULES,
@@ -96,6 +112,10 @@ const RULES: &[&[Rule]] = &[
     security::START_RULES,
     image::PULL_RULES,
     network::RULES,
+    // These read only logs, and have the vaguest wordings.
+    usage::RULES,
+    dependency::RULES,
+    environment::UNSET_RULES,
 ];
 
 /// The families' causes, and after each family those that only a rule names.

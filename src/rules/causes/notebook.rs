@@ -32,7 +32,7 @@ pub const KERNEL_MISSING: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::Install,
-    at_fault: AtFault::Workload,
+    at_fault: AtFault::Container("image"),
     details: &[],
     remedy: "Run with a kernel that the image has, or install it.",
 };
@@ -182,19 +182,35 @@ fn cell_error(cx: &RuleContext, log: &Log, marker: &Line) -> Option<Finding> {
         }
         finding.suggest("fix that cell; for the whole traceback:", cx.logs_command())
     });
-    finding.evidence.insert(0, log.evidence(marker));
+    let first = first_raised(after).filter(|first| raised.is_some_and(|last| first.index < last.index));
+    let mut context: Vec<&Line> = [Some(marker), source_line(after), first].into_iter().flatten().collect();
+    context.sort_by_key(|line| line.index);
+    let context = context.into_iter().map(|line| log.evidence(line)).filter(|it| !finding.evidence.contains(it));
+    finding.evidence.splice(..0, context.collect::<Vec<_>>());
     finding.error_message.get_or_insert_with(|| marker.text.clone());
     Some(finding)
 }
 
-/// IPython heads each traceback with the exception's type, whatever that type is called.
-fn raised_in_cell(lines: &[Line]) -> Option<&Line> {
+/// IPython heads each traceback with the exception's type, whatever that type is called. Gives what each one raised.
+fn exceptions(lines: &[Line]) -> impl DoubleEndedIterator<Item = Option<&Line>> {
     let header = pattern!(r"^([A-Za-z_][A-Za-z0-9_.]*) +Traceback \(most recent call last\)");
-    let last_header = lines.iter().enumerate().rev().find_map(|(at, line)| Some((at, capture(header, &line.text)?)));
-    let by_header =
-        last_header.and_then(|(at, name)| lines[at + 1..].iter().find(|line| exception_name(&line.text) == Some(name)));
-    by_header
-        .or_else(|| lines.iter().rev().find(|line| line.exception().is_some() || line.text.starts_with("Error in ")))
+    let headers = lines.iter().enumerate().filter_map(|(at, line)| Some((at, capture(header, &line.text)?)));
+    headers.map(|(at, name)| lines[at + 1..].iter().find(|line| exception_name(&line.text) == Some(name)))
+}
+
+fn raised_in_cell(lines: &[Line]) -> Option<&Line> {
+    let by_form = || lines.iter().rev().find(|line| line.exception().is_some() || line.text.starts_with("Error in "));
+    exceptions(lines).next_back().flatten().or_else(by_form)
+}
+
+fn first_raised(lines: &[Line]) -> Option<&Line> {
+    exceptions(lines).next().flatten()
+}
+
+/// The statement of the cell that failed: the first that the last traceback points an arrow at.
+fn source_line(lines: &[Line]) -> Option<&Line> {
+    let start = lines.iter().rposition(Line::starts_traceback)?;
+    lines[start..].iter().find(|line| pattern!(r"^ *-+> *[0-9]+ ").is_match(&line.text))
 }
 
 fn exception_name(line: &str) -> Option<&str> {

@@ -31,7 +31,7 @@ pub const MISSING_DEPENDENCY: Cause = Cause {
     stage: Stage::Program,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::Install,
-    at_fault: AtFault::Workload,
+    at_fault: AtFault::Container("image"),
     details: &[],
     remedy: "Install the dependency in the image.",
 };
@@ -205,6 +205,8 @@ fn missing_in_log(cx: &RuleContext, log: &Log, line: &Line) -> Option<Finding> {
         return None;
     }
     let finding = missing_dependency(cx, &cx.who(), log.evidence(line))?;
+    let raised = log.final_error().filter(|last| last.index > line.index && last.thrown().is_some());
+    let finding = raised.map(|last| log.evidence(last)).into_iter().fold(finding, Finding::supported_by);
     Some(if log.ends_with(line) { finding } else { finding.likely() })
 }
 
@@ -232,14 +234,15 @@ pub fn missing_dependency(cx: &RuleContext, who: &str, evidence: Evidence) -> Op
     Some(finding.quoting(evidence))
 }
 
-/// An exit that no rule explains. The log's final error is quoted, not interpreted.
+/// An exit that no rule explains. The error that ended it is quoted, not interpreted.
 pub fn app_error(cx: &RuleContext, log: Option<&Log>, run: Termination) -> Finding {
     const QUOTED_LINES: usize = 3;
     let (who, code) = (cx.who(), run.ended.exit_code);
     let signal = signal_name(code);
     // What a program printed before it was killed is not why it was killed.
-    let error = log.filter(|_| signal.is_none()).and_then(|log| Some((log, log.final_error()?)));
-    let summary = match (signal, error.and_then(|(_, line)| line.exception())) {
+    let error =
+        log.filter(|_| signal.is_none()).and_then(|log| Some((log, log.explaining_error().or(log.final_error())?)));
+    let summary = match (signal, error.and_then(|(_, line)| line.thrown())) {
         (Some(signal), _) => format!("{who} was ended by {signal} (exit {code})"),
         (_, Some((exception, message))) => {
             format!("{who} raised {exception}: {}", headline(message)).trim_end_matches([':', ' ']).to_owned()
@@ -248,7 +251,9 @@ pub fn app_error(cx: &RuleContext, log: Option<&Log>, run: Termination) -> Findi
     };
     let mut finding = Finding::new(APP_ERROR, summary);
     finding = match (error, log) {
-        (Some((log, line)), _) => finding.quoting(log.evidence(line)),
+        (Some((log, line)), _) if log.explaining_error().is_some() => log.quote_failure(finding, line),
+        // It went on after that error, so its last words may say more.
+        (Some((log, line)), _) => log.quote(finding, line, log.lines().last()),
         (None, Some(log)) => log
             .lines()
             .iter()

@@ -1,14 +1,16 @@
 //! Policies and permissions that stop a pod.
 
+use crate::k8s::{Kind, Subject};
+use crate::kubectl::Kubectl;
 use crate::rules::log::{Line, Log, Window};
-use crate::rules::outage::is_outage;
+use crate::rules::outage::{CERTIFICATE_FAULT, is_outage};
 use crate::rules::{
-    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
-    WaitPolicy,
+    Advice, AtFault, Cause, Culprit, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope,
+    Stage, WaitPolicy,
 };
 use crate::text::{Phrases, capture, pattern, says};
 
-pub const ALL: &[Cause] = &[RUN_AS_NON_ROOT, ADMISSION_DENIED, FILESYSTEM_PERMISSION];
+pub const ALL: &[Cause] = &[RUN_AS_NON_ROOT, ADMISSION_DENIED, WEBHOOK_UNAVAILABLE, FILESYSTEM_PERMISSION];
 
 pub const RUN_AS_NON_ROOT: Cause = Cause {
     id: "security.run-as-non-root",
@@ -34,6 +36,15 @@ pub const ADMISSION_DENIED: Cause = Cause {
     at_fault: AtFault::Workload,
     details: &[],
     remedy: "Change the pod's template to meet the policy.",
+};
+
+pub const WEBHOOK_UNAVAILABLE: Cause = Cause {
+    id: "security.webhook-unavailable",
+    meaning: "The API server cannot call an admission webhook, and so refuses whatever that webhook would judge.",
+    retry: Retry::Helps("the webhook's service may come back"),
+    at_fault: AtFault::Unknown,
+    remedy: "Bring the webhook's Service and pods back, or remove its configuration if it was uninstalled.",
+    ..ADMISSION_DENIED
 };
 
 pub const FILESYSTEM_PERMISSION: Cause = Cause {
@@ -86,8 +97,8 @@ pub const POLICY_RULES: &[Rule] = &[
         example: r#"pods "it" is forbidden: unable to validate against any security context constraint: []"#,
     },
     Rule {
-        cause: ADMISSION_DENIED,
-        inputs: &[Input::Admission],
+        cause: WEBHOOK_UNAVAILABLE,
+        inputs: &[Input::Admission, Input::Log(Window::Failure)],
         scope: RuleScope::Any,
         matcher: Matcher::Phrases(&["failed calling *webhook"]),
         advice: Advice::FromText(failing_webhook),
@@ -152,16 +163,29 @@ fn no_scc(_: &RuleContext, evidence: &Evidence) -> Option<Finding> {
 
 fn failing_webhook(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {
     let message = evidence.text.as_str();
-    let webhook = capture(pattern!(r#"failed calling (?:admission )?webhook \\?"([^"\\]+)"#), message)?;
-    let summary = format!("admission webhook {webhook} is not answering, so no pod can be created");
-    let retry = match is_outage(message) || says(message, &["no endpoints available", "deadline exceeded"]) {
-        true => Retry::Helps("the webhook's service may come back"),
-        false => Retry::Futile("the webhook must be repaired"),
+    let webhook = capture(pattern!(r#"failed calling (?:admission )?webhook \\*"([^"\\]+)"#), message)?;
+    let effect =
+        cx.container.map_or("no pod can be created".to_owned(), |_| format!("a request of {} failed", cx.who()));
+    let mut finding =
+        Finding::new(WEBHOOK_UNAVAILABLE, format!("admission webhook {webhook} is not answering, so {effect}"));
+    if !is_outage(message) && !says(message, &["no endpoints available", "deadline exceeded"]) {
+        finding = finding.retry(Retry::Futile("the webhook must be repaired"));
+    }
+    let list = cx.cluster_kubectl().command("get validatingwebhookconfigurations,mutatingwebhookconfigurations", &[]);
+    let Some(address) = pattern!(r"https://([a-z0-9-]+)\.([a-z0-9-]+)\.svc\b").captures(message) else {
+        return Some(finding.suggest("find the webhook's address, and check what serves it:", list));
     };
-    let command =
-        cx.cluster_kubectl().command("get validatingwebhookconfigurations,mutatingwebhookconfigurations", &[]);
-    let finding = Finding::new(ADMISSION_DENIED, summary).retry(retry);
-    Some(finding.suggest("find the webhook's service, and check its pods:", command))
+    let (_, [name, namespace]) = address.extract();
+    let service = Subject::new(Kind::SERVICE, namespace, name);
+    let finding = if says(message, &["service * not found"]) {
+        finding.suggest(format!("install {service} again, or delete the configuration that was left behind:"), list)
+    } else if says(message, CERTIFICATE_FAULT) {
+        finding.suggest(format!("renew the certificate of {service}, or the caBundle in its configuration:"), list)
+    } else {
+        let diagnose = Kubectl::new(cx.snapshot, namespace).nbv("diagnose", &[&format!("svc/{name}")]);
+        finding.suggest("see why its Service does not answer:", diagnose)
+    };
+    Some(finding.blaming(Culprit::new(service)))
 }
 
 fn named_policy(_: &RuleContext, evidence: &Evidence) -> Option<Finding> {

@@ -218,7 +218,8 @@ pub fn failed(cx: &RuleContext, evidence: Evidence) -> Finding {
     ];
     let finding = Finding::new(FAILED, format!("the node's runtime could not start {}", cx.who()));
     let finding = if says(&evidence.text, OVERLOAD) {
-        finding.retry(Retry::Helps("the runtime was too busy to answer"))
+        let culprit = AtFault::Node.resolve(cx.snapshot, cx.subject, cx.pod, None);
+        Finding { culprit, ..finding }.retry(Retry::Helps("the runtime was too busy to answer"))
     } else {
         finding
     };

@@ -1,4 +1,4 @@
-//! Logs in files and dumps. Only a log's end is ever kept, and of a file only the end is read.
+//! Logs in files and dumps. Only a log's end is ever kept, and of a huge file only the end is read.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -10,6 +10,9 @@ use super::input::{TextReader, decoded};
 use super::limits::{self, LOG_LINE, LOG_TAIL};
 use crate::snapshot::{LogSource, LogTail};
 
+/// A larger file is not read through for the sake of its line numbers.
+const COUNTED_BYTES: u64 = 64 << 20;
+
 /// The end of a log file, not yet tied to a container.
 pub fn read_file(path: &Path) -> Result<LogTail, ReadError> {
     let mut tail = Tail::default();
@@ -20,11 +23,11 @@ pub fn read_file(path: &Path) -> Result<LogTail, ReadError> {
     let mut file = File::open(path)?;
     // The decoder must still see UTF-16's byte-order mark, and an even offset keeps the rest aligned.
     let mut mark = Vec::new();
-    let skipped = file.metadata()?.len().saturating_sub(4 * LOG_TAIL as u64) & !1;
-    if skipped > 0 {
+    let size = file.metadata()?.len();
+    if size > COUNTED_BYTES {
         file.by_ref().take(2).read_to_end(&mut mark)?;
-        file.seek(SeekFrom::Start(skipped))?;
-        tail.is_cut = true;
+        file.seek(SeekFrom::Start((size - 4 * LOG_TAIL as u64) & !1))?;
+        (tail.is_cut, tail.lacks_start) = (true, true);
     }
     tail.read(mark.as_slice().chain(file))?;
     Ok(tail.finish(LogSource::default()))
@@ -55,6 +58,9 @@ pub fn read_dumped(source: LogSource, input: &mut TextReader) -> Result<LogTail,
 pub struct Tail {
     bytes: Vec<u8>,
     is_cut: bool,
+    cut_lines: usize,
+    /// Lines were left out before any could be counted.
+    pub lacks_start: bool,
 }
 
 impl Tail {
@@ -76,6 +82,7 @@ impl Tail {
     fn cut(&mut self) {
         let excess = self.bytes.len().saturating_sub(LOG_TAIL);
         self.is_cut |= excess > 0;
+        self.cut_lines += memchr::memchr_iter(b'\n', &self.bytes[..excess]).count();
         self.bytes.drain(..excess);
     }
 
@@ -84,8 +91,10 @@ impl Tail {
         let text = String::from_utf8_lossy(&self.bytes);
         // A line that lost its start may be the rest of a secret, which redaction could not recognise.
         let partial = text.trim_end().find('\n').or_else(|| text.trim_end().find(' ')).filter(|_| self.is_cut);
-        let lines = text[partial.map_or(0, |end| end + 1)..].split_inclusive('\n');
-        LogTail { source, text: lines.map(shortened).collect(), truncated: self.is_cut }
+        let (dropped, kept) = text.split_at(partial.map_or(0, |end| end + 1));
+        let lines_before = (!self.lacks_start).then(|| self.cut_lines + dropped.matches('\n').count());
+        let tail = LogTail::new(source, &kept.split_inclusive('\n').map(shortened).collect::<String>(), lines_before);
+        LogTail { truncated: tail.truncated || self.is_cut, lines_before: lines_before.filter(|_| self.is_cut), ..tail }
     }
 }
 

@@ -6,13 +6,14 @@ use crate::k8s::Pod;
 use crate::snapshot::{LogSource, LogTail};
 
 /// Flags whose next word is not the pod's name.
-const TAKING_VALUES: [&str; 8] =
-    ["--context", "--kubeconfig", "--tail", "--since", "--since-time", "--limit-bytes", "-l", "--selector"];
+const TAKING_VALUES: [&str; 5] = ["--context", "--kubeconfig", "--limit-bytes", "-l", "--selector"];
 
 pub struct PastedLog {
     /// As the command gave it, so the namespace and the container may be empty.
     source: LogSource,
     tail: Tail,
+    /// How many more lines `--tail` allows. A log that stops short of that is whole.
+    lines_left: Option<usize>,
 }
 
 impl PastedLog {
@@ -26,6 +27,9 @@ impl PastedLog {
         words.find(|word| word.rsplit('>').next().is_some_and(noise::runs_kubectl))?;
         let mut words = words.take_while(|word| !word.contains(['|', '>', '<', '&', ';']));
         let (mut source, mut positional) = (LogSource::default(), Vec::new());
+        let (mut tail, mut lines_left) = (Tail::default(), None);
+        // A filter such as `tail` or `grep` leaves no way to tell which lines these are.
+        tail.lacks_start = line.split_once(" logs ").is_some_and(|(_, rest)| rest.contains('|'));
         while let Some(word) = words.next() {
             let (flag, value) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
             let mut take_value = || value.or_else(|| words.next());
@@ -33,6 +37,8 @@ impl PastedLog {
                 "-n" | "--namespace" => source.namespace = take_value()?.to_owned(),
                 "-c" | "--container" => source.container = take_value()?.to_owned(),
                 "-p" | "--previous" => source.previous = value != Some("false"),
+                "--tail" => lines_left = take_value().and_then(|lines| lines.parse().ok()),
+                "--since" | "--since-time" => tail.lacks_start |= take_value().is_some(),
                 _ if TAKING_VALUES.contains(&flag) => _ = take_value(),
                 _ if flag.starts_with('-') => {}
                 _ => positional.push(word),
@@ -41,22 +47,35 @@ impl PastedLog {
         let ["logs", pod, container @ ..] = positional.as_slice() else { return None };
         source.pod = pod.trim_start_matches("pod/").trim_start_matches("pods/").to_owned();
         source.container += container.first().unwrap_or(&"");
-        Some(Self { source, tail: Tail::default() })
+        Some(Self { source, tail, lines_left })
     }
 
     pub fn push(&mut self, line: &str) {
-        // These two are kubectl's words, not the container's.
-        if !line.starts_with("Defaulted container ") && !line.starts_with("Error from server") {
+        // These are kubectl's words, not the container's.
+        if let Some((_, pod)) = line.strip_prefix("Found ").and_then(|line| line.split_once(" pods, using pod/")) {
+            pod.trim().clone_into(&mut self.source.pod);
+        } else if !line.starts_with("Defaulted container ") && !line.starts_with("Error from server") {
             self.tail.push(format!("{line}\n").as_bytes());
+            self.lines_left = self.lines_left.map(|left| left.saturating_sub(1));
+            self.tail.lacks_start |= self.lines_left == Some(0);
         }
     }
 
     /// The log, if it has any text and one of `pods` is the one that the command named.
     pub fn into_log_tail(self, pods: &[Pod]) -> Option<LogTail> {
         let LogSource { namespace, pod: name, container, previous } = &self.source;
-        let is_named =
-            |pod: &&Pod| pod.metadata.name == *name && (namespace.is_empty() || pod.metadata.namespace == *namespace);
-        let pod = pods.iter().find(is_named)?;
+        // Given a workload, kubectl names the pod only if there are several.
+        let prefix = name.split_once('/').map(|(_, workload)| format!("{workload}-"));
+        let is_its = |pod: &Pod, prefix: &str| {
+            let rest = pod.metadata.name.strip_prefix(prefix);
+            let hash = pod.metadata.label("pod-template-hash").map(|hash| format!("{hash}-")).unwrap_or_default();
+            rest.and_then(|rest| rest.strip_prefix(&hash)).is_some_and(|suffix| !suffix.contains('-'))
+        };
+        let mut named = pods.iter().filter(|pod| {
+            (namespace.is_empty() || pod.metadata.namespace == *namespace)
+                && prefix.as_ref().map_or(pod.metadata.name == *name, |prefix| is_its(pod, prefix))
+        });
+        let pod = named.next().filter(|_| prefix.is_none() || named.next().is_none())?;
         let default = pod.metadata.annotation("kubectl.kubernetes.io/default-container");
         let first = pod.spec.containers.first().map(|container| container.name.as_str());
         let container = Some(container.as_str()).filter(|name| !name.is_empty()).or(default).or(first)?;

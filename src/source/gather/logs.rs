@@ -1,32 +1,42 @@
 //! Answers queries for logs.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
 
 use futures::{StreamExt, stream};
 
 use super::{Fetched, Queries, Reader};
 use crate::cluster::{ApiError, Cluster};
+use crate::rules::log::Log;
 use crate::snapshot::{Answer, FOR_LOGS, Gap, LogSource, LogTail, Query, Snapshot};
 use crate::text::count;
 
 const MOST_LOGS: usize = 200;
+/// Of those, the logs of batch pods that look well, which are read only in case they hang.
+const MOST_LOGS_AT_WORK: usize = 64;
+/// How many long logs are read a second time, for their line numbers.
+const MOST_NUMBERED: usize = 20;
 const CONCURRENT_READS: usize = 8;
 /// After this many stalls, the rest would only multiply the wait.
 const MOST_STALLS: usize = 3;
 
 impl Reader<'_> {
     pub(super) async fn logs(&self, snapshot: &Snapshot, queries: &Queries) -> Fetched {
-        let wanted =
-            queries.keys().filter_map(|query| if let Query::Log(source) = query { Some(source) } else { None });
-        let mut wanted = by_priority(snapshot, wanted.collect());
+        let mut wanted = by_priority(snapshot, queries.keys().filter_map(log_source).collect());
         if wanted.is_empty() {
             return Fetched::default();
         }
-        let asked_before = snapshot.coverage.answers.keys().filter(|query| matches!(query, Query::Log(_))).count();
-        let left_out = wanted.split_off(wanted.len().min(MOST_LOGS.saturating_sub(asked_before)));
+        let asked = snapshot.coverage.answers.keys().filter_map(log_source);
+        let (asked_before, at_work_before) =
+            (asked.clone().count(), asked.filter(|it| is_at_work(snapshot, it)).count());
+        let others = wanted.iter().filter(|source| !is_at_work(snapshot, source)).count();
+        let room =
+            MOST_LOGS.saturating_sub(asked_before).min(others + MOST_LOGS_AT_WORK.saturating_sub(at_work_before));
+        let left_out = wanted.split_off(wanted.len().min(room));
+        let read = asked_before + wanted.len();
         self.progress.counted_stage("reading logs", wanted.len());
-        let reader = LogReader { cluster: self.cluster, snapshot, failed_nodes: RefCell::default() };
+        let reader =
+            LogReader { cluster: self.cluster, snapshot, failed_nodes: RefCell::default(), numbered: Cell::new(0) };
         let reads = stream::iter(wanted).map(async |source| (source, reader.read(source).await));
         let outcomes: Vec<_> =
             reads.buffer_unordered(CONCURRENT_READS).inspect(|_| self.progress.step()).collect().await;
@@ -42,10 +52,19 @@ impl Reader<'_> {
             }
         }
         fetched.gaps.extend(failures.into_values().map(|(sources, error)| unread(&sources, &error)));
-        fetched.gaps.extend((!left_out.is_empty()).then(|| sampled(left_out.len())));
+        fetched.gaps.extend((!left_out.is_empty()).then(|| sampled(left_out.len(), read)));
         fetched.answers.extend(left_out.into_iter().map(|source| (Query::Log(source.clone()), Answer::Unreadable)));
         fetched
     }
+}
+
+fn log_source(query: &Query) -> Option<&LogSource> {
+    if let Query::Log(source) = query { Some(source) } else { None }
+}
+
+fn is_at_work(snapshot: &Snapshot, source: &LogSource) -> bool {
+    let pod = snapshot.pod(&source.namespace, &source.pod).filter(|_| !source.previous);
+    pod.is_some_and(|pod| pod.is_ready() && matches!(pod.spec.restart_policy.as_str(), "Never" | "OnFailure"))
 }
 
 fn unread(sources: &[&LogSource], error: &ApiError) -> Gap {
@@ -56,13 +75,13 @@ fn unread(sources: &[&LogSource], error: &ApiError) -> Gap {
     FOR_LOGS.gap(format!("cannot read {which}: {}", error.brief()))
 }
 
-fn sampled(left_out: usize) -> Gap {
+fn sampled(left_out: usize, read: usize) -> Gap {
     FOR_LOGS.gap(format!(
-        "logs were sampled: {left_out} beyond the first {MOST_LOGS} were not read (name a pod to read its own)"
+        "logs were sampled: {left_out} beyond the first {read} were not read (name a pod to read its own)"
     ))
 }
 
-/// Every workload gets a log before any gets a second, and its earliest failure goes first.
+/// Every workload gets a log before any gets a second, and its earliest failure goes first. Pods at work come last.
 fn by_priority<'q>(snapshot: &Snapshot, mut wanted: Vec<&'q LogSource>) -> Vec<&'q LogSource> {
     let pod_of = |source: &LogSource| snapshot.pod(&source.namespace, &source.pod);
     wanted.sort_by_cached_key(|source| {
@@ -74,6 +93,7 @@ fn by_priority<'q>(snapshot: &Snapshot, mut wanted: Vec<&'q LogSource>) -> Vec<&
         Some(workload) => *turns.entry(workload).and_modify(|turn| *turn += 1).or_insert(0_usize),
         None => 0,
     });
+    wanted.sort_by_cached_key(|source| is_at_work(snapshot, source));
     wanted
 }
 
@@ -82,6 +102,7 @@ struct LogReader<'a> {
     snapshot: &'a Snapshot,
     /// Nodes whose kubelet cannot serve logs, and how each failed.
     failed_nodes: RefCell<Vec<(&'a str, ApiError)>>,
+    numbered: Cell<usize>,
 }
 
 impl LogReader<'_> {
@@ -101,7 +122,7 @@ impl LogReader<'_> {
         if may_have_moved
             && let Ok(other) = self.cluster.log_tail(&LogSource { previous: !source.previous, ..source.clone() }).await
         {
-            return Ok(LogTail { source: source.clone(), ..other });
+            return Ok(LogTail { source: source.clone(), ..self.with_numbers(other).await });
         }
         if let Err(
             error @ (ApiError::Stalled(_)
@@ -112,7 +133,19 @@ impl LogReader<'_> {
         {
             self.failed_nodes.borrow_mut().push((node, error.clone()));
         }
-        outcome
+        Ok(self.with_numbers(outcome?).await)
+    }
+
+    /// A pod that is Ready and logs no error will not be quoted.
+    async fn with_numbers(&self, tail: LogTail) -> LogTail {
+        let is_ready = self.snapshot.pod(&tail.source.namespace, &tail.source.pod).is_some_and(|pod| pod.is_ready());
+        let is_quiet =
+            || is_ready && Log::of_tail("", &tail).final_error().is_none() && !tail.text.contains("Traceback");
+        if !tail.truncated || self.numbered.get() >= MOST_NUMBERED || is_quiet() {
+            return tail;
+        }
+        self.numbered.update(|numbered| numbered + 1);
+        self.cluster.numbered_log_tail(&tail).await.unwrap_or(tail)
     }
 
     fn known_failure(&self, node: &str) -> Option<ApiError> {

@@ -8,12 +8,15 @@ use super::{Fetched, Reader};
 use crate::cluster::{ApiError, PodRow, Request};
 use crate::k8s::{Kind, Pod, Subject};
 use crate::snapshot::Gap;
+use crate::text::pattern;
 
 /// Up to this many pods are simply read in full.
 const FEW_PODS: usize = 250;
 /// Reading one pod costs the server about as much as this many in a list.
 const COST_OF_A_GET: usize = 8;
 const CONCURRENT_GETS: usize = 16;
+/// A rank that hangs looks healthy in a summary, so some that are named like ranks are read all the same.
+const MOST_RANKS: usize = 64;
 
 impl Reader<'_> {
     pub(super) async fn selected_pods(&self) -> Result<Fetched, ApiError> {
@@ -40,22 +43,30 @@ impl Reader<'_> {
         };
         let mut fetched = fetched?;
         let known: HashSet<Subject> = fetched.pods.iter().map(Pod::subject).collect();
-        let (mut healthy, mut suspects) = (Vec::new(), Vec::new());
+        let (mut healthy, mut suspects, mut ranks) = (Vec::new(), Vec::new(), Vec::new());
         for row in rows {
             let subject = Subject::new(Kind::POD, &row.namespace, &row.name);
             if !known.contains(&subject) {
-                if looks_healthy(&row) { healthy.push(subject) } else { suspects.push(subject) }
+                match looks_healthy(&row) {
+                    true if ranks.len() < MOST_RANKS && may_be_rank(&row) => ranks.push(subject),
+                    true => healthy.push(subject),
+                    false => suspects.push(subject),
+                }
             }
         }
-        if suspects.len() * COST_OF_A_GET > healthy.len() {
+        if suspects.len() * COST_OF_A_GET > healthy.len() + ranks.len() {
             return Ok(None);
         }
+        suspects.append(&mut ranks);
         progress.counted_stage("reading suspect pods", suspects.len());
         let reads = stream::iter(&suspects).map(|pod| cluster.get::<Pod>(Kind::POD, &pod.namespace, &pod.name));
         let pods: Vec<Option<Pod>> = reads.buffered(CONCURRENT_GETS).inspect(|_| progress.step()).try_collect().await?;
         fetched.pods.extend(pods.into_iter().flatten());
         let what = "pods that the server lists as Running and ready, or Completed, were not read in full";
-        fetched.gaps.push(Gap::new(what, "a node that has just gone silent, or a disruption that has not begun"));
+        fetched.gaps.push(Gap::new(
+            what,
+            "a node that has just gone silent, a disruption that has not begun, or a rank that hangs",
+        ));
         Ok(Some(Fetched { healthy_unread: healthy, ..fetched }))
     }
 }
@@ -65,6 +76,12 @@ fn looks_healthy(row: &PodRow) -> bool {
     let gates_are_open = row.readiness_gates == "<none>" || is_all(&row.readiness_gates);
     row.has_succeeded
         || (row.status == "Running" && is_all(&row.ready) && gates_are_open && restarted_long_ago(&row.restarts))
+}
+
+/// Named as an indexed Job or a training operator names its pods.
+fn may_be_rank(row: &PodRow) -> bool {
+    let name = pattern!(r"-[0-9]{1,4}-[a-z0-9]{5}$|-(?:master|worker|chief)-[0-9]+$");
+    !row.has_succeeded && name.is_match(&row.name)
 }
 
 /// The column reads `0`, or `3 (5m20s ago)`. From ten minutes on, the age has no seconds.

@@ -57,10 +57,11 @@ fn a_program_that_follows_a_clone_keeps_its_own_errors() {
     for log in [
         "db pool: failed to checkout connection: connection refused",
         "FATAL: unable to connect to database: connection refused",
-        "FATAL: authentication failed for user app",
     ] {
         assert_eq!(cause(json!({}), running("app:1", "git pull && ./serve"), 1, log), "runtime.app-error", "{log}");
     }
+    let refused = "FATAL: authentication failed for user app";
+    assert_eq!(cause(json!({}), running("app:1", "git pull && ./serve"), 1, refused), "dependency.auth");
 }
 
 #[test]

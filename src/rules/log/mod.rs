@@ -3,10 +3,15 @@
 //! Programs print errors that they survive. So a phrase counts only if it lies close enough to the end,
 //! is not a warning, and no unrelated traceback comes after it.
 
+mod failure;
+mod line;
+
+pub use line::Line;
+
+use self::failure::Failure;
 use super::Evidence;
 use super::causes::distributed::PEER_PHRASES;
-use super::outage::NETWORK_FAULT;
-use crate::snapshot::is_json_line;
+use crate::snapshot::LogTail;
 use crate::text::{Phrases, lower_line_says, pattern, possible_in};
 
 /// In lines that are not stack frames. Launchers and scripts print summaries after the real error.
@@ -21,30 +26,8 @@ const INNERMOST_FRAMES: usize = 2;
 /// Longer lines are data, not messages.
 const MAX_LINE_BYTES: usize = 4000;
 
-/// Errors that only report that something else failed.
-const WRAPPERS: Phrases = &[
-    "childfailederror",
-    "calledprocesserror",
-    "processexitedexception",
-    "processraisedexception",
-    "signalexception",
-    "see *root cause",
-    "non-zero (*) exit code",
-    "while running runtime: exit status",
-    "error_file:",
-    "to enable traceback see",
-    "failed (exitcode:",
-    "exited unexpectedly",
-    "exit status",
-    "a complete log of this run",
-    "*make: ",
-];
-
 /// A program that says one of these has got past the errors before it.
 const RECOVERY_PHRASES: Phrases = &["succeeded", "successfully", "done", "falling back", "continuing"];
-
-const WARNINGS: Phrases =
-    &["*warning:", "[warn*", " warn ", " warning ", "=warn*", "\":\"warn*", ": w tensorflow", "[w "];
 
 /// Where in a log a phrase counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +38,8 @@ pub enum Window {
     Ending,
     /// In or around the final error. For wordings that are often harmless.
     FinalError,
+    /// In the error that ended the program, or one that it was chained from. For what programs often survive.
+    Failure,
     /// For what is printed in place of a program that never ran.
     LastLine,
 }
@@ -71,87 +56,28 @@ pub struct Log {
     /// Where the final error and its immediate lead-in begin.
     final_error_start: usize,
     final_error: Option<usize>,
-}
-
-pub struct Line {
-    /// Its position among the log's lines that are not blank.
-    pub index: usize,
-    pub text: String,
-    number: usize,
-    lower: String,
-}
-
-impl Line {
-    pub fn says(&self, phrases: Phrases) -> bool {
-        lower_line_says(&self.lower, phrases)
-    }
-
-    /// Stack frames, the source code that tracebacks echo, and indented JSON such as a summary of results.
-    fn is_frame(&self) -> bool {
-        is_json_line(&self.text) ||
-        pattern!(
-            r#"^(\[rank[0-9]+\]: )?(\t|  +(File "|at |from |raise |print\(|[\^~]+$)|-*> *[0-9]+ | +[0-9]+ |frame #)"#
-        )
-        .is_match(&self.text)
-    }
-
-    /// It starts with a time or a level, as a logger's lines do.
-    fn is_record(&self) -> bool {
-        pattern!(r#"^(\[?([0-9]{2,4}[-/:][0-9]{2}|INFO|DEBUG|I [0-9])|I[0-9]{4} |\{"|time=|level=)"#)
-            .is_match(&self.text)
-    }
-
-    /// It only reports that something else failed: a `WRAPPERS` phrase, a bare `x FAILED`
-    /// or `aborting`, or an `error category:` line.
-    fn is_wrapper(&self) -> bool {
-        self.says(WRAPPERS)
-            || pattern!(
-                r"^ *[^ :]+ FAILED$|(?:^|\] )(?i-u:(?:aborting|exiting)[.!]*|error (?:category|class): [a-z_-]+)$"
-            )
-            .is_match(&self.text)
-    }
-
-    fn is_warning(&self) -> bool {
-        let is_glog_warning = self.lower.strip_prefix('w').is_some_and(|rest| rest.starts_with(['0', '1']));
-        (is_glog_warning || self.lower.starts_with("warn") || self.says(WARNINGS))
-            && !self.says(&["fatal", "nccl warn"])
-    }
-
-    /// The type and message of a line such as `KeyError: 'id'`.
-    pub fn exception(&self) -> Option<(&str, &str)> {
-        let found = pattern!(concat!(
-            r"^(?:\[rank[0-9]+\]: |\([A-Za-z0-9_ =]+\) )?",
-            r"(?:(?:[a-z0-9_]+\.)+([A-Z][A-Za-z0-9_]+)|(?:[A-Za-z0-9_]+\.)*([A-Za-z0-9_]*(?:Error|Exception|Exit|Interrupt)))",
-            r"(?:: *(.*))?$"
-        ));
-        let parts = found.captures(&self.text)?;
-        let name = parts.get(1).or(parts.get(2))?.as_str();
-        (name != "Error" || self.text.contains(".Error"))
-            .then(|| (name, parts.get(3).map_or("", |message| message.as_str())))
-    }
-
-    fn looks_fatal(&self) -> bool {
-        const SIGNS: Phrases = &[
-            "*error*",
-            "fatal*",
-            "panic*",
-            "*exception*",
-            "*failed*",
-            "cannot ",
-            "can't ",
-            "unable to",
-            "invalid ",
-            "[emerg]",
-        ];
-        (self.says(SIGNS) || self.says(NETWORK_FAULT)) && !self.is_wrapper() && !self.is_warning() && !self.is_frame()
-    }
+    failure: Failure,
 }
 
 impl Log {
-    /// `source` names it in evidence, such as `log of container main`.
+    /// A whole text, such as a termination message. `source` names it in evidence.
     pub fn new(source: impl Into<String>, text: &str) -> Self {
-        let numbered =
-            text.lines().zip(1..).flat_map(|(line, number)| unfold(line).into_iter().map(move |text| (text, number)));
+        Self::numbered(source.into(), text.lines().zip((1..).map(Some)))
+    }
+
+    /// A container's log, with the line numbers of the whole of it. Empty without a `tail`.
+    pub fn of_tail<'a>(container: &str, tail: impl Into<Option<&'a LogTail>>) -> Self {
+        let tail = tail.into();
+        let part =
+            if tail.is_some_and(|tail| tail.truncated && tail.lines_before.is_none()) { "end of the " } else { "" };
+        Self::numbered(
+            format!("{part}log of container {container}"),
+            tail.into_iter().flat_map(LogTail::numbered_lines),
+        )
+    }
+
+    fn numbered<'a>(source: String, lines: impl Iterator<Item = (&'a str, Option<usize>)>) -> Self {
+        let numbered = lines.flat_map(|(line, number)| unfold(line).into_iter().map(move |text| (text, number)));
         let lines = numbered.zip(0..).map(|((text, number), index)| Line {
             index,
             lower: text.to_ascii_lowercase(),
@@ -162,14 +88,16 @@ impl Log {
         let mut log = Self {
             lower: lines.iter().map(|line| line.lower.as_str()).collect(),
             is_of_build: false,
-            source: source.into(),
+            source,
             lines,
             ending: 0,
             final_error_start: 0,
             final_error: None,
+            failure: Failure::default(),
         };
         log.ending = log.step_back(log.lines.len(), ENDING_LINES);
-        if let Some((start, exception)) = log.final_traceback() {
+        let traceback = log.final_traceback();
+        if let Some((start, exception)) = traceback {
             (log.ending, log.final_error_start, log.final_error) = (start, start, Some(exception));
         } else {
             log.final_error =
@@ -190,12 +118,17 @@ impl Log {
                 .count();
             log.final_error_start = log.step_back(end, LEAD_IN_LINES).min(end - run);
         }
+        log.failure = Failure::of(&log, traceback.is_some());
         log
     }
 
     /// The part of a build's log that its status quotes.
     pub fn of_build(source: impl Into<String>, text: &str) -> Self {
-        Self { is_of_build: true, ..Self::new(source, text) }
+        Self::new(source, text).in_build()
+    }
+
+    pub fn in_build(self) -> Self {
+        Self { is_of_build: true, ..self }
     }
 
     /// The index that lies `count` lines before `from`, not counting stack frames.
@@ -206,14 +139,13 @@ impl Log {
     /// Where the last Python traceback's chain starts, and its exception. One about a lost peer is chosen only if there
     /// is no other.
     fn final_traceback(&self) -> Option<(usize, usize)> {
-        let is_header = |line: &&Line| line.says(&["traceback (most recent call last)"]);
+        let is_header = |line: &&Line| line.starts_traceback();
         let header_of = |line: &Line| self.lines[..line.index].iter().rev().find(is_header).map(|header| header.index);
         let mut raised =
             self.lines[self.ending..].iter().rev().filter(|line| line.exception().is_some() && !line.is_wrapper());
         let exception = raised.clone().find(|line| !line.says(PEER_PHRASES)).or_else(|| raised.next())?;
         let after = &self.lines[exception.index + 1..];
-        let is_ordinary = |line: &&Line| line.is_record() && !line.looks_fatal() && !line.is_warning();
-        if after.iter().filter(is_ordinary).count() >= RECORDS_AFTER_HANDLED_ERROR
+        if after.iter().filter(|line| line.is_ordinary()).count() >= RECORDS_AFTER_HANDLED_ERROR
             && !after.iter().any(|line| line.is_wrapper())
         {
             return None;
@@ -241,6 +173,10 @@ impl Log {
             Window::Anywhere => self.last_from(0, phrases),
             Window::Ending => self.last_from(self.ending, phrases),
             Window::FinalError => self.last_from(self.final_error_start, phrases),
+            Window::Failure => {
+                let phrases = possible_in(&self.lower, phrases);
+                self.failure_lines().rev().find(|line| lower_line_says(&line.lower, &phrases))
+            }
             Window::LastLine => self.lines.last().filter(|line| line.says(phrases)),
         }
     }
@@ -273,7 +209,7 @@ impl Log {
     /// Whether a traceback after `line` has the final error, and does not come from handling an earlier one.
     pub fn raised_anew_after(&self, line: &Line) -> bool {
         let chain = self.lines.get(self.final_error_start..self.final_error.unwrap_or(0)).unwrap_or_default();
-        let first_header = chain.iter().find(|line| line.says(&["traceback (most recent call last)"]));
+        let first_header = chain.iter().find(|line| line.starts_traceback());
         first_header.is_some_and(|header| header.index > line.index && header.text.starts_with("Traceback"))
     }
 
@@ -288,7 +224,7 @@ impl Log {
     }
 
     pub fn evidence(&self, line: &Line) -> Evidence {
-        Evidence { line: Some(line.number), ..Evidence::field(&self.source, &line.text) }
+        Evidence { line: line.number, ..Evidence::field(&self.source, &line.text) }
     }
 }
 
@@ -296,6 +232,9 @@ impl Log {
 /// structured loggers such as git-sync's escape the output of the programs that they run.
 fn unfold(line: &str) -> Vec<String> {
     let line = &line[..line.floor_char_boundary(MAX_LINE_BYTES)];
+    // `kubectl logs --timestamps` always writes nine digits, and would hide how each line starts.
+    let stamp = pattern!(r"^[0-9-]{10}T[0-9:]{8}\.[0-9]{9}(?:Z|[+-][0-9:]{5})(?: |$)").find(line);
+    let line = &line[stamp.map_or(0, |stamp| stamp.end())..];
     let is_structured =
         line.contains("\\n") && (line.starts_with('{') || line.contains("\"=\"") || line.contains("=\""));
     let unescaped = if is_structured {
