@@ -34,10 +34,21 @@ pub(super) struct Failure {
     chained: Option<usize>,
     /// The line that says most.
     error: Option<usize>,
+    /// Those of its lines that can name a cause. Many rules search them.
+    telling: Vec<usize>,
 }
 
 impl Failure {
     pub(super) fn of(log: &Log, is_traceback: bool) -> Self {
+        let failure = Self::find(log, is_traceback);
+        let is_telling = |it: &&Line| !it.is_frame() && !it.is_warning() && !it.is_informational() && !it.says(SHRUGS);
+        Self {
+            telling: log.lines[failure.start..].iter().filter(is_telling).map(|line| line.index).collect(),
+            ..failure
+        }
+    }
+
+    fn find(log: &Log, is_traceback: bool) -> Self {
         let last_lines = log.step_back(log.lines.len(), LEAD_IN_LINES);
         let Some(last) = log.final_error() else { return Self { start: last_lines, ..Self::default() } };
         let later = is_traceback.then(|| error_after_going_on(log, last)).flatten();
@@ -56,7 +67,7 @@ impl Failure {
             log.lines[log.final_error_start..exception.index].iter().skip_while(|it| !it.starts_traceback());
         let start = chain.next().map_or(exception.index, |header| header.index);
         let chained = chain.find(|line| line.exception().is_some()).map(|line| line.index);
-        Self { start, chained, error: Some(exception.index) }
+        Self { start, chained, error: Some(exception.index), ..Self::default() }
     }
 
     fn ending_in(log: &Log, last: &Line) -> Self {
@@ -71,7 +82,7 @@ impl Failure {
         let outermost = log.lines[..error.index].iter().rev().find(|line| line.thrown().is_some() && !is_cause(line));
         let chained = outermost.filter(|_| is_cause(error)).map(|line| line.index);
         let start = if says_little(error) { log.step_back(error.index, LEAD_IN_LINES) } else { error.index };
-        Self { start: chained.unwrap_or(start), chained, error: Some(error.index) }
+        Self { start: chained.unwrap_or(start), chained, error: Some(error.index), ..Self::default() }
     }
 }
 
@@ -89,9 +100,7 @@ fn has_recovered(line: &Line) -> bool {
 impl Log {
     /// The lines of the error that ended the program, without frames, warnings and chatter.
     pub fn failure_lines(&self) -> impl DoubleEndedIterator<Item = &Line> + Clone {
-        self.failure_in_full()
-            .iter()
-            .filter(|line| !line.is_frame() && !line.is_warning() && !line.is_informational() && !line.says(SHRUGS))
+        self.failure.telling.iter().map(|&index| &self.lines[index])
     }
 
     pub fn failure_in_full(&self) -> &[Line] {
