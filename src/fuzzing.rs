@@ -72,7 +72,7 @@ fn analyze(data: ClusterData) -> DiagnosisReport {
 fn render(report: &impl Report) {
     let report = report.redacted();
     for format in [Format::Text, Format::Markdown, Format::Junit] {
-        let text = format.render(&report, Screen { width: 80, color: false });
+        let text = format.render(&report, Screen { width: 80, color: false, all_findings: false });
         assert!(!text.contains(|c: char| c.is_control() && c != '\n' && c != '\t'));
     }
 }

@@ -130,7 +130,7 @@ fn setup_failures(cx: &RuleContext, pod: &Pod) -> Vec<Finding> {
         cx.events.iter().copied().filter(|event| progress.is_none() || event.last_seen() > progress).collect();
     let cx = RuleContext { events: &since_progress, ..*cx };
     // The kubelet mounts first, so any word about the sandbox means that the mounts worked.
-    match network::explain_sandbox(&cx) {
+    match network::explain_sandbox(&cx).or_else(|| crate::rules::causes::gpu::explain_preparation(&cx)) {
         Some(finding) => vec![finding],
         None => volume::explain_mounts(&cx),
     }

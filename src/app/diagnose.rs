@@ -51,6 +51,7 @@ pub async fn diagnose(request: Request<'_>, progress: &dyn Progress) -> Result<D
     let (snapshot, diagnosis) = pipeline.run(snapshot).await;
     diagnosis.check_selection(&snapshot)?;
     let report = DiagnosisReport { interruption: end.as_ref().and_then(WaitEnd::interruption), ..diagnosis.into() };
-    let verdict = Verdict::of(&report.findings, &report.gaps, end.as_ref(), fail_on);
+    let verdict =
+        Verdict::of(&report.findings, &report.gaps, end.as_ref(), fail_on).with_warnings(&report.warnings, fail_on);
     Ok(Diagnosed { report, verdict, has_failed_in_wait: matches!(end, Some(WaitEnd::Failed)) })
 }

@@ -81,7 +81,8 @@ impl Diagnosed<'_> {
         if let Some(failure) = missing.filter(|_| endings.iter().all(|ending| matches!(ending, Ending::Vanished(_)))) {
             return Err(failure);
         }
-        let verdict = Verdict::of_recoveries(&endings, &report.gaps, request.fail_on);
+        let verdict = Verdict::of_recoveries(&endings, &report.gaps, request.fail_on)
+            .with_warnings(&report.warnings, request.fail_on);
         let recoveries = report.recoveries.insert(Vec::new());
         for (ending, covers) in endings.iter().zip(covered) {
             match ending {

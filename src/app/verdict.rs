@@ -46,6 +46,10 @@ impl Verdict {
         endings.iter().map(of_ending).fold(Self::of_gaps(gaps), Self::max)
     }
 
+    pub(super) fn with_warnings(self, warnings: &[Finding], fail_on: FailOn) -> Self {
+        if fail_on == FailOn::Warning && !warnings.is_empty() { self.max(Self::Failing) } else { self }
+    }
+
     fn of_failure(is_transient: bool, fail_on: FailOn) -> Self {
         if fail_on.counts(is_transient) { Self::Failing } else { Self::Fine }
     }
@@ -58,6 +62,8 @@ impl Verdict {
 /// Which failures count against a command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailOn {
+    /// Any failure, and warnings too.
+    Warning,
     Any,
     Permanent,
     Never,
@@ -67,7 +73,7 @@ impl FailOn {
     /// Whether a failure makes the exit code 1.
     pub fn counts(self, is_transient: bool) -> bool {
         match self {
-            Self::Any => true,
+            Self::Warning | Self::Any => true,
             Self::Permanent => !is_transient,
             Self::Never => false,
         }

@@ -77,7 +77,7 @@ fn the_readme_shows_real_output() {
         fail_on: FailOn::Any,
     };
     let report = on_paused_clock(app::diagnose::diagnose(request, &())).unwrap().report.redacted();
-    let text = |color| report.text(Screen { width: 80, color });
+    let text = |color| report.text(Screen { width: 80, color, all_findings: false });
     assert!(fs::read_to_string(root.join("README.md")).unwrap().contains(&text(false)), "{}", text(false));
     let picture = anstyle_svg::Term::new()
         .min_width_px(700)

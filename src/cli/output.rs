@@ -11,7 +11,7 @@ use crate::report::layout::{Page, Screen, Tone};
 use crate::report::{Format, Report, github};
 
 /// A file looks the same whatever terminal nbv ran in.
-const FILE_SCREEN: Screen = Screen { width: 80, color: false };
+const FILE_SCREEN: Screen = Screen { width: 80, color: false, all_findings: false };
 
 pub struct Output {
     pub format: Format,
@@ -46,7 +46,11 @@ impl Output {
             self.write_github(github, report);
         }
         let outcomes = self.files.iter().map(|file| {
-            fs::write(&file.path, file.format.render(report, FILE_SCREEN)).map_err(|error| file.failure(&error))
+            fs::write(
+                &file.path,
+                file.format.render(report, Screen { all_findings: self.screen.all_findings, ..FILE_SCREEN }),
+            )
+            .map_err(|error| file.failure(&error))
         });
         outcomes.fold(Ok(()), Result::and)
     }

@@ -21,6 +21,7 @@ pub struct Catalogue {
 struct Entry {
     id: Cause,
     meaning: &'static str,
+    details: &'static [&'static str],
     usually_transient: bool,
     retry_advice: String,
     remedy: &'static str,
@@ -31,6 +32,7 @@ impl Catalogue {
         let entry = |cause: &Cause| Entry {
             id: *cause,
             meaning: cause.meaning,
+            details: cause.details,
             usually_transient: cause.retry.is_transient(),
             retry_advice: cause.retry.to_string(),
             remedy: cause.remedy,
@@ -42,6 +44,9 @@ impl Catalogue {
         let mut page = Page::new(screen);
         if let [entry] = self.causes.as_slice() {
             page.headline(Tone::Strong, entry.id.id, entry.meaning);
+            if !entry.details.is_empty() {
+                page.labelled("detail", &entry.details.join(", "));
+            }
             page.labelled("retry", &format!("as a rule, {}", entry.retry_advice));
             page.labelled("next", entry.remedy);
             return page.finish();
@@ -67,8 +72,10 @@ impl Catalogue {
         for family in self.families() {
             text +=
                 &format!("\n## {}\n\n| Id | Meaning | A retry | Remedy |\n|---|---|---|---|\n", family[0].id.family());
-            for Entry { id, meaning, retry_advice, remedy, .. } in family {
-                text += &format!("| `{id}` | {meaning} | {retry_advice} | {remedy} |\n");
+            for Entry { id, meaning, details, retry_advice, remedy, .. } in family {
+                let details =
+                    if details.is_empty() { String::new() } else { format!(" Details: `{}`.", details.join("`, `")) };
+                text += &format!("| `{id}` | {meaning}{details} | {retry_advice} | {remedy} |\n");
             }
         }
         text

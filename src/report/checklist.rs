@@ -4,7 +4,7 @@ use super::DiagnosisReport;
 use crate::gang::report::{GangReport, GroupReport, GroupState};
 use crate::k8s::{Kind, Subject};
 use crate::recovery::{Outcome, Recovery, is_recovered};
-use crate::rules::{Evidence, Finding, Suggestion};
+use crate::rules::{Change, Evidence, Finding, Suggestion};
 use crate::snapshot::Gap;
 use crate::text::some_of;
 
@@ -40,6 +40,8 @@ pub enum CheckResult {
     },
     /// It failed and was then recovered.
     Recovered,
+    /// It looks wrong, although nothing is failing of it.
+    Warning,
     /// Neither failing nor done: a gang without a verdict, or a dry run's plan.
     Open,
     Passed,
@@ -52,10 +54,17 @@ pub trait Checked {
 impl Checked for DiagnosisReport {
     fn checklist(&self) -> Checklist<'_> {
         let recoveries = self.recoveries.as_deref().unwrap_or_default();
-        let findings = self.findings.iter().map(|finding| match is_recovered(finding, recoveries) {
-            true => Check::of_recovered_finding(finding),
-            false => Check::of_finding(finding),
+        let findings = self.findings.iter().map(|finding| {
+            let mut check = match is_recovered(finding, recoveries) {
+                true => Check::of_recovered_finding(finding),
+                false => Check::of_finding(finding),
+            };
+            let root = finding.caused_by.and_then(|index| self.findings.get(index));
+            let root = root.map(|root| ("caused by", format!("{} of {}", root.cause, some_of(&root.subjects, 3))));
+            check.details.splice(..0, root);
+            check
         });
+        let findings = findings.chain(self.warnings.iter().map(Check::of_warning));
         Checklist {
             command: "nbv diagnose",
             checks: findings.chain(recoveries.iter().map(Check::of_recovery)).collect(),
@@ -91,6 +100,10 @@ impl<'a> Check<'a> {
             actions: finding.actions.clone(),
             ..Self::of_recovered_finding(finding)
         }
+    }
+
+    fn of_warning(warning: &'a Finding) -> Self {
+        Self { result: CheckResult::Warning, details: details_of(warning, None), ..Self::of_finding(warning) }
     }
 
     /// Without its advice, which is from before the recovery and would have the reader do it again.
@@ -194,7 +207,25 @@ impl<'a> Check<'a> {
 fn details_of(finding: &Finding, retry: Option<String>) -> Vec<(&'static str, String)> {
     let container = finding.failed_container.iter().map(|name| ("container", name.clone()));
     let notes = finding.notes.iter().map(|note| ("note", note.clone()));
-    container.chain(retry.map(|advice| ("retry", advice))).chain(notes).collect()
+    let detail = finding.detail.iter().map(|detail| ("detail", detail.clone()));
+    let culprit = finding.culprit.iter().map(|culprit| ("culprit", culprit.to_string()));
+    let change = finding.change.iter().flat_map(describe_change).map(|line| ("change", line));
+    container
+        .chain(detail)
+        .chain(culprit)
+        .chain(change)
+        .chain(retry.map(|advice| ("retry", advice)))
+        .chain(notes)
+        .collect()
+}
+
+/// The two revisions, then a line for each field.
+pub fn describe_change(change: &Change) -> Vec<String> {
+    let value = |value: &Option<String>| value.as_deref().unwrap_or("(not set)").replace('\n', " ");
+    let fields = change.fields.iter().map(|it| format!("{}: {} -> {}", it.path, value(&it.old), value(&it.new)));
+    std::iter::once(format!("revision {} worked, and revision {} differs in", change.from, change.to))
+        .chain(fields)
+        .collect()
 }
 
 fn source_of(evidence: &Evidence) -> String {

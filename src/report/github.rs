@@ -10,7 +10,7 @@ pub fn annotations(list: &Checklist, counts: impl Fn(bool) -> bool) -> String {
     let of_checks = list.checks.iter().filter_map(|check| {
         let is_error = match check.result {
             CheckResult::Failed { is_transient } => counts(is_transient),
-            CheckResult::Recovered => false,
+            CheckResult::Recovered | CheckResult::Warning => false,
             CheckResult::Open | CheckResult::Passed => return None,
         };
         Some((is_error, format!("{}: {}", check.label, check.place()), check.plain_text()))

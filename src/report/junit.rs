@@ -23,7 +23,10 @@ pub fn render(list: &Checklist) -> String {
         }
     }
     suite.add_test_cases(
-        list.passed.iter().map(|subject| case(subject.to_string(), subject, TestCaseStatus::success())),
+        list.passed
+            .iter()
+            .filter(|subject| !named.contains(&subject.to_string()))
+            .map(|subject| case(subject.to_string(), subject, TestCaseStatus::success())),
     );
     for gap in list.gaps.iter().filter(|gap| gap.affects_verdict) {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
@@ -53,7 +56,7 @@ fn of_check(name: String, subject: &Subject, check: &Check) -> TestCase {
     let mut status = match check.result {
         CheckResult::Failed { .. } => TestCaseStatus::non_success(NonSuccessKind::Failure),
         CheckResult::Open => TestCaseStatus::skipped(),
-        CheckResult::Recovered | CheckResult::Passed => TestCaseStatus::success(),
+        CheckResult::Recovered | CheckResult::Warning | CheckResult::Passed => TestCaseStatus::success(),
     };
     status
         .set_type(&check.label)
@@ -62,6 +65,9 @@ fn of_check(name: String, subject: &Subject, check: &Check) -> TestCase {
     let mut case = case(name, subject, status);
     if matches!(check.result, CheckResult::Recovered | CheckResult::Passed) {
         case.set_system_out(format!("{}: {}", check.label, check.plain_text()));
+    }
+    if check.result == CheckResult::Warning {
+        case.set_system_out(format!("warning: {}: {}", check.label, check.plain_text()));
     }
     case
 }

@@ -14,6 +14,8 @@ const LONGEST_BAR: usize = 20;
 pub struct Screen {
     pub width: usize,
     pub color: bool,
+    /// Leave nothing out to save room.
+    pub all_findings: bool,
 }
 
 /// Colour only repeats what the words already say.

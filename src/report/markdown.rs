@@ -39,6 +39,10 @@ fn tally(list: &Checklist) -> String {
         0 => "nothing is failing".to_owned(),
         _ => count(failures, "failure"),
     };
+    let verdict = match with(CheckResult::Warning) {
+        0 => verdict,
+        warnings => format!("{verdict}, {}", count(warnings, "warning")),
+    };
     let others = [(with(CheckResult::Recovered), "recovered"), (list.passed.len(), "healthy")];
     others
         .into_iter()
@@ -57,7 +61,12 @@ fn table(checks: &[Check]) -> String {
 }
 
 fn label(check: &Check) -> String {
-    format!("`{}`{}", check.label, if check.result == CheckResult::Recovered { " (recovered)" } else { "" })
+    let remark = match check.result {
+        CheckResult::Recovered => " (recovered)",
+        CheckResult::Warning => " (warning)",
+        _ => "",
+    };
+    format!("`{}`{remark}", check.label)
 }
 
 fn section(check: &Check) -> Vec<String> {

@@ -24,10 +24,34 @@ pub fn roots_first(findings: Vec<Finding>) -> Vec<Finding> {
     graph.into_list()
 }
 
-/// The findings that follow from the one at `root`, directly or not. They come right after it.
-pub fn victims(findings: &[Finding], root: usize) -> &[Finding] {
-    let rest = findings.get(root + 1..).unwrap_or_default();
-    &rest[..rest.iter().take_while(|finding| finding.caused_by.is_some_and(|parent| parent >= root)).count()]
+/// A finding that follows from no other, with those that follow from it, directly or not.
+#[derive(Clone, Copy)]
+pub struct Fault<'a> {
+    pub root: &'a Finding,
+    pub victims: &'a [Finding],
+}
+
+/// `findings` must be in the order that `roots_first` gives.
+pub fn faults(findings: &[Finding]) -> Vec<Fault<'_>> {
+    let chunks = findings.chunk_by(|_, next| next.caused_by.is_some()).filter_map(<[Finding]>::split_first);
+    chunks.map(|(root, victims)| Fault { root, victims }).collect()
+}
+
+impl Fault<'_> {
+    fn findings(&self) -> impl Iterator<Item = &Finding> {
+        std::iter::once(self.root).chain(self.victims)
+    }
+
+    /// How many pods and other objects fail of it.
+    pub fn subjects(&self) -> usize {
+        self.findings().flat_map(|finding| &finding.subjects).collect::<HashSet<_>>().len()
+    }
+
+    /// A fault matters more if it hurts more workloads, then if it will not pass by itself, then by its pods.
+    pub fn weight(&self) -> (usize, bool, usize) {
+        let workloads = self.findings().filter_map(|finding| finding.workload.as_ref().or(finding.subjects.first()));
+        (workloads.collect::<HashSet<_>>().len(), !self.root.is_transient(), self.subjects())
+    }
 }
 
 #[derive(Default)]

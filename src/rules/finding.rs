@@ -79,7 +79,7 @@ pub struct Evidence {
     /// A field, an event or a log.
     pub source: String,
     pub text: String,
-    /// The line within the part of the log that was read.
+    /// Its number in the whole log, as `kubectl logs` prints it. Absent where that is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<usize>,
 }

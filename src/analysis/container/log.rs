@@ -15,10 +15,7 @@ impl ContainerLog {
         let source = LogSource::of(pod, container, is_previous);
         // A log from a file does not say which run it is from.
         let tail = snapshot.log(&source).or_else(|| snapshot.log(&LogSource::of(pod, container, !is_previous)));
-        let log = tail.map(|tail| {
-            let part = if tail.truncated { "end of the " } else { "" };
-            Log::new(format!("{part}log of container {container}"), &tail.text)
-        });
+        let log = tail.map(|tail| Log::of_tail(container, tail));
         let is_wanted = log.is_none() || snapshot.coverage.from_cluster && snapshot.log(&source).is_none();
         Self { wanted: is_wanted.then_some(source), log }
     }

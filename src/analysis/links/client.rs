@@ -10,7 +10,7 @@ use crate::rules::calls::{FailedCall, Symptom, failed_calls};
 use crate::rules::causes::{notebook, probe, runtime};
 use crate::rules::log::Log;
 use crate::rules::{Cause, Finding};
-use crate::snapshot::{LogSource, LogTail, Lookup, Need, Query};
+use crate::snapshot::{LogSource, Lookup, Need, Query};
 
 const FOR_CALLS: Need = Need::new("calls that fail while a pod stays Ready");
 /// How many lines from the end of a log a failed call still counts.
@@ -39,7 +39,7 @@ pub fn follow(analyzer: &Analyzer, pod: &Pod, assessment: &mut Assessment) {
 
 /// Those that say no more than that the program exited or is stuck give way to the call. The others keep their cause.
 fn gives_way(cause: Cause) -> bool {
-    cause == runtime::APP_ERROR || cause.id == "start.init-stuck"
+    cause == runtime::APP_ERROR || cause == probe::INIT_STUCK
 }
 
 fn follow_failure(analyzer: &Analyzer, pod: &Pod, finding: Finding, wanted_logs: &mut Vec<LogSource>) -> Vec<Finding> {
@@ -64,7 +64,7 @@ fn follow_failure(analyzer: &Analyzer, pod: &Pod, finding: Finding, wanted_logs:
         wanted_logs.extend((!wanted_logs.contains(&source)).then_some(source));
         return vec![finding];
     }
-    let log = log_of(&status.name, tail);
+    let log = Log::of_tail(&status.name, tail);
     let mut calls = open_calls(&log);
     calls.retain(|call| !has_exited || !log.raised_anew_after(call.line) && is_near_end(&log, call));
     let said_else = has_exited && log.final_error().is_some();
@@ -107,7 +107,7 @@ fn follow_running(analyzer: &Analyzer, pod: &Pod, status: &ContainerStatus) -> O
     if tail.is_none() && !is_waiting {
         return None;
     }
-    let log = log_of(&status.name, tail);
+    let log = Log::of_tail(&status.name, tail);
     let mut calls = open_calls(&log);
     let is_last = |call: &FailedCall| call.line.index + LAST_WORDS >= log.lines().len();
     calls.retain(|call| (call.times > 1 || is_last(call)) && !call.is_old(snapshot.now));
@@ -125,7 +125,12 @@ fn follow_running(analyzer: &Analyzer, pod: &Pod, status: &ContainerStatus) -> O
     Some(Finding { reason, failed_container: Some(status.name.clone()), ..explain(&caller, &log, lead, false) })
 }
 
-fn caller<'a>(analyzer: &'a Analyzer, pod: &'a Pod, status: &ContainerStatus, has_exited: bool) -> Option<Caller<'a>> {
+fn caller<'c, 'a>(
+    analyzer: &'c Analyzer<'a>,
+    pod: &'c Pod,
+    status: &ContainerStatus,
+    has_exited: bool,
+) -> Option<Caller<'c, 'a>> {
     let container = pod.spec.container(&status.name)?;
     let settings = settings::of(analyzer.snapshot, pod, container, Some(FOR_SETTINGS), true);
     Some(Caller { analyzer, pod, settings, has_exited })
@@ -151,9 +156,5 @@ fn explains_exit(log: &Log, call: &FailedCall) -> bool {
         Symptom::Failed => call.addresses.first().is_some_and(|address| address.port.is_some()),
         Symptom::Waiting | Symptom::ServerError => false,
     };
-    is_last && is_clear && !call.line.says(&["warn*"])
-}
-
-fn log_of(container: &str, tail: Option<&LogTail>) -> Log {
-    Log::new(format!("log of container {container}"), tail.map_or("", |tail| &tail.text))
+    is_last && is_clear && !call.line.is_warning()
 }

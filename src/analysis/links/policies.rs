@@ -57,7 +57,7 @@ pub fn check_outside(caller: &Caller, address: &Address) -> Option<Finding> {
 }
 
 /// None, if some could not be read: one of those might allow the call.
-fn policies<'a>(caller: &Caller<'a>, other_namespace: &str) -> Vec<&'a Object> {
+fn policies<'a>(caller: &Caller<'_, 'a>, other_namespace: &str) -> Vec<&'a Object> {
     let snapshot = caller.analyzer.snapshot;
     let lists = [caller.pod.metadata.namespace.as_str(), other_namespace]
         .map(|namespace| snapshot.ask(Query::list(Kind::NETWORK_POLICY, Some(namespace)), FOR_POLICIES));

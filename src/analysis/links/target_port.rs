@@ -19,8 +19,8 @@ pub fn check(analyzer: &Analyzer, service: &Service, pods: &[&Pod], called: Opti
     checks.find_map(|check| check.protocol().or_else(|| check.number())).filter(|_| !is_unchecked)
 }
 
-struct Check<'c> {
-    analyzer: &'c Analyzer<'c>,
+struct Check<'c, 'a> {
+    analyzer: &'c Analyzer<'a>,
     service: &'c Service<'c>,
     index: usize,
     port: &'c ServicePort,
@@ -28,7 +28,7 @@ struct Check<'c> {
     has_failed: bool,
 }
 
-impl Check<'_> {
+impl Check<'_, '_> {
     fn declared(&self) -> impl Iterator<Item = &Port> + Clone {
         self.pods.iter().flat_map(|pod| declared(pod))
     }

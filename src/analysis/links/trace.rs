@@ -17,10 +17,10 @@ use crate::rules::{Culprit, Finding, Retry};
 use crate::snapshot::Lookup;
 
 /// A container, with the addresses that it is given.
-pub struct Caller<'a> {
-    pub analyzer: &'a Analyzer<'a>,
-    pub pod: &'a Pod,
-    pub settings: Vec<Setting<'a>>,
+pub struct Caller<'c, 'a> {
+    pub analyzer: &'c Analyzer<'a>,
+    pub pod: &'c Pod,
+    pub settings: Vec<Setting<'c>>,
     /// It gave up, as opposed to running on.
     pub has_exited: bool,
 }
@@ -106,7 +106,7 @@ fn at_service(
     if let Some(finding) = contradiction(caller, address, service).filter(|_| !has_answered) {
         return Some(Obstacle::Own(finding));
     }
-    let after = |behind, detail, otherwise| match behind {
+    let after = |behind: Behind, detail, otherwise: bool| match behind {
         Behind::Failure(root) if leads_back(&root, caller) => otherwise.then_some(Obstacle::Loop),
         Behind::Failure(root) => Some(Obstacle::Root { root, detail }),
         Behind::Loop if otherwise => Some(Obstacle::Loop),
@@ -177,8 +177,8 @@ fn bound_to_loopback(caller: &Caller, service: &Service, pods: &[&Pod], called: 
     Some(finding.blaming(Culprit::workload(snapshot, pod)).advise(format!("make them listen on 0.0.0.0:{target}")))
 }
 
-impl<'a> Caller<'a> {
-    pub fn namespace(&self) -> &'a str {
+impl<'c, 'a> Caller<'c, 'a> {
+    pub fn namespace(&self) -> &'c str {
         &self.pod.metadata.namespace
     }
 
@@ -191,17 +191,17 @@ impl<'a> Caller<'a> {
         self.workload().local()
     }
 
-    pub fn kubectl_in(&self, namespace: &'a str) -> Kubectl<'a> {
+    pub fn kubectl_in<'k>(&'k self, namespace: &'k str) -> Kubectl<'k> {
         Kubectl::new(self.analyzer.snapshot, namespace)
     }
 
-    pub fn resolve(&self, address: &Address) -> Host<'a, 'a> {
+    pub fn resolve(&self, address: &Address) -> Host<'c, 'a> {
         let is_live = self.analyzer.snapshot.is_collecting_queries();
         names::resolve(&self.analyzer.links.directory, self.namespace(), address, is_live)
     }
 
     /// The setting that gives `address`.
-    pub fn setting(&self, address: &Address) -> Option<&Setting<'a>> {
+    pub fn setting(&self, address: &Address) -> Option<&Setting<'c>> {
         let has_host =
             |it: &&Setting| it.address.host == address.host || it.address.is_loopback() && address.is_loopback();
         let mut with_host = self.settings.iter().filter(has_host);

@@ -48,9 +48,7 @@ impl<'a> ExitingContainer<'a> {
         let subject = self.pod.subject();
         let cx = RuleContext { pod: Some(self.pod), ..RuleContext::without_pod(self.snapshot, &subject) };
         let tail = self.snapshot.log(&self.log_source());
-        let part = if tail.is_some_and(|tail| tail.truncated) { "end of the " } else { "" };
-        let log =
-            Log::of_build(format!("{part}log of container {}", self.container), tail.map_or("", |tail| &tail.text));
+        let log = Log::of_tail(self.container, tail).in_build();
         let last_error = log.lines().iter().rev().find(|line| is_builders_error(&line.text));
         let from_log = causes::explain_log(&cx.in_container(self.container), &log, 1);
         let mut finding = match (from_log.filter(|finding| finding.cause != build::FAILED), last_error) {

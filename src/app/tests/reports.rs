@@ -17,7 +17,7 @@ fn rendered(format: Format, pods: &[&'static str]) -> String {
         let world = Shared::new(Workload::BarePod, Controllers::new(pods.to_vec(), vec![true])).await;
         let machine = Machine::new(&world);
         let report = machine.retry().await.unwrap().redacted();
-        let text = format.render(&report, Screen { width: 80, color: false });
+        let text = format.render(&report, Screen { width: 80, color: false, all_findings: false });
         let journal = report.recoveries.unwrap().remove(0).journal.unwrap();
         text.replace(&journal, "JOURNAL")
     })
@@ -56,7 +56,7 @@ fn giving_up_on_a_transient_failure_is_no_error_where_only_permanent_ones_count(
 fn a_wait_without_an_outcome_is_a_failure_in_every_format() {
     let diagnosis = analysis::diagnose(&Snapshot::new(ClusterData::default()));
     let report = DiagnosisReport { interruption: Some("the wait timed out".to_owned()), ..diagnosis.into() };
-    let render = |format: Format| format.render(&report, Screen { width: 80, color: false });
+    let render = |format: Format| format.render(&report, Screen { width: 80, color: false, all_findings: false });
     assert!(render(Format::Junit).contains("<failure"));
     assert!(render(Format::Markdown).contains("timed out") && !render(Format::Markdown).contains("nothing is failing"));
     assert!(github::annotations(&report.checklist(), |_| true).starts_with("::error"));

@@ -28,9 +28,12 @@ pub struct OutputFlags {
     /// When to colour text; auto honours NO_COLOR
     #[arg(long, env = "NBV_COLOR", value_name = "WHEN", default_value = "auto")]
     color: ColorChoice,
-    /// Which failures make the exit code 1; permanent ones are those that a retry will not help
+    /// Which failures make the exit code 1; permanent ones are those that a retry will not help, and warning is any failure or warning
     #[arg(long, env = "NBV_FAIL_ON", value_name = "WHICH", default_value = "any")]
     fail_on: FailOn,
+    /// Show every finding and warning in full in the text
+    #[arg(long, env = "NBV_ALL_FINDINGS", value_parser = clap::builder::FalseyValueParser::new())]
+    all_findings: bool,
     /// Under GitHub Actions, write no annotations and no step summary
     #[arg(long, env = "NBV_NO_GITHUB", value_parser = clap::builder::FalseyValueParser::new())]
     no_github: bool,
@@ -38,11 +41,12 @@ pub struct OutputFlags {
 
 impl ValueEnum for FailOn {
     fn value_variants<'a>() -> &'a [Self] {
-        &[Self::Any, Self::Permanent, Self::Never]
+        &[Self::Warning, Self::Any, Self::Permanent, Self::Never]
     }
 
     fn to_possible_value(&self) -> Option<PossibleValue> {
         Some(PossibleValue::new(match self {
+            Self::Warning => "warning",
             Self::Any => "any",
             Self::Permanent => "permanent",
             Self::Never => "never",
@@ -81,7 +85,7 @@ impl OutputFlags {
         Ok(Output {
             github,
             format: self.output,
-            screen: screen(self.color),
+            screen: Screen { all_findings: self.all_findings, ..screen(self.color) },
             fail_on: self.fail_on,
             files: self.reports,
         })
@@ -100,7 +104,7 @@ pub fn screen(color: ColorChoice) -> Screen {
     };
     let of_terminal = terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| usize::from(width.0));
     let width = variable("COLUMNS").and_then(|columns| columns.parse().ok()).filter(|width| *width > 0).or(of_terminal);
-    Screen { width: width.unwrap_or(DEFAULT_WIDTH).clamp(*WIDTHS.start(), *WIDTHS.end()), color }
+    Screen { width: width.unwrap_or(DEFAULT_WIDTH).clamp(*WIDTHS.start(), *WIDTHS.end()), color, all_findings: false }
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -10,43 +10,68 @@ pub use gang::gangs;
 
 use super::DiagnosisReport;
 use super::layout::{Page, Screen, Tone};
+use super::roots::faults;
 use crate::snapshot::Gap;
 use crate::text::count;
 
-/// With more findings than this, one of each cause is shown in full, up to as many.
+/// With more faults than this, their table comes first, and then one of each cause in full, up to as many.
 const MOST_IN_FULL: usize = 5;
+const MOST_WARNINGS: usize = 3;
 
 pub fn diagnosis(report: &DiagnosisReport, screen: Screen) -> String {
     let mut page = Page::new(screen);
-    let failing = overview::failing_count(report);
     report.interruption.iter().for_each(|why| page.headline(Tone::Bad, "stopped", why));
-    match report.findings.as_slice() {
-        [] if report.interruption.is_some() => {}
-        [] => write_all_clear(&mut page, report),
-        findings if failing == 1 => findings.iter().for_each(|finding| write_finding(&mut page, finding)),
-        findings => {
-            let mut in_full: Vec<_> = findings.iter().collect();
-            if findings.len() > MOST_IN_FULL {
-                let mut causes = std::collections::HashSet::new();
-                in_full.retain(|finding| causes.insert(finding.cause.id));
-                in_full.truncate(MOST_IN_FULL);
-            }
-            in_full.iter().for_each(|finding| write_finding(&mut page, finding));
-            overview::write(&mut page, report);
-            if in_full.len() < findings.len() {
-                let hint = format!(
-                    "{} of {} are shown in full; name a pod for its own, or use -o json",
-                    in_full.len(),
-                    count(findings.len(), "finding")
-                );
-                page.labelled("note", &hint);
-            }
-        }
+    let mut left_out = 0;
+    match report.findings.is_empty() {
+        true if report.interruption.is_some() => {}
+        true => write_all_clear(&mut page, report),
+        false => left_out += write_faults(&mut page, report),
+    }
+    let most = if screen.all_findings { usize::MAX } else { MOST_WARNINGS };
+    report.warnings.iter().take(most).for_each(|warning| finding::write_warning(&mut page, warning));
+    if !report.warnings.is_empty() {
+        page.space();
+    }
+    let left_out = [(left_out, "more fault"), (report.warnings.len().saturating_sub(most), "more warning")];
+    let left_out: Vec<String> =
+        left_out.iter().filter(|it| it.0 > 0).map(|(number, noun)| count(*number, noun)).collect();
+    if !left_out.is_empty() {
+        page.labelled("note", &format!("--all-findings shows {} in full", left_out.join(" and ")));
     }
     report.notes.iter().for_each(|note| page.labelled("note", note));
     write_gaps(&mut page, &report.gaps);
     super::recovery_text::verdicts(&mut page, report.recoveries.as_deref().unwrap_or_default());
     page.finish()
+}
+
+/// Returns how many faults it did not show in full.
+fn write_faults(page: &mut Page, report: &DiagnosisReport) -> usize {
+    let mut faults = faults(&report.findings);
+    let (all, is_long) = (faults.len(), faults.len() > MOST_IN_FULL);
+    let has_overview = overview::failing_count(report) > 1 && !matches!(faults[..], [only] if !only.victims.is_empty());
+    if is_long {
+        faults.sort_by_cached_key(|fault| std::cmp::Reverse(fault.weight()));
+        overview::write(page, report, &faults);
+    }
+    let mut in_full = faults.clone();
+    if is_long && !page.screen.all_findings {
+        let mut causes = std::collections::HashSet::new();
+        in_full.retain(|fault| causes.insert(fault.root.cause.id));
+        in_full.truncate(MOST_IN_FULL);
+    }
+    for fault in &in_full {
+        finding::write_root(page, fault.root, fault.victims);
+        if page.screen.all_findings {
+            fault.victims.iter().for_each(|victim| write_finding(page, victim));
+        }
+    }
+    if has_overview && !is_long {
+        overview::write(page, report, &faults);
+    }
+    if is_long {
+        page.space();
+    }
+    all - in_full.len()
 }
 
 fn write_all_clear(page: &mut Page, report: &DiagnosisReport) {
@@ -59,7 +84,12 @@ fn write_all_clear(page: &mut Page, report: &DiagnosisReport) {
         true => {
             page.headline(Tone::Warning, "unchecked", "nbv found no failure, but could not see enough to rule one out")
         }
-        false => page.headline(Tone::Good, "ok", &checked),
+        false if report.warnings.is_empty() => page.headline(Tone::Good, "ok", &checked),
+        false => page.headline(
+            Tone::Warning,
+            "ok",
+            &format!("{checked}, but see {}", count(report.warnings.len(), "warning")),
+        ),
     }
 }
 

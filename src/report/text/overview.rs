@@ -1,4 +1,4 @@
-//! Several failures at a glance: a table of findings, and a histogram of their causes.
+//! Several failures at a glance: a table of faults, and a histogram of their causes.
 
 use std::collections::HashSet;
 
@@ -6,7 +6,7 @@ use crate::k8s::Kind;
 use crate::k8s::Subject;
 use crate::report::DiagnosisReport;
 use crate::report::layout::{Page, Tone, bar};
-use crate::rules::Finding;
+use crate::report::roots::Fault;
 use crate::text::count;
 
 const MOST_ROWS: usize = 20;
@@ -23,7 +23,7 @@ pub fn noun_for<'a>(mut subjects: impl Iterator<Item = &'a Subject>) -> &'static
     if subjects.all(|subject| subject.kind == Kind::POD) { "pod" } else { "workload" }
 }
 
-pub fn write(page: &mut Page, report: &DiagnosisReport) {
+pub fn write(page: &mut Page, report: &DiagnosisReport, faults: &[Fault]) {
     let failing = failing(report);
     let spans_namespaces = failing.iter().map(|subject| &subject.namespace).collect::<HashSet<_>>().len() > 1;
     page.space();
@@ -32,12 +32,12 @@ pub fn write(page: &mut Page, report: &DiagnosisReport) {
     page.headline(Tone::Bad, "failing", &tally);
 
     let header = ["WHAT", "COUNT", "CAUSE", "RETRY"].map(str::to_owned).to_vec();
-    let rows = report.findings.iter().take(MOST_ROWS).map(|finding| row(finding, spans_namespaces));
+    let most = if page.screen.all_findings { usize::MAX } else { MOST_ROWS };
+    let rows = faults.iter().take(most).map(|fault| row(fault, spans_namespaces));
     page.table(std::iter::once(header).chain(rows));
-    if report.findings.len() > MOST_ROWS {
-        page.line(&format!("  and {} more", report.findings.len() - MOST_ROWS));
+    if faults.len() > most {
+        page.line(&format!("  and {} more", faults.len() - most));
     }
-
     page.space();
     let largest = report.histogram.iter().map(|entry| entry.count).max().unwrap_or(0);
     page.table(
@@ -49,9 +49,12 @@ pub fn write(page: &mut Page, report: &DiagnosisReport) {
     page.space();
 }
 
-fn row(finding: &Finding, with_namespace: bool) -> Vec<String> {
+fn row(fault: &Fault, with_namespace: bool) -> Vec<String> {
+    let finding = fault.root;
     let whole = finding.workload.as_ref().filter(|_| finding.subjects.len() > 1).or(finding.subjects.first());
+    let culprit = finding.culprit.as_ref().map(|culprit| &culprit.object);
+    let whole = culprit.filter(|_| !fault.victims.is_empty()).or(whole);
     let what = whole.map(|subject| if with_namespace { subject.to_string() } else { subject.kubectl_name() });
     let retry = finding.retry.verdict();
-    vec![what.unwrap_or_default(), finding.subjects.len().to_string(), finding.cause.to_string(), retry.to_owned()]
+    vec![what.unwrap_or_default(), fault.subjects().to_string(), finding.cause.to_string(), retry.to_owned()]
 }

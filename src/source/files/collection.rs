@@ -117,6 +117,7 @@ impl Collection {
     }
 
     pub fn add_pasted_log(&mut self, log: PastedLog) {
+        self.seen += 1;
         self.pasted_logs.push(log);
     }
 

@@ -3,6 +3,7 @@
 use crate::gang::schedulers::membership;
 use crate::k8s::{EnvVar, Pod, is_plainly_healthy, names_a_host};
 use crate::redact::contains_tracked_secret;
+use crate::rules::causes::distributed::RANK_VARIABLES;
 
 const STEPS_TO_READY: [&str; 4] = ["PodScheduled", "PodReadyToStartContainers", "Initialized", "ContainersReady"];
 
@@ -17,7 +18,11 @@ pub fn pod(mut pod: Pod) -> Pod {
     pod.spec.volumes.retain(|volume| volume.persistent_volume_claim.is_some() || volume.config_map.is_some());
     if is_plainly_healthy(&pod) {
         for container in pod.spec.init_containers.iter_mut().chain(&mut pod.spec.containers) {
-            container.env.retain(|it| may_hold_address(it) || contains_tracked_secret(&it.name, &it.value));
+            container.env.retain(|it| {
+                may_hold_address(it)
+                    || RANK_VARIABLES.contains(&it.name.as_str())
+                    || contains_tracked_secret(&it.name, &it.value)
+            });
             for probe in [&mut container.liveness_probe, &mut container.readiness_probe, &mut container.startup_probe] {
                 probe.take_if(|probe| probe.target().is_none());
             }

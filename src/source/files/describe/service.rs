@@ -46,7 +46,7 @@ fn addresses(list: &str) -> usize {
 fn service(page: Block) -> ServiceSpec {
     let mut ports: Vec<ServicePort> = Vec::new();
     for line in page.children() {
-        let mut words = line.line.split_whitespace().skip(1);
+        let mut words = line.line.split_once(':').unwrap_or_default().1.split_whitespace();
         let Some((number, protocol)) = words.next_back().and_then(|last| last.split_once('/')) else { continue };
         match (line.key(), ports.last_mut()) {
             ("Port", _) => ports.push(ServicePort {
