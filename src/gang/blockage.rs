@@ -14,7 +14,8 @@ use super::remedy::{self, NumberedAdvice, RemedyStep, lower_min_member};
 use super::report::{Effect, Room};
 use super::task::Task;
 use super::volume_claims::unusable_claims;
-use crate::rules::Finding;
+use crate::rules::causes::schedule::TAINT;
+use crate::rules::{AtFault, Culprit, Finding};
 
 /// Batches beyond these are named as blocked, and not looked into.
 const MAX_EXAMINED_BATCHES: usize = 50;
@@ -62,8 +63,11 @@ impl<'w, 'a> UnstartedGang<'w, 'a> {
         blockage.obstacles.extend(refusals.iter().map(|it| it.finding.clone()));
         unmodelled.append(&mut refusals);
         blockage.advice = self.advice(unmodelled, &mut blockage.obstacles);
-        blockage.obstacles =
-            blockage.obstacles.into_iter().map(|finding| self.with_pending_capacity(finding)).collect();
+        blockage.obstacles = blockage
+            .obstacles
+            .into_iter()
+            .map(|finding| self.with_pending_capacity(self.with_culprit(finding)))
+            .collect();
         blockage
     }
 
@@ -193,6 +197,20 @@ impl<'w, 'a> UnstartedGang<'w, 'a> {
             first.alternatives.extend(lower.filter(|_| smaller.place().quorum.short() == 0));
         }
         plan.steps
+    }
+
+    /// Where no field of a pod is known to be at fault, as while the owner has yet to create its pods.
+    fn with_culprit(&self, finding: Finding) -> Finding {
+        let (gang, snapshot) = (self.gang, self.context.snapshot);
+        let is_workloads =
+            finding.cause.at_fault == AtFault::Workload || finding.cause == TAINT && gang.members.is_empty();
+        if finding.culprit.is_some() || !is_workloads {
+            return finding;
+        }
+        let pod = finding.subjects.first().and_then(|subject| snapshot.pod(&subject.namespace, &subject.name));
+        let of_gang = || Culprit::new(gang.workload(snapshot).unwrap_or_else(|| gang.subject.clone()));
+        let culprit = pod.map_or_else(of_gang, |pod| Culprit::workload(snapshot, pod));
+        finding.blaming(culprit)
     }
 
     fn with_pending_capacity(&self, finding: Finding) -> Finding {

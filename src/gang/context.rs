@@ -1,13 +1,15 @@
 //! What every explanation from one snapshot shares. Each part is built when it is first needed.
 
-use std::cell::{Cell, OnceCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
 
 use super::fit::NodeSet;
 use super::fit::predicates::reads_namespace_labels;
 use super::index::GangIndex;
 use super::model::Gang;
 use super::schedulers::{self, GroupRef, Scheduler};
-use crate::k8s::{Kind, Pod};
+use crate::k8s::{Kind, Pod, Subject};
+use crate::rules::causes::volume::{Unbound, why_unbound};
 use crate::snapshot::{Gap, ListFilter, Lookup, Need, Query, Snapshot};
 
 pub const FOR_GROUPS: Need = Need::new("each gang's minimum, queue and phase");
@@ -20,6 +22,7 @@ pub struct GangContext<'a> {
     node_set: OnceCell<NodeSet<'a>>,
     has_whole_cluster: OnceCell<bool>,
     has_skipped_fit: Cell<bool>,
+    claims: RefCell<HashMap<Subject, Option<Unbound>>>,
 }
 
 impl<'a> GangContext<'a> {
@@ -30,6 +33,7 @@ impl<'a> GangContext<'a> {
             node_set: OnceCell::new(),
             has_whole_cluster: OnceCell::new(),
             has_skipped_fit: Cell::new(false),
+            claims: RefCell::default(),
         }
     }
 
@@ -61,6 +65,12 @@ impl<'a> GangContext<'a> {
     /// Asks for the namespace's groups. True if all were read, so that a missing one does not exist.
     pub fn knows_groups(&self, scheduler: &dyn Scheduler, namespace: &str) -> bool {
         ask_for_gangs(self.snapshot, scheduler.group_kind(), Some(namespace)).is_known()
+    }
+
+    /// `pod` waits for the claim.
+    pub(super) fn why_unbound(&self, claim: Subject, pod: &Pod) -> Option<Unbound> {
+        let explain = |claim: &Subject| why_unbound(self.snapshot, claim, Some(pod));
+        self.claims.borrow_mut().entry(claim).or_insert_with_key(explain).clone()
     }
 
     fn index(&self) -> &GangIndex<'a> {

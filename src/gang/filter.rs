@@ -101,6 +101,8 @@ impl<'a> NearestReasons<'a> {
             let filter = Filter::named_in(reason);
             let tier = match filter {
                 Some(Filter::Taint) if is_reserved_taint(reason) => 0,
+                // The pod names its node, and these are the others.
+                Some(Filter::NodeLabels) if reason.contains("[NodeAffinity]") => 0,
                 // Device plugins and extenders run last.
                 None => 4,
                 Some(Filter::Taint) if guards_what_is_asked(reason, spec) => 2,

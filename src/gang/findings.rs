@@ -17,7 +17,7 @@ pub struct TaskFinding {
     pub patches_pods: bool,
 }
 
-/// Each obstacle takes the advice that is aimed at its cause.
+/// Each obstacle that brings no advice of its own takes the advice that is aimed at its cause.
 pub fn task_findings(Explanation { report, mut advice, .. }: Explanation) -> Vec<TaskFinding> {
     let GroupReport { obstacles: mut findings, room, estimate, .. } = report;
     if let Some(first) = findings.first_mut() {
@@ -30,7 +30,9 @@ pub fn task_findings(Explanation { report, mut advice, .. }: Explanation) -> Vec
         let aimed: Vec<NumberedAdvice> = advice.extract_if(.., |it| it.cause == finding.cause).collect();
         let steps = aimed.chunk_by(|one, next| one.step == next.step);
         let shown: Vec<_> = steps.flat_map(|step| step.iter().take(MOST_ALTERNATIVES).enumerate()).collect();
-        finding.actions = shown.iter().map(|(position, it)| action(&it.advice.suggestion, *position > 0)).collect();
+        if finding.actions.is_empty() {
+            finding.actions = shown.iter().map(|(position, it)| action(&it.advice.suggestion, *position > 0)).collect();
+        }
         finding.notes = finding.notes.iter().map(|note| as_phrase(note)).collect();
         let patches_pods = shown.iter().any(|(_, it)| it.advice.patches_pods);
         TaskFinding { tasks: finding.subjects.drain(..).map(|subject| subject.name).collect(), finding, patches_pods }

@@ -11,7 +11,7 @@ use super::schedulers::is_gated_by;
 use super::task::Task;
 use crate::k8s::{Event, Subject};
 use crate::rules::causes::gang;
-use crate::rules::{Evidence, Finding, Retry};
+use crate::rules::{Culprit, Evidence, Finding, Retry};
 use crate::snapshot::Snapshot;
 use crate::text::{count, some_of};
 
@@ -34,7 +34,7 @@ pub fn missing_group(gang: &Gang, tasks: &[Task], context: &GangContext) -> Opti
         return None;
     }
     let summary = format!("{} {} does not exist", gang.subject.kind.name, gang.subject.name);
-    let mut finding = Finding::new(gang::MISSING_GROUP, summary);
+    let mut finding = Finding::new(gang::MISSING_GROUP, summary).blaming(Culprit::new(gang.subject.clone()));
     if gang.is_new(context.snapshot) {
         finding = finding.retry(Retry::Wait("the pods are new, and their group may be on its way"));
     }

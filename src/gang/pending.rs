@@ -13,9 +13,10 @@ use super::obstacle::PendingCapacity;
 use super::report::GroupState;
 use super::schedulers::{self, GroupRef, Scheduler};
 use super::verdict::SchedulerVerdict;
-use super::volume_claims::claims_of;
-use crate::k8s::{Object, Pod, Subject};
+use super::volume_claims::unbound_claims;
+use crate::k8s::{Kind, Object, Pod, Subject};
 use crate::kubectl::Kubectl;
+use crate::rules::causes::volume::claims_of;
 use crate::rules::{Finding, Suggestion};
 use crate::snapshot::{Gap, Snapshot};
 
@@ -42,6 +43,8 @@ struct LonePodKey {
     verdict: String,
     pending_capacity: Option<PendingCapacity>,
     owner: Option<Subject>,
+    /// A bound volume can tie its pod to a node.
+    claims: Vec<String>,
     /// A spare member is subject to its gang's queue.
     gang: Option<Subject>,
 }
@@ -121,7 +124,7 @@ impl<'a> Scheduling<'a> {
         let Some(verdict) = SchedulerVerdict::on(pod, self.context.snapshot) else { return Vec::new() };
         let key = self.key_of(pod, gang, verdict);
         if let Some(findings) = self.by_lone_pod.borrow().get(&key) {
-            return findings.clone();
+            return findings.iter().map(|finding| for_equal_pod(finding.clone(), pod)).collect();
         }
         let obstacles = task_findings(explain_gang(&Gang::alone(pod, gang), &self.context));
         let suits_equal_pods = !obstacles.iter().any(|obstacle| obstacle.patches_pods);
@@ -138,13 +141,22 @@ impl<'a> Scheduling<'a> {
             own_labels.contains(key) || node_set.is_some_and(|node_set| node_set.is_anti_affinity_label(key))
         };
         LonePodKey {
-            task_spec: TaskSpec::of(pod, is_read, claims_of(pod).map(str::to_owned).collect()).key(),
+            task_spec: TaskSpec::of(pod, is_read, unbound_claims(pod, &self.context)).key(),
             verdict: verdict.quote.text,
             pending_capacity: PendingCapacity::for_pod(pod, self.context.snapshot),
             owner: pod.metadata.owner().map(|owner| owner.subject(&pod.metadata.namespace)),
+            claims: claims_of(pod).map(str::to_owned).collect(),
             gang: gang.map(|gang| gang.subject.clone()),
         }
     }
+}
+
+/// A pod without an owner is its own culprit.
+fn for_equal_pod(mut finding: Finding, pod: &Pod) -> Finding {
+    if let Some(culprit) = finding.culprit.as_mut().filter(|it| it.object.kind == Kind::POD) {
+        culprit.object = pod.subject();
+    }
+    finding
 }
 
 fn gating_scheduler(pod: &Pod) -> Option<(&'static dyn Scheduler, GroupRef)> {

@@ -1,61 +1,74 @@
 //! PersistentVolumeClaims that keep a pod off every node.
 
-use jiff::SignedDuration;
-
 use super::context::GangContext;
-use crate::k8s::{Event, Kind, Object, Pod, Subject};
-use crate::rules::causes::volume;
-use crate::rules::{Evidence, Finding, Retry};
-use crate::snapshot::{Lookup, Need, Snapshot};
+use super::remedy::{Advice, RemedyRank};
+use crate::k8s::{Kind, Object, Pod, Subject};
+use crate::rules::Finding;
+use crate::rules::causes::volume::{self, FOR_CLAIMS, Prospect, Unbound, claims_of};
+use crate::snapshot::{Query, Snapshot};
+use crate::text::some_of;
 
-/// A provisioner that has taken longer than this is taken to be absent.
-const PROVISIONING_TIME: SignedDuration = SignedDuration::from_mins(3);
-
-pub fn claims_of(pod: &Pod) -> impl Iterator<Item = &str> {
-    pod.spec.volumes.iter().filter_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.as_str()))
+/// The claims of the pod that have no volume, the worst first.
+pub fn unbound_claims(pod: &Pod, context: &GangContext) -> Vec<Unbound> {
+    let names = claims_of(pod).chain(ephemeral_claims(pod, context.snapshot));
+    let claims = names.map(|name| Subject::new(Kind::PVC, &pod.metadata.namespace, name));
+    let mut unbound: Vec<Unbound> = claims.filter_map(|claim| context.why_unbound(claim, pod)).collect();
+    unbound.sort_by_key(|unbound| unbound.prospect);
+    unbound
 }
 
-pub fn unusable_claims(pod: &Pod, context: &GangContext) -> Vec<String> {
-    let is_unusable = |name: &&str| match find(&pod.metadata.namespace, name, context.snapshot) {
-        Lookup::Absent => true,
-        Lookup::Unreadable | Lookup::NotFetched => false,
-        Lookup::Found(claim) if claim.metadata.deletion_timestamp.is_some() => true,
-        Lookup::Found(claim) if claim.text("/status/phase") == "Bound" => false,
-        Lookup::Found(claim) => {
-            // A claim with a class may be waiting, as it should, for its first pod to get a node.
-            last_event(claim, context.snapshot).is_some_and(|event| !event.reason.starts_with("WaitFor"))
-                || claim.text("/status/phase") == "Lost"
-                || claim.text("/spec/storageClassName").is_empty()
-        }
+/// The same, without those that only wait for the pod to get a node.
+pub fn unusable_claims(pod: &Pod, context: &GangContext) -> Vec<Unbound> {
+    let mut unusable = unbound_claims(pod, context);
+    unusable.retain(|unbound| unbound.prospect != Prospect::AwaitsPod);
+    unusable
+}
+
+/// The pod does not name these: they are called after it. They are sought only if the scheduler speaks of claims.
+fn ephemeral_claims<'a>(pod: &Pod, snapshot: &'a Snapshot) -> Vec<&'a str> {
+    let said = pod.status.condition("PodScheduled").map_or("", |condition| &condition.message);
+    if !said.contains("PersistentVolumeClaims") && !said.contains("volumes to bind") {
+        return Vec::new();
+    }
+    let meta = &pod.metadata;
+    snapshot.ask(Query::list(Kind::PVC, Some(&meta.namespace)), FOR_CLAIMS);
+    let is_its = |claim: &&Object| match claim.metadata.owner() {
+        Some(owner) => owner.kind() == Kind::POD && owner.name == meta.name,
+        // A description shows no owner.
+        None => claim.metadata.uid.is_empty() && claims_of(pod).next().is_none(),
     };
-    claims_of(pod).filter(is_unusable).map(str::to_owned).collect()
+    let is_named_after = |claim: &&Object| {
+        claim.metadata.name.strip_prefix(&meta.name).is_some_and(|volume| volume.starts_with('-'))
+            && claim.metadata.namespace == meta.namespace
+    };
+    let claims = snapshot.objects.iter().filter(is_named_after).filter(|claim| claim.is(Kind::PVC));
+    claims.filter(is_its).map(|claim| claim.metadata.name.as_str()).collect()
 }
 
 /// `needs` is the start of the sentence, such as "the pod needs".
-pub fn claim_finding(needs: &str, namespace: &str, name: &str, snapshot: &Snapshot) -> Finding {
-    let finding = |state: &str| Finding::new(volume::UNBOUND_CLAIM, format!("{needs} claim {name}, which {state}"));
-    let Some(claim) = find(namespace, name, snapshot).found() else { return finding("does not exist") };
-    if claim.metadata.deletion_timestamp.is_some() {
-        return finding("is being deleted");
-    }
-    let class = claim.text("/spec/storageClassName");
-    let mut finding = finding("has no volume").note(match class {
-        "" => "The claim has no storage class, so only an existing volume can serve it.".to_owned(),
-        _ => format!("Its storage class is {class}."),
-    });
-    let event = last_event(claim, snapshot);
-    let is_new = snapshot.age(claim.metadata.creation_timestamp).is_some_and(|age| age < PROVISIONING_TIME);
-    if is_new && !class.is_empty() && event.is_none_or(|event| !event.is_warning()) {
-        finding = finding.retry(Retry::Wait("the volume is still being provisioned"));
-    }
-    event.map(Evidence::event).into_iter().fold(finding, Finding::supported_by)
+pub fn claim_finding(needs: &str, claims: &[Unbound]) -> Option<Finding> {
+    let (first, others) = claims.split_first()?;
+    let mut finding = first.clone().of_pods(needs);
+    finding.notes = finding.notes.iter().map(|note| as_sentence(note)).collect();
+    let others = others.iter().filter(|it| it.prospect != Prospect::AwaitsPod && it.claim != first.claim);
+    let others = some_of(others.map(|other| &other.claim.name), 3);
+    finding.notes.extend((!others.is_empty()).then(|| format!("Also without a volume: {others}.")));
+    Some(finding)
 }
 
-fn find<'a>(namespace: &str, name: &str, snapshot: &'a Snapshot) -> Lookup<&'a Object> {
-    snapshot.ask_for(&Subject::new(Kind::PVC, namespace, name), Need::new("why a claim has no volume"))
+pub fn first_advice(claim: Option<&Unbound>) -> Advice {
+    match claim.and_then(|claim| claim.finding.actions.first()) {
+        Some(action) => {
+            Advice::new(RemedyRank::Supply, as_sentence(&action.summary)).with_command(action.command.clone())
+        }
+        None => Advice::new(RemedyRank::Supply, volume::UNBOUND_CLAIM.remedy),
+    }
 }
 
-/// Its latest warning, or else its latest event.
-fn last_event<'a>(claim: &Object, snapshot: &'a Snapshot) -> Option<&'a Event> {
-    snapshot.events_of(&claim.subject(), &claim.metadata.uid).into_iter().max_by_key(|event| event.is_warning())
+fn as_sentence(phrase: &str) -> String {
+    let mut sentence = format!("{}.", phrase.trim_end_matches(':'));
+    if let Some(initial) = sentence.get_mut(..1) {
+        initial.make_ascii_uppercase();
+    }
+    sentence
 }

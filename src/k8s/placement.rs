@@ -1,6 +1,8 @@
 //! The parts of a pod's spec that forbid nodes. Preferences forbid none, so they are not read.
 
-use super::{LabelSelector, Requirement};
+use std::fmt;
+
+use super::{LabelSelector, Node, Requirement, Taint};
 
 api_structs! {
     pub struct Toleration {
@@ -51,5 +53,37 @@ api_structs! {
         pub match_label_keys: Vec<String>,
         pub node_affinity_policy: String,
         pub node_taints_policy: String,
+    }
+}
+
+impl NodeSelector {
+    pub fn matches(&self, node: &Node) -> bool {
+        let holds = |term: &NodeSelectorTerm| term.rules().next().is_some() && term.unmet_on(node).next().is_none();
+        self.node_selector_terms.iter().any(holds)
+    }
+}
+
+impl NodeSelectorTerm {
+    fn rules(&self) -> impl Iterator<Item = &Requirement> {
+        self.match_expressions.iter().chain(&self.match_fields)
+    }
+
+    pub fn unmet_on(&self, node: &Node) -> impl Iterator<Item = &Requirement> {
+        self.rules().filter(|rule| !rule.accepts(node.value_of(&rule.key)))
+    }
+}
+
+impl fmt::Display for NodeSelector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |term: &NodeSelectorTerm| term.rules().map(Requirement::to_string).collect::<Vec<_>>().join(",");
+        f.write_str(&self.node_selector_terms.iter().map(text).collect::<Vec<_>>().join(" or "))
+    }
+}
+
+impl Toleration {
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        (self.effect.is_empty() || self.effect == taint.effect)
+            && (self.key.is_empty() || self.key == taint.key)
+            && (self.operator == "Exists" || self.value == taint.value)
     }
 }

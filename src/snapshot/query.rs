@@ -35,6 +35,8 @@ pub enum ListFilter {
     InGang,
     /// Pods that take room on a node. What they run is not kept.
     OnNode,
+    /// The pods of the node with this name. An empty name gives those that wait for a node.
+    OfNode(String),
     /// The Builds of the BuildConfig with this name. No selector would do: a rerun may have only its owner reference.
     OfBuildConfig(String),
     /// Runs that have not ended.

@@ -4,10 +4,10 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::neighbours::Neighbours;
-use super::predicates::{is_cordoned_for, matches_labels, taken_port, untolerated};
+use super::predicates::{is_cordoned_for, is_health_taint, matches_labels, taken_port, untolerated};
 use super::{Amounts, NodeSet, NodeState, TaskSpec};
 use crate::gang::filter::is_reserved_taint;
-use crate::k8s::Quantity;
+use crate::k8s::{Quantity, Taint};
 
 /// Why a node does not take a pod, in the order in which they are best put right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +15,10 @@ pub enum Rejection {
     Claim,
     Labels,
     Cordon,
+    /// The cordon of a control-plane node, which is often there to keep workloads off.
+    SystemCordon,
+    /// A taint that Kubernetes sets on a node that is down or under pressure.
+    Unhealthy,
     Taint,
     /// A taint that fences off the cluster's own machines.
     SystemTaint,
@@ -56,12 +60,13 @@ impl Rejection {
     /// How strongly the rejection suggests that the pod was never meant for the node.
     pub fn distance(self) -> usize {
         match self {
-            Self::Claim | Self::Cordon => 1,
+            Self::Claim | Self::Cordon | Self::Unhealthy => 1,
             Self::Busy => 2,
             Self::Affinity | Self::AntiAffinity | Self::Spread | Self::Port => 3,
             Self::Taint => 4,
             Self::FilledByGang => 5,
             Self::TooSmall => 6,
+            Self::SystemCordon => 11,
             Self::Labels => 12,
             Self::NotAdvertised => 13,
             Self::SystemTaint => 30,
@@ -85,7 +90,7 @@ impl NodeFilter {
                 (!it.neighbours.meets_anti_affinity(position, node)).then_some(Rejection::AntiAffinity)
             },
             |it, _, node| it.resource_rejection(node),
-            |it, _, node| is_cordoned_for(&it.task_spec.pod.spec, &node.object).then_some(Rejection::Cordon),
+            |it, _, node| it.cordon_rejection(node),
             |it, _, node| it.taint_rejection(node),
             |it, _, node| (!matches_labels(&it.task_spec.pod.spec, &node.object)).then_some(Rejection::Labels),
             |it, _, node| it.port_rejection(node),
@@ -107,9 +112,18 @@ impl NodeFilter {
         node.shortages(&self.task_spec.requests).map(rejection).max()
     }
 
+    fn cordon_rejection(&self, node: &NodeState) -> Option<Rejection> {
+        let rejection = || if node.object.is_control_plane() { Rejection::SystemCordon } else { Rejection::Cordon };
+        is_cordoned_for(&self.task_spec.pod.spec, &node.object).then(rejection)
+    }
+
     fn taint_rejection(&self, node: &NodeState) -> Option<Rejection> {
-        let taints = untolerated(&self.task_spec.pod.spec, &node.object);
-        taints.map(|taint| if is_reserved_taint(&taint.key) { Rejection::SystemTaint } else { Rejection::Taint }).max()
+        let rejection = |taint: &Taint| match &taint.key {
+            key if is_reserved_taint(key) => Rejection::SystemTaint,
+            key if is_health_taint(key) => Rejection::Unhealthy,
+            _ => Rejection::Taint,
+        };
+        untolerated(&self.task_spec.pod.spec, &node.object).map(rejection).max()
     }
 
     fn port_rejection(&self, node: &NodeState) -> Option<Rejection> {

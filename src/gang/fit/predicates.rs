@@ -1,25 +1,17 @@
 //! The rules between one pod and one node: taints, node labels and host ports.
 
 use crate::k8s::{
-    Node, NodeSelectorTerm, Pod, PodAffinityTerm, PodSpec, Port, Requirement, SpreadConstraint, Taint, is_default,
+    CORDON_TAINT, Node, NodeSelector, Pod, PodAffinityTerm, PodSpec, Port, Requirement, SpreadConstraint, Taint,
+    is_default,
 };
 
-pub const CORDON_TAINT: &str = "node.kubernetes.io/unschedulable";
-/// The one field that node affinity can select by.
-pub const NAME_FIELD: &str = "metadata.name";
-
 pub fn tolerates(spec: &PodSpec, taint: &Taint) -> bool {
-    spec.tolerations.iter().any(|toleration| {
-        (toleration.effect.is_empty() || toleration.effect == taint.effect)
-            && (toleration.key.is_empty() || toleration.key == taint.key)
-            && (toleration.operator == "Exists" || toleration.value == taint.value)
-    })
+    spec.tolerations.iter().any(|toleration| toleration.tolerates(taint))
 }
 
 pub fn is_cordoned_for(spec: &PodSpec, node: &Node) -> bool {
-    let is_cordoned = node.spec.unschedulable || node.spec.taints.iter().any(|taint| taint.key == CORDON_TAINT);
     let cordon = || Taint { key: CORDON_TAINT.to_owned(), value: String::new(), effect: "NoSchedule".to_owned() };
-    is_cordoned && !tolerates(spec, &cordon())
+    node.is_cordoned() && !tolerates(spec, &cordon())
 }
 
 /// The taints that keep the pod off the node, other than a cordon's.
@@ -37,18 +29,20 @@ pub fn is_startup_taint(key: &str) -> bool {
     key.starts_with("node.kubernetes.io/not-ready") || key.starts_with("node.cloudprovider.kubernetes.io/uninitialized")
 }
 
-pub fn matches_labels(spec: &PodSpec, node: &Node) -> bool {
-    let holds = |term: &NodeSelectorTerm| requirements(term).next().is_some() && unmet_in(term, node).next().is_none();
+pub fn matches_selector(spec: &PodSpec, node: &Node) -> bool {
     spec.node_selector.iter().all(|(key, value)| node.metadata.labels.get(key) == Some(value))
-        && node_terms(spec).is_none_or(|terms| terms.iter().any(holds))
+}
+
+pub fn matches_labels(spec: &PodSpec, node: &Node) -> bool {
+    matches_selector(spec, node) && node_affinity(spec).is_none_or(|affinity| affinity.matches(node))
 }
 
 /// What the node lacks of the selector, and of the affinity term that it comes closest to.
 pub fn unmet_labels(spec: &PodSpec, node: &Node) -> Vec<Requirement> {
     let unmatched = spec.node_selector.iter().filter(|(key, value)| node.metadata.labels.get(*key) != Some(value));
     let of_selector = unmatched.map(|(key, value)| equals(key, value));
-    let terms = node_terms(spec).unwrap_or_default().iter();
-    let closest = terms.map(|term| unmet_in(term, node).cloned().collect::<Vec<_>>()).min_by_key(Vec::len);
+    let terms = node_affinity(spec).into_iter().flat_map(|affinity| &affinity.node_selector_terms);
+    let closest = terms.map(|term| term.unmet_on(node).cloned().collect::<Vec<_>>()).min_by_key(Vec::len);
     of_selector.chain(closest.unwrap_or_default()).collect()
 }
 
@@ -56,21 +50,8 @@ pub fn equals(key: &str, value: &str) -> Requirement {
     Requirement { key: key.to_owned(), operator: "In".to_owned(), values: vec![value.to_owned()] }
 }
 
-/// A label's value, or the node's name.
-pub fn value_on<'a>(node: &'a Node, key: &str) -> Option<&'a str> {
-    if key == NAME_FIELD { Some(&node.metadata.name) } else { node.metadata.label(key) }
-}
-
-fn node_terms(spec: &PodSpec) -> Option<&[NodeSelectorTerm]> {
-    Some(&spec.affinity.as_ref()?.node_affinity.required.as_ref()?.node_selector_terms)
-}
-
-fn requirements(term: &NodeSelectorTerm) -> impl Iterator<Item = &Requirement> {
-    term.match_expressions.iter().chain(&term.match_fields)
-}
-
-fn unmet_in<'a>(term: &'a NodeSelectorTerm, node: &Node) -> impl Iterator<Item = &'a Requirement> {
-    requirements(term).filter(|rule| !rule.accepts(value_on(node, &rule.key)))
+fn node_affinity(spec: &PodSpec) -> Option<&NodeSelector> {
+    spec.affinity.as_ref()?.node_affinity.required.as_ref()
 }
 
 pub fn affinity_terms(spec: &PodSpec) -> &[PodAffinityTerm] {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::node_filter::NodeFilter;
 use super::{Amounts, Batch, FillOrder, NodeSet, NodeState, Placement, Rejection, Scenario, TaskSpec};
 use crate::gang::task::Task;
-use crate::k8s::Quantity;
+use crate::k8s::{Pod, Quantity};
 
 pub struct Problem<'s, 'a> {
     pub scenario: &'s Scenario<'a>,
@@ -51,6 +51,11 @@ impl<'s, 'a> Problem<'s, 'a> {
 
     pub fn unassigned(&self) -> &'s [Task<'a>] {
         &self.batch().tasks[self.placement.assignments[self.index].len()..]
+    }
+
+    /// One of those tasks, unless its owner has yet to create them.
+    pub fn pod(&self) -> Option<&'a Pod> {
+        self.unassigned().iter().find_map(|task| task.pod)
     }
 
     /// The nodes that have one of the `wanted` rejections, and otherwise only rejections that the nearest have too.

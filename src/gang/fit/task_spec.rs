@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::predicates::{affinity_terms, anti_affinity_terms, host_ports};
 use super::requests_of;
 use crate::k8s::{Container, Meta, Pod, PodSpec, Port, Resources};
+use crate::rules::causes::volume::Unbound;
 
 #[derive(Clone, Debug, Default)]
 pub struct TaskSpec {
@@ -12,12 +13,12 @@ pub struct TaskSpec {
     pub pod: Pod,
     pub requests: Resources,
     pub ports: Vec<Port>,
-    pub unusable_claims: Vec<String>,
+    pub unusable_claims: Vec<Unbound>,
 }
 
 impl TaskSpec {
     /// Only labels that some rule reads are kept, as others, such as a rank, differ between equal pods.
-    pub fn of(pod: &Pod, is_read: impl Fn(&str) -> bool, unusable_claims: Vec<String>) -> Self {
+    pub fn of(pod: &Pod, is_read: impl Fn(&str) -> bool, unusable_claims: Vec<Unbound>) -> Self {
         let Pod { metadata, spec, .. } = pod;
         let mut labels = metadata.labels.clone();
         labels.retain(|key, _| is_read(key));
@@ -55,7 +56,8 @@ impl TaskSpec {
 
     /// Equal for equal task specs.
     pub fn key(&self) -> String {
-        serde_json::to_string(&(&self.pod, &self.unusable_claims)).unwrap_or_default()
+        let claims: Vec<&str> = self.unusable_claims.iter().map(|unbound| unbound.claim.name.as_str()).collect();
+        serde_json::to_string(&(&self.pod, claims)).unwrap_or_default()
     }
 }
 

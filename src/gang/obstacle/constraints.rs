@@ -6,16 +6,16 @@ use crate::failure::closest;
 use crate::gang::fit::predicates::{self, affinity_terms, anti_affinity_terms, hard_spreads, taken_port, untolerated};
 use crate::gang::fit::{NodeSet, NodeState, Problem, Rejection};
 use crate::gang::names::{TaskNames, fold, seen_from};
-use crate::k8s::{LabelSelector, Pod, Requirement, Taint};
-use crate::rules::causes::schedule;
+use crate::k8s::{LabelSelector, Pod, Requirement};
+use crate::rules::causes::schedule::{self, Constraint};
 use crate::rules::{Finding, Retry};
 use crate::text::{count, some_of};
 
-pub fn labels(problem: &Problem, who: &TaskNames) -> Finding {
+pub fn labels(problem: &Problem, who: &TaskNames) -> (Constraint, Finding) {
     let (spec, nodes) = (&problem.task_spec().pod.spec, problem.nodes_with(&[Rejection::Labels]));
     let unmet = problem.nodes(&nodes).map(|node| predicates::unmet_labels(spec, &node.object)).min_by_key(Vec::len);
     let unmet = unmet.unwrap_or_default();
-    let meets = |node: &NodeState, rule: &Requirement| rule.accepts(predicates::value_on(&node.object, &rule.key));
+    let meets = |node: &NodeState, rule: &Requirement| rule.accepts(node.object.value_of(&rule.key));
     let is_unknown = unmet.iter().any(|rule| !problem.node_set().nodes().any(|node| meets(node, rule)));
     let lack = if is_unknown { "no node has that" } else { "no otherwise eligible node has that" };
     let summary = match unmet.as_slice() {
@@ -23,12 +23,16 @@ pub fn labels(problem: &Problem, who: &TaskNames) -> Finding {
         _ => format!("{} a node with {}, and {lack}", who.needs(), some_of(&unmet, 3)),
     };
     let notes = unmet.iter().take(3).map(|rule| existing_values(&rule.key, problem.node_set()));
-    notes.fold(Finding::new(schedule::AFFINITY, summary), Finding::note)
+    let is_of_selector = |rule: &Requirement| {
+        spec.node_selector.get(&rule.key).is_some_and(|it| *rule == predicates::equals(&rule.key, it))
+    };
+    let constraint = if unmet.iter().any(is_of_selector) { Constraint::NodeSelector } else { Constraint::NodeAffinity };
+    (constraint, notes.fold(Finding::new(schedule::AFFINITY, summary), Finding::note))
 }
 
 fn existing_values(key: &str, node_set: &NodeSet) -> String {
     let mut nodes_by_value: BTreeMap<&str, usize> = BTreeMap::new();
-    for value in node_set.nodes().filter_map(|node| predicates::value_on(&node.object, key)) {
+    for value in node_set.nodes().filter_map(|node| node.object.value_of(key)) {
         *nodes_by_value.entry(value).or_default() += 1;
     }
     if nodes_by_value.is_empty() {
@@ -41,8 +45,8 @@ fn existing_values(key: &str, node_set: &NodeSet) -> String {
     format!("The values of {key} that exist are {}.", some_of(values, 6))
 }
 
-pub fn cordon(problem: &Problem, who: &TaskNames) -> Finding {
-    let nodes = problem.nodes_with(&[Rejection::Cordon]);
+pub fn cordon(problem: &Problem, rejection: Rejection, who: &TaskNames) -> Finding {
+    let nodes = problem.nodes_with(&[rejection]);
     let nodes = TaskNames::of(problem.nodes(&nodes).map(NodeState::name));
     Finding::new(schedule::CORDONED, format!("{} cordoned, and no other node takes {who}", nodes.does("is", "are")))
 }
@@ -52,7 +56,7 @@ pub fn taint(problem: &Problem, rejection: Rejection, who: &TaskNames) -> Findin
     let mut nodes_by_taint: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for node in problem.nodes(&nodes) {
         untolerated(spec, &node.object)
-            .for_each(|it| nodes_by_taint.entry(taint_text(it)).or_default().push(node.name()));
+            .for_each(|it| nodes_by_taint.entry(it.to_string()).or_default().push(node.name()));
     }
     let taints = nodes_by_taint.iter().map(|(taint, nodes)| format!("{taint} on {}", fold(nodes.iter().copied())));
     let summary = format!("{} not tolerate {}", who.does("does", "do"), some_of(taints, 2));
@@ -66,11 +70,6 @@ pub fn taint(problem: &Problem, rejection: Rejection, who: &TaskNames) -> Findin
     } else {
         finding
     }
-}
-
-/// As kubectl writes it: `key=value:Effect`.
-pub fn taint_text(Taint { key, value, effect }: &Taint) -> String {
-    if value.is_empty() { format!("{key}:{effect}") } else { format!("{key}={value}:{effect}") }
 }
 
 pub fn affinity(problem: &Problem, who: &TaskNames) -> Finding {

@@ -1,23 +1,27 @@
 //! Puts into words and numbers what keeps tasks from a node.
 
+mod blame;
 mod constraints;
 mod from_group_condition;
 mod pending_capacity;
+mod reading;
 mod refusal;
 mod shortage;
+mod volumes;
 
-pub use constraints::{conflicting_pods, taint_text};
+pub use constraints::conflicting_pods;
 pub use from_group_condition::from_group_condition;
 pub use pending_capacity::PendingCapacity;
 pub use refusal::refusal;
 pub use shortage::room_table;
 
-use super::fit::{Problem, Rejection};
+use super::fit::{NodeState, Problem, Rejection};
 use super::names::TaskNames;
 use super::remedy::Advice;
 use super::task::Task;
 use super::volume_claims::claim_finding;
 use crate::rules::Finding;
+use crate::rules::causes::schedule::Constraint;
 use crate::snapshot::Snapshot;
 
 /// An obstacle that the fit does not model, with what to do about it.
@@ -40,21 +44,33 @@ pub fn who<'t>(tasks: impl IntoIterator<Item = &'t Task<'t>>) -> TaskNames {
 pub fn findings(problem: &Problem, snapshot: &Snapshot) -> Vec<Finding> {
     let (tasks, task_spec) = (problem.unassigned(), problem.task_spec());
     let who = who(tasks);
-    let describe = |&rejection: &Rejection| match rejection {
-        Rejection::Claim => {
-            let claim = task_spec.unusable_claims.first().map_or("", String::as_str);
-            claim_finding(&who.needs(), &task_spec.pod.metadata.namespace, claim, snapshot)
-        }
-        Rejection::Labels => constraints::labels(problem, &who),
-        Rejection::Cordon => constraints::cordon(problem, &who),
-        Rejection::Taint | Rejection::SystemTaint => constraints::taint(problem, rejection, &who),
-        Rejection::Affinity => constraints::affinity(problem, &who),
-        Rejection::AntiAffinity => constraints::anti_affinity(problem, &who),
-        Rejection::Spread => constraints::spread(problem, &who),
-        Rejection::Port => constraints::port(problem, &who),
-        Rejection::Busy | Rejection::FilledByGang | Rejection::TooSmall | Rejection::NotAdvertised => {
-            shortage::finding(problem, &who)
-        }
+    let constrained = |constraint: Constraint, finding| constraint.blame(finding, snapshot, problem.pod());
+    let describe = |&rejection: &Rejection| {
+        let nodes = problem.nodes_with(&[rejection]);
+        let nodes = problem.nodes(&nodes).map(NodeState::name);
+        Some(match rejection {
+            Rejection::Claim => claim_finding(&who.needs(), &task_spec.unusable_claims)?,
+            Rejection::Labels => {
+                let (constraint, finding) = constraints::labels(problem, &who);
+                constrained(constraint, finding)
+            }
+            Rejection::Cordon | Rejection::SystemCordon => {
+                blame::nodes(constraints::cordon(problem, rejection, &who), nodes, snapshot)
+            }
+            Rejection::Unhealthy => blame::nodes(constraints::taint(problem, rejection, &who), nodes, snapshot),
+            Rejection::Taint | Rejection::SystemTaint => {
+                blame::tolerations(constraints::taint(problem, rejection, &who), problem.pod(), snapshot)
+            }
+            Rejection::Affinity => constrained(Constraint::PodAffinity, constraints::affinity(problem, &who)),
+            Rejection::AntiAffinity => {
+                constrained(Constraint::PodAntiAffinity, constraints::anti_affinity(problem, &who))
+            }
+            Rejection::Spread => constrained(Constraint::Spread, constraints::spread(problem, &who)),
+            Rejection::Port => blame::host_port(constraints::port(problem, &who), problem.pod(), snapshot),
+            Rejection::Busy | Rejection::FilledByGang | Rejection::TooSmall | Rejection::NotAdvertised => {
+                shortage::finding(problem, &who, snapshot)
+            }
+        })
     };
     let refusal = tasks.iter().find_map(Task::unschedulable_verdict);
     let attribute = |finding: Finding| {
@@ -65,5 +81,5 @@ pub fn findings(problem: &Problem, snapshot: &Snapshot) -> Vec<Finding> {
             None => finding.likely(),
         }
     };
-    problem.nearest.iter().map(describe).map(attribute).collect()
+    problem.nearest.iter().filter_map(describe).map(attribute).collect()
 }

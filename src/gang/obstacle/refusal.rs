@@ -1,6 +1,7 @@
 //! An obstacle known only from the scheduler's words.
 
-use super::Obstacle;
+use super::reading::{constraint, with_culprit};
+use super::{Obstacle, volumes};
 use crate::gang::context::GangContext;
 use crate::gang::filter::{Filter, NearestReasons, taint_in};
 use crate::gang::fit::predicates::{is_health_taint, is_startup_taint};
@@ -9,59 +10,62 @@ use crate::gang::names::TaskNames;
 use crate::gang::quantities::amount;
 use crate::gang::remedy::{Advice, RemedyRank};
 use crate::gang::verdict::SchedulerVerdict;
-use crate::gang::volume_claims::{claim_finding, claims_of, unusable_claims};
 use crate::k8s::{Pod, Quantity};
 use crate::kubectl::Kubectl;
+use crate::rules::causes::schedule::Constraint;
+use crate::rules::causes::volume::claims_of;
 use crate::rules::{Confidence, Finding, Retry};
+use crate::snapshot::Snapshot;
 use crate::text::some_of;
 
 /// `pod` is one of the tasks called `who`, or a blank if none of them was read.
 pub fn refusal(who: &TaskNames, pod: &Pod, verdict: &SchedulerVerdict, context: &GangContext) -> Obstacle {
-    let blame = NearestReasons::of(&verdict.message, &verdict.quote.text, &pod.spec);
-    let mut finding = Finding::new(blame.cause(), summary(who, pod, &blame));
+    let nearest = NearestReasons::of(&verdict.message, &verdict.quote.text, &pod.spec);
+    let about_volumes = match nearest.filter {
+        Some(Filter::Claim) => volumes::claim(who, pod, &nearest.reasons.join(", "), context),
+        Some(Filter::VolumeTopology) => volumes::out_of_reach(who, pod, context.snapshot),
+        _ => None,
+    };
+    let mut finding = about_volumes.unwrap_or_else(|| {
+        let finding = Finding::new(nearest.cause(), summary(who, pod, &nearest, context.snapshot));
+        with_culprit(finding, pod, &nearest, verdict, context.snapshot)
+    });
     finding.reason = "Unschedulable".to_owned();
-    if blame.filter == Some(Filter::Claim)
-        && let Some(claim) = unusable_claims(pod, context).first()
-    {
-        finding = claim_finding(&who.needs(), &pod.metadata.namespace, claim, context.snapshot);
-    }
-    if taints(&blame).iter().any(|taint| is_startup_taint(taint)) {
+    if taints(&nearest).iter().any(|taint| is_startup_taint(taint)) {
         finding = finding.retry(Retry::Wait("the taint goes once the node is ready"));
-    } else if verdict.quote.text.contains("waiting for ephemeral volume controller") {
+    } else if verdict.quote.text.contains("waiting for ephemeral volume controller")
+        && finding.detail.as_deref() != Some("quota")
+    {
         finding = finding.retry(Retry::Wait("the claim is being created"));
     }
-    finding.confidence = match blame.filter {
+    finding.confidence = match nearest.filter {
         None => Confidence::Unknown,
-        Some(_) if blame.is_sole => Confidence::Certain,
+        Some(_) if nearest.is_sole => finding.confidence,
         Some(_) => Confidence::Likely,
     };
-    Obstacle::new(finding.quoting(verdict.quote.clone()), [advice(pod, &blame, context)])
+    Obstacle::new(finding.quoting(verdict.quote.clone()), [advice(pod, &nearest, context)])
 }
 
-fn summary(who: &TaskNames, pod: &Pod, blame: &NearestReasons) -> String {
-    let (needs, reasons) = (who.needs(), some_of(&blame.reasons, 2));
-    match blame.filter {
-        Some(Filter::Resources) => match shortages(pod, blame).as_slice() {
+fn summary(who: &TaskNames, pod: &Pod, nearest: &NearestReasons, snapshot: &Snapshot) -> String {
+    let (needs, reasons) = (who.needs(), some_of(&nearest.reasons, 2));
+    match nearest.filter {
+        Some(Filter::Resources) => match shortages(pod, nearest).as_slice() {
             [] => format!("no eligible node has room for {who}"),
             short => format!("{needs} {}, more than any eligible node has free", short.join(" and ")),
         },
-        Some(Filter::Taint) => match taints(blame).as_slice() {
+        Some(Filter::Taint) => match taints(nearest).as_slice() {
             [] => format!("{} not tolerate the nodes' taints", who.does("does", "do")),
             taints => format!("{} not tolerate the taint {}", who.does("does", "do"), some_of(taints, 2)),
         },
         Some(Filter::Cordon) => format!("the nodes that could take {who} are cordoned"),
-        Some(Filter::NodeLabels) if pod.spec.affinity.is_none() && !pod.spec.node_selector.is_empty() => {
+        Some(Filter::NodeLabels) if constraint(pod, nearest, snapshot) == Some(Constraint::NodeSelector) => {
             let labels = pod.spec.node_selector.iter().map(|(key, value)| format!("{key}={value}"));
             format!("{needs} a node with {}, and no usable node has that", some_of(labels, 3))
         }
         Some(Filter::NodeLabels) => format!("no usable node matches the node selector or affinity of {who}"),
         Some(Filter::HostPort) => format!("{needs} a host port that is taken on every eligible node"),
         Some(Filter::VolumeTopology) => format!("{needs} a volume that no eligible node can reach"),
-        Some(Filter::Claim) => match claims_of(pod).collect::<Vec<_>>().as_slice() {
-            [claim] if reasons.contains("not found") => format!("{needs} claim {claim}, which does not exist"),
-            [claim] => format!("{needs} claim {claim}, which has no volume"),
-            _ => format!("{needs} a claim that is missing or has no volume"),
-        },
+        Some(Filter::Claim) => format!("{needs} a claim that is missing or has no volume"),
         Some(Filter::Spread) => format!("a topology spread constraint keeps {who} off every eligible node"),
         Some(Filter::PodAffinity) if reasons.contains("anti-affinity") => {
             format!("pod affinity or anti-affinity keeps {who} off every eligible node")
@@ -73,22 +77,22 @@ fn summary(who: &TaskNames, pod: &Pod, blame: &NearestReasons) -> String {
 }
 
 /// What the pod asks for of each resource that the scheduler calls insufficient.
-fn shortages(pod: &Pod, blame: &NearestReasons) -> Vec<String> {
+fn shortages(pod: &Pod, nearest: &NearestReasons) -> Vec<String> {
     let requests = requests_of(pod);
-    let named = blame.reasons.iter().filter_map(|reason| reason.split_once("Insufficient ")).map(|(_, name)| name);
+    let named = nearest.reasons.iter().filter_map(|reason| reason.split_once("Insufficient ")).map(|(_, name)| name);
     let asked = named.map(|resource| (resource, requests.of(resource))).filter(|(_, asked)| *asked > Quantity::ZERO);
     asked.map(|(resource, asked)| amount(resource, asked)).collect()
 }
 
-fn taints(blame: &NearestReasons) -> Vec<String> {
+fn taints(nearest: &NearestReasons) -> Vec<String> {
     let text = |(key, value): (&str, &str)| if value.is_empty() { key.to_owned() } else { format!("{key}={value}") };
-    blame.reasons.iter().filter_map(|reason| taint_in(reason)).map(text).collect()
+    nearest.reasons.iter().filter_map(|reason| taint_in(reason)).map(text).collect()
 }
 
-fn advice(pod: &Pod, blame: &NearestReasons, context: &GangContext) -> Advice {
-    let general = Advice::unchecked(RemedyRank::Relax, blame.cause().remedy);
+fn advice(pod: &Pod, nearest: &NearestReasons, context: &GangContext) -> Advice {
+    let general = Advice::unchecked(RemedyRank::Relax, nearest.cause().remedy);
     let list_nodes = |arguments: &[&str]| Kubectl::new(context.snapshot, "").command("get nodes", arguments);
-    match (blame.filter, taints(blame).first()) {
+    match (nearest.filter, taints(nearest).first()) {
         (Some(Filter::Taint), Some(taint)) if is_health_taint(taint) => {
             Advice::unchecked(RemedyRank::Restore, "Bring the node back to health; do not tolerate this taint.")
                 .with_command(list_nodes(&[]))

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use super::blame;
 use crate::failure::closest;
 use crate::gang::fit::{Amounts, BoundPod, NodeState, Problem, Rejection};
 use crate::gang::names::{TaskNames, fold, seen_from};
@@ -10,6 +11,7 @@ use crate::gang::report::{NodeRoom, Room};
 use crate::k8s::Quantity;
 use crate::rules::causes::schedule::{FRAGMENTED, INSUFFICIENT_RESOURCES};
 use crate::rules::{Finding, Retry};
+use crate::snapshot::Snapshot;
 use crate::text::{count, some_of};
 
 const TABLE_ROWS: usize = 5;
@@ -24,7 +26,7 @@ struct Shortage<'p, 's, 'a> {
     eligible: Vec<usize>,
 }
 
-pub fn finding(problem: &Problem, who: &TaskNames) -> Finding {
+pub fn finding(problem: &Problem, who: &TaskNames, snapshot: &Snapshot) -> Finding {
     let Some(shortage) = Shortage::of(problem) else {
         return Finding::new(INSUFFICIENT_RESOURCES, format!("no eligible node has room for {who}"));
     };
@@ -42,7 +44,7 @@ pub fn finding(problem: &Problem, who: &TaskNames) -> Finding {
         let (node, free) = (shortage.least_short.name(), figure(other, shortage.least_short.free.of(other)));
         format!("It also needs {}, and {node} has {free} free.", amount(other, asked))
     });
-    notes.fold(finding, Finding::note)
+    blame::request(notes.fold(finding, Finding::note), shortage.resource, problem.pod(), snapshot)
 }
 
 /// The eligible nodes with most of the short resource free.

@@ -21,6 +21,8 @@ pub enum RemedyRank {
     Relax,
     Untaint,
     MinMember,
+    /// Deleting a pod that nothing will create again.
+    Destroy,
 }
 
 /// A suggestion, with how large a change it is and what it is known to do.

@@ -39,7 +39,7 @@ pub fn free<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<
         let node = problem.node_set().node(node);
         let mut evictions = Evictions::default();
         evictions.extend(node, &problem.task_spec().requests, 1);
-        (evictions.victims.len(), problem.shortfall(node))
+        (evictions.is_final(), evictions.victims.len(), problem.shortfall(node))
     });
     let clear = |fill_order| {
         let mut tasks_by_node: BTreeMap<usize, i64> = BTreeMap::new();
@@ -52,13 +52,18 @@ pub fn free<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<
         }
         evictions
     };
-    let smallest = [FillOrder::Rotate, FillOrder::Fill].map(clear).into_iter().min_by_key(|it| it.victims.len());
+    let smallest =
+        [FillOrder::Rotate, FillOrder::Fill].map(clear).into_iter().min_by_key(|it| (it.is_final(), it.victims.len()));
     let Evictions { lacking, victims } = smallest.unwrap_or_default();
     let amounts = some_of(lacking.iter().map(|(resource, &quantity)| amount(resource, quantity)), 3);
     eviction(&format!("Free {amounts}"), victims, problem, snapshot).into_iter().collect()
 }
 
 impl<'a> Evictions<'a> {
+    fn is_final(&self) -> bool {
+        self.victims.iter().any(|pod| stays_gone(pod))
+    }
+
     /// Adds the fewest and smallest bound pods that must go for `tasks` more pods to fit on `node`.
     fn extend(&mut self, node: &NodeState<'a>, requests: &Resources, tasks: i64) {
         let mut candidates: Vec<&BoundPod<'a>> = node.bound_pods.iter().filter(|it| it.is_movable).collect();
@@ -76,6 +81,8 @@ impl<'a> Evictions<'a> {
                     let BoundPod { pod, requests, .. } = candidates[position];
                     let (held, still_lacking) = (requests.of(resource), lacking - freed.of(resource));
                     (
+                        held == Quantity::ZERO,
+                        stays_gone(pod),
                         Reverse(held.min(still_lacking)),
                         pod.metadata.deletion_timestamp.is_none(),
                         pod.spec.priority,
@@ -115,7 +122,11 @@ fn eviction<'a>(aim: &str, victims: Vec<&'a Pod>, problem: &Problem, snapshot: &
     let mut nodes: Vec<&str> = victims.iter().map(|pod| pod.spec.node_name.as_str()).collect();
     nodes.dedup();
     let summary = format!("{aim} on {}.", fold(nodes));
-    let rank = if victims.len() > FEW_VICTIMS { RemedyRank::FreeMany } else { RemedyRank::Free };
+    let rank = match victims.len() {
+        _ if victims.iter().any(|pod| stays_gone(pod)) => RemedyRank::Destroy,
+        ..=FEW_VICTIMS => RemedyRank::Free,
+        _ => RemedyRank::FreeMany,
+    };
     let advice = if victims.iter().all(|pod| pod.metadata.deletion_timestamp.is_some()) {
         Advice::new(RemedyRank::Restore, summary)
             .costing(format!("{} already terminating, so wait.", who.does("is", "are")))
@@ -133,6 +144,10 @@ fn eviction<'a>(aim: &str, victims: Vec<&'a Pod>, problem: &Problem, snapshot: &
             }
         })
     })
+}
+
+fn stays_gone(pod: &Pod) -> bool {
+    pod.metadata.owner().is_none() && pod.metadata.deletion_timestamp.is_none()
 }
 
 /// The worst that deleting them does.

@@ -29,12 +29,13 @@ pub struct Proposal<'a> {
 type Proposer = for<'a> fn(&Problem<'_, 'a>, &Snapshot) -> Vec<Proposal<'a>>;
 
 /// Each with the rejections that it puts right.
-const PROPOSERS: [(&[Rejection], Proposer); 14] = [
+const PROPOSERS: [(&[Rejection], Proposer); 15] = [
     (&[Rejection::Claim], spec::bind_claims),
     (&[Rejection::Labels], spec::change_selector),
     (&[Rejection::Labels], nodes::label),
-    (&[Rejection::Cordon], nodes::uncordon),
+    (&[Rejection::Cordon, Rejection::SystemCordon], nodes::uncordon),
     (&[Rejection::Taint, Rejection::SystemTaint], spec::tolerate),
+    (&[Rejection::Unhealthy], nodes::restore),
     (&[Rejection::Taint], nodes::untaint),
     (&[Rejection::Affinity], nodes::start_partner),
     (&[Rejection::Affinity, Rejection::AntiAffinity, Rejection::Spread], spec::make_preferred),

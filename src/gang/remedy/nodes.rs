@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Advice, Proposal, RemedyRank, on_each};
-use crate::gang::fit::predicates::{self, CORDON_TAINT, affinity_terms, untolerated};
+use crate::gang::fit::predicates::{self, affinity_terms, untolerated};
 use crate::gang::fit::{Problem, Rejection, TaskSpec};
 use crate::gang::names::fold;
-use crate::gang::obstacle::taint_text;
-use crate::k8s::{Labels, Requirement, Taint};
+use crate::k8s::{CORDON_TAINT, Labels, Requirement, Taint};
 use crate::kubectl::Kubectl;
 use crate::snapshot::Snapshot;
 use crate::text::some_of;
@@ -24,9 +23,9 @@ fn pick(problem: &Problem, rejection: Rejection, mut nodes: Vec<usize>) -> Optio
 }
 
 pub fn uncordon<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
-    let Some((names, nodes)) = pick(problem, Rejection::Cordon, problem.nodes_with(&[Rejection::Cordon])) else {
-        return Vec::new();
-    };
+    let is_last_resort = problem.nearest.contains(&Rejection::SystemCordon);
+    let cordon = if is_last_resort { Rejection::SystemCordon } else { Rejection::Cordon };
+    let Some((names, nodes)) = pick(problem, cordon, problem.nodes_with(&[cordon])) else { return Vec::new() };
     let advice = Advice::new(RemedyRank::Restore, format!("Uncordon {nodes}."))
         .costing("Check first that no maintenance is under way.")
         .with_command(on_each(Kubectl::new(snapshot, ""), "uncordon", &names, &[]));
@@ -45,7 +44,7 @@ pub fn taint_sets(problem: &Problem, rejections: &[Rejection]) -> Vec<(Vec<Taint
     for node in problem.nodes_with(rejections) {
         let taints: Vec<Taint> =
             untolerated(&problem.task_spec().pod.spec, &problem.node_set().node(node).object).cloned().collect();
-        sets.entry(taints.iter().map(taint_text).collect()).or_insert((taints, Vec::new())).1.push(node);
+        sets.entry(taints.iter().map(Taint::to_string).collect()).or_insert((taints, Vec::new())).1.push(node);
     }
     let mut sets: Vec<_> = sets.into_values().collect();
     sets.sort_by_key(|(taints, nodes)| (taints.len(), std::cmp::Reverse(nodes.len())));
@@ -53,9 +52,17 @@ pub fn taint_sets(problem: &Problem, rejections: &[Rejection]) -> Vec<(Vec<Taint
     sets
 }
 
+pub fn restore<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
+    lift_taints(problem, Rejection::Unhealthy, snapshot)
+}
+
 pub fn untaint<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
+    lift_taints(problem, Rejection::Taint, snapshot)
+}
+
+fn lift_taints<'a>(problem: &Problem<'_, 'a>, rejection: Rejection, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
     let propose = |(taints, nodes): (Vec<Taint>, Vec<usize>)| {
-        let (names, nodes) = pick(problem, Rejection::Taint, nodes)?;
+        let (names, nodes) = pick(problem, rejection, nodes)?;
         let kubectl = Kubectl::new(snapshot, "");
         let advice = if taints.iter().any(|taint| predicates::is_health_taint(&taint.key)) {
             let advice =
@@ -66,7 +73,7 @@ pub fn untaint<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Propos
             let removals: Vec<&str> = removals.iter().map(String::as_str).collect();
             Advice::new(
                 RemedyRank::Untaint,
-                format!("Remove the taint {} from {nodes}.", some_of(taints.iter().map(taint_text), 3)),
+                format!("Remove the taint {} from {nodes}.", some_of(taints.iter().map(Taint::to_string), 3)),
             )
             .costing("Any pod in the cluster can then run there.")
             .with_command(on_each(kubectl, "taint node", &names, &removals))
@@ -75,14 +82,14 @@ pub fn untaint<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Propos
             scenario.node_set.edit_nodes(&names, |node| node.spec.taints.retain(|taint| !taints.contains(taint)));
         }))
     };
-    taint_sets(problem, &[Rejection::Taint]).into_iter().filter_map(propose).collect()
+    taint_sets(problem, &[rejection]).into_iter().filter_map(propose).collect()
 }
 
 /// Only adds labels. A value that a node has, or that Kubernetes sets, states a fact.
 pub fn label<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
     let additions = |node: usize| {
         let node = &problem.node_set().node(node).object;
-        let is_ours = |key: &str| predicates::value_on(node, key).is_none() && !key.contains("kubernetes.io/");
+        let is_ours = |key: &str| node.value_of(key).is_none() && !key.contains("kubernetes.io/");
         let unmet = predicates::unmet_labels(&problem.task_spec().pod.spec, node);
         unmet.iter().map(|rule| satisfying(rule).filter(|(key, _)| is_ours(key))).collect::<Option<Labels>>()
     };

@@ -4,11 +4,12 @@ use serde_json::json;
 
 use super::nodes::taint_sets;
 use super::{Advice, Proposal, RemedyRank, on_each};
-use crate::gang::fit::predicates::{self, NAME_FIELD};
+use crate::gang::fit::predicates;
 use crate::gang::fit::{Problem, Rejection};
 use crate::gang::names::TaskNames;
-use crate::gang::obstacle::{taint_text, who};
-use crate::k8s::{PodSpec, Requirement, Taint, Toleration};
+use crate::gang::obstacle::who;
+use crate::gang::volume_claims::first_advice;
+use crate::k8s::{NAME_FIELD, PodSpec, Requirement, Taint, Toleration};
 use crate::kubectl::Kubectl;
 use crate::snapshot::Snapshot;
 use crate::text::some_of;
@@ -25,14 +26,9 @@ pub fn editing<'a>(problem: &Problem, advice: Advice, change: impl Fn(&mut PodSp
     advice.tried_as(move |scenario| scenario.task_spec_mut(batch).edit(&change))
 }
 
-pub fn bind_claims<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Proposal<'a>> {
+pub fn bind_claims<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Proposal<'a>> {
     let (task_spec, batch) = (problem.task_spec(), problem.index);
-    let summary = format!(
-        "Provide claim {}, with a storage class or a volume that can bind.",
-        task_spec.unusable_claims.join(", ")
-    );
-    let advice = Advice::new(RemedyRank::Supply, summary)
-        .with_command(Kubectl::new(snapshot, "").command("get storageclass,pv", &[]));
+    let advice = first_advice(task_spec.unusable_claims.first());
     vec![advice.tried_as(move |scenario| scenario.task_spec_mut(batch).unusable_claims.clear())]
 }
 
@@ -41,7 +37,8 @@ pub fn tolerate<'a>(problem: &Problem<'_, 'a>, snapshot: &Snapshot) -> Vec<Propo
     let sets = taint_sets(problem, if is_last_resort { &[Rejection::SystemTaint] } else { &[Rejection::Taint] });
     let propose = |taints: Vec<Taint>| {
         let toleration = |Taint { key, value, effect }| Toleration { key, operator: String::new(), value, effect };
-        let summary = format!("Let {} tolerate {}.", whole_batch(problem), some_of(taints.iter().map(taint_text), 3));
+        let summary =
+            format!("Let {} tolerate {}.", whole_batch(problem), some_of(taints.iter().map(Taint::to_string), 3));
         let added: Vec<Toleration> = taints.into_iter().map(toleration).collect();
         let advice = Advice::new(RemedyRank::Tolerate, summary)
             .costing("Those nodes may be set aside for other work. Add it to the manifest too, for later pods.")
@@ -72,8 +69,7 @@ pub fn change_selector<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Propo
     for node in problem.nodes(&problem.nodes_with(&[Rejection::Labels])) {
         let unmet = predicates::unmet_labels(&problem.task_spec().pod.spec, &node.object).into_iter();
         let swap = |rule: Requirement| {
-            let value =
-                predicates::value_on(&node.object, &rule.key).filter(|_| rule.operator == "In").map(str::to_owned);
+            let value = node.object.value_of(&rule.key).filter(|_| rule.operator == "In").map(str::to_owned);
             (rule, value)
         };
         variants.push(unmet.map(swap).collect());
@@ -86,9 +82,8 @@ pub fn change_selector<'a>(problem: &Problem<'_, 'a>, _: &Snapshot) -> Vec<Propo
     variants.sort_by_cached_key(|swaps| (swaps.iter().map(unlikeness).sum::<usize>(), format!("{swaps:?}")));
     variants.dedup();
     let propose = |swaps: Vec<Swap>| {
-        let is_unknown = |rule: &Requirement| {
-            !problem.node_set().nodes().any(|it| rule.accepts(predicates::value_on(&it.object, &rule.key)))
-        };
+        let is_unknown =
+            |rule: &Requirement| !problem.node_set().nodes().any(|it| rule.accepts(it.object.value_of(&rule.key)));
         let is_mistake = swaps.iter().all(|(rule, value)| value.is_some() && is_unknown(rule));
         let changes = swaps.iter().map(|(rule, value)| match value {
             Some(value) => format!("ask for {}={value} instead of {rule}", rule.key),

@@ -12,7 +12,7 @@ pub const MISSING_MEMBERS: Cause = Cause {
     stage: Stage::Gang,
     wait: WaitPolicy::ForAutoscaler,
     fallback: Fallback::None,
-    at_fault: AtFault::Unknown,
+    at_fault: AtFault::Workload,
     details: &[],
     remedy: "Let the owner create the missing pods, or lower minMember.",
 };

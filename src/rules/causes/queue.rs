@@ -13,7 +13,7 @@ pub const CAPABILITY: Cause = Cause {
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
     at_fault: AtFault::Unknown,
-    details: &[],
+    details: &["in-use", "over-max"],
     remedy: "Raise the queue's capability, free room in it, or ask for less.",
 };
 

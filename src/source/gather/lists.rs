@@ -77,6 +77,9 @@ impl Reader<'_> {
             // Membership can be an annotation, which no selector can find.
             ListFilter::InGang => self.pods_where(&request, |pod| membership(pod).is_some()).await,
             ListFilter::OnNode => self.slim_pods(&request.param("fieldSelector", ON_NODE)).await,
+            ListFilter::OfNode(name) => {
+                self.whole_list(*kind, &request.param("fieldSelector", format!("spec.nodeName={name}"))).await
+            }
             ListFilter::OfBuildConfig(name) => {
                 self.objects_where(*kind, &request, |build| siblings::config_name(&build.metadata) == Some(name)).await
             }

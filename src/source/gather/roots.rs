@@ -7,7 +7,7 @@ use super::{Fetched, Reader};
 use crate::analysis::FOR_DESCENDANTS;
 use crate::cluster::{ApiError, Request};
 use crate::failure::{Failure, closest};
-use crate::k8s::{Kind, Manifest, Object, Pod};
+use crate::k8s::{Kind, Manifest, Object, Pod, Subject};
 use crate::snapshot::{Gap, KindOrName, Query};
 use crate::workloads;
 
@@ -38,8 +38,8 @@ impl Reader<'_> {
     }
 
     async fn named(&self, kind: Kind, name: &str) -> Result<Fetched, Failure> {
-        let namespace = self.namespace().unwrap_or_default();
-        let what = format!("{} {namespace}/{name}", kind.noun());
+        let namespace = self.namespace().filter(|_| kind.is_namespaced()).unwrap_or_default();
+        let what = Subject::new(kind, namespace, name).to_string();
         // Read as a manifest, because the lean types would take any JSON for an empty object.
         let json = match self.cluster.get::<Manifest>(kind, namespace, name).await {
             Ok(Some(manifest)) => manifest.json,
@@ -58,7 +58,8 @@ impl Reader<'_> {
 
     async fn no_such(&self, kind: Kind, name: &str) -> Failure {
         let list = Request::list(kind, self.namespace()).metadata_only().param("limit", CANDIDATE_NAMES);
-        let place = format!("namespace {}", self.namespace().unwrap_or_default());
+        let namespace = self.namespace().filter(|_| kind.is_namespaced());
+        let place = namespace.map_or("the cluster".to_owned(), |namespace| format!("namespace {namespace}"));
         match self.cluster.call::<Names>(&list).await {
             Ok(names) => Failure::no_such(kind, name, &place, closest(name, names.iter())),
             Err(error) if error.is_not_found() => self.cannot_read(kind, &kind.resource(), &error).await,

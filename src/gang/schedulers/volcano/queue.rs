@@ -13,7 +13,7 @@ use crate::gang::schedulers::commands;
 use crate::gang::task::Task;
 use crate::k8s::{Kind, Object, Quantity, Resources, Subject};
 use crate::rules::causes::{queue, quota};
-use crate::rules::{Evidence, Finding, Retry};
+use crate::rules::{Culprit, Evidence, Finding, Retry};
 use crate::snapshot::{Need, Query, Snapshot};
 use crate::text::{Phrases, says, some_of};
 
@@ -106,6 +106,7 @@ impl<'w, 'a> Admission<'w, 'a> {
         }
         let absence = if is_certain { "does not exist" } else { "is not among the queues in the input" };
         let mut finding = Finding::new(queue::MISSING, format!("queue {name} {absence}"))
+            .blaming(Culprit::new(Subject::new(Kind::VOLCANO_QUEUE, "", name)))
             .supported_by(Evidence::field("spec.queue", name));
         if !known.is_empty() {
             finding = finding.note(format!("The queues are {}.", some_of(&known, 6)));
@@ -155,7 +156,8 @@ impl<'w, 'a> Admission<'w, 'a> {
         let left = figure(first, capability.of(first) - used.of(first));
         let room = if used.of(first) > Quantity::ZERO { format!("has {left} left") } else { format!("allows {left}") };
         let summary = format!("the gang needs {}, and queue {name} {room}", amount(first, self.asked.of(first)));
-        let mut finding = Finding::new(queue::CAPABILITY, summary);
+        let culprit = Culprit::in_field(queue.subject(), "spec.capability");
+        let mut finding = Finding::new(queue::CAPABILITY, summary).detail("over-max").blaming(culprit);
         for (resource, &total) in needed.iter() {
             let [asked, used, limit, short] =
                 [self.asked.of(resource), used.of(resource), capability.of(resource), total - capability.of(resource)]
@@ -168,7 +170,7 @@ impl<'w, 'a> Admission<'w, 'a> {
                 .note(format!("{resource} is {short} short: {asked} asked, capability {limit}, {used} in use{by}."));
         }
         if needed.keys().all(|resource| self.asked.of(resource) <= capability.of(resource)) {
-            finding = finding.retry(Retry::Wait("the gang starts once others leave the queue"));
+            finding = finding.detail("in-use").retry(Retry::Wait("the gang starts once others leave the queue"));
         }
         Some(match &self.refusal {
             Some(refusal) => finding.quoting(refusal.clone()),
@@ -217,7 +219,8 @@ impl<'w, 'a> Admission<'w, 'a> {
                 (self.against_cluster(finding, OVERCOMMIT_TENTHS), queue::OVERCOMMIT.remedy.to_owned())
             }
             Limit::Queue => {
-                let finding = Finding::new(queue::CAPABILITY, format!("queue {name} has too little left for the gang"));
+                let finding = Finding::new(queue::CAPABILITY, format!("queue {name} has too little left for the gang"))
+                    .blaming(Culprit::new(Subject::new(Kind::VOLCANO_QUEUE, "", name)));
                 let finding =
                     match self.queue(name) {
                         Some(_) => finding
@@ -230,6 +233,10 @@ impl<'w, 'a> Admission<'w, 'a> {
             }
             Limit::ResourceQuota => {
                 let finding = Finding::new(quota::EXCEEDED, "the namespace's quota has too little left for the gang");
+                let namespace = &self.gang.subject.namespace;
+                let shortage =
+                    quota::Shortage::in_status(&self.gang.spec.min_resources, namespace, self.context.snapshot);
+                let finding = shortage.into_iter().fold(finding, |finding, it| it.blame(finding, namespace));
                 (finding.retry(Retry::Wait("quota frees up as other pods finish")), quota::EXCEEDED.remedy.to_owned())
             }
         };
@@ -272,6 +279,7 @@ fn closed(queue: &Object, context: &GangContext) -> Option<Obstacle> {
         return None;
     }
     let finding = Finding::new(queue::CLOSED, format!("queue {name} is {}", state.to_lowercase()))
+        .blaming(Culprit::new(queue.subject()))
         .quoting(Evidence::field("queue status.state", state));
     // kubectl cannot open a queue.
     let vcctl = ["vcctl", "queue", "operate", "--action", "open", "--name", name];

@@ -1,78 +1,11 @@
-//! Pods that their node or the scheduler took away.
+//! Pods that were evicted, preempted or rejected, or whose node fell silent.
 
-use super::{config, schedule, security};
-use crate::k8s::Condition;
-use crate::k8s::{Kind, Pod};
-use crate::rules::{
-    Advice, AtFault, Cause, Evidence, Fallback, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage,
-    WaitPolicy,
-};
-use crate::snapshot::Need;
+use super::{EVICTED, FOR_NODE, LOST, NodeTrouble, PREEMPTED};
+use crate::k8s::{Condition, Kind, Node, Pod, Subject, Taint};
+use crate::rules::causes::{config, schedule, security};
+use crate::rules::{Culprit, Evidence, Finding, Retry, RuleContext};
 use crate::text::{capture, pattern, says};
 use crate::workloads::{self, Phase};
-
-pub const ALL: &[Cause] = &[EVICTED, LOST, PREEMPTED, DISK_FULL];
-
-pub const EVICTED: Cause = Cause {
-    id: "node.evicted",
-    reason: "Evicted",
-    meaning: "The pod was evicted, or the kubelet rejected it.",
-    retry: Retry::Helps("a new pod may get a node with room"),
-    stage: Stage::Node,
-    wait: WaitPolicy::IfTransient,
-    fallback: Fallback::None,
-    at_fault: AtFault::Unknown,
-    details: &[],
-    remedy: "Request what the pod really uses, so that it is not the first to go.",
-};
-
-pub const LOST: Cause = Cause {
-    id: "node.lost",
-    reason: "NodeLost",
-    meaning: "The pod's node shut down, restarted or stopped answering.",
-    retry: Retry::Helps("a new pod gets a working node"),
-    stage: Stage::Node,
-    wait: WaitPolicy::IfTransient,
-    fallback: Fallback::None,
-    at_fault: AtFault::Node,
-    details: &[],
-    remedy: "Run it again, and check the node.",
-};
-
-pub const PREEMPTED: Cause = Cause {
-    id: "node.preempted",
-    reason: "Preempted",
-    meaning: "The pod was stopped to make room for one of higher priority.",
-    retry: Retry::Helps("a new pod runs once there is room"),
-    stage: Stage::Node,
-    wait: WaitPolicy::IfTransient,
-    fallback: Fallback::None,
-    at_fault: AtFault::Unknown,
-    details: &[],
-    remedy: "Run it again, or give it a higher priority.",
-};
-
-pub const DISK_FULL: Cause = Cause {
-    id: "node.disk-full",
-    reason: "NodeDiskFull",
-    meaning: "The node has no disk space left for the image or the container.",
-    retry: Retry::Helps("the kubelet frees space, and another node may have more"),
-    stage: Stage::Node,
-    wait: WaitPolicy::IfTransient,
-    fallback: Fallback::None,
-    at_fault: AtFault::Node,
-    details: &[],
-    remedy: "Free space on the node, or use a smaller image.",
-};
-
-pub const RULES: &[Rule] = &[Rule {
-    cause: DISK_FULL,
-    inputs: &[Input::Pull, Input::Config, Input::Start, Input::Sandbox, Input::Mount],
-    scope: RuleScope::Any,
-    matcher: Matcher::Phrases(&["no space left on device"]),
-    advice: Advice::FromText(full_disk),
-    example: "failed to extract layer: write /var/lib/containerd/a: no space left on device",
-}];
 
 /// What the node, the scheduler or an operator did to the pod as a whole.
 pub fn explain_disruption(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
@@ -101,15 +34,17 @@ fn explain_reason(cx: &RuleContext, reason: &str, evidence: Evidence) -> Option<
         "Terminated" | "Shutdown" | "NodeShutdown" => lost(cx, "the pod's node shut down"),
         "NodeLost" => lost(cx, "the pod's node stopped answering"),
         "UnexpectedAdmissionError" | "TopologyAffinityError" => {
-            rejected(EVICTED, "it could not allocate its devices or CPUs")
+            blaming_node(cx, rejected(EVICTED, "it could not allocate its devices or CPUs"))
                 .suggest("check the node's device plugin:", cx.describe_node_command())
         }
         "NodeAffinity" | "NodePorts" | "NodeName" | "PodOSNotSupported" | "PodOSSelectorNodeLabelDoesNotMatch" => {
-            suggest_rerun(
-                cx,
-                rejected(schedule::AFFINITY, "it does not match the pod's constraints")
-                    .retry(Retry::Helps("the scheduler would pick a node afresh")),
-            )
+            let finding = rejected(schedule::AFFINITY, "it does not match the pod's constraints")
+                .retry(Retry::Helps("the scheduler would pick a node afresh"));
+            let rule = cx
+                .pod
+                .filter(|_| reason == "NodeAffinity")
+                .and_then(|pod| Some((pod, schedule::Constraint::on_node_labels(&pod.spec)?)));
+            suggest_rerun(cx, rule.into_iter().fold(finding, |it, (pod, rule)| rule.blame(it, cx.snapshot, Some(pod))))
         }
         "SysctlForbidden" | "AppArmor" => {
             rejected(security::ADMISSION_DENIED, "its kubelet forbids a security setting")
@@ -121,7 +56,8 @@ fn explain_reason(cx: &RuleContext, reason: &str, evidence: Evidence) -> Option<
         }
         _ => {
             let resource = reason.strip_prefix("OutOf")?;
-            let finding = rejected(schedule::INSUFFICIENT_RESOURCES, &format!("it has too little {resource} free"));
+            let finding = rejected(schedule::INSUFFICIENT_RESOURCES, &format!("it has too little {resource} free"))
+                .detail(resource);
             suggest_rerun(cx, finding.retry(Retry::Helps("the scheduler would pick a node with room")))
         }
     };
@@ -131,7 +67,13 @@ fn explain_reason(cx: &RuleContext, reason: &str, evidence: Evidence) -> Option<
 fn marked_for_disruption(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
     // The mark can outlive a disruption that was called off.
     let is_going = pod.metadata.deletion_timestamp.is_some() || pod.is_finished();
-    let Some(mark) = pod.status.condition("DisruptionTarget").filter(|mark| mark.is_true()) else {
+    // Descriptions do not give the mark's reason, and old clusters set no mark.
+    let by_taint = cx.events_with(&["TaintManagerEviction"]).next().filter(|it| says(&it.message, &["marking for"]));
+    let mark = pod.status.condition("DisruptionTarget").filter(|mark| mark.is_true());
+    if let Some(event) = by_taint.filter(|_| is_going && mark.is_none_or(|mark| mark.reason.is_empty())) {
+        return Some(evicted_by_taint(cx, pod).quoting(Evidence::event(event)));
+    }
+    let Some(mark) = mark else {
         let event = cx.events_with(&["Preempted"]).next().filter(|_| is_going)?;
         return Some(preempted(cx).quoting(Evidence::event(event)));
     };
@@ -140,19 +82,48 @@ fn marked_for_disruption(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
     }
     let finding = match mark.reason.as_str() {
         reason if reason.starts_with("Preemption") => preempted(cx),
-        "DeletionByTaintManager" => lost(cx, "the pod's node got a NoExecute taint, as unreachable nodes do").likely(),
+        "DeletionByTaintManager" => evicted_by_taint(cx, pod),
         "DeletionByPodGC" => lost(cx, "the pod's node no longer exists"),
         "TerminationByKubelet" if says(&mark.message, &["shutdown", "shutting down"]) => {
             lost(cx, "the pod's node shut down")
         }
         "TerminationByKubelet" => evicted(cx, &mark.message),
         _ if cx.events_with(&["Preempted"]).next().is_some() => preempted(cx),
-        _ => suggest_rerun(
-            cx,
-            Finding::new(EVICTED, "the pod was evicted through the API, as a drain or an autoscaler does"),
-        ),
+        _ => {
+            let finding =
+                Finding::new(EVICTED, "the pod was evicted through the API, as a drain or an autoscaler does");
+            let is_drained = cx.snapshot.ask_for_node(&pod.spec.node_name, None).found().is_some_and(Node::is_cordoned);
+            suggest_rerun(cx, if is_drained { blaming_node(cx, finding) } else { finding })
+        }
     };
     Some(finding.quoting(Evidence::field("condition DisruptionTarget", format!("{} {}", mark.reason, mark.message))))
+}
+
+/// Kubernetes taints a node that it has lost, but so do people and programs that only want it emptied.
+fn evicted_by_taint(cx: &RuleContext, pod: &Pod) -> Finding {
+    let node = cx.node().and_then(|name| cx.snapshot.ask_for_node(name, FOR_NODE).found());
+    if node.and_then(|node| NodeTrouble::of(cx.snapshot, node)).is_some_and(|it| it.trouble.stops_pods()) {
+        return lost(cx, "the pod was evicted from a node that is down");
+    }
+    let evicts = |taint: &&Taint| {
+        let mut tolerations = pod.spec.tolerations.iter();
+        taint.effect == "NoExecute" && !tolerations.any(|toleration| toleration.tolerates(taint))
+    };
+    let taint = node.and_then(|node| node.spec.taints.iter().find(evicts));
+    // A kubelet that is there stops the pod on time.
+    let is_overdue = cx.snapshot.age(pod.metadata.deletion_timestamp).is_some_and(|late| late > NOT_READY_GRACE);
+    let was_not_ready = cx.events_with(&["NodeNotReady"]).next().is_some();
+    if taint.is_none() && (was_not_ready || node.is_none() && is_overdue && !pod.is_finished()) {
+        return lost(cx, "the pod was evicted from a node that had stopped answering").likely();
+    }
+    let which = taint.map_or("a NoExecute taint".to_owned(), |taint| format!("the taint {taint}"));
+    let mut finding = Finding::new(EVICTED, format!("the pod was evicted by {which} on its node"));
+    finding.culprit = cx.node().map(|node| Culprit::in_field(Subject::new(Kind::NODE, "", node), "spec.taints"));
+    suggest_rerun(cx, finding).advise("if it belongs on that node, tolerate the taint or have it removed")
+}
+
+fn blaming_node(cx: &RuleContext, finding: Finding) -> Finding {
+    Finding { culprit: cx.node().map(|node| Culprit::new(Subject::new(Kind::NODE, "", node))), ..finding }
 }
 
 const NOT_READY_GRACE: jiff::SignedDuration = jiff::SignedDuration::from_mins(2);
@@ -176,7 +147,7 @@ fn explain_unreachable_node(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
     let is_turned_off = |ready: &&Condition| ready.is_false() && matches!(ready.reason.as_str(), "" | "NodeNotReady");
     let turned_off = pod.status.condition("Ready").filter(|ready| is_frozen && is_turned_off(ready));
     // Most users may not read nodes, so only a pod that looks frozen is worth the request and the gap.
-    let need = turned_off.map(|_| Need::new("whether the pod's node has stopped answering"));
+    let need = turned_off.map(|_| FOR_NODE);
     let node = cx.snapshot.ask_for_node(&pod.spec.node_name, need).found();
     if let Some(ready) = node.and_then(|node| node.condition("Ready")).filter(|ready| ready.status == "Unknown") {
         return Some(finding().quoting(Evidence::field("node condition Ready", &ready.message)));
@@ -195,17 +166,24 @@ fn evicted(cx: &RuleContext, message: &str) -> Finding {
         message,
         &["exceeded its local ephemeral storage limit", "exceeds the total limit of containers", "exceeds the limit"],
     ) {
-        return Finding::new(EVICTED, "the pod was evicted for exceeding its own storage limit")
+        let finding = Finding::new(EVICTED, "the pod was evicted for exceeding its own storage limit");
+        return Finding { culprit: cx.pod.map(|pod| Culprit::workload(cx.snapshot, pod)), ..finding }
             .retry(Retry::Futile("it would write as much again"))
             .advise("raise the ephemeral-storage limit or the emptyDir's sizeLimit, or write to a persistent volume");
     }
     match capture(pattern!(r"low on resource: \[?([a-zA-Z-]+)"), message) {
         Some(resource) => suggest_rerun(
             cx,
-            Finding::new(EVICTED, format!("the pod was evicted from a node that ran low on {resource}")),
+            blaming_node(
+                cx,
+                Finding::new(EVICTED, format!("the pod was evicted from a node that ran low on {resource}")),
+            ),
         )
         .advise(format!("request as much {resource} as it really uses, so that it is not the first to go")),
-        None => suggest_rerun(cx, Finding::new(EVICTED, "the pod was evicted from its node")),
+        None => {
+            let finding = Finding::new(EVICTED, "the pod was evicted from its node");
+            suggest_rerun(cx, if says(message, &["node had condition*"]) { blaming_node(cx, finding) } else { finding })
+        }
     }
 }
 
@@ -221,11 +199,6 @@ fn lost(cx: &RuleContext, summary: &str) -> Finding {
 /// The runtime has no record of how the container ended, as after a reboot.
 pub fn container_status_unknown(cx: &RuleContext, evidence: Evidence) -> Finding {
     lost(cx, &format!("the node lost track of {}, as it does when it restarts", cx.who())).likely().quoting(evidence)
-}
-
-fn full_disk(cx: &RuleContext, _: &Evidence) -> Option<Finding> {
-    let finding = Finding::new(DISK_FULL, "the node's disk is full");
-    Some(finding.suggest("free space on the node, or use a smaller image:", cx.describe_node_command()))
 }
 
 /// Nothing in the cluster runs a bare pod again, nor a Job that has used up its retries.

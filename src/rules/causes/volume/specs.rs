@@ -1,0 +1,83 @@
+//! What a claim asks for, and what a volume offers.
+
+use serde::Deserialize;
+
+use crate::k8s::{Kind, LabelSelector, NodeSelector, Object, Pod, Quantity, Requirements, Resources, api_structs};
+use crate::snapshot::Snapshot;
+
+/// It outranks `storageClassName`.
+const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
+
+api_structs! {
+    /// Of a pending claim, `kubectl describe` shows no size, access modes or selector.
+    pub struct ClaimSpec {
+        pub volume_name: String,
+        pub volume_mode: String,
+        pub access_modes: Vec<String>,
+        pub resources: Requirements,
+        pub selector: Option<LabelSelector>,
+    }
+
+    pub struct VolumeSpec {
+        pub volume_mode: String,
+        pub access_modes: Vec<String>,
+        pub capacity: Resources,
+        pub claim_ref: Option<ClaimRef>,
+        pub node_affinity: VolumeAffinity,
+    }
+
+    pub struct ClaimRef {
+        pub namespace: String,
+        pub name: String,
+        pub uid: String,
+    }
+
+    pub struct VolumeAffinity {
+        pub required: Option<NodeSelector>,
+    }
+}
+
+pub fn claims_of(pod: &Pod) -> impl Iterator<Item = &str> {
+    pod.spec.volumes.iter().filter_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.as_str()))
+}
+
+/// Of a claim or a volume. Empty if it has none.
+pub fn class_of(object: &Object) -> &str {
+    object.metadata.annotation(CLASS_ANNOTATION).or(object.spec["storageClassName"].as_str()).unwrap_or_default()
+}
+
+impl ClaimSpec {
+    /// What a description leaves out is taken from the StatefulSet that made the claim, if there is one.
+    pub fn of(claim: &Object, snapshot: &Snapshot) -> Self {
+        let own: Self = claim.read("/spec").unwrap_or_default();
+        match own.size().is_none().then(|| Self::of_template(claim, snapshot)).flatten() {
+            Some(Self { access_modes, resources, .. }) => Self { access_modes, resources, ..own },
+            None => own,
+        }
+    }
+
+    /// Such a claim is called `TEMPLATE-SET-ORDINAL`.
+    fn of_template(claim: &Object, snapshot: &Snapshot) -> Option<Self> {
+        let (stem, _) = claim.metadata.name.rsplit_once('-').filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok())?;
+        let sets = snapshot.objects_of(Kind::STATEFUL_SET);
+        sets.filter(|set| set.metadata.namespace == claim.metadata.namespace).find_map(|set| {
+            let name = stem.strip_suffix(&set.metadata.name)?.strip_suffix('-')?;
+            let templates = set.at("/spec/volumeClaimTemplates")?.as_array()?;
+            Self::deserialize(&templates.iter().find(|template| template["metadata"]["name"] == name)?["spec"]).ok()
+        })
+    }
+
+    pub fn size(&self) -> Option<Quantity> {
+        self.resources.requests.get("storage").copied()
+    }
+}
+
+impl VolumeSpec {
+    pub fn of(volume: &Object) -> Self {
+        volume.read("/spec").unwrap_or_default()
+    }
+
+    pub fn size(&self) -> Option<Quantity> {
+        self.capacity.get("storage").copied()
+    }
+}
