@@ -74,7 +74,13 @@ pub fn add_warnings(analyzer: &Analyzer, whole: &mut Assessment) {
     let stuck = unbound.filter(|unbound| unbound.prospect == Prospect::Stuck && is_proven(&unbound.finding));
     let warnings: Vec<Finding> =
         stuck.map(|unbound| unbound.of_claim()).chain(nodes::warnings(snapshot, &blamed)).collect();
-    whole.warnings.extend(warnings);
+    let has_workloads = !snapshot.pods.is_empty() || !whole.findings.is_empty() || !whole.passed.is_empty();
+    if snapshot.coverage.from_cluster || has_workloads {
+        whole.warnings.extend(warnings);
+    } else if !warnings.is_empty() {
+        whole.findings.extend(warnings);
+        whole.notes.push("the input has no pods, so only its claims and nodes were checked".to_owned());
+    }
 }
 
 fn blames(finding: &Finding, claim: &Subject) -> bool {

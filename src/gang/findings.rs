@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::explain::Explanation;
 use super::remedy::NumberedAdvice;
 use super::report::GroupReport;
+use crate::rules::causes::volume::UNBOUND_CLAIM;
 use crate::rules::{Finding, Suggestion};
 
 const MOST_ALTERNATIVES: usize = 3;
@@ -20,7 +21,8 @@ pub struct TaskFinding {
 /// Each obstacle that brings no advice of its own takes the advice that is aimed at its cause.
 pub fn task_findings(Explanation { report, mut advice, .. }: Explanation) -> Vec<TaskFinding> {
     let GroupReport { obstacles: mut findings, room, estimate, .. } = report;
-    if let Some(first) = findings.first_mut() {
+    // Why a claim has no volume owes nothing to the fit.
+    if let Some(first) = findings.first_mut().filter(|first| first.cause != UNBOUND_CLAIM) {
         let nearest = room.as_ref().and_then(|room| room.nodes.first()).filter(|node| !node.held_by.is_empty());
         first.notes.extend(nearest.map(|node| format!("on {}, {}", node.name, node.held_by)));
         first.notes.extend(estimate.map(|estimate| estimate.to_string()));

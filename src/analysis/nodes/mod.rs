@@ -16,7 +16,7 @@ const FOR_PODS: Need = Need::new("the pods that fail of the node");
 
 pub fn assess(analyzer: &Analyzer, node: &Node) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, node.subject());
-    let trouble = NodeTrouble::of(snapshot, node);
+    let trouble = consult(snapshot, node);
     let mut assessment = Assessment::new(Health::Ready);
     let is_down = trouble.as_ref().is_some_and(|it| it.trouble.stops_pods());
     let residents = pods_of(snapshot, &subject.name).filter(|pod| is_down || !is_plainly_healthy(pod));
@@ -82,11 +82,13 @@ pub fn check_pod(analyzer: &Analyzer, pod: &Pod, assessment: &mut Assessment) {
 pub fn warnings(snapshot: &Snapshot, blamed: &HashSet<&Subject>) -> Vec<Finding> {
     let given =
         snapshot.nodes.iter().filter(|node| !snapshot.coverage.from_cluster && !blamed.contains(&node.subject()));
-    let warn = |node: &Node| {
-        let trouble = NodeTrouble::of(snapshot, node).filter(|it| it.trouble != Trouble::Cordoned)?;
-        // So that a snapshot of the file keeps it.
-        snapshot.ask_for_node(&node.metadata.name, None);
-        Some(trouble.finding)
-    };
-    given.filter_map(warn).collect()
+    let troubled =
+        given.filter(|node| NodeTrouble::of(snapshot, node).is_some_and(|it| it.trouble != Trouble::Cordoned));
+    troubled.filter_map(|node| Some(consult(snapshot, node)?.finding)).collect()
+}
+
+/// A saved snapshot keeps only the nodes that were asked for.
+fn consult(snapshot: &Snapshot, node: &Node) -> Option<NodeTrouble> {
+    snapshot.ask_for_node(&node.metadata.name, None);
+    NodeTrouble::of(snapshot, node)
 }

@@ -50,10 +50,8 @@ fn creation_by_owner(snapshot: &Snapshot, pod: &Pod) -> Option<Timestamp> {
 
 /// A scheduler that runs answers faster than anyone can describe a new pod.
 fn is_whole_description(snapshot: &Snapshot, pod: &Pod) -> bool {
-    let name = pod.subject().to_string();
-    snapshot.gaps.iter().any(|gap| gap.what.contains("`kubectl describe`"))
-        && membership(pod).is_none()
-        && !snapshot.gaps.iter().any(|gap| gap.what.contains(&name))
+    let is_described = pod.metadata.uid.is_empty() && snapshot.taken_at.is_some() && !snapshot.coverage.from_cluster;
+    is_described && membership(pod).is_none() && snapshot.gaps.iter().all(|gap| !gap.affects_verdict)
 }
 
 fn finding(snapshot: &Snapshot, pod: &Pod) -> Finding {

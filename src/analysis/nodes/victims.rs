@@ -11,14 +11,13 @@ use crate::snapshot::Snapshot;
 
 /// A kubelet that works reports on a new pod within this time.
 const PICKUP_TIME: SignedDuration = SignedDuration::from_secs(30);
+/// Few pods take longer to start.
+const START_TIME: SignedDuration = SignedDuration::from_mins(2);
 
 pub fn check(snapshot: &Snapshot, pod: &Pod, assessment: &mut Assessment) {
-    let is_unseen = pod.status.phase == "Pending"
-        && pod.status.all_containers().next().is_none()
-        && snapshot.age(pod.metadata.creation_timestamp).is_some_and(|age| age > PICKUP_TIME);
     let is_suspect = |finding: &Finding| blames_node(finding) || is_stuck(finding, pod);
     // Most users may not read nodes, so only a pod that points at its node is worth the request and the gap.
-    let need = (is_unseen || assessment.findings.iter().any(is_suspect)).then_some(FOR_NODE);
+    let need = (is_late(snapshot, pod, assessment) || assessment.findings.iter().any(is_suspect)).then_some(FOR_NODE);
     if pod.spec.node_name.is_empty() || need.is_none() && (pod.is_ready() || pod.is_finished()) {
         return;
     }
@@ -38,6 +37,14 @@ pub fn check(snapshot: &Snapshot, pod: &Pod, assessment: &mut Assessment) {
         assessment.starting.clear();
         assessment.health = Health::Failing;
     }
+}
+
+/// Its kubelet should have done something by now, and has not complained either.
+fn is_late(snapshot: &Snapshot, pod: &Pod, assessment: &Assessment) -> bool {
+    let is_past = |moment, limit| snapshot.age(moment).is_some_and(|age| age > limit);
+    let allowed = if pod.status.all_containers().next().is_none() { PICKUP_TIME } else { START_TIME };
+    let is_unstarted = pod.status.phase == "Pending" && is_past(pod.metadata.creation_timestamp, allowed);
+    assessment.findings.is_empty() && (is_unstarted || is_past(pod.metadata.deletion_timestamp, PICKUP_TIME))
 }
 
 /// For a pod that shows nothing wrong itself.

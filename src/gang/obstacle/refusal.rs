@@ -1,6 +1,6 @@
 //! An obstacle known only from the scheduler's words.
 
-use super::reading::{constraint, with_culprit};
+use super::reading::{constraint, nearest_reasons, with_culprit};
 use super::{Obstacle, volumes};
 use crate::gang::context::GangContext;
 use crate::gang::filter::{Filter, NearestReasons, taint_in};
@@ -20,7 +20,7 @@ use crate::text::some_of;
 
 /// `pod` is one of the tasks called `who`, or a blank if none of them was read.
 pub fn refusal(who: &TaskNames, pod: &Pod, verdict: &SchedulerVerdict, context: &GangContext) -> Obstacle {
-    let nearest = NearestReasons::of(&verdict.message, &verdict.quote.text, &pod.spec);
+    let nearest = nearest_reasons(pod, verdict, context.snapshot);
     let about_volumes = match nearest.filter {
         Some(Filter::Claim) => volumes::claim(who, pod, &nearest.reasons.join(", "), context),
         Some(Filter::VolumeTopology) => volumes::out_of_reach(who, pod, context.snapshot),

@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 
 use super::matching::Candidate;
-use super::specs::{ClaimSpec, class_of};
+use super::specs::{ClaimSpec, class_of, template_of};
 use super::{Unbound, explain_absent_claim, provisioning};
 use crate::failure::closest;
 use crate::k8s::{Event, Kind, Object, Pod, Subject};
@@ -92,9 +92,18 @@ impl<'a> Claim<'a> {
         Kubectl::new(self.snapshot, "")
     }
 
-    /// Nearly all of a claim's spec is fixed once it exists.
+    /// Nearly all of a claim's spec is fixed once it exists, and so is a StatefulSet's template of it.
     pub fn recreate(&self, change: &str) -> String {
-        format!("delete claim {}, and create it again {change}", self.subject.name)
+        let name = &self.subject.name;
+        match template_of(self.object, self.snapshot) {
+            Some((set, _)) => {
+                format!(
+                    "delete claim {name} and {}, and create the set again with its claim template {change}",
+                    set.subject().local()
+                )
+            }
+            None => format!("delete claim {name}, and create it again {change}"),
+        }
     }
 
     fn by_name(&self, name: &str) -> Unbound {

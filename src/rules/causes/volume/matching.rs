@@ -2,7 +2,7 @@
 
 use super::Unbound;
 use super::binding::Claim;
-use super::specs::{VolumeSpec, class_of};
+use super::specs::{VolumeSpec, class_of, least_size};
 use crate::k8s::{Object, Quantity, same_uid};
 use crate::kubectl::Kubectl;
 use crate::rules::{Finding, Suggestion};
@@ -163,6 +163,14 @@ impl<'c, 'a> Candidate<'c, 'a> {
     /// For a volume that matches all that a description shows of the claim, and yet was not bound.
     pub fn explain_unseen(&self) -> Unbound {
         let (claim, spec, name) = (self.claim, &self.spec, &self.volume.metadata.name);
+        let least = least_size(claim.object, claim.snapshot).filter(|_| claim.spec.size().is_none());
+        if spec.size().is_some() && least > spec.size() {
+            let (asked, offered) = (size_text(least), self.offered(Mismatch::Capacity));
+            let state =
+                format!("asks for at least {asked} by the quota's count, and the nearest volume, {name}, {offered}");
+            let actions = self.remedy(Mismatch::Capacity).into_iter().collect();
+            return claim.stuck(state).because("capacity").with(|finding| Finding { actions, ..finding.likely() });
+        }
         let offer = format!("{}, {}", size_text(spec.size()), spec.access_modes.join(", "));
         let unbound = claim.stuck(format!("does not match the free volume {name} ({offer})"));
         let command = Kubectl::new(claim.snapshot, &claim.subject.namespace)

@@ -55,7 +55,7 @@ fn claim(page: Block) -> (Value, Value) {
         }
         phase => phase,
     };
-    (spec, json!({"phase": phase}))
+    (spec, json!({"phase": phase, "capacity": storage(page)}))
 }
 
 fn volume(page: Block) -> (Value, Value) {

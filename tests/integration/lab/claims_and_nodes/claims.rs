@@ -46,6 +46,7 @@ fn mismatch(wrong: Value, detail: &str, described: &str, advised: &str, mended: 
     let scene = with_one_volume("Immediate");
     scene.add(claim("data", wrong));
     scene.shows_live("", &unbound(detail));
+    scene.shows_described("", &unbound(described));
     scene.add(user("data"));
     let report = scene.shows_live("pod/web", &unbound(detail));
     scene.shows_described("", &unbound(described));
@@ -59,6 +60,15 @@ fn mismatch(wrong: Value, detail: &str, described: &str, advised: &str, mended: 
 #[ignore = "needs a cluster"]
 fn a_claim_larger_than_every_volume() {
     mismatch(size("50Gi"), "capacity", "-", "at most 5Gi", size("5Gi"));
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_quota_gives_away_the_size_that_a_description_hides() {
+    let scene = with_one_volume("Immediate");
+    scene.add(quota(json!({"requests.storage": "90Gi"})));
+    scene.namespace.wait_for("v1", "ResourceQuota", "budget", |quota| quota["status"]["used"].is_object());
+    scene.add(claim("data", size("50Gi"))).add(user("data")).shows("pod/web", &unbound("capacity"));
 }
 
 #[test]
@@ -104,7 +114,8 @@ fn a_volume_that_is_taken_and_then_released() {
 fn a_provisioner_that_is_not_installed() {
     let scene = Scene::new();
     scene.add(class("example.com/absent", "WaitForFirstConsumer")).add(claim("data", json!({})));
-    scene.shows("", "nothing");
+    scene.shows_live("", "nothing");
+    scene.shows_described("pvc/data", "nothing");
     scene.add(class("example.com/absent", "Immediate").with(json!({"metadata": {"name": "NS-now"}})));
     scene.namespace.kubectl("delete pvc data");
     scene.add(claim("data", json!({"storageClassName": "NS-now"}))).add(user("data"));

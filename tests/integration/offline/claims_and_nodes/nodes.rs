@@ -53,6 +53,17 @@ fn only_the_node_that_a_pod_names_counts() {
 }
 
 #[test]
+fn one_node_of_many_is_enough_if_it_is_the_one_that_the_pod_selects() {
+    let web = pending("web", "1 node(s) didn't match Pod's node affinity/selector, 1 node(s) were unschedulable");
+    let with = |selected: &str| {
+        let web = web.clone().with(spec(json!({"nodeSelector": {HOSTNAME: selected}})));
+        lines(&report("", &[web, sound("n0").with(cordon())]))
+    };
+    assert_eq!(with("n0"), ["n0 schedule.cordoned/- n0", "^web schedule.cordoned/- n0"]);
+    assert_eq!(with("n9"), ["web schedule.affinity/node-selector web"]);
+}
+
+#[test]
 fn equal_bare_pods_are_each_their_own_culprit() {
     let pods = ["a", "b"].map(|name| pending(name, "2 Insufficient cpu, 1 Insufficient memory"));
     let expected = ["a", "b"].map(|name| format!("{name} schedule.insufficient-resources/cpu {name}"));

@@ -51,7 +51,7 @@ fn nodes_sharpen_the_answer() {
     let holders = ["n0", "n1"].map(|node| pod(&format!("on-{node}"), json!({"cpu": "4"})).with(on(node)));
     let finding = finding(&[vec![pending(NO_CPU)], nodes(2, json!({})), holders.into()].concat());
     assert_eq!(finding["cause"], "schedule.fragmented");
-    assert_eq!(finding["actions"][0]["command"], "kubectl delete pod -n ml on-n0");
+    assert_eq!(finding["actions"][2]["command"], "kubectl delete pod -n ml on-n0");
 }
 
 #[test]

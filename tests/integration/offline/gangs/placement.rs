@@ -45,7 +45,10 @@ fn busy_names_who_holds_the_room_and_lasts_only_if_they_stay() {
         assert_blocked(&group, &[INSUFFICIENT], &["w-1"]);
         assert_mentions(&group["room"], "vision/big holds 4");
         assert_eq!(group["obstacles"][0]["isTransient"], is_transient);
-        assert_eq!(group["remedies"][0]["command"], "kubectl delete pod -n vision big");
+        assert_eq!(
+            group["remedies"].as_array().unwrap().last().unwrap()["command"],
+            "kubectl delete pod -n vision big"
+        );
         assert_eq!(group["tasks"][1]["fits"], true, "alone, it would have n0");
     }
 }
@@ -84,7 +87,7 @@ fn a_resource_that_no_node_advertises() {
 fn pod_slots_are_a_resource() {
     let others = vec![pod("other", none()).with(on("n0"))];
     let group = explain(&[gang(2, workers(2, none(), none())), nodes(1, json!({"pods": "2"})), others].concat());
-    assert_mentions(&group["remedies"][0], "Free 1 pod slot on n0");
+    remedy(&group, "Free 1 pod slot on n0");
 }
 
 #[test]
