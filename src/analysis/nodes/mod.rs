@@ -32,9 +32,10 @@ pub fn assess(analyzer: &Analyzer, node: &Node) -> Assessment {
         let is_of_node = |finding: &Finding| finding.culprit.as_ref().is_some_and(|it| it.object == subject);
         // That a pod was evicted once is no fault of a node that has recovered.
         let is_past = part.superseded_by.is_some() || pod.is_finished();
+        let counts = part.superseded_by.is_none() && !pod.is_unscheduled();
         let (related, others): (Vec<_>, Vec<_>) = part.findings.into_iter().partition(is_of_node);
         assessment.findings.extend(related.into_iter().filter(|finding| !is_past || finding.root.is_some()));
-        unrelated.extend((!others.is_empty() && !is_past && !pod.is_unscheduled()).then(|| pod.subject()));
+        unrelated.extend((counts && !others.is_empty()).then(|| pod.subject()));
     }
     if !unrelated.is_empty() {
         let pods = count(unrelated.len(), "pod");

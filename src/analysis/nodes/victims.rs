@@ -6,7 +6,7 @@ use crate::analysis::{Assessment, Health};
 use crate::k8s::{Kind, Pod};
 use crate::rules::causes::node::{DISK_FULL, EVICTED, FOR_NODE, LOST, NodeTrouble, RUNTIME_DOWN, Trouble};
 use crate::rules::causes::{UNKNOWN, network};
-use crate::rules::{AtFault, Finding, Stage};
+use crate::rules::{AtFault, Finding, Retry, Stage};
 use crate::snapshot::Snapshot;
 
 /// A kubelet that works reports on a new pod within this time.
@@ -49,7 +49,11 @@ fn is_late(snapshot: &Snapshot, pod: &Pod, assessment: &Assessment) -> bool {
 
 /// For a pod that shows nothing wrong itself.
 pub fn stranded(NodeTrouble { trouble, finding: root }: &NodeTrouble) -> Finding {
-    let finding = Finding::new(root.cause, summary(*trouble));
+    let mut finding = Finding::new(root.cause, summary(*trouble));
+    if *trouble == Trouble::NoRuntime {
+        finding =
+            finding.retry(Retry::Wait("the node cannot stop the pod either, and carries on once its runtime is back"));
+    }
     let finding = root.evidence.iter().cloned().fold(finding, Finding::quoting);
     Finding { actions: root.actions.clone(), ..finding }.following(root.clone())
 }

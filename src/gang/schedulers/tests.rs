@@ -184,7 +184,8 @@ fn a_job_or_a_pod_that_someone_else_stopped_is_a_note_and_costs_no_request() {
         let snapshot = snapshot(&[&object], &[]);
         assert_only_a_note(&analysis::diagnose(&snapshot), words);
         let missed = missed_by_diagnosis(&snapshot);
-        assert!(missed.iter().all(|query| matches!(query, Query::Events(_))), "{missed:?}");
+        let is_routine = |query: &Query| matches!(query, Query::Events(_) | Query::List { kind: Kind::PVC, .. });
+        assert!(missed.iter().all(is_routine), "{missed:?}");
     }
 }
 

@@ -70,7 +70,7 @@ pub const RUNTIME_DOWN: Cause = Cause {
     id: "node.runtime-down",
     reason: "NodeNotReady",
     meaning: "The node's container runtime does not answer.",
-    retry: Retry::Wait("the kubelet carries on once the runtime is back"),
+    retry: Retry::Helps("a new pod may get a node whose runtime works"),
     stage: Stage::Node,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,
