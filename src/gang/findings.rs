@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::explain::Explanation;
-use super::remedy::NumberedAdvice;
+use super::remedy::{NumberedAdvice, RemedyRank};
 use super::report::GroupReport;
 use crate::rules::causes::volume::UNBOUND_CLAIM;
 use crate::rules::{Finding, Suggestion};
@@ -31,7 +31,11 @@ pub fn task_findings(Explanation { report, mut advice, .. }: Explanation) -> Vec
     let task_finding = |mut finding: Finding| {
         let aimed: Vec<NumberedAdvice> = advice.extract_if(.., |it| it.cause == finding.cause).collect();
         let steps = aimed.chunk_by(|one, next| one.step == next.step);
-        let shown: Vec<_> = steps.flat_map(|step| step.iter().take(MOST_ALTERNATIVES).enumerate()).collect();
+        // Deleting a bare pod comes last, and may still be the only way that costs no money and no new manifest.
+        let is_shown = |(position, it): &(usize, &NumberedAdvice)| {
+            *position < MOST_ALTERNATIVES || it.advice.rank == RemedyRank::Destroy
+        };
+        let shown: Vec<_> = steps.flat_map(|step| step.iter().enumerate()).filter(is_shown).collect();
         if finding.actions.is_empty() {
             finding.actions = shown.iter().map(|(position, it)| action(&it.advice.suggestion, *position > 0)).collect();
         }

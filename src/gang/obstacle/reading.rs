@@ -121,7 +121,8 @@ pub fn constraint(pod: &Pod, nearest: &NearestReasons, snapshot: &Snapshot) -> O
 fn short_resource(pod: &Pod, nearest: &NearestReasons, verdict: &SchedulerVerdict) -> Option<String> {
     let named = nearest.reasons.iter().filter_map(|&reason| {
         let slots = says(reason, &["too many pods", "pod number"]).then_some(POD_SLOTS);
-        let resource = slots.or_else(|| capture(pattern!(r"[Ii]nsufficient ([a-z][^ ,]*[^ ,.])"), reason))?;
+        let resource =
+            slots.or_else(|| capture(pattern!(r"[Ii]nsufficient ([a-z][A-Za-z0-9./_-]*[A-Za-z0-9])"), reason))?;
         let nodes = verdict.message.node_reasons.iter().find(|it| it.reason == reason).map(|it| it.count);
         Some((nodes, resource.contains('/'), resource == "cpu", resource))
     });

@@ -154,7 +154,8 @@ fn culprit(cx: &RuleContext, pod: &Pod, event: &Event, detail: Option<&str>) -> 
     // The kubelet's summary names a volume as the pod does. Any other event names a claim's as the cluster does.
     let in_pod =
         pod.spec.volumes.iter().find(|it| it.name == volume).and_then(|it| it.persistent_volume_claim.as_ref());
-    let is_of_claim = volume.starts_with("pvc-") || event.reason == "FailedAttachVolume";
+    let is_unread_storage = bound == [None] && matches!(detail, Some("auth" | "driver"));
+    let is_of_claim = volume.starts_with("pvc-") || event.reason == "FailedAttachVolume" || is_unread_storage;
     let is_its = |(claim, bound): &(&Subject, &Option<&str>)| {
         **bound == Some(volume)
             || in_pod.is_some_and(|source| source.claim_name == claim.name)
