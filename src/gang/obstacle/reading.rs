@@ -84,9 +84,8 @@ pub fn with_culprit(
 /// The scheduler names no node, but in a cluster of one every running pod does.
 fn only_node<'a>(verdict: &SchedulerVerdict, snapshot: &'a Snapshot) -> Option<&'a str> {
     let is_alone = verdict.message.total_nodes == Some(1);
-    Some(&snapshot.pods.iter().filter(|_| is_alone).find(|pod| pod.status.phase == "Running")?.spec.node_name)
-        .map(String::as_str)
-        .filter(|name| !name.is_empty())
+    let running = snapshot.pods.iter().filter(|_| is_alone).find(|pod| pod.status.phase == "Running")?;
+    Some(running.spec.node_name.as_str()).filter(|name| !name.is_empty())
 }
 
 pub fn constraint(pod: &Pod, nearest: &NearestReasons, snapshot: &Snapshot) -> Option<Constraint> {
