@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::explain::Explanation;
-use super::remedy::NumberedAdvice;
+use super::remedy::{NumberedAdvice, RemedyRank};
 use super::report::GroupReport;
+use crate::rules::causes::volume::UNBOUND_CLAIM;
 use crate::rules::{Finding, Suggestion};
 
 const MOST_ALTERNATIVES: usize = 3;
@@ -17,10 +18,11 @@ pub struct TaskFinding {
     pub patches_pods: bool,
 }
 
-/// Each obstacle takes the advice that is aimed at its cause.
+/// Each obstacle that brings no advice of its own takes the advice that is aimed at its cause.
 pub fn task_findings(Explanation { report, mut advice, .. }: Explanation) -> Vec<TaskFinding> {
     let GroupReport { obstacles: mut findings, room, estimate, .. } = report;
-    if let Some(first) = findings.first_mut() {
+    // Why a claim has no volume owes nothing to the fit.
+    if let Some(first) = findings.first_mut().filter(|first| first.cause != UNBOUND_CLAIM) {
         let nearest = room.as_ref().and_then(|room| room.nodes.first()).filter(|node| !node.held_by.is_empty());
         first.notes.extend(nearest.map(|node| format!("on {}, {}", node.name, node.held_by)));
         first.notes.extend(estimate.map(|estimate| estimate.to_string()));
@@ -29,8 +31,14 @@ pub fn task_findings(Explanation { report, mut advice, .. }: Explanation) -> Vec
     let task_finding = |mut finding: Finding| {
         let aimed: Vec<NumberedAdvice> = advice.extract_if(.., |it| it.cause == finding.cause).collect();
         let steps = aimed.chunk_by(|one, next| one.step == next.step);
-        let shown: Vec<_> = steps.flat_map(|step| step.iter().take(MOST_ALTERNATIVES).enumerate()).collect();
-        finding.actions = shown.iter().map(|(position, it)| action(&it.advice.suggestion, *position > 0)).collect();
+        // Deleting a bare pod comes last, and may still be the only way that costs no money and no new manifest.
+        let is_shown = |(position, it): &(usize, &NumberedAdvice)| {
+            *position < MOST_ALTERNATIVES || it.advice.rank == RemedyRank::Destroy
+        };
+        let shown: Vec<_> = steps.flat_map(|step| step.iter().enumerate()).filter(is_shown).collect();
+        if finding.actions.is_empty() {
+            finding.actions = shown.iter().map(|(position, it)| action(&it.advice.suggestion, *position > 0)).collect();
+        }
         finding.notes = finding.notes.iter().map(|note| as_phrase(note)).collect();
         let patches_pods = shown.iter().any(|(_, it)| it.advice.patches_pods);
         TaskFinding { tasks: finding.subjects.drain(..).map(|subject| subject.name).collect(), finding, patches_pods }
