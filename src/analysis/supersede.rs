@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
+use super::deletion::is_overdue;
 use super::workloads::{FOR_DESCENDANTS, has_all_replicas, is_old_revision, later_success};
 use crate::k8s::{Kind, Meta, Object, Pod, Subject};
 use crate::snapshot::{Query, Snapshot};
@@ -31,6 +32,9 @@ impl<'a> Replacements<'a> {
     }
 
     pub fn of_pod(&self, pod: &Pod) -> Option<String> {
+        if is_overdue(self.snapshot, &pod.metadata) && self.snapshot.owners(&pod.metadata).any(waits_for_old_pods) {
+            return None;
+        }
         let is_over = pod.is_finished() || pod.metadata.deletion_timestamp.is_some();
         let by_owner = self.snapshot.owners(&pod.metadata).find_map(|owner| match owner.kind() {
             Kind::JOB if has_succeeded(owner) => Some(format!("{} has since completed", owner.subject())),
@@ -132,6 +136,14 @@ fn follows(created: Option<Timestamp>, failed: &Pod) -> bool {
     let exits = failed.status.all_containers().filter_map(|status| status.state.terminated.as_ref()?.finished_at);
     let marked = failed.status.condition("DisruptionTarget").and_then(|mark| mark.last_transition_time);
     created > failed.metadata.creation_timestamp && created >= marked.into_iter().chain(exits.max()).min()
+}
+
+/// Whether a pod that does not go holds `owner` up.
+fn waits_for_old_pods(owner: &Object) -> bool {
+    owner.metadata.deletion_timestamp.is_some()
+        || owner.text("/spec/strategy/type") == "Recreate"
+            && owner.number("/status/replicas").unwrap_or(0) == 0
+            && !has_all_replicas(owner)
 }
 
 /// An owner that is not the controller only decides when its dependent is deleted.

@@ -6,8 +6,9 @@ use aho_corasick::{AhoCorasick, MatchKind};
 use serde_json::Value;
 
 use super::names::{holds_secret, is_placeholder};
+use super::variants::Variants;
 use super::{MARK, controls, in_place, mask, secrets_in};
-use crate::k8s::{LAST_APPLIED, Meta, Pod};
+use crate::k8s::{LAST_APPLIED, Meta, Object, Pod};
 use crate::snapshot::ClusterData;
 
 /// Fields that join objects to each other.
@@ -33,7 +34,7 @@ pub fn cluster_data(data: &mut ClusterData) {
         .build(&learned)
         .ok()
         .filter(|_| !learned.is_empty());
-    visit(data, &mut |text| match text {
+    let mut redact = |text: Text| match text {
         Text::Setting(name, value) if holds_secret(name, value) => MARK.clone_into(value),
         Text::Output(text) | Text::Setting(_, text) => {
             if let Some(masked) = learned.as_ref().and_then(|learned| without_recurrences(text, learned)) {
@@ -41,7 +42,11 @@ pub fn cluster_data(data: &mut ClusterData) {
             }
             in_place(text);
         }
-    });
+    };
+    let (mut objects, mut variants) = (std::mem::take(&mut data.objects), Variants::default());
+    objects.iter_mut().for_each(|object| variants.number_after(object, |object| visit_object(object, &mut redact)));
+    visit(data, &mut redact);
+    data.objects = objects;
 }
 
 /// Whether [`cluster_data`] would learn anything from this variable.
@@ -78,11 +83,7 @@ fn without_recurrences(text: &str, learned: &AhoCorasick) -> Option<String> {
 
 fn visit(data: &mut ClusterData, each: &mut impl FnMut(Text)) {
     data.pods.iter_mut().for_each(|pod| visit_pod(pod, each));
-    for object in &mut data.objects {
-        visit_meta(&mut object.metadata, each);
-        visit_value("", &mut object.spec, true, each);
-        visit_value("", &mut object.status, false, each);
-    }
+    data.objects.iter_mut().for_each(|object| visit_object(object, each));
     for node in &mut data.nodes {
         visit_meta(&mut node.metadata, each);
         node.status.conditions.iter_mut().for_each(|condition| each(Text::Output(&mut condition.message)));
@@ -91,6 +92,12 @@ fn visit(data: &mut ClusterData, each: &mut impl FnMut(Text)) {
     let logs = data.logs.iter_mut().map(|log| &mut log.text);
     let gaps = data.gaps.iter_mut().map(|gap| &mut gap.what);
     events.chain(logs).chain(gaps).for_each(|text| each(Text::Output(text)));
+}
+
+fn visit_object(object: &mut Object, each: &mut impl FnMut(Text)) {
+    visit_meta(&mut object.metadata, each);
+    visit_value("", &mut object.spec, true, each);
+    visit_value("", &mut object.status, false, each);
 }
 
 fn visit_meta(meta: &mut Meta, each: &mut impl FnMut(Text)) {

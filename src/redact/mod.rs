@@ -11,6 +11,7 @@ mod names;
 #[cfg(test)]
 mod tests;
 mod token_formats;
+mod variants;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -22,6 +23,7 @@ use serde_json::Value;
 pub use controls::strip as without_controls;
 pub use data::{cluster_data, contains_tracked_secret};
 pub use names::mentions_a_password;
+pub use variants::VARIANT;
 
 /// A plain word, so that it means the same in a shell, a URL, Markdown and XML.
 pub const MARK: &str = "REDACTED";

@@ -2,10 +2,12 @@
 
 mod phase;
 mod rows;
+mod schedule;
 mod template;
 
 pub use phase::Phase;
-pub use template::{PodTemplate, planned_pods};
+pub use schedule::{Schedule, Unreadable};
+pub use template::{PodTemplate, planned_pods, revised_template};
 
 use self::rows::{GENERIC, ROWS};
 use crate::k8s::{Kind, LabelSelector, Object, Resource};
@@ -60,11 +62,12 @@ pub fn is_used_by_pods(kind: Kind) -> bool {
     matches!(kind, Kind::SERVICE | Kind::PVC | Kind::NODE)
 }
 
-/// Unless it is wanted, as by name, an object without a row is judged only if it says itself that it has failed. Its
-/// pods are judged either way.
+/// Unless it is wanted, as by name, an object without a row is judged only if it says itself that it has failed, or
+/// a finalizer holds it. Its pods are judged either way.
 pub fn is_judged(object: &Object, is_wanted: bool) -> bool {
-    let kind = object.kind();
+    let (kind, meta) = (object.kind(), &object.metadata);
     has_row(kind)
+        || meta.deletion_timestamp.is_some() && !meta.finalizers.is_empty() && !meta.namespace.is_empty()
         || is_used_by_pods(kind) && is_wanted
         || is_workload(kind) && (is_wanted || phase(object) == Phase::Failed)
 }

@@ -1,6 +1,7 @@
 //! Whether a workload has ended, and how, by its own status alone.
 
 use crate::k8s::Object;
+use crate::text::pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -26,9 +27,15 @@ pub fn by_convention(object: &Object) -> Phase {
     let is_in = |phase: &str| object.text("/status/phase").eq_ignore_ascii_case(phase);
     let says = |words: &[&str]| words.iter().any(|word| object.is_true(word) || is_in(word));
     let denies = |word: &str| object.condition(word).is_some_and(|condition| !condition.is_true());
+    // A run that has ended is no longer ready, and then says that this is why.
+    let is_down = |word: &str| {
+        let has_ended = |reason: &str| pattern!("(?i)^(pod|job|run)?(completed?|succeeded|finished)$").is_match(reason);
+        object.condition(word).is_some_and(|condition| condition.is_false() && !has_ended(&condition.reason))
+    };
+    let is_unwell = || object.is_true("Degraded") || SERVING.into_iter().any(is_down);
     if says(&["Failed"]) || is_in("Error") {
         Phase::Failed
-    } else if says(&["Succeeded", "Complete", "Completed"]) && !denies("Succeeded") {
+    } else if says(&["Succeeded", "Complete", "Completed"]) && !denies("Succeeded") && !is_unwell() {
         Phase::Succeeded
     } else if SERVING.into_iter().any(denies)
         || denies("Succeeded") && says(&["Complete", "Completed"])

@@ -1,7 +1,7 @@
 //! The pods that a workload means to create.
 
 use super::row;
-use crate::k8s::{Object, Pod, api_structs};
+use crate::k8s::{Kind, Object, Pod, api_structs};
 
 /// More than any real job has, and few enough to hold in memory whatever a file claims.
 const MAX_PLANNED_PODS: usize = 20_000;
@@ -39,4 +39,13 @@ pub fn of_job(job: &Object) -> Vec<PodTemplate> {
 
 pub fn of_volcano_job(job: &Object) -> Vec<PodTemplate> {
     job.read("/spec/tasks").unwrap_or_default()
+}
+
+/// Where in its `spec` the pod template is, for a kind that has revisions or records one.
+pub fn revised_template(kind: Kind) -> Option<&'static str> {
+    match kind {
+        Kind::DEPLOYMENT | Kind::REPLICA_SET | Kind::STATEFUL_SET | Kind::DAEMON_SET => Some("/template"),
+        Kind::CONTROLLER_REVISION => Some("/data/spec/template"),
+        _ => None,
+    }
 }

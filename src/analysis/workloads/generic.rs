@@ -31,7 +31,7 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
         Phase::Ready if assessment.starting.is_empty() => Health::Ready,
         _ => Health::in_progress("running"),
     };
-    if assessment.findings.is_empty() {
+    if assessment.findings.is_empty() && object.metadata.deletion_timestamp.is_none() {
         assessment.gaps.extend(unchecked(&cx, object, phase, !assessment.covers.is_empty()));
     }
     assessment

@@ -10,6 +10,8 @@ use crate::snapshot::Gap;
 use crate::text::{capture, pattern};
 use crate::workloads::{Phase, phase};
 
+const MOST_NOTED: usize = 5;
+
 pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
     let (snapshot, subject) = (analyzer.snapshot, job.subject());
     let events = analyzer.owner_events(job);
@@ -20,7 +22,7 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
         return assessment;
     }
     if job.at("/spec/suspend").is_some_and(|suspend| suspend == true) && assessment.findings.is_empty() {
-        return suspended(analyzer, job, assessment);
+        return suspended(analyzer, &cx, job, assessment);
     }
     let active = job.number("/status/active").unwrap_or(0);
     let unfinished =
@@ -49,7 +51,7 @@ pub fn assess(analyzer: &Analyzer, job: &Object) -> Assessment {
 }
 
 /// Its owner may have suspended it, or a queue that has yet to admit it.
-fn suspended(analyzer: &Analyzer, job: &Object, mut assessment: Assessment) -> Assessment {
+fn suspended(analyzer: &Analyzer, cx: &RuleContext, job: &Object, mut assessment: Assessment) -> Assessment {
     match analyzer.scheduling.gang_of_owner(job) {
         OwnerGang::Found(findings) if !findings.is_empty() => {
             return Assessment { health: Health::Failing, findings, passed: Vec::new(), ..assessment };
@@ -58,8 +60,23 @@ fn suspended(analyzer: &Analyzer, job: &Object, mut assessment: Assessment) -> A
         OwnerGang::Found(_) | OwnerGang::Absent => {}
     }
     assessment.health = Health::in_progress("suspended");
-    assessment.starting.push((job.subject(), "suspended".to_owned()));
+    let is_owned = job.metadata.owner().is_some_and(|owner| owner.kind() != Kind::CRON_JOB);
+    let queue = job.metadata.label("kueue.x-k8s.io/queue-name");
+    // A queue can hold thousands, and the report counts those that are starting in one line.
+    let is_suspended = |job: &&Object| job.read("/spec/suspend") == Some(true);
+    let is_one_of_many = || cx.snapshot.objects_of(Kind::JOB).filter(is_suspended).nth(MOST_NOTED).is_some();
+    match queue {
+        _ if is_owned || is_one_of_many() => assessment.starting.push((job.subject(), "suspended".to_owned())),
+        Some(queue) => assessment.notes.push(format!("{} is suspended until queue {queue} admits it", cx.subject)),
+        None => assessment.notes.push(suspension_note(cx)),
+    }
     assessment
+}
+
+/// For a Job or a CronJob.
+pub fn suspension_note(cx: &RuleContext) -> String {
+    let resume = cx.kubectl().command("patch", &[&cx.subject.kubectl_name(), "-p", r#"{"spec":{"suspend":false}}"#]);
+    format!("{} is suspended; to resume it: {resume}", cx.subject)
 }
 
 fn explain_failure(cx: &RuleContext, job: &Object, failure: &Condition, assessment: &mut Assessment) {

@@ -6,10 +6,12 @@ mod build_exit;
 mod build_stream;
 mod creation;
 mod cron_job;
+mod firing;
 mod generic;
 mod job;
 mod notebook_job;
 mod replicas;
+mod rollout;
 mod tekton;
 mod volcano_job;
 
@@ -21,7 +23,8 @@ pub use tekton::skipped_steps;
 
 use super::{Analyzer, Assessment, Health};
 use crate::k8s::{Kind, Object};
-use crate::snapshot::{Need, Query};
+use crate::rules::Finding;
+use crate::snapshot::{Need, Query, Snapshot};
 use crate::workloads;
 
 pub const FOR_DESCENDANTS: Need = Need::new("failures that only they show").affecting_verdict();
@@ -71,4 +74,12 @@ fn assess_children(analyzer: &Analyzer, owner: &Object) -> Assessment {
 fn as_succeeded(mut assessment: Assessment) -> Assessment {
     assessment.make_history();
     Assessment { health: Health::Succeeded, ..assessment }
+}
+
+/// Makes a finding that has no subject yet one about `object`.
+pub fn attribute(snapshot: &Snapshot, object: &Object, finding: &mut Finding) {
+    if finding.subjects.is_empty() {
+        finding.subjects.push(object.subject());
+        finding.workload = snapshot.top_owner(&object.metadata).or_else(|| Some(object.subject()));
+    }
 }

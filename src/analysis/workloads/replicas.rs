@@ -1,13 +1,12 @@
 //! Workloads that keep pods running: Deployments, ReplicaSets, StatefulSets and DaemonSets.
 
-use super::{assess_children, creation};
+use super::rollout::{self, REVISION, paused};
+use super::{assess_children, attribute, creation};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::{Kind, Object};
 use crate::rules::causes::unknown;
 use crate::rules::{Evidence, RuleContext};
 use crate::snapshot::{Gap, Snapshot};
-
-const REVISION: &str = "deployment.kubernetes.io/revision";
 
 struct Replicas {
     wanted: i64,
@@ -59,7 +58,7 @@ pub fn is_old_revision(snapshot: &Snapshot, replica_set: &Object) -> bool {
 }
 
 /// Until its controller has seen the latest change, the status and the pods belong to the one before.
-fn is_unobserved(object: &Object) -> bool {
+pub fn is_unobserved(object: &Object) -> bool {
     object.number("/status/observedGeneration").unwrap_or(0) < object.metadata.generation
 }
 
@@ -77,6 +76,9 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
     if existing.min(updated) < wanted && !is_told_below && !is_old_revision(snapshot, object) {
         assessment.findings.extend(creation::explain(&cx, object));
     }
+    if paused::is_paused(object) && !is_unobserved(object) {
+        paused::check(&cx, object, [wanted, existing, updated], &mut assessment);
+    }
     let stalled = object
         .condition("Progressing")
         .filter(|progress| progress.reason == "ProgressDeadlineExceeded" && !is_unobserved(object));
@@ -84,6 +86,8 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
         let finding = unknown(&cx, "the rollout has made no progress within its deadline");
         assessment.findings.push(finding.quoting(Evidence::field("condition Progressing", stalled.message)));
     }
+    assessment.findings.iter_mut().for_each(|finding| attribute(snapshot, object, finding));
+    rollout::review(snapshot, &mut assessment.findings);
     assessment.health = if !assessment.findings.is_empty() {
         Health::Failing
     } else if is_unobserved(object) {

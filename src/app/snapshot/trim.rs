@@ -78,8 +78,9 @@ pub fn drop_unconsulted_fields(data: &mut ClusterData, consulted: &Consulted, fi
         if !is_known(object.kind()) {
             keep_consulted(object, consulted);
         }
-        drop_sensitive(&mut object.spec, consulted);
-        drop_sensitive(&mut object.status, consulted);
+        let is_revised = workloads::revised_template(object.kind()).is_some();
+        drop_sensitive(&mut object.spec, consulted, is_revised);
+        drop_sensitive(&mut object.status, consulted, false);
     }
     let metas = (data.pods.iter_mut().map(|pod| &mut pod.metadata))
         .chain(data.objects.iter_mut().map(|object| &mut object.metadata))
@@ -121,20 +122,35 @@ fn keep_quoted(container: &mut Container, finding_text: &str) {
     }
 }
 
-fn drop_sensitive(value: &mut Value, consulted: &Consulted) {
+/// Of a template that `is_revised`, the settings stay that tell it from another revision.
+fn drop_sensitive(value: &mut Value, consulted: &Consulted, is_revised: bool) {
     match value {
-        Value::Array(items) => items.iter_mut().for_each(|item| drop_sensitive(item, consulted)),
+        Value::Array(items) => items.iter_mut().for_each(|item| drop_sensitive(item, consulted, is_revised)),
         Value::Object(fields) => {
             // In a Build, `dockerfile` is the file's text. In a notebook job it is a path, which rules out S2I.
             let is_path = |value: &Value| value.as_str().is_some_and(|text| !text.contains(char::is_whitespace));
             fields.retain(|field, value| {
-                !SENSITIVE_FIELDS.contains(&field.as_str()) || field == "dockerfile" && is_path(value)
+                !SENSITIVE_FIELDS.contains(&field.as_str())
+                    || field == "dockerfile" && is_path(value)
+                    || is_revised && keep_settings(field, value, consulted)
             });
             if let Some(Value::Object(annotations)) = fields.get_mut("annotations") {
                 annotations.retain(|key, value| consulted.has_entry(key, value.as_str().unwrap_or_default()));
             }
-            fields.values_mut().for_each(|field| drop_sensitive(field, consulted));
+            fields.values_mut().for_each(|field| drop_sensitive(field, consulted, is_revised));
         }
         _ => {}
     }
+}
+
+/// A command stays whole or not at all, and variables and headers one by one. Returns whether anything is left.
+fn keep_settings(field: &str, value: &mut Value, consulted: &Consulted) -> bool {
+    if consulted.has_entry(field, &value.to_string()) {
+        return true;
+    }
+    let Value::Array(items) = value else { return false };
+    items.retain(|item| {
+        item["name"].as_str().is_some_and(|name| consulted.has_entry(name, item["value"].as_str().unwrap_or_default()))
+    });
+    !items.is_empty()
 }

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::Description;
 use super::events::{Row, latest};
-use crate::k8s::{ContainerState, Pod};
+use crate::k8s::{ContainerState, Event, Pod};
 use crate::source::files::item::Item;
 
 /// How long the API server keeps an event by default.
@@ -13,22 +13,48 @@ const EVENT_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 /// Dates every age, and returns the moment that stands for now. `newest` is the newest time in the other input.
 pub fn resolve_ages(descriptions: &mut [Description], newest: Option<Timestamp>) -> Option<Timestamp> {
     let now = descriptions.iter().map(|description| description.printed).max()?.max(newest).unwrap_or_default();
+    super::workload::revisions::fill_in(descriptions);
     for description in descriptions {
         let printed = description.printed.unwrap_or(now).as_duration();
         let date = |time: &mut Option<Timestamp>| *time = time.and_then(|time| time.checked_add(printed).ok());
+        if let Item::Pod(pod) = &mut description.item {
+            pod.metadata.deletion_timestamp = pod.metadata.deletion_timestamp.or(deleted_at(pod, &description.events));
+        }
         for event in &mut description.events {
             date(&mut event.first_timestamp);
             date(&mut event.last_timestamp);
         }
-        if let Item::Pod(pod) = &mut description.item {
-            date(&mut pod.metadata.deletion_timestamp);
-        }
         if let Some(meta) = description.item.meta_mut() {
+            // Only a custom resource's description gives the time itself.
+            if meta.deletion_timestamp <= Some(Timestamp::UNIX_EPOCH) {
+                date(&mut meta.deletion_timestamp);
+            }
             let first_event = description.events.iter().filter_map(|event| event.first_timestamp).min();
             meta.creation_timestamp = meta.creation_timestamp.or(first_event);
         }
     }
     Some(now)
+}
+
+/// Recent versions of kubectl do not show that a pod which has ended is Terminating. But a kubelet stops a main container
+/// without a reason only when the pod is deleted.
+fn deleted_at(pod: &Pod, events: &[Event]) -> Option<Timestamp> {
+    const ROUTINE: [&str; 8] =
+        ["Scheduled", "AddedInterface", "Pulling", "Pulled", "Created", "Started", "Unhealthy", "Killing"];
+    let has_reason = !pod.status.reason.is_empty()
+        || pod.status.condition("DisruptionTarget").is_some()
+        || pod
+            .status
+            .all_containers()
+            .any(|it| it.state.terminated.as_ref().is_some_and(|it| it.reason == "OOMKilled"))
+        || events.iter().any(|event| !ROUTINE.contains(&event.reason.as_str()));
+    let is_main = |name: &str| pod.spec.containers.iter().any(|container| container.name == name);
+    let is_plain = |event: &&Event| event.message.strip_prefix("Stopping container ").is_some_and(is_main);
+    let kills: Vec<&Event> = events.iter().filter(|event| event.reason == "Killing").collect();
+    let stopped =
+        kills.first().filter(|_| pod.is_finished() && !has_reason && kills.iter().all(is_plain))?.last_seen()?;
+    // Any pod that was deleted is there for a moment after it has stopped.
+    (Timestamp::UNIX_EPOCH.duration_since(stopped) > SignedDuration::from_mins(1)).then_some(stopped)
 }
 
 /// Something that began at `start` is at least as old as the oldest of its events.

@@ -1,11 +1,14 @@
 //! The descriptions of built-in workloads, claims and OpenShift builds. None of them names its kind.
 
+pub(super) mod revisions;
+mod template;
+
 use serde_json::{Value, json};
 
 use super::events::{Row, latest};
 use super::fields::{self, tally};
 use super::outline::Block;
-use super::{Description, clock, meta_of, spec};
+use super::{Description, clock, meta_of};
 use crate::k8s::{Kind, LabelSelector, Meta, Object};
 use crate::source::files::item::Item;
 
@@ -40,22 +43,26 @@ pub fn read(kind: Kind, page: Block, rows: &[Row]) -> Description {
         _ => replicated(page, rows),
     };
     if let Some(template) = page.get("Pod Template").filter(|_| kind != Kind::CRON_JOB) {
-        spec["template"] = pod_template(template);
+        spec["template"] = template::read(template);
         spec["selector"] = json!(page.text("Selector").parse::<LabelSelector>().ok());
     }
+    if let Some(strategy) = page.get("Update Strategy") {
+        // Some versions of kubectl print the partition's address in memory.
+        let partition = number(strategy, "Partition").filter(|partition| *partition <= i32::MAX.into());
+        spec["updateStrategy"] = json!({"type": strategy.value(), "rollingUpdate": {"partition": partition}});
+    }
     let object = object(kind, metadata, spec, status);
-    let printed =
-        clock::after_events(object.metadata.creation_timestamp, rows).max(fields::time(page.text("Completed At")));
+    let last_run = fields::time(page.text("Last Schedule Time"));
+    let since_last_run = || last_run?.checked_add(latest(rows, &["SuccessfulCreate"])?.last_age()?).ok();
+    let printed = clock::after_events(object.metadata.creation_timestamp, rows)
+        .max(fields::time(page.text("Completed At")))
+        .max(since_last_run().or(last_run));
     let mentioned = replica_sets(page, &object);
     Description { mentioned, ..Description::of(Item::Object(object.into()), printed) }
 }
 
 fn object(kind: Kind, metadata: Meta, spec: Value, status: Value) -> Object {
     Object { api_version: kind.api_version(), kind: kind.name.to_owned(), metadata, spec, status }
-}
-
-fn pod_template(block: Block) -> Value {
-    json!({"metadata": {"labels": fields::labels(block.get("Labels"))}, "spec": spec::read(block)})
 }
 
 fn number(page: Block, key: &str) -> Option<i64> {
@@ -85,6 +92,7 @@ fn job(page: Block, rows: &[Row]) -> (Value, Value) {
         "backoffLimit": limit,
         "activeDeadlineSeconds": number(page, "Active Deadline Seconds"),
         "suspend": page.text("Suspend") == "true",
+        "completionMode": page.text("Completion Mode"),
     });
     let status = json!({
         "active": count("Active").or(count("Running")),
@@ -102,10 +110,15 @@ const DEFAULT_BACKOFF_LIMIT: i64 = 6;
 fn cron_job(page: Block) -> (Value, Value) {
     let spec = json!({
         "schedule": page.text("Schedule"),
+        "timeZone": page.text("Time Zone"),
         "suspend": page.text("Suspend") == "True",
-        "jobTemplate": {"spec": {"template": page.get("Pod Template").map(pod_template)}},
+        "concurrencyPolicy": page.text("Concurrency Policy"),
+        "startingDeadlineSeconds": number(page, "Starting Deadline Seconds"),
+        "jobTemplate": {"spec": {"template": page.get("Pod Template").map(template::read)}},
     });
-    (spec, json!({"lastScheduleTime": fields::time(page.text("Last Schedule Time"))}))
+    let active = page.text("Active Jobs").split(", ").filter(|name| !name.is_empty());
+    let active: Vec<Value> = active.map(|name| json!({"name": name})).collect();
+    (spec, json!({"lastScheduleTime": fields::time(page.text("Last Schedule Time")), "active": active}))
 }
 
 fn daemon_set(page: Block) -> (Value, Value) {
@@ -136,7 +149,18 @@ fn replicated(page: Block, rows: &[Row]) -> (Value, Value) {
         "availableReplicas": ready,
         "conditions": conditions,
     });
-    (json!({"replicas": count("desired")}), status)
+    let mut spec = json!({"replicas": count("desired")});
+    if let Some(strategy) = page.get("StrategyType") {
+        spec["strategy"] = json!({"type": strategy.value()});
+        // A rollout that has timed out keeps that condition when it is paused, but gets no ReplicaSet for a change.
+        let lacks_replica_set = page.get("NewReplicaSet").is_some_and(|set| set.value().is_empty());
+        let is_paused = |reason: &str| {
+            reason == "DeploymentPaused"
+                || reason == "ProgressDeadlineExceeded" && lacks_replica_set && strategy.value() != "Recreate"
+        };
+        spec["paused"] = conditions.iter().any(|condition| is_paused(&condition.reason)).into();
+    }
+    (spec, status)
 }
 
 /// `web-6d6f865dc8 (1/1 replicas created)`, which is what joins a Deployment to its pods.

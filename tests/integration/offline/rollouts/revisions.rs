@@ -1,0 +1,125 @@
+//! What changed, when going back helps, and when it does not.
+
+use serde_json::{Value, json};
+
+use super::{causes, object, owned, pod, report};
+
+const CRASH: Option<&str> = Some("CrashLoopBackOff");
+const NO_IMAGE: Option<&str> = Some("ErrImagePull");
+
+/// `container` has the fields that differ from the usual ones.
+fn template(container: Value) -> Value {
+    let mut main = json!({"name": "main", "image": "app:1", "command": ["run", "unmarked"], "env": []});
+    main.as_object_mut().unwrap().extend(container.as_object().unwrap().clone());
+    main["env"].as_array_mut().unwrap().push(json!({"name": "OTHER", "value": "unmarked"}));
+    json!({"spec": {"containers": [main]}})
+}
+
+/// Each revision is a template, and the states of its pods.
+fn deployment(revisions: &[(Value, &[Option<&str>])]) -> Vec<Value> {
+    let numbered = |mut object: Value, number: usize| {
+        object["metadata"]["annotations"] = json!({"deployment.kubernetes.io/revision": number.to_string()});
+        object
+    };
+    let top = numbered(object("Deployment", "web", json!({"replicas": 1}), json!({"replicas": 2})), revisions.len());
+    let mut items = vec![top.clone()];
+    for (number, (template, pods)) in (1..).zip(revisions) {
+        let (spec, status) = (json!({"replicas": pods.len(), "template": template}), json!({"replicas": pods.len()}));
+        let set = numbered(owned(object("ReplicaSet", &format!("web-{number}"), spec, status), &top), number);
+        items.extend((0..).zip(*pods).map(|(index, state)| owned(pod(&format!("web-{number}-{index}"), *state), &set)));
+        items.push(set);
+    }
+    items
+}
+
+fn first(items: &[Value]) -> Value {
+    report(items)["findings"][0].clone()
+}
+
+#[test]
+fn the_change_is_from_the_revision_that_works_and_not_from_the_one_before() {
+    let images = ["app:1", "app:bad", "app:2"].map(|image| template(json!({"image": image})));
+    let [good, bad, worse] = images;
+    let finding = first(&deployment(&[(good, &[None]), (bad, &[]), (worse, &[NO_IMAGE])]));
+    let field = json!({"path": "spec.template.spec.containers[main].image", "old": "app:1", "new": "app:2"});
+    assert_eq!(finding["change"], json!({"from": 1, "to": 3, "fields": [field]}));
+    assert!(finding.to_string().contains("kubectl rollout undo -n ml deployment/web --to-revision=1"), "{finding}");
+}
+
+#[test]
+fn a_changed_secret_shows_as_changed_and_an_unchanged_one_does_not() {
+    let with = |password: &str| {
+        template(json!({"args": ["--token", password], "env": [{"name": "DB_PASSWORD", "value": password},
+            {"name": "API_TOKEN", "value": "unmarked0"}, {"name": "URL", "value": format!("pg://u:{password}@db")}]}))
+    };
+    let finding = first(&deployment(&[(with("unmarked1"), &[None]), (with("unmarked2"), &[CRASH])]));
+    let fields = finding["change"]["fields"].as_array().unwrap();
+    let shown: Vec<_> = fields.iter().map(|it| it["path"].as_str().unwrap().rsplit('.').next().unwrap()).collect();
+    assert_eq!(shown, ["args", "env[DB_PASSWORD]", "env[URL]"]);
+    assert_eq!((&fields[1]["old"], &fields[1]["new"]), (&json!("REDACTED"), &json!("REDACTED")));
+}
+
+#[test]
+fn no_undo_is_offered_where_it_is_not_known_to_help() {
+    let (usual, tuned) = (template(json!({})), template(json!({"env": [{"name": "LEVEL", "value": "debug"}]})));
+    let mut restarted = usual.clone();
+    restarted["metadata"] = json!({"annotations": {"kubectl.kubernetes.io/restartedAt": "2027-01-04T11:00:00Z"}});
+    let cases: [(&[Option<&str>], &Value, &[Option<&str>]); 5] = [
+        (&[CRASH], &tuned, &[CRASH]),
+        (&[], &tuned, &[CRASH]),
+        (&[None], &tuned, &[NO_IMAGE]),
+        (&[None], &tuned, &[None, CRASH]),
+        (&[None], &restarted, &[CRASH]),
+    ];
+    for (old_pods, new, new_pods) in cases {
+        let finding = first(&deployment(&[(usual.clone(), old_pods), (new.clone(), new_pods)]));
+        assert!(finding.is_object() && finding["change"].is_null(), "{finding}");
+        assert!(!finding["actions"].to_string().contains("undo"), "{finding}");
+    }
+}
+
+#[test]
+fn an_operators_workload_is_changed_back_in_its_own_resource() {
+    let mut items = deployment(&[(template(json!({})), &[None]), (template(json!({"image": "app:2"})), &[NO_IMAGE])]);
+    items[0] =
+        owned(items[0].clone(), &json!({"apiVersion": "example.com/v1", "kind": "Shop", "metadata": {"name": "a"}}));
+    let actions = first(&items)["actions"].to_string();
+    assert!(actions.contains("take that change back in shop a") && !actions.contains("--to-revision"), "{actions}");
+}
+
+#[test]
+fn a_rollout_in_progress_is_no_finding() {
+    let new = template(json!({"image": "app:2"}));
+    let report = report(&deployment(&[(template(json!({})), &[None]), (new, &[None])]));
+    assert_eq!(causes(&report["findings"]), [""; 0]);
+}
+
+/// Its pod `db-1` cannot pull the image of revision 1, and revision 2 has `mended`.
+fn stateful_set(settings: Value, mended: Value) -> Vec<Value> {
+    let set = object("StatefulSet", "db", settings, json!({"replicas": 1, "updateRevision": "db-new"}));
+    let revision = |name: &str, number: i64, template: Value| {
+        let spec = json!({"revision": number, "data": {"spec": {"template": template}}});
+        owned(object("ControllerRevision", name, spec, Value::Null), &set)
+    };
+    let mut broken = owned(pod("db-1", NO_IMAGE), &set);
+    broken["metadata"]["labels"] = json!({"controller-revision-hash": "db-old"});
+    vec![
+        revision("db-old", 1, template(json!({"image": "app:2"}))),
+        revision("db-new", 2, template(mended)),
+        broken,
+        set,
+    ]
+}
+
+#[test]
+fn a_pod_is_stale_only_if_deleting_it_brings_a_template_that_can_help() {
+    let partition = json!({"updateStrategy": {"rollingUpdate": {"partition": 2}}});
+    for (settings, mended, cause) in [
+        (json!({}), json!({}), "rollout.stale-pod"),
+        (json!({}), json!({"image": "app:2", "args": ["-v"]}), "image.not-found"),
+        (json!({"podManagementPolicy": "Parallel"}), json!({}), "image.not-found"),
+        (partition, json!({}), "image.not-found"),
+    ] {
+        assert_eq!(causes(&report(&stateful_set(settings, mended))["findings"]), [cause]);
+    }
+}
