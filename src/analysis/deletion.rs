@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::workloads::attribute;
 use super::{Analyzer, Assessment, Health};
-use crate::k8s::{ContainerStatus, Meta, Object, Pod};
+use crate::k8s::{Meta, Object, Pod};
 use crate::rules::causes::delete::{FINALIZER, STUCK};
 use crate::rules::causes::{UNKNOWN, node};
 use crate::rules::{AtFault, Evidence, Finding, Retry, RuleContext, Suggestion};
@@ -82,9 +82,9 @@ fn is_held(snapshot: &Snapshot, meta: &Meta) -> bool {
 }
 
 fn has_stopped(pod: &Pod) -> bool {
-    let is_running = |status: &ContainerStatus| status.state.running.is_some();
-    let has_reported = pod.status.all_containers().next().is_some();
-    pod.is_finished() || pod.is_unscheduled() || has_reported && !pod.status.all_containers().any(is_running)
+    let statuses = &pod.status.container_statuses;
+    let have_exited = !statuses.is_empty() && statuses.iter().all(|status| status.state.terminated.is_some());
+    pod.is_finished() || pod.is_unscheduled() || have_exited
 }
 
 fn stuck(cx: &RuleContext, pod: &Pod, failed_kill: Option<Evidence>) -> Finding {

@@ -108,14 +108,16 @@ impl Firing<'_> {
         let end = Suggestion::new("end that Job, and the run that is due starts:")
             .with_command(cx.kubectl().command("delete", &[&blocker.kubectl_name()]));
         finding.actions.push(end);
+        if root.as_ref().is_none_or(Finding::is_transient) {
+            finding = finding.retry(Retry::Wait("the schedule goes on once that Job ends"));
+        }
         whole.findings.push(match root {
-            Some(root) if root.is_transient() => finding.following(root),
-            Some(root) => finding.retry(Retry::Futile("that Job cannot finish")).following(root),
+            Some(root) => finding.following(root),
             None => {
                 let replace = Suggestion::new("let each run stop the one before it:")
                     .with_command(self.patch(json!({"concurrencyPolicy": "Replace"})));
                 finding.actions.push(replace.into_alternative());
-                finding.advise("if runs can hang, give them an activeDeadlineSeconds")
+                finding.or_advise("if runs can hang, limit them with activeDeadlineSeconds in the job template")
             }
         });
     }

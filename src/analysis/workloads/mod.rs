@@ -19,6 +19,7 @@ pub use build::{later_success, latest_build};
 pub use build_exit::has_exiting_build;
 pub use build_stream::has_new_build;
 pub use replicas::{has_all_replicas, is_old_revision};
+pub use rollout::review as review_rollouts;
 pub use tekton::skipped_steps;
 
 use super::{Analyzer, Assessment, Health};

@@ -1,7 +1,7 @@
 //! Workloads that keep pods running: Deployments, ReplicaSets, StatefulSets and DaemonSets.
 
-use super::rollout::{self, REVISION, paused};
-use super::{assess_children, attribute, creation};
+use super::rollout::{REVISION, paused};
+use super::{assess_children, attribute, creation, review_rollouts};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::{Kind, Object};
 use crate::rules::causes::unknown;
@@ -87,7 +87,7 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
         assessment.findings.push(finding.quoting(Evidence::field("condition Progressing", stalled.message)));
     }
     assessment.findings.iter_mut().for_each(|finding| attribute(snapshot, object, finding));
-    rollout::review(snapshot, &mut assessment.findings);
+    review_rollouts(snapshot, &mut assessment.findings);
     assessment.health = if !assessment.findings.is_empty() {
         Health::Failing
     } else if is_unobserved(object) {

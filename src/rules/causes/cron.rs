@@ -21,7 +21,7 @@ pub const BLOCKED: Cause = Cause {
     id: "cron.blocked",
     reason: "JobAlreadyActive",
     meaning: "A CronJob skips its runs, because it forbids overlap and an earlier Job has not ended.",
-    retry: Retry::Wait("the schedule goes on once that Job ends"),
+    retry: Retry::Futile("that Job cannot finish"),
     stage: Stage::Deadline,
     wait: WaitPolicy::IfTransient,
     fallback: Fallback::None,

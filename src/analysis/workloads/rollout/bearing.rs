@@ -3,6 +3,7 @@
 use crate::k8s::{Kind, Subject};
 use crate::rules::causes::config;
 use crate::rules::{ChangedField, Finding, Stage};
+use crate::text::{capture, pattern};
 
 const OF_PLACEMENT: &[&str] = &[
     "resources.",
@@ -45,13 +46,21 @@ pub fn bears_on(field: &ChangedField, finding: &Finding) -> bool {
         _ if field.short_path().starts_with("metadata.annotations") => is_in(OF_INJECTION),
         _ if is_new_container || finding.cause == config::INVALID => true,
         Stage::Quota | Stage::Schedule => is_in(OF_PLACEMENT),
-        Stage::Config | Stage::Volume if is_of_reference(finding) => is_in(OF_REFERENCES),
+        // A container that has run rejects a setting itself, and that may be any.
+        Stage::Config | Stage::Volume if finding.exit.is_none() => is_in(OF_REFERENCES) && is_named(field, finding),
         Stage::Image => is_in(OF_PULLS),
         _ => true,
     }
 }
 
-/// As opposed to a setting that the program itself rejects.
-fn is_of_reference(finding: &Finding) -> bool {
-    finding.exit.is_none()
+/// Whether the failure is about the very Secret, key or volume that `field` refers to.
+fn is_named(field: &ChangedField, finding: &Finding) -> bool {
+    let texts = || finding.evidence.iter().map(|evidence| &evidence.text).chain([&finding.summary]);
+    let volume = capture(pattern!(r"volumes\[([^\]]+)"), &field.path);
+    let mut names = [field.old.as_deref(), field.new.as_deref(), volume].into_iter().flatten();
+    let mentions = |text: &str, name: &str| {
+        text.split(|c: char| c.is_whitespace() || "\"'`,:[]".contains(c))
+            .any(|word| word.rsplit('/').next() == Some(name) || word == name)
+    };
+    field.path.ends_with(".optional") || names.any(|name| !name.is_empty() && texts().any(|text| mentions(text, name)))
 }

@@ -84,6 +84,9 @@ impl<'a> History<'a> {
             return None;
         }
         current.number = current.number.or(latest);
+        if let [first, Revision { number: Some(2), .. }] = revisions.as_mut_slice() {
+            first.number = Some(1);
+        }
         let history = Self { snapshot, subject: subject.clone(), workload, revisions, working: OnceCell::new() };
         Some(history).filter(|history| !history.older().is_empty())
     }

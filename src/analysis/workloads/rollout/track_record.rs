@@ -8,8 +8,8 @@ use crate::text::{capture, count, pattern};
 
 /// Things that one pass of a controller does are stamped about this far apart.
 const SAME_MOMENT: SignedDuration = SignedDuration::from_secs(2);
-/// Between stopping the old pods and making the next revision, on top of their grace period.
-const TO_RECREATE: SignedDuration = SignedDuration::from_secs(60);
+/// A busy controller takes the next step of a rollout within this.
+const NEXT_STEP: SignedDuration = SignedDuration::from_secs(60);
 /// Each costs a request for its events.
 const PODS_TRACED: usize = 3;
 /// A pod often fails its probe a few times while it starts.
@@ -36,7 +36,7 @@ pub fn last_working(history: &History) -> Option<(usize, String)> {
 fn available_until_replaced(history: &History, deployment: &Object) -> Option<usize> {
     let lost = deployment.condition("Available").filter(|it| it.is_false())?.last_transition_time?;
     let grace = deployment.number("/spec/template/spec/terminationGracePeriodSeconds").unwrap_or(30);
-    let window = -SAME_MOMENT..=SignedDuration::from_secs(grace).saturating_add(TO_RECREATE);
+    let window = -SAME_MOMENT..=SignedDuration::from_secs(grace).saturating_add(NEXT_STEP);
     history.all().windows(2).position(|pair| {
         pair[0].created().zip(pair[1].created()).is_some_and(|(old, new)| {
             lost.duration_since(old) > SAME_MOMENT && window.contains(&new.duration_since(lost))
@@ -64,10 +64,15 @@ fn by_ordered_update(history: &History, set: &Object) -> Option<usize> {
         return None;
     }
     let events = history.snapshot.events_of(&history.subject, &set.metadata.uid);
-    let replaced = events.iter().rfind(|event| event.reason == "SuccessfulDelete")?.last_seen()?;
-    // The controller also deletes pods to scale down, and that is no update.
-    let updated_to = history.all().iter().rposition(|it| it.created().is_some_and(|created| created <= replaced))?;
-    completed.filter(|_| updated_to > 0).or(updated_to.checked_sub(1))
+    let deletions = events.iter().filter(|event| event.reason == "SuccessfulDelete");
+    let deletions: Vec<Timestamp> = deletions.flat_map(|it| [it.first_seen(), it.last_seen()]).flatten().collect();
+    // The controller also deletes pods to scale down, but for an update it does so at once.
+    let began_update = |created: Timestamp| {
+        deletions.iter().any(|deleted| (SignedDuration::ZERO..=NEXT_STEP).contains(&deleted.duration_since(created)))
+    };
+    let updated_to = history.all().iter().rposition(|revision| revision.created().is_some_and(began_update))?;
+    let before = updated_to.checked_sub(1)?;
+    Some(completed.unwrap_or(before))
 }
 
 fn by_daemon_pods(history: &History, set: &Object) -> Option<usize> {
@@ -92,6 +97,6 @@ fn ran_quietly(history: &History, pod: &str) -> Option<Timestamp> {
         "BackOff" | "Failed" | "Evicted" => true,
         _ => false,
     };
-    let running = first("Scheduled").or_else(|| stopped.checked_sub(TO_RECREATE).ok());
+    let running = first("Scheduled").or_else(|| stopped.checked_sub(NEXT_STEP).ok());
     running.filter(|_| !events.iter().any(is_trouble))
 }

@@ -79,6 +79,18 @@ fn no_undo_is_offered_where_it_is_not_known_to_help() {
 }
 
 #[test]
+fn a_missing_secret_is_undone_only_if_the_new_revision_brought_its_name() {
+    let from = |secret: &str| template(json!({"envFrom": [{"secretRef": {"name": secret}}]}));
+    for (missing, is_undone) in [("db-v2", true), ("other", false)] {
+        let mut items = deployment(&[(from("db"), &[None]), (from("db-v2"), &[Some("CreateContainerConfigError")])]);
+        items[3]["status"]["containerStatuses"][0]["state"]["waiting"]["message"] =
+            json!(format!("secret \"{missing}\" not found"));
+        let finding = first(&items);
+        assert_eq!((&finding["cause"], finding["change"].is_object()), (&json!("config.missing-secret"), is_undone));
+    }
+}
+
+#[test]
 fn an_operators_workload_is_changed_back_in_its_own_resource() {
     let mut items = deployment(&[(template(json!({})), &[None]), (template(json!({"image": "app:2"})), &[NO_IMAGE])]);
     items[0] =
