@@ -99,7 +99,7 @@ pub fn removal(cx: &RuleContext, meta: &Meta) -> Suggestion {
     let cost = |finalizer: &String| BUILT_IN.iter().find(|(name, ..)| name == finalizer).map(|(.., cost)| *cost);
     let mut costs: Vec<&str> = meta.finalizers.iter().filter_map(cost).collect();
     if costs.is_empty() || costs.len() < meta.finalizers.len() {
-        costs.insert(0, "whatever they would clean up is left behind");
+        costs.insert(0, "whatever was to be cleaned up is left behind");
     }
     let patch = [&cx.subject.kubectl_name(), "--type=merge", "-p", r#"{"metadata":{"finalizers":null}}"#];
     Suggestion::new("as a last resort, remove its finalizers.")

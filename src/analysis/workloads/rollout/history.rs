@@ -1,6 +1,7 @@
 //! The revisions of one workload, each with its template and its pods, as far as they were read.
 
 use std::cell::OnceCell;
+use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -40,7 +41,7 @@ pub struct Revision<'a> {
 
 impl<'a> History<'a> {
     /// `None` if there is only one revision, or nothing tells which is the current one.
-    pub fn of(snapshot: &'a Snapshot, subject: &Subject) -> Option<Self> {
+    pub fn of(snapshot: &'a Snapshot, subject: &Subject, failing: &HashSet<Subject>) -> Option<Self> {
         let workload = snapshot.object(subject);
         let kind = record_kind(subject);
         if let Some(workload) = workload {
@@ -70,7 +71,8 @@ impl<'a> History<'a> {
             revisions[known].pods.push(pod);
         }
         for revision in &mut revisions {
-            revision.sound = revision.pods.iter().copied().filter(|pod| is_sound(snapshot, pod)).collect();
+            let settled = revision.pods.iter().copied().filter(|pod| is_settled(snapshot, pod));
+            revision.sound = settled.filter(|pod| !failing.contains(&pod.subject())).collect();
         }
         let target = workload.map_or("", |workload| workload.text("/status/updateRevision"));
         if !target.is_empty() && revisions.iter().all(|revision| revision.name != target) {
@@ -189,7 +191,7 @@ fn revision_name(workload: &Subject, pod: &Pod) -> Option<String> {
     }
 }
 
-fn is_sound(snapshot: &Snapshot, pod: &Pod) -> bool {
+fn is_settled(snapshot: &Snapshot, pod: &Pod) -> bool {
     let crashes = pod.status.all_containers().filter(|status| status.restart_count > 1);
     let last_crash = crashes.filter_map(|status| status.last_state.terminated.as_ref()?.finished_at).max();
     pod.is_ready() && snapshot.age(last_crash).is_none_or(|age| age > SETTLED_AFTER)

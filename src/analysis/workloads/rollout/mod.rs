@@ -7,7 +7,7 @@ mod regression;
 mod stale_pod;
 mod track_record;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use self::history::History;
 use crate::k8s::{Kind, Subject};
@@ -19,6 +19,7 @@ pub const REVISION: &str = "deployment.kubernetes.io/revision";
 
 /// Adds to each finding what its workload's revisions tell. A second call changes nothing.
 pub fn review(snapshot: &Snapshot, findings: &mut [Finding]) {
+    let failing: HashSet<Subject> = findings.iter().flat_map(|finding| finding.subjects.clone()).collect();
     let mut histories: HashMap<Subject, Option<History>> = HashMap::new();
     for finding in findings.iter_mut().filter(|finding| finding.change.is_none() && finding.cause != STALE_POD) {
         let Some(subject) = finding.subjects.first().cloned() else { continue };
@@ -26,7 +27,8 @@ pub fn review(snapshot: &Snapshot, findings: &mut [Finding]) {
         if !bearing::may_lie_in_template(finding, &workload) {
             continue;
         }
-        let history = histories.entry(workload).or_insert_with_key(|workload| History::of(snapshot, workload));
+        let history =
+            histories.entry(workload).or_insert_with_key(|workload| History::of(snapshot, workload, &failing));
         let Some(history) = history else { continue };
         match history.revision_of(&subject) {
             Some(revision) if history.is_current(revision) => regression::explain(history, finding),

@@ -84,7 +84,7 @@ fn undo(history: &History, working: &Revision) -> Vec<Suggestion> {
     let broken: Vec<&str> = broken.map(|pod| pod.metadata.name.as_str()).collect();
     if history.keeps_broken_pods() && !broken.is_empty() {
         let summary =
-            format!("then delete what is broken, which the {} does not replace by itself:", history.subject.noun());
+            format!("delete what is broken, which the {} does not replace by itself:", history.subject.noun());
         steps.push(Suggestion::new(summary).with_command(kubectl.command("delete pod", &broken)));
     }
     steps

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{described, follow, replayed};
-use crate::support::eventually;
 use crate::support::namespace::{Namespace, pod, pod_spec, replicated};
+use crate::support::{api, eventually};
 
 #[track_caller]
 fn await_gone(namespace: &Namespace, api_version: &str, kind: &str) {
@@ -68,4 +68,36 @@ fn a_claim_goes_with_the_pod_that_uses_it() {
     assert_eq!(replayed(&namespace, "pvc/it"), finding);
     follow(&finding, "delete pod");
     await_gone(&namespace, "v1", "PersistentVolumeClaim");
+}
+
+/// A node without a kubelet, whose taint keeps other pods off.
+struct Silent(String);
+
+impl Drop for Silent {
+    fn drop(&mut self) {
+        api::request("DELETE", &format!("/api/v1/nodes/{}", self.0), None);
+    }
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn a_pod_that_its_node_does_not_stop_goes_when_it_is_forced() {
+    let (namespace, mut spec) = (Namespace::new(), pod_spec("sleep 3600"));
+    let node = Silent(namespace.name.clone());
+    api::create(
+        "",
+        &json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": node.0},
+        "spec": {"taints": [{"key": "silent", "effect": "NoSchedule"}]},
+        "status": {"conditions": [{"type": "Ready", "status": "True"}]}}),
+    );
+    spec["nodeName"] = json!(node.0);
+    namespace.create(&pod("it", spec));
+    namespace.kubectl("delete pod it --wait=false");
+    let finding = namespace.wait_for_cause("pod/it", "delete.stuck");
+    assert_eq!(finding["culprit"]["name"], node.0);
+    assert_eq!(described(&namespace, "pods")["cause"], "delete.stuck");
+    namespace.nbv("retry pod/it --yes --timeout 5s").run();
+    assert!(namespace.get("v1", "Pod", "it").is_some());
+    follow(&finding, "--force");
+    await_gone(&namespace, "v1", "Pod");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{causes, object, owned, pod, report};
+use super::{NOW, causes, object, owned, pod, report};
 
 const CRASH: Option<&str> = Some("CrashLoopBackOff");
 const NO_IMAGE: Option<&str> = Some("ErrImagePull");
@@ -88,6 +88,16 @@ fn a_missing_secret_is_undone_only_if_the_new_revision_brought_its_name() {
         let finding = first(&items);
         assert_eq!((&finding["cause"], finding["change"].is_object()), (&json!("config.missing-secret"), is_undone));
     }
+}
+
+#[test]
+fn a_pod_that_is_ready_between_two_kills_does_not_clear_its_revision() {
+    let tight = template(json!({"resources": {"limits": {"memory": "8Mi"}}}));
+    let mut items = deployment(&[(template(json!({})), &[None]), (tight, &[None])]);
+    let status = &mut items[3]["status"]["containerStatuses"][0];
+    status["lastState"] = json!({"terminated": {"exitCode": 137, "reason": "OOMKilled", "finishedAt": NOW}});
+    status["restartCount"] = json!(1);
+    assert_eq!(first(&items)["change"]["fields"][0]["new"], "8Mi");
 }
 
 #[test]
