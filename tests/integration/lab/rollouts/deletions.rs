@@ -11,6 +11,15 @@ fn await_gone(namespace: &Namespace, api_version: &str, kind: &str) {
     eventually("it to go", || namespace.get(api_version, kind, "it").map_or(Ok(()), |it| Err(it.to_string())));
 }
 
+/// The text rounds ages down, so it may take a moment longer to show that a deletion is overdue.
+#[track_caller]
+fn await_described(namespace: &Namespace, finding: &Value) {
+    eventually("the same from text", || {
+        let from_text = described(namespace, "pods");
+        (from_text["cause"] == finding["cause"]).then_some(()).ok_or(from_text.to_string())
+    });
+}
+
 fn last_action(finding: &Value) -> &str {
     finding["actions"].as_array().unwrap().last().unwrap()["summary"].as_str().unwrap()
 }
@@ -26,10 +35,7 @@ fn a_pod_goes_once_its_finalizer_is_removed() {
     let finding = namespace.wait_for_cause("", "delete.finalizer");
     assert!(last_action(&finding).contains("left behind"), "{finding}");
     assert_eq!(replayed(&namespace, "pod/it")["summary"], finding["summary"]);
-    eventually("the same from text", || {
-        let from_text = described(&namespace, "pods");
-        (from_text["cause"] == finding["cause"]).then_some(()).ok_or(from_text.to_string())
-    });
+    await_described(&namespace, &finding);
     follow(&finding, "patch");
     await_gone(&namespace, "v1", "Pod");
 }
@@ -95,7 +101,7 @@ fn a_pod_that_its_node_does_not_stop_goes_when_it_is_forced() {
     namespace.kubectl("delete pod it --wait=false");
     let finding = namespace.wait_for_cause("pod/it", "delete.stuck");
     assert_eq!(finding["culprit"]["name"], node.0);
-    assert_eq!(described(&namespace, "pods")["cause"], "delete.stuck");
+    await_described(&namespace, &finding);
     namespace.nbv("retry pod/it --yes --timeout 5s").run();
     assert!(namespace.get("v1", "Pod", "it").is_some());
     follow(&finding, "--force");

@@ -4,6 +4,9 @@ use serde_json::{Value, json};
 
 use super::{NOW, causes, object, owned, pod, report};
 
+/// Why each is not running.
+type Pods<'a> = &'a [Option<&'a str>];
+
 const CRASH: Option<&str> = Some("CrashLoopBackOff");
 const NO_IMAGE: Option<&str> = Some("ErrImagePull");
 
@@ -15,8 +18,8 @@ fn template(container: Value) -> Value {
     json!({"spec": {"containers": [main]}})
 }
 
-/// Each revision is a template, and the states of its pods.
-fn deployment(revisions: &[(Value, &[Option<&str>])]) -> Vec<Value> {
+/// Each revision is a template and its pods.
+fn deployment(revisions: &[(Value, Pods)]) -> Vec<Value> {
     let numbered = |mut object: Value, number: usize| {
         object["metadata"]["annotations"] = json!({"deployment.kubernetes.io/revision": number.to_string()});
         object
@@ -64,7 +67,7 @@ fn no_undo_is_offered_where_it_is_not_known_to_help() {
     let (usual, tuned) = (template(json!({})), template(json!({"env": [{"name": "LEVEL", "value": "debug"}]})));
     let mut restarted = usual.clone();
     restarted["metadata"] = json!({"annotations": {"kubectl.kubernetes.io/restartedAt": "2027-01-04T11:00:00Z"}});
-    let cases: [(&[Option<&str>], &Value, &[Option<&str>]); 5] = [
+    let cases: [(Pods, &Value, Pods); 5] = [
         (&[CRASH], &tuned, &[CRASH]),
         (&[], &tuned, &[CRASH]),
         (&[None], &tuned, &[NO_IMAGE]),
