@@ -223,9 +223,11 @@ fn details_of(finding: &Finding, retry: Option<String>) -> Vec<(&'static str, St
 pub fn describe_change(change: &Change) -> Vec<String> {
     let value = |value: &Option<String>| value.as_deref().unwrap_or("(not set)").replace('\n', " ");
     let fields = change.fields.iter().map(|it| format!("{}: {} -> {}", it.path, value(&it.old), value(&it.new)));
-    std::iter::once(format!("revision {} worked, and revision {} differs in", change.from, change.to))
-        .chain(fields)
-        .collect()
+    let heading = match change.from.zip(change.to) {
+        Some((from, to)) => format!("revision {from} worked, and revision {to} differs in"),
+        None => "an earlier revision worked, and this one differs in".to_owned(),
+    };
+    std::iter::once(heading).chain(fields).collect()
 }
 
 fn source_of(evidence: &Evidence) -> String {
