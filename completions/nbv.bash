@@ -134,7 +134,7 @@ _nbv() {
             return 0
             ;;
         nbv__subcmd__diagnose)
-            opts="-y -n -A -l -f -o -h --wait --fix --timeout --strategy --all --dry-run --yes --no-fallback --reset --max-memory --scc --concurrency --git-url --git-ref --git-secret --clone-path --base-image --dockerfile --output-image --push-secret --pull-secret --prebuilt-image --build-service-account --build-timeout --git-image --buildah-image --insecure-registry --unconfined-build --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --no-github --help"
+            opts="-y -n -A -l -f -o -h --wait --fix --timeout --strategy --all --dry-run --yes --no-fallback --reset --max-memory --scc --concurrency --git-url --git-ref --git-secret --clone-path --base-image --dockerfile --output-image --push-secret --pull-secret --prebuilt-image --build-service-account --build-timeout --git-image --buildah-image --insecure-registry --unconfined-build --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --all-findings --no-github --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -309,7 +309,7 @@ _nbv() {
                     return 0
                     ;;
                 --fail-on)
-                    COMPREPLY=($(compgen -W "any permanent never" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "warning any permanent never" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -460,7 +460,7 @@ _nbv() {
             return 0
             ;;
         nbv__subcmd__podgroup__subcmd__explain)
-            opts="-n -A -l -f -o -h --wait --timeout --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --no-github --help"
+            opts="-n -A -l -f -o -h --wait --timeout --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --all-findings --no-github --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -563,7 +563,7 @@ _nbv() {
                     return 0
                     ;;
                 --fail-on)
-                    COMPREPLY=($(compgen -W "any permanent never" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "warning any permanent never" -- "${cur}"))
                     return 0
                     ;;
                 *)
@@ -616,7 +616,7 @@ _nbv() {
             return 0
             ;;
         nbv__subcmd__retry)
-            opts="-y -n -A -l -f -o -h --timeout --strategy --all --dry-run --yes --no-fallback --reset --max-memory --scc --concurrency --git-url --git-ref --git-secret --clone-path --base-image --dockerfile --output-image --push-secret --pull-secret --prebuilt-image --build-service-account --build-timeout --git-image --buildah-image --insecure-registry --unconfined-build --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --no-github --help"
+            opts="-y -n -A -l -f -o -h --timeout --strategy --all --dry-run --yes --no-fallback --reset --max-memory --scc --concurrency --git-url --git-ref --git-secret --clone-path --base-image --dockerfile --output-image --push-secret --pull-secret --prebuilt-image --build-service-account --build-timeout --git-image --buildah-image --insecure-registry --unconfined-build --namespace --all-namespaces --selector --filename --log --context --kubeconfig --as --as-group --request-timeout --initial-backoff --backoff-multiplier --max-backoff --backoff-jitter --max-blocking-delay --max-retries --max-total-retries --output --report --color --fail-on --all-findings --no-github --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -791,7 +791,7 @@ _nbv() {
                     return 0
                     ;;
                 --fail-on)
-                    COMPREPLY=($(compgen -W "any permanent never" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "warning any permanent never" -- "${cur}"))
                     return 0
                     ;;
                 *)

@@ -81,7 +81,8 @@ complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l report -d 'Also wri
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l color -d 'When to colour text; auto honours NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l fail-on -d 'Which failures make the exit code 1; permanent ones are those that a retry will not help' -r -f -a "any\t''
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l fail-on -d 'Which failures make the exit code 1; permanent ones are those that a retry will not help, and warning is any failure or warning' -r -f -a "warning\t''
+any\t''
 permanent\t''
 never\t''"
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l wait -d 'Wait until it succeeds or is Ready, or fails in a way that cannot clear'
@@ -94,6 +95,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l reset -d 'Forget th
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l insecure-registry -d 'Accept plain HTTP and unverified certificates from the registries of a build'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l unconfined-build -d 'Run buildah without a seccomp or AppArmor profile, on nodes whose default profiles stop it'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s A -l all-namespaces -d 'Cover every namespace'
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l all-findings -d 'Show every finding and warning in full in the text'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l no-github -d 'Under GitHub Actions, write no annotations and no step summary'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s h -l help -d 'Print help'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and not __fish_seen_subcommand_from explain help" -s h -l help -d 'Print help'
@@ -125,11 +127,13 @@ complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcom
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l color -d 'When to colour text; auto honours NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l fail-on -d 'Which failures make the exit code 1; permanent ones are those that a retry will not help' -r -f -a "any\t''
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l fail-on -d 'Which failures make the exit code 1; permanent ones are those that a retry will not help, and warning is any failure or warning' -r -f -a "warning\t''
+any\t''
 permanent\t''
 never\t''"
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l wait -d 'Wait until the gang runs, or is blocked in a way that cannot clear'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s A -l all-namespaces -d 'Cover every namespace'
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l all-findings -d 'Show every finding and warning in full in the text'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l no-github -d 'Under GitHub Actions, write no annotations and no step summary'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s h -l help -d 'Print help'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from help" -f -a "explain" -d 'Say which tasks block a gang, and the smallest change that would unblock it'
@@ -200,7 +204,8 @@ complete -c nbv -n "__fish_nbv_using_subcommand retry" -l report -d 'Also write 
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l color -d 'When to colour text; auto honours NO_COLOR' -r -f -a "auto\t''
 always\t''
 never\t''"
-complete -c nbv -n "__fish_nbv_using_subcommand retry" -l fail-on -d 'Which failures make the exit code 1; permanent ones are those that a retry will not help' -r -f -a "any\t''
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l fail-on -d 'Which failures make the exit code 1; permanent ones are those that a retry will not help, and warning is any failure or warning' -r -f -a "warning\t''
+any\t''
 permanent\t''
 never\t''"
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l all -d 'Recover every failed workload, without naming each'
@@ -211,6 +216,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand retry" -l reset -d 'Forget the e
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l insecure-registry -d 'Accept plain HTTP and unverified certificates from the registries of a build'
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l unconfined-build -d 'Run buildah without a seccomp or AppArmor profile, on nodes whose default profiles stop it'
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -s A -l all-namespaces -d 'Cover every namespace'
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -l all-findings -d 'Show every finding and warning in full in the text'
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l no-github -d 'Under GitHub Actions, write no annotations and no step summary'
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -s h -l help -d 'Print help'
 complete -c nbv -n "__fish_nbv_using_subcommand causes" -s o -l output -d 'The format of standard output' -r -f -a "text\t''
