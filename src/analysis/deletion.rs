@@ -93,11 +93,8 @@ fn stuck(cx: &RuleContext, pod: &Pod, failed_kill: Option<Evidence>) -> Finding 
         Some(evidence) => {
             Finding::new(STUCK, format!("the pod was deleted, and {node} fails to stop it")).quoting(evidence)
         }
-        None => {
-            let due = pod.metadata.deletion_timestamp.map(|due| due.to_string()).unwrap_or_default();
-            Finding::new(STUCK, format!("the pod was deleted, and {node} has not confirmed that it stopped"))
-                .quoting(Evidence::field("metadata.deletionTimestamp", due))
-        }
+        None => Finding::new(STUCK, format!("the pod was deleted, and {node} has not confirmed that it stopped"))
+            .quoting(Evidence::field("status", "Terminating")),
     };
     finding.culprit = AtFault::Node.resolve(cx.snapshot, cx.subject, Some(pod), None);
     finding = finding.suggest("check the node's kubelet and container runtime:", cx.describe_node_command());
