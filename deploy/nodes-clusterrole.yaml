@@ -1,4 +1,5 @@
-# Optional. With it, nbv can say which node lacks what, and what holds the room. Without it, that is a gap.
+# Optional. With it, nbv can say which node lacks what, what holds the room, and why no volume matches a claim.
+# Without it, that is a gap.
 # Listing pods shows their literal environment variables in every namespace, so grant it with care.
 #
 #   kubectl apply -f nodes-clusterrole.yaml
@@ -9,7 +10,10 @@ metadata:
   name: nbv-nodes
 rules:
   - apiGroups: [""]
-    resources: [nodes]
+    resources: [nodes, persistentvolumes]
+    verbs: [get, list]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
     verbs: [get, list]
   - apiGroups: [""]
     resources: [pods, namespaces]

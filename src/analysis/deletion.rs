@@ -8,7 +8,7 @@ use super::workloads::attribute;
 use super::{Analyzer, Assessment, Health};
 use crate::k8s::{Meta, Object, Pod};
 use crate::rules::causes::delete::{FINALIZER, STUCK};
-use crate::rules::causes::{UNKNOWN, node};
+use crate::rules::causes::node;
 use crate::rules::{AtFault, Evidence, Finding, Retry, RuleContext, Suggestion};
 use crate::snapshot::Snapshot;
 use crate::text::format_duration;
@@ -28,7 +28,6 @@ pub fn is_overdue(snapshot: &Snapshot, meta: &Meta) -> bool {
 pub fn check_pod(analyzer: &Analyzer, pod: &Pod, assessment: &mut Assessment) {
     let (snapshot, meta) = (analyzer.snapshot, &pod.metadata);
     let Some(overdue) = snapshot.age(meta.deletion_timestamp) else { return };
-    assessment.findings.retain(|finding| finding.cause != UNKNOWN || finding.reason != "Terminating");
     let subject = pod.subject();
     let events = snapshot.events_for(&subject, &meta.uid, None);
     let cx = RuleContext { snapshot, subject: &subject, pod: Some(pod), container: None, events: &events };

@@ -72,7 +72,7 @@ fn explain(analyzer: &Analyzer, cx: &RuleContext, pod: &Pod, assessment: &mut As
         return vec![finding];
     }
     if pod.metadata.deletion_timestamp.is_some() {
-        return earlier_failures(cx, pod).into_iter().chain(stuck_terminating(cx, pod)).collect();
+        return earlier_failures(cx, pod);
     }
     let mut findings = if pod.is_unscheduled() { analyzer.scheduling.findings(pod) } else { setup_failures(cx, pod) };
     for status in containers_at_fault(pod) {
@@ -168,20 +168,6 @@ fn earlier_failures(cx: &RuleContext, pod: &Pod) -> Vec<Finding> {
     let findings =
         statuses.filter_map(|status| container::examine(&cx.in_container(&status.name), pod, status).finding);
     findings.filter(|finding| finding.cause == runtime::OOM_KILLED || finding.reason == "CrashLoopBackOff").collect()
-}
-
-fn stuck_terminating(cx: &RuleContext, pod: &Pod) -> Option<Finding> {
-    let overdue = cx.snapshot.age(pod.metadata.deletion_timestamp).filter(|overdue| *overdue > STUCK_AFTER)?;
-    let summary = format!("the pod has been terminating for {}", format_duration(overdue.as_secs()));
-    let finding = Finding { reason: "Terminating".to_owned(), ..unknown(cx, summary) };
-    Some(match pod.metadata.finalizers.as_slice() {
-        [] => {
-            finding.suggest("its node has not confirmed that it stopped; check the node:", cx.describe_node_command())
-        }
-        finalizers => finding
-            .quoting(Evidence::field("metadata.finalizers", finalizers.join(", ")))
-            .advise("check the controller that should remove that finalizer"),
-    })
 }
 
 /// Never healthy by default: a pod that failed or is stuck gets a finding even when no rule applies.

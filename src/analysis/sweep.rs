@@ -78,6 +78,7 @@ pub fn diagnose_together<'p>(analyzer: &Analyzer, pods: impl Iterator<Item = &'p
 }
 
 fn consolidate(analyzer: &Analyzer, whole: &mut Assessment) {
+    super::workloads::review_rollouts(analyzer.snapshot, &mut whole.findings);
     analyzer.snapshot.ask_for_logs(&whole.wanted_logs);
     if analyzer.snapshot.is_collecting_queries() {
         return;
@@ -217,6 +218,8 @@ impl Diagnosis {
         }
         let is_empty = self.roots.is_empty()
             && self.passed.is_empty()
+            && self.findings.is_empty()
+            && self.warnings.is_empty()
             && self.notes.is_empty()
             && self.gaps.iter().all(|gap| !gap.affects_verdict);
         match selection {

@@ -3,17 +3,13 @@
 use super::transport::next_chunk;
 use super::{ApiError, Cluster, Request};
 use crate::k8s::Kind;
-use crate::snapshot::{LogSource, LogTail, is_json_line};
+use crate::snapshot::{LogSource, LogTail, is_discarded_log, is_json_line};
 
 /// The server counts its byte limit from the start of the tail, so a tail of huge lines is cut short there.
 const READ_BYTES: usize = 16 << 20;
 
 /// The server does not say where a tail starts. A log up to this size is read through to count its lines.
 const COUNTED_BYTES: usize = 4 << 20;
-
-/// How kubelets say, under status 200, that the runtime has discarded the container.
-const DISCARDED: [&str; 3] =
-    ["unable to retrieve container logs for", "failed to try resolving symlinks in path", "failed to open log file"];
 
 impl Cluster {
     /// Enough to diagnose.
@@ -52,7 +48,7 @@ impl Cluster {
             return Err(ApiError::Garbled(format!("the log's last {lines} lines are over {} MiB", READ_BYTES >> 20)));
         }
         let text = String::from_utf8_lossy(&bytes).into_owned();
-        if text.lines().count() == 1 && DISCARDED.iter().any(|sign| text.starts_with(sign)) {
+        if text.lines().count() == 1 && is_discarded_log(&text) {
             let message = "the node has discarded it".to_owned();
             return Err(ApiError::Refused { code: 404, reason: "NotFound".to_owned(), message, retry_after: None });
         }

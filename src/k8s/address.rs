@@ -1,7 +1,7 @@
 //! Network addresses, as settings and logs write them.
 
+use core::net::IpAddr;
 use std::fmt;
-use std::net::IpAddr;
 use std::ops::Range;
 
 use serde_json::Value;
@@ -68,6 +68,10 @@ impl Address {
 
     pub fn ip(&self) -> Option<IpAddr> {
         self.host.parse().ok()
+    }
+
+    pub fn is_private(&self) -> bool {
+        matches!(self.ip(), Some(IpAddr::V4(ip)) if ip.is_private())
     }
 
     pub fn is_loopback(&self) -> bool {

@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::Kind;
+use super::{Kind, Subject};
 
 thread_local! {
     static NOTED: RefCell<Option<Consulted>> = const { RefCell::new(None) };
@@ -17,6 +17,8 @@ pub struct Consulted {
     entries: HashMap<String, HashSet<String>>,
     /// Parts of commands and their arguments.
     words: BTreeSet<String>,
+    /// Pods that are not failing, and whose logs decide something all the same.
+    logs: HashSet<Subject>,
     /// JSON pointers into the objects of each kind.
     fields: HashMap<Kind, HashSet<String>>,
 }
@@ -38,6 +40,10 @@ impl Consulted {
         Self::note(|noted| noted.words.insert(word.to_owned()));
     }
 
+    pub fn note_log(pod: Subject) {
+        Self::note(|noted| noted.logs.insert(pod));
+    }
+
     pub(super) fn note_field(kind: impl FnOnce() -> Kind, pointer: &str) {
         Self::note(|noted| noted.fields.entry(kind()).or_default().insert(pointer.to_owned()));
     }
@@ -52,6 +58,10 @@ impl Consulted {
 
     pub fn words_in<'a>(&'a self, command: &'a str) -> impl Iterator<Item = &'a String> {
         self.words.iter().filter(move |word| command.contains(*word))
+    }
+
+    pub fn has_log(&self, pod: &Subject) -> bool {
+        self.logs.contains(pod)
     }
 
     pub fn fields_of(&self, kind: Kind) -> impl Iterator<Item = &str> {

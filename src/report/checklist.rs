@@ -221,11 +221,10 @@ fn details_of(finding: &Finding, retry: Option<String>) -> Vec<(&'static str, St
 
 /// The two revisions, then a line for each field.
 pub fn describe_change(change: &Change) -> Vec<String> {
-    let value = |value: &Option<String>| value.as_deref().unwrap_or("(not set)").replace('\n', " ");
-    let fields = change.fields.iter().map(|it| format!("{}: {} -> {}", it.path, value(&it.old), value(&it.new)));
+    let fields = change.fields.iter().map(|field| field.to_string().replace('\n', " "));
     let heading = match change.from.zip(change.to) {
-        Some((from, to)) => format!("revision {from} worked, and revision {to} differs in"),
-        None => "an earlier revision worked, and this one differs in".to_owned(),
+        Some((from, to)) => format!("revision {from} worked, and revision {to} changed this:"),
+        None => "an earlier revision worked, and this one changed this:".to_owned(),
     };
     std::iter::once(heading).chain(fields).collect()
 }

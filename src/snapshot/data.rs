@@ -177,3 +177,13 @@ pub fn is_json_line(line: &str) -> bool {
     let content = line.trim();
     (line.starts_with("  ") && content.starts_with('"')) || matches!(content, "{" | "}" | "}," | "[" | "]" | "],")
 }
+
+/// Whether `text` is how kubelets say, under status 200, that the runtime has discarded the container.
+pub fn is_discarded_log(text: &str) -> bool {
+    let starts = [
+        "unable to retrieve container logs for",
+        "failed to try resolving symlinks in path",
+        "failed to open log file",
+    ];
+    starts.iter().any(|start| text.starts_with(start))
+}

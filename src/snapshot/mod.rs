@@ -15,7 +15,7 @@ use std::ops::Deref;
 use jiff::{SignedDuration, Timestamp};
 
 pub use builders::{BaseImage, Builders};
-pub use data::{ClusterData, Coverage, Gap, LogSource, LogTail, is_json_line};
+pub use data::{ClusterData, Coverage, Gap, LogSource, LogTail, is_discarded_log, is_json_line};
 pub use lookup::{FOR_EVENTS, FOR_LOGS};
 pub use query::{Answer, ListFilter, Lookup, Need, Query};
 pub use selection::{KindOrName, Selection};

@@ -5,7 +5,7 @@ use super::settings::{self, FOR_SETTINGS, Setting};
 use super::trace::{Caller, Obstacle};
 use super::wording::{explain, keep_cause, untraced};
 use crate::analysis::{Analyzer, Assessment, Health};
-use crate::k8s::{ContainerStatus, Pod};
+use crate::k8s::{Consulted, ContainerStatus, Pod};
 use crate::rules::calls::{FailedCall, Symptom, failed_calls};
 use crate::rules::causes::{notebook, probe, runtime};
 use crate::rules::log::Log;
@@ -121,6 +121,7 @@ fn follow_running(analyzer: &Analyzer, pod: &Pod, status: &ContainerStatus) -> O
     if matches!(lead.obstacle, Obstacle::Starting | Obstacle::Loop) || is_telemetry(&lead.address) && pod.is_ready() {
         return None;
     }
+    Consulted::note_log(pod.subject());
     let reason = if pod.is_ready() { "DependencyUnreachable" } else { "NotReady" }.to_owned();
     Some(Finding { reason, failed_container: Some(status.name.clone()), ..explain(&caller, &log, lead, false) })
 }

@@ -146,9 +146,16 @@ fn nearest<'d>(directory: &'d Directory, service: &Service) -> Option<Near<'d>> 
 fn selector_for(service: &Service, labels: &Labels) -> Labels {
     let selector = &service.spec.selector;
     let has_all_keys = selector.keys().all(|key| labels.contains_key(key));
-    let is_of_one_pod = |key: &str| key.ends_with("-hash") || key.ends_with("/pod-name") || key.ends_with("/pod-index");
-    let is_kept = |key: &String| !is_of_one_pod(key) && (!has_all_keys || selector.contains_key(key));
-    labels.iter().filter(|(key, _)| is_kept(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
+    let mut labels = shared_labels(labels);
+    labels.retain(|key, _| !has_all_keys || selector.contains_key(key));
+    labels
+}
+
+/// Without those that controllers give to one revision, one run or one replica.
+pub fn shared_labels(labels: &Labels) -> Labels {
+    let mut shared = labels.clone();
+    shared.retain(|key, _| !["-hash", "/pod-name", "/pod-index", "controller-uid"].iter().any(|it| key.ends_with(it)));
+    shared
 }
 
 fn selects_nothing(snapshot: &Snapshot, service: &Service, near: Option<&Near>, has_workloads: bool) -> Finding {

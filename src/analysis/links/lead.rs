@@ -48,8 +48,9 @@ pub fn of_calls<'l>(caller: &Caller, calls: &'l [FailedCall<'l>]) -> Option<Lead
 pub fn address_of(caller: &Caller, call: &FailedCall) -> Option<Address> {
     let is_service = |address: &&Address| matches!(caller.resolve(address), Host::Service { .. } | Host::Loopback);
     let is_named =
-        |address: &&Address| address.ip().is_none() || call.symptom == Symptom::TimedOut && !is_private(address);
-    let mut addresses = call.addresses.iter();
+        |address: &&Address| address.ip().is_none() || call.symptom == Symptom::TimedOut && !address.is_private();
+    let is_known = |word: &&Address| is_service(word) || caller.setting(word).is_some();
+    let mut addresses = call.addresses.iter().chain(call.word.iter().filter(is_known));
     let address = match call.symptom.is_of_lookup() {
         true => addresses.next()?,
         false => addresses.clone().find(is_service).or_else(|| addresses.find(is_named))?,
@@ -70,10 +71,6 @@ pub fn address_of(caller: &Caller, call: &FailedCall) -> Option<Address> {
     let of_setting =
         || caller.setting(&address).filter(|it| it.address.port.is_some()).and_then(|it| it.keep().address.port);
     Some(Address { port: address.port.or_else(of_setting), ..address })
-}
-
-fn is_private(address: &Address) -> bool {
-    matches!(address.ip(), Some(std::net::IpAddr::V4(ip)) if ip.is_private())
 }
 
 /// `needs_service_fault` leaves out failing pods, which may have nothing to do with this one's failure.

@@ -47,6 +47,7 @@ pub fn announced(snapshot: &Snapshot, pod: &Pod) -> Vec<Announced> {
     let lines = logs.flat_map(|log| log.text.lines().map(move |line| (&log.source, line)));
     let read = |(source, line): (&LogSource, &str)| {
         let parts = shape.captures(line)?;
+        Consulted::note_log(pod.subject());
         let host = parts.get(1).map_or("", |host| host.as_str());
         Some(Announced {
             port: parts[2].parse().ok()?,

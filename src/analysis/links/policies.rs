@@ -1,12 +1,14 @@
 //! Calls that a NetworkPolicy drops.
 
+use serde_json::{Value, json};
+
+use super::endpoints::shared_labels;
 use super::listening::declared;
 use super::trace::Caller;
-use crate::k8s::{Address, Connection, Direction, Kind, Object, Pod, Service};
+use crate::k8s::{Address, Connection, Direction, Kind, LabelSelector, Object, Pod, Service};
 use crate::rules::causes::connection::{DNS, UNREACHABLE};
 use crate::rules::{Culprit, Evidence, Finding, Retry};
 use crate::snapshot::{Need, Query};
-use crate::text::some_of;
 
 const FOR_POLICIES: Need = Need::new("whether a NetworkPolicy drops a call");
 const DNS_PORT: u16 = 53;
@@ -26,12 +28,21 @@ pub fn check(caller: &Caller, address: &Address, service: &Service, pods: &[&Pod
     let (direction, policy, port) = *pods.iter().map(refusal).collect::<Option<Vec<_>>>()?.first()?;
     let summary = format!("networkpolicy {} does not let {} call {address}", policy.metadata.name, caller.name());
     let (peer, pod) = if direction == Direction::Ingress { ("from", caller.pod) } else { ("to", pods[0]) };
-    let labels = pod.metadata.labels.iter().filter(|(key, _)| !key.ends_with("-hash") && !key.contains("/pod-"));
-    let labels = some_of(labels.map(|(key, value)| format!("{key}={value}")), 3);
+    let labels = shared_labels(&pod.metadata.labels);
+    let selector = LabelSelector { match_labels: labels.clone(), ..LabelSelector::default() };
     let on_port = port.map(|port| format!(" on TCP port {port}")).unwrap_or_default();
-    let rule = format!("{peer} pods with {labels} in namespace {}{on_port}", pod.metadata.namespace);
+    let rule = format!("{peer} pods with {selector} in namespace {}{on_port}", pod.metadata.namespace);
     let finding = Finding::new(UNREACHABLE, summary).detail("network-policy");
-    Some(blame(caller, finding, policy, direction, &rule))
+    let is_narrow = policy.read::<LabelSelector>("/spec/podSelector").is_some_and(|it| it != LabelSelector::default());
+    let allowing = port.filter(|_| is_narrow && !labels.is_empty()).map(|port| {
+        let mut other = json!({"podSelector": {"matchLabels": labels}});
+        if pod.metadata.namespace != policy.metadata.namespace {
+            other["namespaceSelector"] =
+                json!({"matchLabels": {"kubernetes.io/metadata.name": pod.metadata.namespace}});
+        }
+        json!({peer: [other], "ports": [{"port": port}]})
+    });
+    Some(blame(caller, finding, policy, direction, &rule, allowing))
 }
 
 /// A finding if the pod may not ask the cluster's DNS.
@@ -44,7 +55,7 @@ pub fn check_dns(caller: &Caller) -> Option<Finding> {
     let summary =
         format!("networkpolicy {} does not let {} reach the cluster's DNS", policy.metadata.name, caller.name());
     let finding = Finding::new(DNS, summary).detail("resolver");
-    Some(blame(caller, finding, policy, Direction::Egress, "to the cluster's DNS on port 53, UDP and TCP"))
+    Some(blame(caller, finding, policy, Direction::Egress, "to the cluster's DNS on port 53, UDP and TCP", None))
 }
 
 /// A finding if the pod may send nothing to that port, wherever it is.
@@ -53,7 +64,7 @@ pub fn check_outside(caller: &Caller, address: &Address) -> Option<Finding> {
     let policy = connection.refused_by(Direction::Egress, &policies(caller, &caller.pod.metadata.namespace))?;
     let summary = format!("networkpolicy {} does not let {} call {address}", policy.metadata.name, caller.name());
     let finding = Finding::new(UNREACHABLE, summary).detail("network-policy");
-    Some(blame(caller, finding, policy, Direction::Egress, &format!("to {address}")))
+    Some(blame(caller, finding, policy, Direction::Egress, &format!("to {address}"), None))
 }
 
 /// None, if some could not be read: one of those might allow the call.
@@ -65,11 +76,27 @@ fn policies<'a>(caller: &Caller<'_, 'a>, other_namespace: &str) -> Vec<&'a Objec
     snapshot.objects_of(Kind::NETWORK_POLICY).filter(|_| is_usable && !caller.pod.spec.host_network).collect()
 }
 
-fn blame(caller: &Caller, finding: Finding, policy: &Object, direction: Direction, rule: &str) -> Finding {
+/// `allowing` is the rule itself, where it would open no other pod.
+fn blame(
+    caller: &Caller,
+    finding: Finding,
+    policy: &Object,
+    direction: Direction,
+    rule: &str,
+    allowing: Option<Value>,
+) -> Finding {
     let (subject, field) = (policy.subject(), direction.field());
     let rules = policy.at(&format!("/spec/{field}")).filter(|rules| rules.as_array().is_some_and(|it| !it.is_empty()));
+    let kubectl = caller.kubectl_in(&subject.namespace);
+    let edit = allowing.map_or_else(
+        || kubectl.command("edit", &[&subject.kubectl_name()]),
+        |rule| {
+            let (end, value) = if rules.is_some() { ("/-", rule) } else { ("", json!([rule])) };
+            let patch = json!([{"op": "add", "path": format!("/spec/{field}{end}"), "value": value}]);
+            kubectl.command("patch", &[&subject.kubectl_name(), "--type", "json", "-p", &patch.to_string()])
+        },
+    );
     let rules = rules.map_or("<none>".to_owned(), ToString::to_string);
-    let edit = caller.kubectl_in(&subject.namespace).command("edit", &[&subject.kubectl_name()]);
     let finding = finding
         .retry(RETRY)
         .supported_by(Evidence::field(format!("spec.{field} of {}", subject.local()), rules))

@@ -55,10 +55,13 @@ impl Check<'_, '_> {
 
     fn number(&self) -> Option<Finding> {
         let (target, name) = (self.port.target(), self.service.name());
-        let said: Vec<_> = self.pods.iter().flat_map(|pod| announced(self.analyzer.snapshot, pod)).collect();
-        let mut open: Vec<u16> = said.iter().map(|it| it.port).collect();
-        open.extend(self.pods.iter().flat_map(|pod| probed(pod)));
+        let mut open: Vec<u16> = self.pods.iter().flat_map(|pod| probed(pod)).collect();
         open.extend(self.declared().map(|port| port.container_port));
+        if target.number(self.declared()).is_some_and(|number| open.contains(&number)) {
+            return None;
+        }
+        let said: Vec<_> = self.pods.iter().flat_map(|pod| announced(self.analyzer.snapshot, pod)).collect();
+        open.extend(said.iter().map(|it| it.port));
         let unused = self.unused(&open);
         let is_certain = match target.number(self.declared()) {
             Some(number) => {

@@ -14,7 +14,6 @@ use crate::kubectl::Kubectl;
 use crate::rules::calls::Symptom;
 use crate::rules::causes::connection::{DNS, UNREACHABLE};
 use crate::rules::{Culprit, Finding, Retry};
-use crate::snapshot::Lookup;
 
 /// A container, with the addresses that it is given.
 pub struct Caller<'c, 'a> {
@@ -50,13 +49,13 @@ pub fn trace(caller: &Caller, address: &Address, symptom: Option<Symptom>) -> Op
         Host::Service { service, pod } if is_lookup && !service.is_headless() && pod.is_none() => None,
         Host::Service { service, pod } => at_service(caller, address, service, pod.as_deref(), symptom),
         Host::Missing { namespace, name, is_proved } => {
-            let knows_some = !caller.analyzer.links.directory.services(&namespace).is_empty();
+            let directory = &caller.analyzer.links.directory;
+            let knows_some = !directory.services(&namespace).is_empty();
+            let is_in_own = is_lookup && directory.service(caller.namespace(), &name).is_some();
             // Any other symptom shows that the name did resolve.
             let may_be_unresolved =
                 symptom.is_none_or(|it| it.is_of_lookup() || matches!(it, Symptom::Failed | Symptom::Waiting));
-            let is_unreadable = caller.analyzer.links.directory.ask_for_services(&namespace) == Lookup::Unreadable;
-            let is_told = symptom == Some(Symptom::NoSuchName) && !is_unreadable;
-            if !may_be_unresolved || !(is_proved || knows_some || is_told) {
+            if !may_be_unresolved || !(is_proved || knows_some || is_in_own) {
                 return None;
             }
             let has_failed = is_lookup || symptom.is_some() && address.port.is_some();

@@ -1,9 +1,12 @@
 //! Words the finding of a container whose call fails.
 
 use super::lead::{Lead, address_of};
+use super::names::Host;
 use super::trace::{Caller, Obstacle};
+use crate::k8s::Address;
 use crate::rules::calls::{FailedCall, Symptom};
 use crate::rules::causes::connection::{DNS, UNREACHABLE};
+use crate::rules::causes::probe::NOT_READY;
 use crate::rules::log::Log;
 use crate::rules::{Culprit, Finding, Retry};
 
@@ -12,7 +15,8 @@ pub fn explain(caller: &Caller, log: &Log, lead: Lead, has_exited: bool) -> Find
     let Lead { address, call, obstacle, is_sure } = lead;
     let symptom = call.map(|call| call.symptom);
     let cause = if symptom.is_some_and(Symptom::is_of_lookup) { DNS } else { UNREACHABLE };
-    let plain = Finding::new(cause, summary(&address.to_string(), symptom));
+    let plain =
+        Finding::new(cause, summary(&if cause == DNS { address.host.clone() } else { address.to_string() }, symptom));
     let plain = if call.is_some() && is_sure { plain } else { caller.quoting_setting(plain, &address) };
     let detail = |detail: Option<&str>| detail.filter(|_| cause == UNREACHABLE).map(str::to_owned);
     let may_recover = if has_exited { Retry::Helps("what it needs may be up by then") } else { WAIT };
@@ -75,7 +79,10 @@ pub fn keep_cause(caller: &Caller, log: &Log, lead: Lead, mut finding: Finding) 
         finding.notes.append(&mut explained.notes);
         return vec![finding];
     }
-    finding.summary = format!("{}; it cannot reach {address}", finding.summary);
+    finding.summary = match finding.failed_container.as_ref().filter(|_| finding.cause == NOT_READY) {
+        Some(container) => format!("container {container} is not ready, and cannot reach {address}"),
+        None => format!("{}; it cannot reach {address}", finding.summary),
+    };
     finding = explained.evidence.iter().take(1).cloned().fold(finding, Finding::supported_by);
     finding.confidence = explained.confidence;
     if let Some(root) = explained.root.take() {
@@ -96,11 +103,7 @@ pub fn untraced(caller: &Caller, log: &Log, call: &FailedCall, exited: Finding) 
     let address = address_of(caller, call).or(call.addresses.first().cloned());
     let named = address.as_ref().map_or("what it needs".to_owned(), ToString::to_string);
     let finding = match call.symptom {
-        Symptom::NoSuchName => {
-            let name = address.as_ref().map_or("a host's name".to_owned(), |it| format!("the name {}", it.host));
-            Finding::new(DNS, format!("{name} does not resolve"))
-                .advise("check that name, and that the cluster can resolve it")
-        }
+        Symptom::NoSuchName => unresolved(caller, address.as_ref()),
         Symptom::LookupFailed => {
             let pods = caller.kubectl_in("kube-system").command("get pods", &["-l", "k8s-app=kube-dns"]);
             (Finding::new(DNS, summary(&named, Some(call.symptom))).detail("resolver"))
@@ -113,4 +116,20 @@ pub fn untraced(caller: &Caller, log: &Log, call: &FailedCall, exited: Finding) 
     let finding = address.iter().fold(finding, |finding, address| caller.quoting_setting(finding, address));
     let Finding { reason, failed_container, exit, lacks_log, .. } = exited;
     Finding { reason, failed_container, exit, lacks_log, ..finding }
+}
+
+fn unresolved(caller: &Caller, address: Option<&Address>) -> Finding {
+    let name = address.map_or("a host's name".to_owned(), |address| format!("the name {}", address.host));
+    let finding = Finding::new(DNS, format!("{name} does not resolve"));
+    match address.map(|address| caller.resolve(address)) {
+        // A headless Service without a ready pod gives the same answer.
+        Some(Host::Missing { namespace, .. }) => {
+            let services = caller.kubectl_in(&namespace).command("get services", &[]);
+            finding.detail("no-such-service").likely().suggest("compare it with the names of the Services:", services)
+        }
+        Some(Host::Service { service, .. }) if !service.is_external() => finding
+            .note(format!("{} exists now", service.subject()))
+            .advise("if the Service is older than this failure, check the pod's dnsConfig and the cluster's DNS"),
+        _ => finding.advise("check that name, and that the cluster can resolve it"),
+    }
 }

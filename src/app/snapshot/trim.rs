@@ -54,6 +54,14 @@ pub fn drop_unconsulted_fields(data: &mut ClusterData, consulted: &Consulted, fi
         let text = serde_json::to_string(&(&finding.summary, &finding.actions, &finding.notes)).unwrap_or_default();
         finding.subjects.iter().for_each(|subject| *finding_text.entry(subject).or_default() += &text);
     }
+    // A server's log was read in case it showed a failed call. If it shows none, it is only a record of its users.
+    let is_server = |pod: &&Pod| pod.spec.restart_policy == "Always" && is_plainly_healthy(pod);
+    let servers = data.pods.iter().filter(is_server).map(Pod::subject);
+    let unneeded: HashSet<Subject> =
+        servers.filter(|it| !finding_text.contains_key(it) && !consulted.has_log(it)).collect();
+    if data.coverage.from_cluster && !data.is_replay {
+        data.logs.retain(|log| !unneeded.contains(&Subject::new(Kind::POD, &log.source.namespace, &log.source.pod)));
+    }
     for pod in &mut data.pods {
         let finding_text = finding_text.get(&pod.subject()).map_or("", String::as_str);
         let git_container = (!finding_text.is_empty()).then(|| strategy::clone_stand_in(pod)).flatten();

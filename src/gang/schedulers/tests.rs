@@ -184,7 +184,8 @@ fn a_job_or_a_pod_that_someone_else_stopped_is_a_note_and_costs_no_request() {
         let snapshot = snapshot(&[&object], &[]);
         assert_only_a_note(&analysis::diagnose(&snapshot), words);
         let missed = missed_by_diagnosis(&snapshot);
-        let is_routine = |query: &Query| matches!(query, Query::Events(_) | Query::List { kind: Kind::PVC, .. });
+        let is_routine =
+            |query: &Query| matches!(query, Query::Events(_) | Query::List { kind: Kind::PVC | Kind::SERVICE, .. });
         assert!(missed.iter().all(is_routine), "{missed:?}");
     }
 }

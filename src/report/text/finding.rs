@@ -64,6 +64,8 @@ fn write_change(page: &mut Page, change: &Change) {
 
 fn write_victims(page: &mut Page, root: &Finding, victims: &[Finding]) {
     let most = if page.screen.all_findings { usize::MAX } else { MOST_LISTED };
+    let is_other = |victim: &&Finding| victim.subjects != root.subjects;
+    let victims: Vec<&Finding> = victims.iter().filter(is_other).collect();
     let namespace = root.subjects.first().map(|subject| &subject.namespace);
     let name = |victim: &Finding| {
         let whole = victim.workload.as_ref().or(victim.subjects.first());

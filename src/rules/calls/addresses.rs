@@ -45,9 +45,9 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 
 /// Names come before IP addresses, and one that lacks a port takes that of its namesake or of an IP address.
 pub fn in_line(line: &str) -> Vec<Address> {
-    // The resolver, the caller's own end, and the request that nginx or a JSON logger was serving.
+    // gRPC's prefix, the resolver, the caller's own end, and the request that nginx or a JSON logger was serving.
     let others = pattern!(concat!(
-        r#" on [0-9.\[\]:a-f]+:53|read udp [^ ]+|[0-9.]+:[0-9]+->|(?:, host|referrer|request): "[^"]*""#,
+        r#" on [0-9.\[\]:a-f]+:53|ipv4:|read udp [^ ]+|[0-9.]+:[0-9]+->|(?:, host|referrer|request): "[^"]*""#,
         r#"|"(?:host|hostname|caller|source|remote_addr|referer)": ?"[^"]*""#
     ));
     let line = others.replace_all(line, " on ");
@@ -59,9 +59,6 @@ pub fn in_line(line: &str) -> Vec<Address> {
     let mut found: Vec<Address> = shaped.chain(Address::all_in(&line).map(|(address, _)| address)).collect();
     let ipv6_loopback = pattern!(r"(?:\[::1\]| ::1):([0-9]{1,5})").captures(&line);
     found.extend(ipv6_loopback.map(|parts| Address::new("localhost", parts[1].parse().ok())));
-    if found.is_empty() {
-        found.extend(awaited(&line));
-    }
     let mut addresses: Vec<Address> = Vec::new();
     for address in &found {
         let is_alike = |other: &&Address| other.host == address.host || other.ip().is_some() != address.ip().is_some();
@@ -80,8 +77,8 @@ pub fn beside(line: &str) -> Vec<Address> {
     if says(line, about_a_call) { in_line(line) } else { Vec::new() }
 }
 
-/// `waiting for db`. The word may be no host at all, so it only counts where a Service or a setting has it.
-fn awaited(line: &str) -> Option<Address> {
+/// `waiting for db`.
+pub fn awaited(line: &str) -> Option<Address> {
     let shape = pattern!("(?:[Ww]aiting (?:for|on)|reach|connect(?:ing)? to) (?:the |service )?([a-z][a-z0-9.-]*)");
     Some(Address::new(shape.captures(line)?.get(1)?.as_str(), None))
 }

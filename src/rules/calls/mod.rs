@@ -199,6 +199,8 @@ pub struct FailedCall<'a> {
     pub symptom: Symptom,
     /// What may be its address, the likeliest first: often a name and the IP address that it resolved to.
     pub addresses: Vec<Address>,
+    /// In a line without an address, what follows `waiting for` and the like. It may be no host at all.
+    pub word: Option<Address>,
     /// The last line that reports it.
     pub line: &'a Line,
     pub times: usize,
@@ -251,7 +253,9 @@ pub fn failed_calls(log: &Log, window: usize) -> Vec<FailedCall<'_>> {
             let mut beside = around.filter_map(|index| lines.get(index)).map(|line| addresses::beside(&line.text));
             addresses = beside.find(|found| !found.is_empty()).unwrap_or_default();
         }
-        match calls.iter_mut().find(|call| call.addresses.first() == addresses.first()) {
+        let word = addresses.is_empty().then(|| addresses::awaited(&line.text)).flatten();
+        let named = addresses.first().or(word.as_ref());
+        match calls.iter_mut().find(|call| call.addresses.first().or(call.word.as_ref()) == named) {
             Some(call) => {
                 call.times += 1;
                 // A script's own "waiting for db" comes after the client's words, which say more.
@@ -259,7 +263,7 @@ pub fn failed_calls(log: &Log, window: usize) -> Vec<FailedCall<'_>> {
                     (call.symptom, call.line) = (symptom, line);
                 }
             }
-            None => calls.push(FailedCall { symptom, addresses, line, times: 1 }),
+            None => calls.push(FailedCall { symptom, addresses, word, line, times: 1 }),
         }
     }
     calls

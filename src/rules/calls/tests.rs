@@ -48,7 +48,9 @@ fn reads_the_common_clients() {
     let misread = WORDED.iter().filter_map(|(symptom, address, text)| {
         let log = Log::new("log", text);
         let calls = failed_calls(&log, 10);
-        let read = calls.first().map(|call| (call.symptom, call.addresses.first().map(Address::to_string)));
+        let read = calls
+            .first()
+            .map(|call| (call.symptom, call.addresses.first().or(call.word.as_ref()).map(Address::to_string)));
         (read != Some((*symptom, Some((*address).to_owned())))).then(|| format!("{read:?} from {text}"))
     });
     assert_eq!(misread.collect::<Vec<_>>(), Vec::<String>::new());

@@ -3,7 +3,7 @@
 use super::noise;
 use super::tail::Tail;
 use crate::k8s::Pod;
-use crate::snapshot::{LogSource, LogTail};
+use crate::snapshot::{LogSource, LogTail, is_discarded_log};
 
 /// Flags whose next word is not the pod's name.
 const TAKING_VALUES: [&str; 5] = ["--context", "--kubeconfig", "--limit-bytes", "-l", "--selector"];
@@ -54,7 +54,10 @@ impl PastedLog {
         // These are kubectl's words, not the container's.
         if let Some((_, pod)) = line.strip_prefix("Found ").and_then(|line| line.split_once(" pods, using pod/")) {
             pod.trim().clone_into(&mut self.source.pod);
-        } else if !line.starts_with("Defaulted container ") && !line.starts_with("Error from server") {
+        } else if !line.starts_with("Defaulted container ")
+            && !line.starts_with("Error from server")
+            && !is_discarded_log(line)
+        {
             self.tail.push(format!("{line}\n").as_bytes());
             self.lines_left = self.lines_left.map(|left| left.saturating_sub(1));
             self.tail.lacks_start |= self.lines_left == Some(0);

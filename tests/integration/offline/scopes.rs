@@ -47,7 +47,7 @@ fn a_failed_push_is_a_builds_only_where_an_image_is_built() {
 #[test]
 fn a_failed_clone_is_gits_only_where_git_runs() {
     const LOG: &str = "failed to clone: connection refused";
-    assert_eq!(cause(json!({}), plain(), 1, LOG), "runtime.app-error");
+    assert_eq!(cause(json!({}), plain(), 1, LOG), "dependency.unreachable");
     assert_eq!(cause(json!({}), running("registry.k8s.io/git-sync/git-sync:v4", "./sync"), 1, LOG), "git.network");
     assert_eq!(cause(json!({}), running("ci:1", "cd /src && git pull"), 1, LOG), "git.network");
 }
@@ -58,7 +58,11 @@ fn a_program_that_follows_a_clone_keeps_its_own_errors() {
         "db pool: failed to checkout connection: connection refused",
         "FATAL: unable to connect to database: connection refused",
     ] {
-        assert_eq!(cause(json!({}), running("app:1", "git pull && ./serve"), 1, log), "runtime.app-error", "{log}");
+        assert_eq!(
+            cause(json!({}), running("app:1", "git pull && ./serve"), 1, log),
+            "dependency.unreachable",
+            "{log}"
+        );
     }
     let refused = "FATAL: authentication failed for user app";
     assert_eq!(cause(json!({}), running("app:1", "git pull && ./serve"), 1, refused), "dependency.auth");

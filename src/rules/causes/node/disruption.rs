@@ -33,7 +33,11 @@ fn explain_reason(cx: &RuleContext, reason: &str, evidence: Evidence) -> Option<
         "Preempting" => preempted(cx),
         "Terminated" | "Shutdown" | "NodeShutdown" => lost(cx, "the pod's node shut down"),
         "NodeLost" => lost(cx, "the pod's node stopped answering"),
-        "UnexpectedAdmissionError" if let Some(finding) = crate::rules::causes::gpu::explain_admission(cx, &evidence) => finding,
+        "UnexpectedAdmissionError"
+            if let Some(finding) = crate::rules::causes::gpu::explain_admission(cx, &evidence) =>
+        {
+            finding
+        }
         "UnexpectedAdmissionError" | "TopologyAffinityError" => {
             blaming_node(cx, rejected(EVICTED, "it could not allocate its devices or CPUs"))
                 .suggest("check the node's device plugin:", cx.describe_node_command())

@@ -92,7 +92,6 @@ fn quota(page: Block) -> (Value, Value) {
 }
 
 /// A StatefulSet's `volumeClaimTemplates`, which are printed one after the other under one key.
-#[expect(dead_code, reason = "for the reader of StatefulSets")]
 pub fn claim_templates(page: Block) -> Vec<Value> {
     let mut templates: Vec<Value> = Vec::new();
     for field in page.under("Volume Claims") {

@@ -46,6 +46,9 @@ pub fn read(kind: Kind, page: Block, rows: &[Row]) -> Description {
         spec["template"] = template::read(template);
         spec["selector"] = json!(page.text("Selector").parse::<LabelSelector>().ok());
     }
+    if kind == Kind::STATEFUL_SET {
+        spec["volumeClaimTemplates"] = super::storage::claim_templates(page).into();
+    }
     if let Some(strategy) = page.get("Update Strategy") {
         // Some versions of kubectl print the partition's address in memory.
         let partition = number(strategy, "Partition").filter(|partition| *partition <= i32::MAX.into());
