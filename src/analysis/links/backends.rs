@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use crate::analysis::workloads::review_rollouts;
 use crate::analysis::{Analyzer, Assessment};
 use crate::k8s::{Object, Pod, Subject};
 use crate::rules::Finding;
@@ -76,7 +77,8 @@ fn visit(analyzer: &Analyzer, subject: Subject, assess: impl FnOnce() -> Assessm
         return Behind::Nothing;
     }
     let failure = known.unwrap_or_else(|| {
-        let assessment = assess();
+        let mut assessment = assess();
+        review_rollouts(analyzer.snapshot, &mut assessment.findings);
         analyzer.snapshot.ask_for_logs(&assessment.wanted_logs);
         let failure = assessment.findings.into_iter().next().map(Arc::new);
         visits.failures.borrow_mut().insert(subject, failure.clone());

@@ -155,3 +155,20 @@ fn reads_an_openshift_build() {
                 \t\tfatal: Authentication failed for 'https://git.example.com/a/b.git/'\nEvents:\t\t<none>\n";
     assert_eq!(verdicts(&diagnose(text)), ["app-1 git.auth"]);
 }
+
+#[test]
+fn a_pod_without_events_does_not_age_another_pods_failure() {
+    let pod = |name: &str, last_state: &str, events: &str| {
+        format!(
+            "Name: {name}\nNamespace: shop\nNode: n/10.0.0.1\nStart Time: Sun, 01 Mar 2026 10:00:00 +0000\nStatus: Running\n\
+             Containers:\n  main:\n    Image: shop:1\n    State: Running\n      Started: Sun, 01 Mar 2026 10:00:30 +0000\n\
+             {last_state}    Ready: True\nConditions:\n  Type Status\n  Ready True\nEvents:{events}\n\n\n"
+        )
+    };
+    let killed = "    Last State: Terminated\n      Reason: OOMKilled\n      Exit Code: 137\n      \
+                  Finished: Sun, 01 Mar 2026 10:00:29 +0000\n";
+    let events = "\n  Type    Reason   Age  From     Message\n  ----    ------   ---- ----     -------\n  \
+                  Normal  Started  5s   kubelet  Started container main";
+    let both = pod("quiet", "", "  <none>") + &pod("killed", killed, events);
+    assert_eq!(diagnose(both).causes(), ["runtime.oom-killed"]);
+}

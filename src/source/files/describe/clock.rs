@@ -12,7 +12,10 @@ const EVENT_LIFETIME: SignedDuration = SignedDuration::from_hours(1);
 
 /// Dates every age, and returns the moment that stands for now. `newest` is the newest time in the other input.
 pub fn resolve_ages(descriptions: &mut [Description], newest: Option<Timestamp>) -> Option<Timestamp> {
-    let now = descriptions.iter().map(|description| description.printed).max()?.max(newest).unwrap_or_default();
+    // Events can also be deleted or kept for less time, so their absence dates the text only if no pod has any.
+    let has_events = descriptions.iter().any(|it| matches!(it.item, Item::Pod(_)) && !it.events.is_empty());
+    let printed = |it: &Description| it.printed.max(it.events_expired.filter(|_| !has_events));
+    let now = descriptions.iter().map(printed).max()?.max(newest).unwrap_or_default();
     super::workload::revisions::fill_in(descriptions);
     for description in descriptions {
         let printed = description.printed.unwrap_or(now).as_duration();
@@ -68,13 +71,17 @@ pub fn of_pod(pod: &Pod, rows: Option<&[Row]>) -> Option<Timestamp> {
     let last_start = states().filter_map(started).max();
     let last_end = states().filter_map(|state| state.terminated.as_ref()?.finished_at).max();
     let newest = last_start.max(last_end).max(pod.status.start_time);
-    let Some(rows) = rows else { return newest };
-    if rows.is_empty() {
-        return newest.max(last_start.and_then(|start| start.checked_add(EVENT_LIFETIME).ok()));
-    }
+    let Some(rows) = rows.filter(|rows| !rows.is_empty()) else { return newest };
     let on_node = rows.iter().filter(|row| row.from == "kubelet" || row.event.reason == "Scheduled");
     let after_last_start = || last_start?.checked_add(age_of_last_start(pod, rows)?).ok();
     newest.max(after_events(pod.status.start_time, on_node)).max(after_last_start())
+}
+
+/// When the events of the pod's last start would have expired, if it shows none.
+pub fn events_expired(pod: &Pod, rows: Option<&[Row]>) -> Option<Timestamp> {
+    let states = pod.status.all_containers().flat_map(|status| [&status.state, &status.last_state]);
+    rows.filter(|rows| rows.is_empty())?;
+    states.filter_map(started).max()?.checked_add(EVENT_LIFETIME).ok()
 }
 
 fn started(state: &ContainerState) -> Option<Timestamp> {

@@ -32,6 +32,8 @@ pub struct Description {
     pub events: Vec<Event>,
     /// The earliest moment at which the text can have been printed.
     printed: Option<Timestamp>,
+    /// The same, going only by a pod's lack of events.
+    events_expired: Option<Timestamp>,
     /// Objects that the text only mentions, such as a Deployment's ReplicaSets.
     pub mentioned: Vec<Item>,
     pub gaps: Vec<Gap>,
@@ -81,7 +83,7 @@ pub fn read(text: &str, line: usize) -> Option<Description> {
 
 impl Description {
     fn of(item: Item, printed: Option<Timestamp>) -> Self {
-        Self { item, events: Vec::new(), printed, mentioned: Vec::new(), gaps: Vec::new() }
+        Self { item, events: Vec::new(), printed, events_expired: None, mentioned: Vec::new(), gaps: Vec::new() }
     }
 
     fn target(&mut self) -> EventTarget {

@@ -37,7 +37,8 @@ pub fn read(page: Block, rows: Option<&[Row]>, line: usize) -> Option<Descriptio
     pod_events::fill_in(&mut pod, events);
     infer_restart_policies(&mut pod);
     let (gaps, printed) = (gaps(&pod, page, rows.is_some(), has_state), clock::of_pod(&pod, rows));
-    Some(Description { gaps, ..Description::of(Item::Pod(pod.into()), printed) })
+    let events_expired = clock::events_expired(&pod, rows);
+    Some(Description { gaps, events_expired, ..Description::of(Item::Pod(pod.into()), printed) })
 }
 
 fn status(page: Block) -> PodStatus {
