@@ -62,7 +62,10 @@ impl Address {
             // What follows the colon is then a variable, so the scheme's port would be wrong.
             let usual = DEFAULT_PORTS.iter().find(|(name, _)| Some(*name) == scheme && !after.starts_with(':'));
             let address = Self::new(host, port.or(usual.map(|(_, port)| *port)));
-            (is_address && is_host(host) && !after.starts_with(['$', '{'])).then_some((address, stated.range()))
+            // Before an `@` stand a user and a password, whatever they look like.
+            let is_login = pattern!(r#"^[^ \t\n,"']*@"#).is_match(after);
+            (is_address && is_host(host) && !is_login && !after.starts_with(['$', '{']))
+                .then_some((address, stated.range()))
         })
     }
 
@@ -87,9 +90,15 @@ pub fn is_host(text: &str) -> bool {
 
 /// Whether a variable, a flag or a key with this name holds a host, as `DB_HOST` does.
 pub fn names_a_host(name: &str) -> bool {
-    let endings = ["host", "hostname", "addr", "address", "server", "endpoint", "url", "uri", "upstream", "backend"];
+    let endings = ["host", "hostname", "addr", "address", "server", "endpoint", "url", "uri", "upstream"];
     let name = name.to_ascii_lowercase();
-    endings.iter().any(|ending| name.ends_with(ending))
+    endings.iter().any(|ending| name.ends_with(ending)) && !name.ends_with("vhost")
+}
+
+/// Whether a value has no room for a secret beside its address: no login, no query, and only short words as its path.
+pub fn is_only_an_address(value: &str) -> bool {
+    let shape = pattern!("^([a-z:+]+://)?[a-zA-Z0-9._-]+(:[0-9]+)?(/[a-z_-]{0,16}[0-9]{0,2}){0,4}$");
+    value.len() <= LONGEST_KEPT_VALUE && shape.is_match(value)
 }
 
 /// All that nbv keeps of a ConfigMap's data. A value that is nothing but an address or a port stays as it is. Any
@@ -100,9 +109,8 @@ pub(super) fn addresses_among(data: &Value) -> Value {
         let is_port = key.to_ascii_lowercase().ends_with("port") && text.parse::<u16>().is_ok();
         let addresses = Address::all_in(text).take(MOST_ADDRESSES_IN_A_VALUE);
         let addresses: Vec<String> = addresses.map(|(address, _)| address.to_string()).collect();
-        let is_plain_url = pattern!("^([a-z:+]+://)?[a-zA-Z0-9._-]+(:[0-9]+)?(/[a-z0-9_]{0,16})?$").is_match(text);
-        let is_whole = is_port || is_plain_url && (names_a_host(key) || !addresses.is_empty());
-        match is_whole && text.len() <= LONGEST_KEPT_VALUE {
+        let is_whole = is_port || is_only_an_address(text) && (names_a_host(key) || !addresses.is_empty());
+        match is_whole {
             true => Some((key.clone(), Value::from(text))),
             false => (!addresses.is_empty()).then(|| (key.clone(), addresses.into())),
         }
@@ -136,6 +144,7 @@ mod tests {
             ("dns:///cart:7070", "cart:7070"),
             ("http://api:$(API_PORT)/v1", "api"),
             ("2026-01-02T10:11:12Z main.go:42 at 10:11 in s3://bucket/key, file:///tmp/a, python:3.12", ""),
+            ("postgres://app:12345/abc@db/shop app:1234@tcp(db:3306)", "db:3306"),
             ("http://$(HOST):80 ${HOST}:80 $HOST:80", ""),
         ] {
             let found: Vec<String> = Address::all_in(text).map(|(address, _)| address.to_string()).collect();

@@ -15,6 +15,8 @@ thread_local! {
 pub struct Consulted {
     /// Annotations and environment variables, each with the values that were read under its name.
     entries: HashMap<String, HashSet<String>>,
+    /// Variables of which only some parts were read, by name.
+    parts: HashMap<String, BTreeSet<String>>,
     /// Parts of commands and their arguments.
     words: BTreeSet<String>,
     /// Pods that are not failing, and whose logs decide something all the same.
@@ -40,6 +42,11 @@ impl Consulted {
         Self::note(|noted| noted.words.insert(word.to_owned()));
     }
 
+    /// For a variable whose value may hold a secret beside the part that was read.
+    pub fn note_part(name: &str, part: &str) {
+        Self::note(|noted| noted.parts.entry(name.to_owned()).or_default().insert(part.to_owned()));
+    }
+
     pub fn note_log(pod: Subject) {
         Self::note(|noted| noted.logs.insert(pod));
     }
@@ -58,6 +65,12 @@ impl Consulted {
 
     pub fn words_in<'a>(&'a self, command: &'a str) -> impl Iterator<Item = &'a String> {
         self.words.iter().filter(move |word| command.contains(*word))
+    }
+
+    pub fn parts_in<'a>(&'a self, name: &str, value: &'a str) -> impl Iterator<Item = &'a str> {
+        let is_in_value =
+            move |part: &&String| value.contains(part.split_once("://").map_or(part.as_str(), |(_, rest)| rest));
+        self.parts.get(name).into_iter().flatten().filter(is_in_value).map(String::as_str)
     }
 
     pub fn has_log(&self, pod: &Subject) -> bool {

@@ -43,7 +43,7 @@ mod resource;
 mod selector;
 mod service;
 
-pub use address::{Address, is_host, names_a_host};
+pub use address::{Address, is_host, is_only_an_address, names_a_host};
 pub use consulted::Consulted;
 pub use event::*;
 pub use image::ImageName;

@@ -1,8 +1,9 @@
 //! Finds the call that a container fails of, and gives its finding the cause and the root that the call leads to.
 
-use super::lead::{is_telemetry, of_calls, of_settings};
+use super::lead::{address_of, is_telemetry, of_calls, of_settings};
+use super::names::Host;
 use super::settings::{self, FOR_SETTINGS, Setting};
-use super::trace::{Caller, Obstacle};
+use super::trace::{Caller, Obstacle, State};
 use super::wording::{explain, keep_cause, untraced};
 use crate::analysis::{Analyzer, Assessment, Health};
 use crate::k8s::{Consulted, ContainerStatus, Pod};
@@ -17,6 +18,7 @@ const FOR_CALLS: Need = Need::new("calls that fail while a pod stays Ready");
 const RECENT_LINES: usize = 100;
 /// A program may print this many lines between the call that failed and its exit.
 const LAST_WORDS: usize = 5;
+const REPEATED: usize = 3;
 const MOST_CALLS: usize = 10;
 
 pub fn follow(analyzer: &Analyzer, pod: &Pod, assessment: &mut Assessment) {
@@ -29,7 +31,9 @@ pub fn follow(analyzer: &Analyzer, pod: &Pod, assessment: &mut Assessment) {
                 let findings = follow_failure(analyzer, pod, finding, &mut assessment.wanted_logs);
                 assessment.findings.extend(findings);
             }
-        } else if let Some(finding) = pod.status.all_containers().find_map(|it| follow_running(analyzer, pod, it)) {
+        } else if let Some(finding) =
+            pod.status.all_containers().find_map(|it| follow_running(analyzer, pod, it, &mut assessment.notes))
+        {
             assessment.findings.push(finding);
             assessment.starting.clear();
             assessment.health = Health::Failing;
@@ -67,18 +71,20 @@ fn follow_failure(analyzer: &Analyzer, pod: &Pod, finding: Finding, wanted_logs:
     let log = Log::of_tail(&status.name, tail);
     let mut calls = open_calls(&log);
     calls.retain(|call| !has_exited || !log.raised_anew_after(call.line) && is_near_end(&log, call));
-    let said_else = has_exited && log.final_error().is_some();
-    if calls.is_empty() && said_else {
+    let says_else = calls.is_empty() && log.final_error().is_some();
+    if says_else && has_exited {
         return vec![finding];
     }
-    let Some(caller) = caller(analyzer, pod, status, has_exited) else { return vec![finding] };
+    let Some(caller) = caller(analyzer, pod, status, if has_exited { State::Exited } else { State::Failing }) else {
+        return vec![finding];
+    };
     // Without a word of a call, an exit is blamed only on an address that the command itself has.
-    let is_suspect = |setting: &Setting| !has_exited || tail.is_none() || setting.is_in_command();
-    let lead = of_calls(&caller, &calls).or_else(|| of_settings(&caller, is_suspect, has_exited));
+    let is_suspect = |setting: &Setting| !has_exited && !says_else || tail.is_none() || setting.is_in_command();
+    let lead = of_calls(&caller, &calls).or_else(|| of_settings(&caller, is_suspect));
     match lead {
         Some(lead) if gives_way(finding.cause) => {
             let Finding { reason, failed_container, exit, lacks_log, .. } = finding;
-            vec![Finding { reason, failed_container, exit, lacks_log, ..explain(&caller, &log, lead, has_exited) }]
+            vec![Finding { reason, failed_container, exit, lacks_log, ..explain(&caller, &log, lead) }]
         }
         Some(lead) => keep_cause(&caller, &log, lead, finding),
         None => {
@@ -91,7 +97,12 @@ fn follow_failure(analyzer: &Analyzer, pod: &Pod, finding: Finding, wanted_logs:
 }
 
 /// A container that runs, and may well be Ready, fails only if its log has a call that the objects prove cannot work.
-fn follow_running(analyzer: &Analyzer, pod: &Pod, status: &ContainerStatus) -> Option<Finding> {
+fn follow_running(
+    analyzer: &Analyzer,
+    pod: &Pod,
+    status: &ContainerStatus,
+    notes: &mut Vec<String>,
+) -> Option<Finding> {
     let (snapshot, links) = (analyzer.snapshot, &analyzer.links);
     status.state.running.as_ref()?;
     let (source, namespace) = (LogSource::of(pod, &status.name, false), &pod.metadata.namespace);
@@ -109,32 +120,43 @@ fn follow_running(analyzer: &Analyzer, pod: &Pod, status: &ContainerStatus) -> O
     }
     let log = Log::of_tail(&status.name, tail);
     let mut calls = open_calls(&log);
-    let is_last = |call: &FailedCall| call.line.index + LAST_WORDS >= log.lines().len();
-    calls.retain(|call| (call.times > 1 || is_last(call)) && !call.is_old(snapshot.now));
+    calls.retain(|call| call.goes_on() && !call.is_old(snapshot.now));
     if calls.is_empty() && !is_waiting {
         return None;
     }
-    let caller = caller(analyzer, pod, status, false)?;
-    let of_command = || of_settings(&caller, |setting| is_waiting && setting.is_in_command(), false);
-    let lead = of_calls(&caller, &calls).or_else(of_command)?;
+    let caller = caller(analyzer, pod, status, State::Running)?;
+    let of_command = || of_settings(&caller, |setting| is_waiting && setting.is_in_command());
+    let Some(lead) = of_calls(&caller, &calls).or_else(of_command) else {
+        notes.extend(calls.iter().find_map(|call| unexplained_note(&caller, call)));
+        return None;
+    };
     // Pods that start together wait for each other for a while, and telemetry is often left without its collector.
     if matches!(lead.obstacle, Obstacle::Starting | Obstacle::Loop) || is_telemetry(&lead.address) && pod.is_ready() {
         return None;
     }
     Consulted::note_log(pod.subject());
     let reason = if pod.is_ready() { "DependencyUnreachable" } else { "NotReady" }.to_owned();
-    Some(Finding { reason, failed_container: Some(status.name.clone()), ..explain(&caller, &log, lead, false) })
+    Some(Finding { reason, failed_container: Some(status.name.clone()), ..explain(&caller, &log, lead) })
+}
+
+/// It may have got through since without saying so, so this is not even a warning.
+fn unexplained_note(caller: &Caller, call: &FailedCall) -> Option<String> {
+    let address = address_of(caller, call).filter(|_| call.symptom.is_definite() && call.times >= REPEATED)?;
+    let Host::Service { service, .. } = caller.resolve(&address) else { return None };
+    let (pod, name) = (caller.pod.subject(), service.name());
+    Consulted::note_log(pod.clone());
+    Some(format!("the log of {pod} ends in failed calls to {address}, and nothing shows a fault of service {name}"))
 }
 
 fn caller<'c, 'a>(
     analyzer: &'c Analyzer<'a>,
     pod: &'c Pod,
     status: &ContainerStatus,
-    has_exited: bool,
+    state: State,
 ) -> Option<Caller<'c, 'a>> {
     let container = pod.spec.container(&status.name)?;
     let settings = settings::of(analyzer.snapshot, pod, container, Some(FOR_SETTINGS), true);
-    Some(Caller { analyzer, pod, settings, has_exited })
+    Some(Caller { analyzer, pod, settings, state })
 }
 
 fn open_calls(log: &Log) -> Vec<FailedCall<'_>> {

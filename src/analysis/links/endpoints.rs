@@ -1,6 +1,7 @@
 //! Whether a Service has ready pods, and why not.
 
 use super::directory::{Directory, FOR_BACKENDS, Template};
+use super::listening::declared;
 use super::names::{is_typo, is_variant};
 use crate::analysis::Analyzer;
 use crate::k8s::{Labels, Object, Pod, Service};
@@ -67,6 +68,24 @@ pub fn of<'d>(analyzer: &'d Analyzer, service: &Service) -> Endpoints<'d> {
     let finding = selects_nothing(snapshot, service, near.as_ref(), has_workloads);
     let finding = if addresses.is_none() { finding.likely() } else { finding };
     if near.is_some_and(|near| near.is_meant) { Endpoints::Broken(finding) } else { Endpoints::Idle(finding) }
+}
+
+/// For a Service whose pods do not serve its target port: it may be meant for its namesake, which no Service selects.
+pub fn selects_others(analyzer: &Analyzer, service: &Service) -> Option<Finding> {
+    let directory = &analyzer.links.directory;
+    directory.ask_for_workloads(service.namespace());
+    let is_meant = |pod: &&&Pod| {
+        let mut targets = service.spec.ports.iter().filter_map(|port| port.target().number(declared(pod)));
+        pod.metadata.labels.values().any(|value| value == service.name())
+            && targets.any(|target| declared(pod).any(|port| port.container_port == target))
+            && !directory.is_served(service.namespace(), &pod.metadata.labels)
+    };
+    let pod = directory.pods(service.namespace()).iter().find(is_meant)?;
+    let selector = selector_for(service, &pod.metadata.labels);
+    let near = Near { name: format!("pod {}", pod.metadata.name), pod, selector, is_meant: true };
+    let summary =
+        format!("service {} selects {}, whose pods do not serve its port", service.name(), service.selector());
+    Some(Finding { summary, ..selects_nothing(analyzer.snapshot, service, Some(&near), true) })
 }
 
 fn about(service: &Service, summary: String) -> Finding {

@@ -2,7 +2,7 @@
 
 use super::names::Host;
 use super::settings::Setting;
-use super::trace::{Caller, Obstacle, trace};
+use super::trace::{Caller, Obstacle, State, trace};
 use crate::k8s::Address;
 use crate::rules::calls::{FailedCall, Symptom};
 
@@ -73,21 +73,21 @@ pub fn address_of(caller: &Caller, call: &FailedCall) -> Option<Address> {
     Some(Address { port: address.port.or_else(of_setting), ..address })
 }
 
-/// `needs_service_fault` leaves out failing pods, which may have nothing to do with this one's failure.
-pub fn of_settings<'l>(
-    caller: &Caller,
-    is_suspect: impl Fn(&Setting) -> bool,
-    needs_service_fault: bool,
-) -> Option<Lead<'l>> {
+/// For a container whose log shows no failed call.
+pub fn of_settings<'l>(caller: &Caller, is_suspect: impl Fn(&Setting) -> bool) -> Option<Lead<'l>> {
+    let has_exited = caller.state == State::Exited;
+    let is_service = |setting: &&Setting| matches!(caller.resolve(&setting.address), Host::Service { .. });
+    let has_one = caller.settings.iter().filter(is_service).map(Setting::keep).count() == 1;
     let suspects = caller.settings.iter().filter(|setting| is_suspect(setting) && !is_telemetry(&setting.address));
     first_failure(suspects.filter_map(|setting| {
         let obstacle = trace(caller, &setting.address, None)?;
         let counts = match &obstacle {
             Obstacle::Own(_) => true,
-            Obstacle::Root { root, .. } => {
-                root.cause.family() == "service" || setting.is_in_command() || !needs_service_fault
-            }
-            Obstacle::Loop | Obstacle::Starting => setting.is_in_command() && !caller.has_exited,
+            Obstacle::Root { .. } if setting.is_in_command() => true,
+            // One of several may be optional, and a pod that exits may have nothing to do with another that fails.
+            Obstacle::Root { root, .. } if root.detail.as_deref() == Some("scaled-to-zero") => has_one,
+            Obstacle::Root { root, .. } => root.cause.family() == "service" || !has_exited,
+            Obstacle::Loop | Obstacle::Starting => setting.is_in_command() && !has_exited,
         };
         let is_sure = setting.is_in_probe() || setting.is_in_command() && caller.pod.status.phase == "Pending";
         counts.then(|| Lead { address: setting.keep().address.clone(), call: None, obstacle, is_sure })
@@ -116,6 +116,8 @@ impl Lead<'_> {
 
 /// Programs run on without these.
 pub fn is_telemetry(address: &Address) -> bool {
-    let names = &["jaeger*", "zipkin*", "otel*", "opentelemetry*", "statsd*", "tempo", "datadog*", "skywalking*"];
-    crate::text::says(&address.host, names)
+    // OTLP, Zipkin, Jaeger, StatsD, Datadog and SkyWalking.
+    const PORTS: [u16; 9] = [4317, 4318, 9411, 6831, 14250, 14268, 8125, 8126, 11800];
+    let names = &["jaeger*", "zipkin*", "otelcol*", "otel-collector", "opentelemetry-collector", "statsd*"];
+    address.port.is_some_and(|port| PORTS.contains(&port)) || crate::text::says(&address.host, names)
 }

@@ -24,7 +24,7 @@ pub fn is_given(pod: &Pod, port: u16) -> bool {
     let has = |text: &str| shape.captures_iter(text).any(|parts| parts[1] == number);
     pod.spec.containers.iter().any(|container| {
         let variable = container.env.iter().find(|variable| has(&variable.value));
-        variable.inspect(|variable| Consulted::note_entry(&variable.name, &variable.value));
+        variable.inspect(|variable| Consulted::note_part(&variable.name, &number));
         let is_in_command = container.command.iter().chain(&container.args).any(|word| has(word));
         is_in_command.then(|| Consulted::note_word(&number));
         variable.is_some() || is_in_command
@@ -51,7 +51,8 @@ pub fn announced(snapshot: &Snapshot, pod: &Pod) -> Vec<Announced> {
         let host = parts.get(1).map_or("", |host| host.as_str());
         Some(Announced {
             port: parts[2].parse().ok()?,
-            is_loopback: matches!(host, "127.0.0.1" | "localhost" | "[::1]"),
+            // Many a banner says `localhost` whatever the server is bound to.
+            is_loopback: matches!(host, "127.0.0.1" | "[::1]"),
             evidence: Evidence::field(format!("log of pod {}", source.pod), line),
         })
     };

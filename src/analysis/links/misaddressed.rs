@@ -2,9 +2,8 @@
 
 use super::directory::Template;
 use super::listening::{declared, is_given, probed};
-use super::names::{Host, is_typo, is_variant};
-use super::settings;
-use super::trace::Caller;
+use super::names::{is_typo, is_variant};
+use super::trace::{Caller, State};
 use crate::failure::closest;
 use crate::k8s::{Address, Kind, Service, Subject};
 use crate::rules::causes::connection::{DNS, UNREACHABLE};
@@ -39,9 +38,6 @@ pub fn no_such_service(caller: &Caller, address: &Address, missing: &Subject, ha
         ));
         caller.correct(noted, address, Some(&Address::new(&host, address.port)))
     };
-    if has_failed {
-        directory.ask_for_workloads(namespace);
-    }
     if let Some(template) = directory.templates(namespace).iter().find(|it| is_named(it, name)) {
         return Some(match local().find(|service| service.selects(&template.pod.metadata.labels)) {
             Some(service) => corrected(finding, service),
@@ -58,6 +54,7 @@ pub fn no_such_service(caller: &Caller, address: &Address, missing: &Subject, ha
     let mistyped = local().filter(|service| is_typo(service.name(), name));
     let near = (mistyped.min_by_key(|service| strsim::damerau_levenshtein(service.name(), name)))
         .or_else(|| directory.service(own, name))
+        .or_else(|| named_by_setting(caller, address))
         .or_else(|| local().filter(|it| is_variant(it.name(), name) && !is_own(it)).max_by_key(|it| it.name().len()));
     if let Some(service) = near {
         return Some(corrected(finding, service));
@@ -71,12 +68,19 @@ pub fn no_such_service(caller: &Caller, address: &Address, missing: &Subject, ha
     if let Some(service) = elsewhere.first().copied().filter(|_| elsewhere.len() == 1).or(resembling) {
         return Some(corrected(finding, service));
     }
-    if !others_calling(caller, |other| other.host == address.host).is_empty() {
+    if !others_calling(caller, name, |_| true).is_empty() {
         return Some(create(caller, finding, missing, address, None));
     }
     let finding = caller.correct(finding, address, None).or_advise(format!("create service {name}"));
     let names = some_of(directory.services(namespace).iter().map(Service::name), 8);
     Some(if names.is_empty() { finding } else { finding.note(format!("the Services there are {names}")) })
+}
+
+/// The Service that the setting is named after, as `CART_ADDR` is after `cart`, if it has the address's port.
+fn named_by_setting<'c>(caller: &Caller<'c, '_>, address: &Address) -> Option<&'c Service<'c>> {
+    let (setting, port) = (caller.setting(address)?, address.port?);
+    let mut services = caller.analyzer.links.directory.services(caller.namespace()).iter();
+    services.find(|service| setting.is_named_after(service.name()) && service.has_port(port))
 }
 
 fn is_named(template: &Template, name: &str) -> bool {
@@ -112,11 +116,12 @@ pub fn wrong_port(caller: &Caller, address: &Address, service: &Service, port: u
     let summary = format!("{} calls {name} on port {port}, and that Service has only {listed}", caller.name());
     let finding = Finding::new(UNREACHABLE, summary).detail("wrong-port").retry(RETRY);
     let finding = finding.supported_by(Evidence::field(format!("ports of service {name}"), listed));
-    let is_it =
-        |other: &Address| matches!(caller.resolve(other), Host::Service { service, .. } if service.name() == name);
-    let agreeing = others_calling(caller, |other| other.port == Some(port) && is_it(other));
-    let is_in_use =
-        !others_calling(caller, |it| it.port.is_some_and(|port| service.has_port(port)) && is_it(it)).is_empty();
+    if let Some(meant) = named_by_setting(caller, address) {
+        let finding = finding.note(format!("service {} has port {port}", meant.name()));
+        return caller.correct(finding, address, Some(&Address::new(meant.name(), Some(port))));
+    }
+    let agreeing = others_calling(caller, name, |other| other == Some(port));
+    let is_in_use = !others_calling(caller, name, |other| other.is_some_and(|port| service.has_port(port))).is_empty();
     let targeting = ports.iter().position(|it| it.target().number([]) == Some(port));
     let meant = targeting.or((ports.len() == 1).then_some(0));
     if agreeing.is_empty() || is_in_use {
@@ -137,28 +142,16 @@ pub fn wrong_port(caller: &Caller, address: &Address, service: &Service, port: u
     finding.suggest("give the Service the port that its clients use, here and in its manifest:", command)
 }
 
-/// The other workloads of the namespace that have such an address among their settings.
-fn others_calling(caller: &Caller, is_wanted: impl Fn(&Address) -> bool) -> Vec<Subject> {
-    let (snapshot, directory) = (caller.analyzer.snapshot, &caller.analyzer.links.directory);
-    let mut others = Vec::new();
-    for pod in directory.pods(caller.namespace()) {
-        let workload = Culprit::workload(snapshot, pod).object;
-        if workload == caller.workload() || others.contains(&workload) {
-            continue;
-        }
-        let mut all =
-            pod.spec.all_containers().flat_map(|container| settings::of(snapshot, pod, container, None, false));
-        // Those that read one ConfigMap share one mistake.
-        if let Some(setting) = all.find(|it| is_wanted(&it.address) && !it.is_shared()) {
-            setting.keep();
-            others.push(workload);
-        }
-    }
-    others
+/// A few of the namespace's other workloads whose settings have that Service's name with such a port.
+fn others_calling(caller: &Caller, name: &str, is_port: impl Fn(Option<u16>) -> bool) -> Vec<Subject> {
+    let (analyzer, own) = (caller.analyzer, caller.workload());
+    let clients = analyzer.links.clients.of(analyzer, caller.namespace());
+    let others = clients.get(name).into_iter().flatten().filter(|it| is_port(it.port) && it.workload != own);
+    others.take(3).map(|client| client.keep(analyzer, name).workload.clone()).collect()
 }
 
 /// A call to localhost that no container of the pod seems to answer.
-pub fn loopback(caller: &Caller, address: &Address, has_exited: bool) -> Option<Finding> {
+pub fn loopback(caller: &Caller, address: &Address) -> Option<Finding> {
     let (pod, directory, port) = (caller.pod, &caller.analyzer.links.directory, address.port?);
     let is_served_here = declared(pod).any(|it| it.container_port == port) || probed(pod).contains(&port);
     if is_served_here || pod.spec.host_network || pod.spec.containers.len() > 1 && is_given(pod, port) {
@@ -176,7 +169,11 @@ pub fn loopback(caller: &Caller, address: &Address, has_exited: bool) -> Option<
         offering.retain(|service| !service.is_headless());
     }
     // A program may also start a server of its own, and call that.
-    if offering.is_empty() && !(has_exited && setting.is_some_and(|setting| !setting.is_in_command())) {
+    let is_set = setting.is_some_and(|setting| !setting.is_in_command());
+    // Libraries try their default, which is localhost, and a running program may do without them.
+    if offering.is_empty() && !(caller.state == State::Exited && is_set)
+        || caller.state == State::Running && setting.is_none()
+    {
         return None;
     }
     let summary =

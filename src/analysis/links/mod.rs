@@ -2,6 +2,7 @@
 
 mod backends;
 mod client;
+mod clients;
 mod directory;
 mod endpoints;
 mod lead;
@@ -21,17 +22,19 @@ pub use service::assess as assess_service;
 pub use warnings::add as add_warnings;
 
 use self::backends::Visits;
+use self::clients::Clients;
 use self::directory::Directory;
 use crate::snapshot::Snapshot;
 
 /// What following one pod's calls can reuse from another's.
 pub struct Links<'a> {
     directory: Directory<'a>,
+    clients: Clients,
     visits: Visits,
 }
 
 impl<'a> Links<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { directory: Directory::new(snapshot), visits: Visits::default() }
+        Self { directory: Directory::new(snapshot), clients: Clients::default(), visits: Visits::default() }
     }
 }

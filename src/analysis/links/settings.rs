@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use serde_json::{Value, json};
 
-use crate::k8s::{Address, Consulted, Container, Kind, Pod, Subject, is_host, names_a_host};
+use crate::k8s::{Address, Consulted, Container, Kind, Pod, Subject, is_host, is_only_an_address, names_a_host};
 use crate::kubectl::Kubectl;
 use crate::redact::MARK;
 use crate::rules::{Culprit, Evidence, Finding};
 use crate::snapshot::{Need, Snapshot};
-use crate::text::pattern;
+use crate::text::{capture, pattern};
 use crate::workloads;
 
 pub const FOR_SETTINGS: Need = Need::new("the addresses that they hold");
@@ -56,7 +56,9 @@ pub fn of<'a>(
 ) -> Vec<Setting<'a>> {
     let entries = entries(snapshot, pod, container, need, with_mounted);
     let mut settings = Vec::new();
-    for entry in &entries {
+    // `postgres:15` and `app:1000` have the shape of an address.
+    let is_of_other = |entry: &&Entry| pattern!("(?i-u:image|tag|version|owner|user)$").is_match(&entry.name);
+    for entry in entries.iter().filter(|entry| !is_of_other(entry)) {
         let setting = |(address, range), port_entry| Setting {
             address,
             container: &container.name,
@@ -143,7 +145,8 @@ impl Setting<'_> {
     pub fn keep(&self) -> &Self {
         for entry in std::iter::once(&self.entry).chain(&self.port_entry) {
             match &entry.place {
-                Place::Variable => Consulted::note_entry(&entry.name, &entry.value),
+                Place::Variable if is_only_an_address(&entry.value) => Consulted::note_entry(&entry.name, &entry.value),
+                Place::Variable => Consulted::note_part(&entry.name, &self.as_written()),
                 Place::ConfigMap { .. } => Consulted::note_entry(&entry.name, ""),
                 Place::Command | Place::Probe => Consulted::note_word(&self.as_written()),
             }
@@ -151,10 +154,10 @@ impl Setting<'_> {
         self
     }
 
-    /// The part of a command that states it. Of a URL that leaves out the user and the password.
+    /// The part of a command or a value that states it. Of a URL, that leaves out the user and the password.
     fn as_written(&self) -> String {
         let (before, stated) = (&self.entry.value[..self.range.start], &self.entry.value[self.range.clone()]);
-        let scheme = pattern!("[a-z]+://$").find(before).map_or("", |scheme| scheme.as_str());
+        let scheme = capture(pattern!("([a-z]+://)(?:[^ /]*@)?$"), before).unwrap_or_default();
         let dashes = &before[before.trim_end_matches('-').len()..];
         format!("{scheme}{dashes}{}", stated.trim_end_matches([' ', ';', '&', '|', '>', '\n']))
     }
@@ -172,7 +175,9 @@ impl Setting<'_> {
     /// `CART_URL` is named after `cart`.
     pub fn is_named_after(&self, service: &str) -> bool {
         let letters = |name: &str| name.to_ascii_lowercase().replace(['_', '-', '.'], "");
-        letters(&self.entry.name).starts_with(&letters(service))
+        let stem =
+            pattern!("(?i-u:[_.-]?(?:host|hostname|addr|address|endpoint|url|uri))$").replace(&self.entry.name, "");
+        [letters(&stem), letters(&stem).replace("service", "")].contains(&letters(service))
     }
 
     pub fn is_in_probe(&self) -> bool {
@@ -182,7 +187,10 @@ impl Setting<'_> {
     pub fn evidence(&self) -> Vec<Evidence> {
         let entries = std::iter::once(&self.keep().entry).chain(&self.port_entry);
         let quote = |entry: &Entry| match &entry.place {
-            Place::Variable => Evidence::field("env", format!("{}={}", entry.name, entry.value)),
+            Place::Variable if is_only_an_address(&entry.value) => {
+                Evidence::field("env", format!("{}={}", entry.name, entry.value))
+            }
+            Place::Variable => Evidence::field(format!("address in env {}", entry.name), self.as_written()),
             Place::ConfigMap { name, key, .. } => {
                 Evidence::field(format!("configmap {name}"), format!("{key}: {}", entry.value))
             }
@@ -196,7 +204,8 @@ impl Setting<'_> {
     pub fn correct(&self, finding: Finding, snapshot: &Snapshot, pod: &Pod, right: Option<&Address>) -> Finding {
         let is_port_wrong = right.is_some_and(|right| right.host == self.address.host);
         let entry = self.port_entry.as_ref().filter(|_| is_port_wrong).unwrap_or(&self.entry);
-        let value = right.map(|right| self.corrected(right)).filter(|value| !value.contains(MARK));
+        let value =
+            right.map(|right| self.corrected(right)).filter(|value| is_only_an_address(value) && !value.contains(MARK));
         let (kubectl, owner) =
             (Kubectl::new(snapshot, &pod.metadata.namespace), Culprit::workload(snapshot, pod).object);
         let is_editable = workloads::row(owner.kind).is_editable;

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::endpoints::selects_others;
 use super::listening::{announced, declared, is_given, probed};
 use crate::analysis::Analyzer;
 use crate::k8s::{Pod, Port, PortRef, Service, ServicePort, protocol_or_tcp};
@@ -16,7 +17,8 @@ pub fn check(analyzer: &Analyzer, service: &Service, pods: &[&Pod], called: Opti
     let mut checks =
         ports.map(|(index, port)| Check { analyzer, service, index, port, pods, has_failed: called.is_some() });
     let is_unchecked = service.is_headless() || pods.is_empty();
-    checks.find_map(|check| check.protocol().or_else(|| check.number())).filter(|_| !is_unchecked)
+    let of_number = |check: &Check| check.number().map(|fault| selects_others(analyzer, service).unwrap_or(fault));
+    checks.find_map(|check| check.protocol().or_else(|| of_number(&check))).filter(|_| !is_unchecked)
 }
 
 struct Check<'c, 'a> {
@@ -69,7 +71,7 @@ impl Check<'_, '_> {
                 if may_be_open || unused.is_empty() {
                     return None;
                 }
-                self.has_failed
+                self.has_failed && (!said.is_empty() || self.pods.iter().any(|pod| !probed(pod).is_empty()))
             }
             // An old `kubectl describe` leaves out the names of ports.
             None => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::backends::{self, Behind};
 use super::endpoints::{self, Endpoints};
-use super::listening::{announced, declared};
+use super::listening::{announced, declared, probed};
 use super::names::{self, Host};
 use super::settings::Setting;
 use super::{misaddressed, policies, target_port};
@@ -13,6 +13,7 @@ use crate::k8s::{Address, Kind, Pod, Service, Subject};
 use crate::kubectl::Kubectl;
 use crate::rules::calls::Symptom;
 use crate::rules::causes::connection::{DNS, UNREACHABLE};
+use crate::rules::causes::service::NO_ENDPOINTS;
 use crate::rules::{Culprit, Finding, Retry};
 
 /// A container, with the addresses that it is given.
@@ -20,8 +21,16 @@ pub struct Caller<'c, 'a> {
     pub analyzer: &'c Analyzer<'a>,
     pub pod: &'c Pod,
     pub settings: Vec<Setting<'c>>,
-    /// It gave up, as opposed to running on.
-    pub has_exited: bool,
+    pub state: State,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    /// Its status shows nothing wrong.
+    Running,
+    /// It runs, and is not ready or is stuck.
+    Failing,
+    Exited,
 }
 
 /// Why an address does not work.
@@ -58,14 +67,20 @@ pub fn trace(caller: &Caller, address: &Address, symptom: Option<Symptom>) -> Op
             if !may_be_unresolved || !(is_proved || knows_some || is_in_own) {
                 return None;
             }
-            let has_failed = is_lookup || symptom.is_some() && address.port.is_some();
+            // A running program may look up names that it does well without, such as a cloud's metadata server.
+            let is_set = caller.setting(address).is_some();
+            let has_failed = is_lookup && caller.state != State::Running
+                || symptom.is_some() && is_set && (is_lookup || address.port.is_some());
+            if symptom.is_some() {
+                directory.ask_for_workloads(&namespace);
+            }
             let missing = Subject::new(Kind::SERVICE, &namespace, &name);
             let finding = misaddressed::no_such_service(caller, address, &missing, has_failed)?;
             let is_sure = is_proved && (is_lookup || symptom.is_none()) || knows_some && is_lookup && !is_unanswered;
             Some(Obstacle::Own(if is_sure { finding } else { finding.likely() }))
         }
         Host::Loopback if matches!(symptom, Some(Symptom::Refused | Symptom::Failed | Symptom::Waiting)) => {
-            misaddressed::loopback(caller, address, caller.has_exited).map(Obstacle::Own)
+            misaddressed::loopback(caller, address).map(Obstacle::Own)
         }
         Host::Outside if symptom == Some(Symptom::TimedOut) => {
             policies::check_outside(caller, address).map(Obstacle::Own)
@@ -129,7 +144,8 @@ fn at_service(
             let only_port = service.spec.ports.first().filter(|_| service.spec.ports.len() == 1).map(|it| it.port);
             let called = address.port.or(only_port).filter(|_| symptom.is_some());
             if let Some(root) = target_port::check(analyzer, service, &pods, called) {
-                return Some(Obstacle::Root { root: root.into(), detail: Some("wrong-port") });
+                let detail = if root.cause == NO_ENDPOINTS { "no-endpoints" } else { "wrong-port" };
+                return Some(Obstacle::Root { root: root.into(), detail: Some(detail) });
             }
             if let Some(finding) = policies::check(caller, address, service, &pods) {
                 return Some(Obstacle::Own(finding));
@@ -170,6 +186,10 @@ fn bound_to_loopback(caller: &Caller, service: &Service, pods: &[&Pod], called: 
     let target = service.spec.ports.iter().find(|port| port.port == called)?.target().number(declared(pod))?;
     let said: Vec<_> = announced(snapshot, pod).into_iter().filter(|it| it.port == target).collect();
     let first = said.first().filter(|_| said.iter().all(|it| it.is_loopback) && pod.spec.containers.len() == 1)?;
+    // The kubelet probes from outside the pod too.
+    if probed(pod).contains(&target) {
+        return None;
+    }
     let summary = format!("the pods of service {} listen on their loopback address only", service.name());
     let finding = Finding::new(UNREACHABLE, summary).detail("loopback").supported_by(first.evidence.clone());
     let finding = finding.retry(Retry::Futile("they would still take no call from another pod"));

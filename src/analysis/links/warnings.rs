@@ -7,7 +7,7 @@ use super::lead::is_telemetry;
 use super::names::Host;
 use super::settings::{self, FOR_SETTINGS};
 use super::target_port;
-use super::trace::{Caller, Obstacle, contradiction, trace};
+use super::trace::{Caller, Obstacle, State, contradiction, trace};
 use crate::analysis::{Analyzer, Assessment};
 use crate::k8s::{Kind, Pod, Service, Subject};
 use crate::rules::{Culprit, Finding};
@@ -64,7 +64,7 @@ fn of_settings(analyzer: &Analyzer, pod: &Pod, callers: &mut HashMap<Subject, Su
     let mut warnings = Vec::new();
     for container in &pod.spec.containers {
         let settings = settings::of(snapshot, pod, container, need, false);
-        let caller = Caller { analyzer, pod, settings, has_exited: false };
+        let caller = Caller { analyzer, pod, settings, state: State::Running };
         for setting in caller.settings.iter().filter(|setting| !setting.address.is_loopback()) {
             let address = &setting.address;
             // A name in another namespace is worth a request only once a call to it has failed.
@@ -75,7 +75,8 @@ fn of_settings(analyzer: &Analyzer, pod: &Pod, callers: &mut HashMap<Subject, Su
                 Host::Service { service, .. } => {
                     setting.keep();
                     callers.entry(service.subject()).or_insert_with(|| caller.workload());
-                    contradiction(&caller, address, service)
+                    // A server's own settings also name the ports that it offers only to its peers.
+                    contradiction(&caller, address, service).filter(|_| !service.selects(&pod.metadata.labels))
                 }
                 Host::Missing { .. } if !is_telemetry(address) => match trace(&caller, address, None) {
                     Some(Obstacle::Own(finding)) => Some(finding),

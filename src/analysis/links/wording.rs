@@ -11,7 +11,7 @@ use crate::rules::log::Log;
 use crate::rules::{Culprit, Finding, Retry};
 
 /// A `dependency.*` finding, which lacks only what it says of the container itself.
-pub fn explain(caller: &Caller, log: &Log, lead: Lead, has_exited: bool) -> Finding {
+pub fn explain(caller: &Caller, log: &Log, lead: Lead) -> Finding {
     let Lead { address, call, obstacle, is_sure } = lead;
     let symptom = call.map(|call| call.symptom);
     let cause = if symptom.is_some_and(Symptom::is_of_lookup) { DNS } else { UNREACHABLE };
@@ -19,12 +19,10 @@ pub fn explain(caller: &Caller, log: &Log, lead: Lead, has_exited: bool) -> Find
         Finding::new(cause, summary(&if cause == DNS { address.host.clone() } else { address.to_string() }, symptom));
     let plain = if call.is_some() && is_sure { plain } else { caller.quoting_setting(plain, &address) };
     let detail = |detail: Option<&str>| detail.filter(|_| cause == UNREACHABLE).map(str::to_owned);
-    let may_recover = if has_exited { Retry::Helps("what it needs may be up by then") } else { WAIT };
     let mut finding = match obstacle {
         Obstacle::Own(finding) => finding,
         Obstacle::Root { root, detail: variety } => {
-            let retry =
-                if may_pass(&root) { may_recover } else { Retry::Futile("what it needs would still be failing") };
+            let retry = if may_pass(&root) { WAIT } else { Retry::Futile("what it needs would still be failing") };
             Finding { detail: detail(variety), ..plain }.retry(retry).advise(first_step(&root)).following(root)
         }
         Obstacle::Loop => Finding { detail: detail(Some("no-endpoints")), ..plain }
@@ -33,7 +31,7 @@ pub fn explain(caller: &Caller, log: &Log, lead: Lead, has_exited: bool) -> Find
             .note(format!("the pods behind {} are in turn waiting for {}", address.host, caller.name()))
             .advise("let one of them start and become Ready without the other"),
         Obstacle::Starting => Finding { detail: detail(Some("no-endpoints")), ..plain }
-            .retry(may_recover)
+            .retry(if caller.pod.is_finished() { Retry::Helps("they may be ready by then") } else { WAIT })
             .note(format!("the pods behind {} are not ready yet", address.host))
             .advise("wait for them; an init container that waits would spare the restarts"),
     };
@@ -46,7 +44,8 @@ pub fn explain(caller: &Caller, log: &Log, lead: Lead, has_exited: bool) -> Find
     if is_sure { finding } else { finding.likely() }
 }
 
-const WAIT: Retry = Retry::Wait("what it needs may come up");
+/// A new pod would fail in the same way until then, so a recovery must not spend its attempts.
+const WAIT: Retry = Retry::Wait("what it needs must come up first");
 
 fn may_pass(root: &Finding) -> bool {
     root.is_transient() || matches!(root.retry, Retry::Unclear(_))
@@ -74,7 +73,7 @@ fn summary(address: &str, symptom: Option<Symptom>) -> String {
 /// For a finding that keeps its cause, such as a pod that is not ready. What is wrong with its own address comes first.
 pub fn keep_cause(caller: &Caller, log: &Log, lead: Lead, mut finding: Finding) -> Vec<Finding> {
     let (is_own, address) = (matches!(lead.obstacle, Obstacle::Own(_) | Obstacle::Loop), lead.address.clone());
-    let mut explained = explain(caller, log, lead, caller.has_exited);
+    let mut explained = explain(caller, log, lead);
     if !is_own && explained.root.is_none() {
         finding.notes.append(&mut explained.notes);
         return vec![finding];

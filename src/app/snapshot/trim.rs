@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::k8s::{Consulted, Container, Kind, Object, Resource, Subject, set_at};
+use crate::k8s::{Consulted, Container, EnvVar, Kind, Object, Resource, Subject, set_at};
 use crate::k8s::{Pod, is_plainly_healthy};
 use crate::rules::{Finding, scoping_words};
 use crate::snapshot::{ClusterData, Query, Snapshot};
@@ -73,7 +73,7 @@ pub fn drop_unconsulted_fields(data: &mut ClusterData, consulted: &Consulted, fi
             for exec in container.probes_mut().filter_map(|probe| probe.exec.as_mut()) {
                 exec.command = consulted.words_in(&exec.command.join(" ")).cloned().collect();
             }
-            container.env.retain(|variable| consulted.has_entry(&variable.name, &variable.value));
+            container.env.retain_mut(|variable| keep_consulted_part(variable, consulted));
             // That it clones a repository decides whether a build is recommended.
             if let Some((_, command)) = git_container.as_ref().filter(|(name, _)| *name == container.name) {
                 container.command.splice(..0, command.clone());
@@ -95,6 +95,16 @@ pub fn drop_unconsulted_fields(data: &mut ClusterData, consulted: &Consulted, fi
         .chain(data.nodes.iter_mut().map(|node| &mut node.metadata));
     metas.for_each(|meta| meta.annotations.retain(|key, value| consulted.has_entry(key, value)));
     data.pods.iter_mut().for_each(|pod| strategy::hide_stored_clone(&mut pod.metadata));
+}
+
+/// False if nothing of it was read.
+fn keep_consulted_part(variable: &mut EnvVar, consulted: &Consulted) -> bool {
+    if consulted.has_entry(&variable.name, &variable.value) {
+        return true;
+    }
+    let parts = consulted.parts_in(&variable.name, &variable.value).collect::<Vec<_>>().join(" ");
+    variable.value = format!("{parts} {}", crate::redact::MARK);
+    !parts.is_empty()
 }
 
 /// Whether nbv knows in which of its fields a secret could be.

@@ -1,5 +1,6 @@
 //! Takes the address out of a client's error.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -8,7 +9,7 @@ use crate::k8s::{Address, is_host};
 use crate::text::{pattern, says};
 
 /// Wordings that a plain `host:port` or URL does not cover. `HOST` and `PORT` stand for what they capture.
-const SHAPES: [&str; 17] = [
+const SHAPES: [&str; 18] = [
     // Go
     "lookup HOST(?: on |: )",
     // urllib3, and asyncio's tuple
@@ -22,6 +23,8 @@ const SHAPES: [&str; 17] = [
     // Java's InetSocketAddress, resolved or not
     "[ (\\[]HOST/(?:[0-9.]{7,15}|<unresolved>):PORT",
     r"UnknownHostException: (?:Failed to resolve |Unable to resolve host )?HOST(?::|$| *[\])])",
+    // Thrift
+    "Host: HOST Port: PORT",
     // Node
     "(?:ENOTFOUND|EAI_AGAIN) HOST",
     // curl, wget, MySQL, nginx and others that quote the name
@@ -56,7 +59,9 @@ pub fn in_line(line: &str) -> Vec<Address> {
         let host = Some(parts.name("host")?.as_str()).filter(|host| is_host(host))?;
         Some(Address::new(host, parts.name("port").and_then(|port| port.as_str().parse().ok())))
     });
-    let mut found: Vec<Address> = shaped.chain(Address::all_in(&line).map(|(address, _)| address)).collect();
+    let mut found: Vec<Address> = shaped
+        .chain(Address::all_in(&line).filter(|(_, range)| !is_position(&line, range)).map(|(address, _)| address))
+        .collect();
     let ipv6_loopback = pattern!(r"(?:\[::1\]| ::1):([0-9]{1,5})").captures(&line);
     found.extend(ipv6_loopback.map(|parts| Address::new("localhost", parts[1].parse().ok())));
     let mut addresses: Vec<Address> = Vec::new();
@@ -69,6 +74,15 @@ pub fn in_line(line: &str) -> Vec<Address> {
     }
     addresses.sort_by_key(|address| address.ip().is_some());
     addresses
+}
+
+/// Loggers write `NetworkClient:748 - ` and `app:sync:42`, and loops `attempt:2`.
+fn is_position(line: &str, range: &Range<usize>) -> bool {
+    let (before, stated) = (&line[..range.start], &line[range.clone()]);
+    let is_in_url = before.ends_with(['/', '@']) || before.ends_with("dns:");
+    !is_in_url
+        && (before.ends_with(':') || pattern!("[A-Z]|:[0-9]$").is_match(stated))
+        && !stated.starts_with(|c: char| c.is_ascii_digit())
 }
 
 /// The address in a line next to an error, if that line is about the same call.

@@ -14,6 +14,7 @@ const RECENT: SignedDuration = SignedDuration::from_mins(15);
 
 /// A client often prints the address on a line of its own, just before or after the error.
 const NEIGHBOURS: usize = 2;
+const LAST_LINES: usize = 5;
 
 /// How a call failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -155,6 +156,9 @@ const WORDINGS: [(Symptom, Phrases); 8] = [
             "code = unavailable",
             "statuscode.unavailable",
             "14 unavailable",
+            "code = deadlineexceeded",
+            "statuscode.deadline_exceeded",
+            "no reachable servers",
             "- no response",
             "503 uf",
             "503 uh",
@@ -204,6 +208,8 @@ pub struct FailedCall<'a> {
     /// The last line that reports it.
     pub line: &'a Line,
     pub times: usize,
+    /// How many lines follow its last report, and its first. Stack frames do not count.
+    lines_since: (usize, usize),
 }
 
 impl Symptom {
@@ -231,6 +237,12 @@ impl FailedCall<'_> {
         time.is_some_and(|time| now.duration_since(time) > RECENT)
     }
 
+    /// Whether it is among the last lines, or the log has not been free of it for much longer than between its reports.
+    pub fn goes_on(&self) -> bool {
+        let (last, first) = self.lines_since;
+        last < LAST_LINES + 3 * (first - last) / self.times.saturating_sub(1).max(1)
+    }
+
     /// Whether a later line says that the program got through, to this address or to one that it does not name.
     pub fn is_over(&self, log: &Log) -> bool {
         let is_recovery = |line: &&Line| line.says(RECOVERY) && !line.says(&["not"]) && Symptom::of(line).is_none();
@@ -245,7 +257,9 @@ impl FailedCall<'_> {
 pub fn failed_calls(log: &Log, window: usize) -> Vec<FailedCall<'_>> {
     let lines = log.lines();
     let mut calls: Vec<FailedCall> = Vec::new();
-    for line in lines.iter().rev().take(window) {
+    for (line, later) in
+        lines.iter().rev().filter(|line| !line.is_frame() || Symptom::of(line).is_some()).zip(0..window)
+    {
         let Some(symptom) = Symptom::of(line) else { continue };
         let mut addresses = addresses::in_line(&line.text);
         if addresses.is_empty() && symptom != Symptom::Waiting {
@@ -257,13 +271,13 @@ pub fn failed_calls(log: &Log, window: usize) -> Vec<FailedCall<'_>> {
         let named = addresses.first().or(word.as_ref());
         match calls.iter_mut().find(|call| call.addresses.first().or(call.word.as_ref()) == named) {
             Some(call) => {
-                call.times += 1;
+                (call.times, call.lines_since.1) = (call.times + 1, later);
                 // A script's own "waiting for db" comes after the client's words, which say more.
                 if symptom.is_definite() && !call.symptom.is_definite() && line.index + NEIGHBOURS >= call.line.index {
                     (call.symptom, call.line) = (symptom, line);
                 }
             }
-            None => calls.push(FailedCall { symptom, addresses, word, line, times: 1 }),
+            None => calls.push(FailedCall { symptom, addresses, word, line, times: 1, lines_since: (later, later) }),
         }
     }
     calls

@@ -39,6 +39,8 @@ const WORDED: &[(Symptom, &str, &str)] = &[
     (Refused, "10.96.3.4:8080", r#"connect() failed (111: Connection refused) while connecting to upstream, client: 10.1.0.1, request: "GET / HTTP/1.1", upstream: "http://10.96.3.4:8080/", host: "shop:80""#),
     (Failed, "reviews.shop.svc.cluster.local:9080", r#""GET /reviews/0 HTTP/1.1" 503 UH no_healthy_upstream - "-" outbound|9080||reviews.shop.svc.cluster.local - 10.96.1.1:9080"#),
     (Failed, "db:5432", "db:5432 - no response"),
+    (Refused, "user-service:9090", "TSocket::open() connect() <Host: user-service Port: 9090>: Connection refused"),
+    (Refused, "db:5432", "WARN NetworkClient:748 - app:sync:42 attempt:2 dial tcp db:5432: connection refused"),
     (Waiting, "db", "waiting for db..."),
     (ServerError, "api:8080", "HTTPError: 503 Server Error: Service Unavailable for url: http://api:8080/cart"),
 ];

@@ -299,6 +299,7 @@
   - succeeds: kubectl get statefulset/db -o jsonpath='{..image}' | grep -F $IMAGE
   - succeeds: kubectl get pod/db-0 --no-headers | grep Image
   - {unready: catalog}
-  culprit: {kind: StatefulSet, name: db}
+  # The StatefulSet is right again, and only its pod has to go.
+  culprit: {kind: Pod, name: db-0}
   detail: null
   cause: rollout.stale-pod

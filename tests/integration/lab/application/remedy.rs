@@ -28,10 +28,18 @@ pub enum Remedy {
 
 pub fn follow(shop: &Shop, fault: &Scenario, evidence: &Evidence) -> Remedy {
     let report: Value = serde_json::from_str(&evidence.outcomes[0].stdout).unwrap_or_default();
-    let actions = super::score::first_answer(&report)["actions"].as_array().into_iter().flatten();
-    let Some(command) = actions.filter_map(|action| action["command"].as_str()).find(|it| CHANGE.is_match(it)) else {
+    let actions = super::score::first_answer(&report)["actions"].as_array().cloned().unwrap_or_default();
+    let change = |action: &Value| action["command"].as_str().filter(|it| CHANGE.is_match(it)).map(str::to_owned);
+    // An action that starts with "or" begins another remedy.
+    let mut remedies = actions.chunk_by(|_, next| !next["summary"].as_str().unwrap().starts_with("or "));
+    let Some(steps) = remedies.find(|steps| steps.iter().any(|step| change(step).is_some())) else {
         return Remedy::Skipped("no command");
     };
+    if steps.iter().take_while(|step| change(step).is_none()).any(|step| step["command"].is_null()) {
+        return Remedy::Skipped("needs an edit");
+    }
+    let commands: Vec<String> = steps.iter().skip_while(|step| change(step).is_none()).map_while(change).collect();
+    let command = &commands.join(" && ");
     if is_incomplete(command, &evidence.description) {
         return Remedy::Skipped("incomplete");
     }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{answers, crashing, lines, pasted, ready, service, with, with_env};
+use crate::support::nbv::nbv;
 use crate::support::saved::diagnose;
 
 fn refused(address: &str) -> String {
@@ -140,4 +141,65 @@ fn a_loop_has_one_root() {
         let found = chain(length, &refused("app0x:80"));
         assert_eq!((found.len(), found.iter().filter(|it| !it.starts_with("<- ")).count()), (length, 1), "{found:?}");
     }
+}
+
+#[test]
+fn of_a_variable_that_holds_more_than_an_address_only_the_address_is_shown_or_saved() {
+    for (value, secret) in [
+        ("-Dapi=api:82 -u admin -p Hunt3r22", "Hunt3r22"),
+        ("http://api:82/hooks/T0A1b2C3d4XyZ9q8w7e6", "T0A1b2C3d4"),
+        ("api:82:shop:app:PgPassw0rd", "PgPassw0rd"),
+    ] {
+        let objects = [with_env(ready("web"), "OPTS", value), ready("api"), service("api")];
+        assert_eq!(answers("", &objects, &[]), ["? dependency.unreachable wrong-port Pod/web"]);
+        for command in ["diagnose -f - -o json", "snapshot -f -"] {
+            let outcome = nbv(command).run_with_input(pasted(&objects, &[])).says("api:82");
+            assert!(!outcome.stdout.contains(secret), "{outcome}");
+        }
+    }
+}
+
+#[test]
+fn what_a_ready_program_does_well_without_is_no_failure() {
+    let to_undeclared = with(service("api"), "/spec/ports/0/targetPort", json!(9090));
+    for log in [
+        "WARN NetworkClient:748 - Connection to node -1 could not be established".to_owned(),
+        "dial tcp: lookup metadata on 10.96.0.10:53: no such host".to_owned(),
+        "MongoSocketOpenException: localhost:80: Connection refused\nStarted App".to_owned(),
+        format!("{0}\n{0}\n{1}", refused("api:80"), "GET / 200\n".repeat(50)),
+    ] {
+        let found = answers("", &[ready("web"), ready("api"), to_undeclared.clone()], &[("web", &log)]);
+        assert_eq!(found, ["? service.wrong-port port Service/api"], "{log}");
+    }
+}
+
+#[test]
+fn a_long_stack_trace_does_not_hide_the_call() {
+    let log =
+        format!("ConnectException: Connection refused: api/10.96.0.9:80\n{}", "\tat a.B.c(B.java:1)\n".repeat(150));
+    assert_eq!(answers("", &[ready("web"), ready("api"), mistyped_selector()], &[("web", &log)]).len(), 2);
+}
+
+#[test]
+fn a_variable_that_is_named_after_a_service_is_meant_for_it() {
+    let other = with(service("ads"), "/spec/ports/0/port", json!(81));
+    for address in ["basket:80", "ads:80"] {
+        let objects = [with_env(ready("web"), "CART_SERVICE_ADDR", address), service("cart"), other.clone()];
+        let warning = &diagnose(pasted(&objects, &[])).json()["warnings"][0];
+        assert_eq!(warning["actions"][0]["summary"], "correct the address in CART_SERVICE_ADDR to cart:80");
+    }
+}
+
+#[test]
+fn a_victim_is_not_retried_while_its_root_fails() {
+    let logs = [("web", &*refused("api:80")), ("api", "dial tcp 192.0.2.9:5432: i/o timeout")];
+    let victim = &diagnose(pasted(&[crashing("web"), crashing("api"), service("api")], &logs)).json()["findings"][1];
+    assert_eq!((&victim["causedBy"], &victim["shouldRetry"]), (&json!(0), &json!(false)));
+}
+
+#[test]
+fn calls_that_keep_failing_for_no_reason_that_shows_get_a_note() {
+    let log = format!("{}\n", refused("api:80")).repeat(5);
+    let input = pasted(&[ready("web"), ready("api"), service("api")], &[("web", &log)]);
+    diagnose(input).exits(0).says("ends in failed calls to api:80");
 }

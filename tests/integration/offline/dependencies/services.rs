@@ -45,6 +45,8 @@ fn sound_services_that_look_odd_give_nothing() {
         vec![ready("api"), with(service("api"), "/spec", json!({"externalName": "api.example.com"}))],
         vec![ready("api"), service("api"), canary, service("retired")],
         vec![with_env(ready("api"), "ASSISTANT_ADDR", "assistant:80"), service("api")],
+        vec![with_env(ready("web"), "BASE_IMAGE", "api:15"), ready("api"), service("api")],
+        vec![with_env(ready("api"), "VOTERS", "1@api:9093"), service("api")],
         vec![with_env(ready("api"), "LISTEN_ADDR", "0.0.0.0:8080"), service("api")],
     ] {
         assert_eq!(answers("", &objects, &[]), Vec::<String>::new(), "{objects:#?}");
@@ -60,4 +62,11 @@ fn an_address_that_contradicts_its_service_is_a_warning() {
         let objects = [with_env(ready("web"), "API", address), ready("api"), service("api")];
         assert_eq!(answers("", &objects, &[]), [expected]);
     }
+}
+
+#[test]
+fn a_selector_that_matches_another_workload_is_not_mended_by_a_port() {
+    let other = with(ready("ads"), "/spec/containers/0/ports/0/containerPort", json!(7000));
+    let objects = [ready("api"), other, with(service("api"), "/spec/selector", json!({"app": "ads"}))];
+    assert_eq!(answers("svc/api", &objects, &[]), ["service.no-endpoints selector Service/api"]);
 }
