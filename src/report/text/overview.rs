@@ -8,6 +8,7 @@ use crate::report::DiagnosisReport;
 use crate::report::layout::{Page, Tone, bar};
 use crate::report::roots::Fault;
 use crate::text::count;
+use crate::workloads::is_used_by_pods;
 
 const MOST_ROWS: usize = 20;
 
@@ -19,8 +20,16 @@ pub fn failing_count(report: &DiagnosisReport) -> usize {
     failing(report).len()
 }
 
-pub fn noun_for<'a>(mut subjects: impl Iterator<Item = &'a Subject>) -> &'static str {
-    if subjects.all(|subject| subject.kind == Kind::POD) { "pod" } else { "workload" }
+pub fn noun_for<'a>(subjects: impl Iterator<Item = &'a Subject>) -> &'static str {
+    let kinds: Vec<Kind> = subjects.map(|subject| subject.kind).collect::<HashSet<_>>().into_iter().collect();
+    match kinds[..] {
+        [] | [Kind::POD] => "pod",
+        [Kind::SERVICE] => "service",
+        [Kind::PVC] => "claim",
+        [Kind::NODE] => "node",
+        _ if kinds.iter().any(|kind| is_used_by_pods(*kind)) => "object",
+        _ => "workload",
+    }
 }
 
 pub fn write(page: &mut Page, report: &DiagnosisReport, faults: &[Fault]) {

@@ -70,3 +70,9 @@ fn a_selector_that_matches_another_workload_is_not_mended_by_a_port() {
     let objects = [ready("api"), other, with(service("api"), "/spec/selector", json!({"app": "ads"}))];
     assert_eq!(answers("svc/api", &objects, &[]), ["service.no-endpoints selector Service/api"]);
 }
+
+#[test]
+fn services_are_not_counted_as_workloads() {
+    let objects = [ready("api"), service("api"), ready("db"), service("db")];
+    nbv("diagnose svc -f -").run_with_input(pasted(&objects, &[])).exits(0).says("among 2 services");
+}
