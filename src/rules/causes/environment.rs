@@ -10,7 +10,7 @@ use crate::rules::{
     Advice, AtFault, Cause, Finding, Input, Matcher, Retry, Rule, RuleContext, RuleScope, Stage, WaitPolicy,
 };
 use crate::snapshot::{Need, Query};
-use crate::text::{Phrases, capture, pattern};
+use crate::text::{Phrases, capture, pattern, says};
 
 pub const MISSING: Cause = Cause {
     id: "config.missing-env",
@@ -165,6 +165,11 @@ fn is_about_unset(log: &Log, line: &Line) -> bool {
 
 fn unset_name<'a>(log: &'a Log, line: &'a Line) -> Option<&'a str> {
     let text = line.text.as_str();
+    let shows_value =
+        pattern!(r#"(?:(?:[Ii]nvalid|[Uu]nsupported|[Uu]nknown|has|has the) value|got|is set to):? \\?["'][^"'\\]"#);
+    if shows_value.is_match(text) {
+        return None;
+    }
     // In these a single word in capitals is a variable too. Redaction may have taken the word "parameter".
     let by_form = pattern!(concat!(
         r"\b([A-Z][A-Z0-9_]+): (?:unbound variable|REDACTED variable|[A-Za-z]+ (?:null or )?not set)|",
@@ -175,7 +180,7 @@ fn unset_name<'a>(log: &'a Log, line: &'a Line) -> Option<&'a str> {
     ));
     // An underscore tells a variable from a level or an acronym.
     let by_sentence = pattern!(concat!(
-        r#"\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)[\\"'`:]* (?:is |was |has )?"#,
+        r#"(?:^|[^/])\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)[\\"'`:]* (?:is |was |has )?"#,
         r"(?:not set|not been set|unset|required|a required|missing|must be (?:set|defined|provided|specified))\b|",
         r#"(?:[Yy]ou must (?:specify|set)|[Pp]lease set|[Mm]issing(?: required)?:?) [\\"'`$]*([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b"#
     ));
@@ -186,7 +191,7 @@ fn unset_name<'a>(log: &'a Log, line: &'a Line) -> Option<&'a str> {
         let is_the_error = log.explaining_error().is_none_or(|error| error.index == line.index);
         let name = pattern!(r"\b([A-Z][A-Z0-9]*_[A-Z0-9_]+)\b|(?i-u:variables?|vars?):? \W?([A-Z]{3,})\b");
         (is_about_one && is_the_error && !line.says(&["please set", "you can", "try", "consider"]))
-            .then(|| capture(name, text))?
+            .then(|| capture(name, text).filter(|name| is_said_to_be_unset(text, name)))?
     };
     let in_list = || {
         let first = log.lines().get(line.index + 1).filter(|_| line.says(&["specify one of"]))?;
@@ -194,6 +199,22 @@ fn unset_name<'a>(log: &'a Log, line: &'a Line) -> Option<&'a str> {
     };
     let in_line = capture(by_form, text).or_else(in_sentence).or_else(in_prose);
     in_line.or_else(in_list).or_else(|| in_python(log, line))
+}
+
+/// Whether it is the variable that is missing, and not what its value names or something in another clause.
+fn is_said_to_be_unset(text: &str, name: &str) -> bool {
+    let clauses: Vec<&str> = pattern!(r"[:;.] |[()]").split(text).filter(|it| !it.trim().is_empty()).collect();
+    let Some(own) = clauses.iter().position(|clause| clause.contains(name)) else { return false };
+    // As in `missing variables: A_B`, and `variable A_B: not set`.
+    let is_listed = clauses[own].trim_start_matches(|c: char| !c.is_alphabetic()).starts_with(name);
+    let is_verdict = |next: &&str| next.split_whitespace().count() <= 3;
+    let last = own + usize::from(clauses.get(own + 1).is_some_and(is_verdict));
+    let statement = clauses[own.saturating_sub(usize::from(is_listed))..=last].join(" ");
+    let of_its_value = pattern!(concat!(
+        r#"(?i-u:\b(?:file|directory|folder|path|module|model)\b).*(?:not found|missing|is empty)|"#,
+        r#"(?:not found|missing)(?: at| in)? ["']?\.?/|/[^ ]* (?:is |was )?(?:not found|missing|is empty)"#
+    ));
+    says(&statement, UNSET) && !of_its_value.is_match(&statement)
 }
 
 /// `os.environ` raises a plain `KeyError`, and pydantic names a setting on a line of its own.

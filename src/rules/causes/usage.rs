@@ -90,7 +90,16 @@ fn complaint(log: &Log, window: Window) -> Option<&Line> {
         let is_all = !before.clone().any(Line::looks_fatal) && usage.index < LINES_BEFORE_USAGE;
         before.find(|line| line.says(COMPLAINTS)).or(is_all.then_some(usage))
     };
-    log.find(window, COMPLAINTS).or_else(before_help)
+    log.find(window, COMPLAINTS).or_else(before_help).filter(|line| !is_of_builtin(line))
+}
+
+/// A shell refuses a line of its script. Not so for `exec`, which is often handed the container's arguments.
+fn is_of_builtin(line: &Line) -> bool {
+    let builtin = pattern!(concat!(
+        r"(?:^|: |:)(?:set|read|export|local|declare|typeset|readonly|unset|trap|ulimit|umask|wait|cd|printf|shopt|",
+        r"source|type|hash|command|kill):(?:[0-9]+:)? "
+    ));
+    builtin.is_match(&line.text) && pattern!(r"sh: |: (?:line )?[0-9]+: ").is_match(&line.text)
 }
 
 fn bad_arguments(cx: &RuleContext, evidence: &Evidence) -> Option<Finding> {

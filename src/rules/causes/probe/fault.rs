@@ -121,7 +121,7 @@ impl<'a> Case<'a> {
 pub fn explain_running(cx: &RuleContext, log: &Log) -> Option<Finding> {
     const PLAIN_FAILURE: i64 = 1;
     let finding = causes::explain_log(cx, log, PLAIN_FAILURE)?;
-    let oldest = log.evidence(output::recent(log).last()?).line;
+    let oldest = log.evidence(output::since_recovery(log).last()?).line;
     finding.evidence.iter().any(|evidence| evidence.line >= oldest).then_some(finding)
 }
 

@@ -121,12 +121,13 @@ fn awaits_peer(cx: &RuleContext) -> bool {
 
 fn activity(spec: &Container, log: Option<&Log>) -> Activity {
     let last: Vec<&Line> = log.iter().flat_map(|log| output::recent(log)).collect();
-    let held_up = last.iter().filter(|line| output::holds_up(line)).count();
-    let ends_held_up = last.iter().take(QUOTED_LINES).any(|line| output::holds_up(line));
+    let present: Vec<&Line> = log.iter().flat_map(|log| output::since_recovery(log)).collect();
+    let held_up = present.iter().filter(|line| output::holds_up(line)).count();
+    let ends_held_up = present.iter().take(QUOTED_LINES).any(|line| output::holds_up(line));
     let runs = |pattern| !taken_from(command_of(spec), pattern).is_empty();
     let is_working = last.first().is_some_and(|line| line.says(WORK) && !output::holds_up(line));
     match () {
-        () if is_advancing(&last) => Activity::Advancing,
+        () if is_advancing(&last) || is_advancing(&present) => Activity::Advancing,
         () if is_working => Activity::Working,
         () if ends_held_up && held_up >= QUOTED_LINES => Activity::Retrying,
         () if last.first().is_some_and(|line| output::holds_up(line)) => Activity::Waiting,

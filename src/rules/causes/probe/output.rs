@@ -53,14 +53,49 @@ const HELD_UP: Phrases = &[
     "unable to connect",
     "connection *failed",
 ];
-/// What a server says of its own callers, the probe among them, and of its own start.
+/// What a server says of its own callers, the probe among them, of its own start, and of what it can do without.
 const HARMLESS: Phrases = &[
+    "falling back",
+    "fall back to",
+    "continuing without",
+    "proceeding without",
     "connection reset",
     "broken pipe",
     "waiting for connections",
     "waiting for requests",
     "waiting for application",
     "kube-probe",
+];
+const RECOVERED: Phrases = &[
+    "connected to",
+    "connection established",
+    "connection *succe*",
+    "successfully connected",
+    "is up",
+    "are up",
+    "is ready",
+    "is available",
+    "is reachable",
+    "is now up",
+    "is now ready",
+    "is now available",
+    "accepting connections",
+];
+/// What leaves a program running, and unable to answer.
+const BROKEN: Phrases = &[
+    "outofmemory*",
+    "out of memory",
+    "memoryerror",
+    "cannot allocate memory",
+    "stackoverflow*",
+    "exception in thread",
+    "fatal",
+    "panic:",
+    "panicked at",
+    "segmentation fault",
+    "java-level deadlock",
+    "worker timeout",
+    "too many open files",
 ];
 const LOADING: Phrases = &[
     "loading",
@@ -92,6 +127,11 @@ impl Listener<'_> {
     pub fn is_auxiliary(&self) -> bool {
         self.line.says(&["metrics", "prometheus", "debug*r", "dt_socket", "pprof", "jmx", "profil*", "admin"])
     }
+
+    /// Spring names its port first of all, and opens it last.
+    pub fn is_only_planned(&self) -> bool {
+        self.line.says(&["initialized with port*"])
+    }
 }
 
 pub fn listeners(log: &Log) -> Vec<Listener<'_>> {
@@ -101,6 +141,8 @@ pub fn listeners(log: &Log) -> Vec<Listener<'_>> {
         r"|(?:isten|erv)ing (?:on|at) (?<bare>[0-9]{2,5})(?:$|[^0-9.:-]|\.\.|\.$)",
     ));
     let lines = log.lines().iter().filter(|line| line.says(LISTENS) && !line.says(FAILS) && !holds_up(line));
+    // That is `pg_isready`, speaking of another program.
+    let lines = lines.filter(|line| !line.text.ends_with(" - accepting connections"));
     let found = lines.flat_map(|line| address.captures_iter(&line.text).map(move |parts| (line, parts)));
     found
         .filter_map(|(line, parts)| {
@@ -113,18 +155,36 @@ pub fn listeners(log: &Log) -> Vec<Listener<'_>> {
 
 /// Newest first, without what the program said as it was stopped and its record of the probes themselves.
 pub fn recent(log: &Log) -> impl Iterator<Item = &Line> {
-    let is_request = |line: &Line| line.says(&["kube-probe", "get /*http/1*"]);
-    log.lines().iter().rev().filter(move |line| !line.says(STOPPING) && !is_request(line)).take(RECENT_LINES)
+    log.lines().iter().rev().filter(|line| !line.says(STOPPING) && !is_request(line)).take(RECENT_LINES)
+}
+
+fn is_request(line: &Line) -> bool {
+    line.says(&["kube-probe", "get /*http/1*"])
 }
 
 pub fn holds_up(line: &Line) -> bool {
     (line.says(HELD_UP) || line.says(NETWORK_FAULT)) && !line.says(HARMLESS)
 }
 
+/// The recent lines that follow the last one to say that a wait is over.
+pub fn since_recovery(log: &Log) -> impl Iterator<Item = &Line> {
+    let is_in_doubt = |line: &Line| line.says(&["not", "if", "whether", "until", "wait"]) || line.says(FAILS);
+    recent(log).take_while(move |line| !line.says(RECOVERED) || is_in_doubt(line) || holds_up(line))
+}
+
+/// A late error that more time would not mend. Its stack trace may be long.
+pub fn breakdown(log: &Log) -> Option<&Line> {
+    // PostgreSQL calls the end of one client's session fatal.
+    let is_survived =
+        |line: &Line| line.text.contains("FATAL:  ") || line.says(&["non-fatal", "not fatal"]) || line.says(HARMLESS);
+    let mut late = log.lines().iter().rev().filter(|line| !line.is_frame() && !is_request(line)).take(RECENT_LINES);
+    late.find(|line| line.says(BROKEN) && !line.is_warning() && !is_survived(line))
+        .filter(|line| !log.went_on_after(line))
+}
+
 /// A late line which shows that the program is waiting for something.
 pub fn hold_up(log: &Log) -> Option<&Line> {
-    let is_past = |line: &Line| line.says(&["connected to", "connection established", "is up"]) && !holds_up(line);
-    let found = recent(log).take_while(|line| !is_past(line)).find(|line| holds_up(line));
+    let found = since_recovery(log).find(|line| holds_up(line));
     found.or(recent(log).next().filter(|last| last.says(&["connecting to"])))
 }
 
@@ -132,7 +192,9 @@ pub fn hold_up(log: &Log) -> Option<&Line> {
 pub fn trouble(log: &Log) -> Option<&Line> {
     const LINES_AFTER: usize = 3;
     let is_last = |error: &&Line| recent(log).take(LINES_AFTER).last().is_some_and(|line| line.index <= error.index);
-    hold_up(log).or(log.final_error().filter(is_last).filter(|error| !error.says(HARMLESS) && !error.says(STOPPING)))
+    hold_up(log)
+        .or_else(|| breakdown(log))
+        .or(log.final_error().filter(is_last).filter(|error| !error.says(HARMLESS) && !error.says(STOPPING)))
 }
 
 /// The last line, if it tells of long work before the program can serve.

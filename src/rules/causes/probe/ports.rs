@@ -82,8 +82,10 @@ pub fn closed(case: &Case) -> Option<Fault> {
     let for_own = |witness| witnesses.get(&own).is_some_and(|testimony| testimony.contains_key(&witness));
     let (port, testimony) = best(&witnesses, Some(own)).filter(|_| !for_own(Log) && !for_own(PassingProbe))?;
     let has = |witness| testimony.contains_key(&witness);
-    let is_up = has(Log) || has(PassingProbe);
-    let may_open_later = case.is_in_trouble() || case.log.and_then(output::loading).is_some();
+    let is_only_planned = has(Log) && case.listeners.iter().filter(|it| it.port == port).all(Listener::is_only_planned);
+    let is_up = has(Log) && !is_only_planned || has(PassingProbe);
+    let may_open_later =
+        is_only_planned && !is_up || case.is_in_trouble() || case.log.and_then(output::loading).is_some();
     let sureness = match (for_own(Declared) || for_own(Service) || for_own(Setting), is_up) {
         (false, true) if testimony.len() > 1 && !may_open_later => Sureness::Sure,
         (false, true) if testimony.len() > 1 || !may_open_later => Sureness::Likely,

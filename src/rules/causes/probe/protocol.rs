@@ -39,13 +39,9 @@ pub fn mismatch(case: &Case) -> Option<Fault> {
         // These have other causes too, so something else must say what the port speaks.
         Reply::Status(400 | 415 | 426) | Reply::Dropped => guess(case, port, true)?,
         Reply::Slow if own == Protocol::Https => guess(case, port, false)?,
-        // The kubelet's gRPC probe has no TLS, so it also fails on a gRPC server that has.
-        Reply::NoGrpcConnection => match ports::announcement(case) {
-            Some(line) => guess(case, port, true)
-                .filter(|(served, ..)| *served != own)
-                .or((!case.was_killed).then_some((Protocol::Other, Sureness::Likely, Some(line))))?,
-            None => guess(case, port, false)?,
-        },
+        // A gRPC server that is slow to shake hands gets the same words, so an open port alone shows nothing.
+        Reply::NoGrpcConnection if is_meant_for_grpc(case, port) => return None,
+        Reply::NoGrpcConnection => guess(case, port, ports::announcement(case).is_some())?,
         _ => return None,
     };
     let problem = match served {
@@ -89,6 +85,12 @@ fn udp_only(case: &Case) -> Option<Fault> {
     })
 }
 
+fn is_meant_for_grpc(case: &Case, port: u16) -> bool {
+    let mut declared = case.check.cx.spec().into_iter().flat_map(|spec| &spec.ports);
+    declared.any(|it| it.container_port == port && says(&it.name, &["grpc*"]))
+        || case.listeners.iter().any(|it| it.port == port && it.line.says(&["grpc*"]))
+}
+
 /// What the port speaks, by another probe or the log. Its name and number count only once something has answered.
 fn guess(case: &Case, port: u16, has_answered: bool) -> Option<(Protocol, Sureness, Option<Evidence>)> {
     let by_probe = || {
@@ -103,6 +105,10 @@ fn guess(case: &Case, port: u16, has_answered: bool) -> Option<(Protocol, Surene
     };
     let by_announcement = || {
         let line = case.listeners.iter().rfind(|listener| listener.port == port)?.line;
+        // Kestrel and Quarkus announce gRPC in these words too, so they only rule out TLS.
+        if line.says(&["listening on: http://*"]) && spoken_by(case.check) != Some(Protocol::Https) {
+            return None;
+        }
         let (_, protocol) = PORT_NAMES.iter().find(|(phrases, _)| line.says(phrases))?;
         Some((*protocol, Sureness::Likely, case.log?.evidence(line)))
     };

@@ -13,7 +13,7 @@ use crate::text::format_duration;
 
 /// In seconds, past the probe's initial delay.
 const GRACE: i64 = 30;
-/// For a closed port beside one that is open. A program opens its ports within moments of each other.
+/// For a closed port beside one that passes a probe. A program opens its ports within moments of each other.
 const SHORT_GRACE: i64 = 10;
 
 /// A running container, and the probe that keeps it from being ready.
@@ -53,8 +53,15 @@ impl<'a> Unready<'a> {
         let is_closed = self.check.failure().is_some_and(|failure| Reply::of(&failure.message).found_no_server());
         let is_declared =
             |port| self.check.cx.spec().is_some_and(|it| it.ports.iter().any(|it| it.container_port == port));
-        let is_suspect = is_closed && self.failing_for >= SHORT_GRACE && !self.check.port().is_some_and(is_declared);
+        let is_suspect = is_closed && self.is_up_elsewhere() && !self.check.port().is_some_and(is_declared);
         self.is_overdue() || is_suspect
+    }
+
+    /// Only another probe shows that the start is over. A log can name a port long before the last one opens.
+    fn is_up_elsewhere(&self) -> bool {
+        let has_answered = |other: Check| other.role == Role::Startup || other.times_failed() == 0;
+        self.failing_for >= SHORT_GRACE
+            && Case::new(self.check, None, self.up).passing().any(|other| other.port().is_some() && has_answered(other))
     }
 
     pub fn explain(&self, log: Option<&Log>) -> Option<Finding> {
@@ -64,7 +71,7 @@ impl<'a> Unready<'a> {
         let fault = is_worth_judging.then(|| case.fault()).flatten();
         let is_plain = fault.as_ref().is_some_and(|fault| match fault.sureness {
             Sureness::Proven => true,
-            Sureness::Sure => fault.detail == WRONG_PORT && self.failing_for >= SHORT_GRACE,
+            Sureness::Sure => fault.detail == WRONG_PORT && self.is_up_elsewhere(),
             Sureness::Likely => false,
         });
         // The port may have opened since the kubelet last asked.
@@ -108,9 +115,25 @@ fn seems_started(cx: &RuleContext, since: Option<Timestamp>, up: Option<i64>) ->
     let startup = Check::new(cx, Role::Startup);
     // A probe that cannot be run at all neither passes nor kills.
     let cannot_run = startup.failure().is_some_and(|failure| failure.message.contains("probe errored"));
+    let last_failed = |check: Check| check.failures().next().and_then(Event::last_seen);
+    // An earlier run's failure can seem to be of this one, since the ages are rounded.
+    let has_run = |other: Check| other.has_failed_since(since) && last_failed(other) >= last_failed(startup);
     startup.probe.is_none()
-        || startup.others().any(|other| other.has_failed_since(since))
-        || !cannot_run && up > Some(startup.time_to_kill())
+        || startup.others().any(has_run)
+        || !cannot_run && up > Some(startup.time_to_kill()) && !is_last_word(startup, since, up)
+}
+
+/// The startup probe fails enough to kill, and a readiness probe that had begun to fail would be on record. That counts
+/// for more than the run's length, which is a guess where the text was pasted together over time.
+fn is_last_word(startup: Check, since: Option<Timestamp>, up: Option<i64>) -> bool {
+    /// Past about so many events, the kubelet drops a pod's next ones.
+    const EVENT_BURST: i64 = 20;
+    let readiness = Check::new(&startup.cx, Role::Readiness);
+    let is_fresh =
+        |event: &Event| startup.cx.snapshot.age(event.last_seen()).is_some_and(|age| age.as_secs() <= startup.period());
+    let would_show =
+        (startup.threshold()..EVENT_BURST).contains(&startup.times_failed()) && up > Some(readiness.allowance());
+    startup.has_failed_since(since) && (would_show || startup.failures().any(is_fresh))
 }
 
 /// Whether the readiness probe passed earlier in this run.

@@ -107,8 +107,8 @@ fn sleeps_first(check: Check) -> Option<Evidence> {
 pub fn too_short(case: &Case) -> Option<Fault> {
     let check = case.check;
     let probe = check.probe.filter(|_| case.reply == Reply::Slow && check.timeout() < AMPLE_TIMEOUT)?;
-    // A health check that waits for a dependency is as slow as that is.
-    if case.is_held_up() || calls_out(probe) {
+    // A health check that waits for a dependency is as slow as that is, and a broken program never answers.
+    if case.is_held_up() || calls_out(probe) || case.log.and_then(output::breakdown).is_some() {
         return None;
     }
     let wanted = check.timeout().saturating_mul(3).max(AMPLE_TIMEOUT);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Scene, ago, table};
+use super::{REFUSED, Scene, ago, table};
 
 const NOT_FOUND: &str = "Readiness probe failed: HTTP probe failed with statuscode: 404";
 
@@ -45,12 +45,56 @@ fn a_declared_port_is_wrong_only_if_the_program_has_moved() {
 
 #[test]
 fn only_a_probe_that_cannot_pass_cuts_the_grace_short() {
-    assert_eq!(refused(15, 8081, json!({})).log("listening on :8080").answer(), "runtime.not-ready wrong-port");
+    let live = || refused(15, 8081, json!({"livenessProbe": {"tcpSocket": {"port": 8080}}})).log("listening on :8080");
+    assert_eq!(live().answer(), "runtime.not-ready wrong-port");
+    assert_eq!(live().event("Unhealthy", &format!("Liveness probe failed: {REFUSED}"), 1, 5).answer(), "none");
+    assert_eq!(refused(15, 8081, json!({})).log("listening on :8080").answer(), "none");
     assert_eq!(refused(15, 8081, json!({})).service(json!(8080)).log("").answer(), "none");
     assert_eq!(refused(3, 8081, json!({})).log("listening on :8080").answer(), "none");
     assert_eq!(refused(35, 8080, json!({})).log("listening on :8080").answer(), "none");
     let deploying = Scene::running(15, json!({"readinessProbe": {"httpGet": {"port": 8080}}}));
     assert_eq!(deploying.event("Unhealthy", NOT_FOUND, 2, 1).answer(), "none");
+}
+
+#[test]
+fn a_server_that_has_only_chosen_its_port_may_open_another() {
+    const CHOSEN: &str = "Tomcat initialized with port 8080 (http)";
+    let answer = |seconds, log: &str| refused(seconds, 8081, json!({})).service(json!(8080)).log(log).answer();
+    assert_eq!(answer(15, CHOSEN), "none");
+    assert_eq!(answer(90, CHOSEN), "runtime.not-ready -");
+    assert_eq!(answer(90, &format!("{CHOSEN}\nTomcat started on port 8080")), "runtime.not-ready wrong-port");
+}
+
+#[test]
+fn a_grpc_server_that_is_slow_to_connect_is_no_wrong_protocol() {
+    let message = r#"Readiness probe failed: timeout: failed to connect service "10.1.0.7:8080" within 1s"#;
+    for (name, log, detail) in [
+        ("", "listening on port: 8080", "-"),
+        ("", "Now listening on: http://[::]:8080", "-"),
+        ("grpc", "HTTP/2 server listening on :8080", "-"),
+        ("", "Serving HTTP on 0.0.0.0 port 8080", "wrong-protocol"),
+    ] {
+        let fields =
+            json!({"ports": [{"name": name, "containerPort": 8080}], "readinessProbe": {"grpc": {"port": 8080}}});
+        let scene = Scene::running(90, fields).event("Unhealthy", message, 9, 1).log(log);
+        assert_eq!(scene.answer(), format!("runtime.not-ready {detail}"), "{name}: {log}");
+    }
+}
+
+#[test]
+fn a_timeout_does_not_hide_a_fatal_error() {
+    let slow = |log: &str| {
+        let scene = Scene::running(90, json!({"readinessProbe": {"httpGet": {"port": 8080}}})).log(log);
+        scene.event("Unhealthy", "Readiness probe failed: context deadline exceeded", 9, 1)
+    };
+    for error in ["java.lang.OutOfMemoryError: Java heap space", "FATAL the event loop has died"] {
+        let scene = slow(&format!("listening on :8080\n{error}\n{}", "\tat shop.Cart.add(Cart.java:7)\n".repeat(30)));
+        assert_eq!(scene.answer(), "runtime.not-ready -", "{error}");
+        scene.diagnose().says(error);
+    }
+    for log in ["BrokenPipeError: [Errno 32] Broken pipe", "JAVA_OPTS: -XX:+ExitOnOutOfMemoryError"] {
+        assert_eq!(slow(log).answer(), "runtime.not-ready timeout", "{log}");
+    }
 }
 
 #[test]

@@ -19,6 +19,7 @@ fn init(seconds: i64, script: &str) -> Scene {
 fn an_init_container_that_waits_or_cannot_end_is_stuck() {
     for (seconds, script, log) in [
         (40, "run", "waiting for the lock (1)\nwaiting for the lock (2)\nwaiting for the lock (3)"),
+        (40, "run", "db is up\nwaiting for the lock\nwaiting for the lock\nwaiting until the lock is available"),
         (90, "run", "Waiting for migrations to complete"),
         (90, "run", "no\nno\nno\nno\nno"),
         (90, "until test -e /go; do sleep 1; done", ""),
@@ -37,6 +38,10 @@ fn an_init_container_at_work_is_no_finding() {
     for (seconds, script, log) in [
         (20, "run", "waiting for the lock\nwaiting for the lock\nwaiting for the lock"),
         (90, "run", ""),
+        (90, "run", "waiting for db\nwaiting for db\nwaiting for db\ndb is up\nseeding"),
+        (90, "run", "no response\nno response\nno response\n10.0.0.5:5432 - accepting connections\nseeding"),
+        (90, "run", "dial tcp 10.0.0.5:5432: connect: connection refused\nconnected to db\nseeding"),
+        (90, "run", "The fast client is not available. Falling back to plain HTTP."),
         (900, "run", "Downloading the model"),
         (900, "aws s3 sync s3://models /models --quiet", ""),
         (7200, "run", "connection timed out, retrying\nmodel.bin: 41%\rmodel.bin: 42%"),
@@ -76,6 +81,22 @@ fn a_container_within_its_startup_probe_is_starting() {
             scene.status("started", started).event("Unhealthy", &format!("Startup probe failed: {REFUSED}"), 30, 1);
         assert_eq!(scene.answer(), "none");
     }
+}
+
+#[test]
+fn without_started_the_events_tell_which_probe_holds_a_container_back() {
+    let failed = |probe: &str| format!("{probe} probe failed: {REFUSED}");
+    let scene = |up, times, last_seen| {
+        let probe = json!({"tcpSocket": {"port": 8080}, "failureThreshold": 6});
+        let scene = Scene::running(up, json!({"startupProbe": probe, "readinessProbe": probe}));
+        scene.status("started", json!(null)).event("Unhealthy", &failed("Startup"), times, last_seen)
+    };
+    // The readiness probe failed in the run before.
+    assert_eq!(scene(40, 4, 1).event("Unhealthy", &failed("Readiness"), 3, 50).answer(), "none");
+    scene(900, 13, 890).diagnose().says("its startup probe is failing");
+    scene(900, 40, 1).diagnose().says("its startup probe is failing");
+    scene(900, 13, 890).event("Unhealthy", &failed("Readiness"), 9, 1).diagnose().says("its readiness probe");
+    scene(900, 2, 890).diagnose().says("its readiness probe");
 }
 
 #[test]
