@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::names::{holds_secret, is_placeholder};
 use super::variants::Variants;
-use super::{MARK, controls, in_place, mask, secrets_in};
+use super::{MARK, controls, generated, in_place, mask, secrets_in};
 use crate::k8s::{LAST_APPLIED, Meta, Object, Pod};
 use crate::snapshot::ClusterData;
 
@@ -44,7 +44,12 @@ pub fn cluster_data(data: &mut ClusterData) {
         }
     };
     let (mut objects, mut variants) = (std::mem::take(&mut data.objects), Variants::default());
-    objects.iter_mut().for_each(|object| variants.number_after(object, |object| visit_object(object, &mut redact)));
+    for object in &mut objects {
+        variants.number_after(object, |object| {
+            visit_object(object, &mut redact);
+            generated::mask_in_template(object);
+        });
+    }
     visit(data, &mut redact);
     data.objects = objects;
 }
@@ -126,9 +131,15 @@ fn visit_pod(pod: &mut Pod, each: &mut impl FnMut(Text)) {
 }
 
 fn visit_arguments<'a>(arguments: impl Iterator<Item = &'a mut String>, each: &mut impl FnMut(Text)) {
-    let mut flag = "";
+    let (mut flag, mut password_flag) = ("", None);
     for argument in arguments {
-        each(Text::Setting(if argument.starts_with("--") { "" } else { flag }, argument));
+        let name = if Some(flag) == password_flag { "--password" } else { flag };
+        each(Text::Setting(if argument.starts_with("--") { "" } else { name }, argument));
+        password_flag = match argument.rsplit('/').next() {
+            Some("redis-cli" | "valkey-cli" | "keydb-cli") => Some("-a"),
+            Some("sshpass") => Some("-p"),
+            _ => password_flag.filter(|own| *own != flag),
+        };
         flag = if argument.starts_with('-') && !argument.contains(['=', ' ']) { argument } else { "" };
     }
 }

@@ -7,6 +7,7 @@ mod assignments;
 mod ci_commands;
 mod controls;
 mod data;
+mod generated;
 mod names;
 #[cfg(test)]
 mod tests;

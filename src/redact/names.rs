@@ -3,7 +3,15 @@
 /// A name that ends with one of these holds a secret, however it is spelled.
 const PASSWORD_ENDINGS: [&str; 4] = ["password", "passwd", "token", "secret"];
 /// The same, for secrets that no one logs in to git with.
-const KEY_ENDINGS: [&str; 10] = [
+const KEY_ENDINGS: [&str; 18] = [
+    "pgpass",
+    "requirepass",
+    "masterauth",
+    "neo4jauth",
+    "erlangcookie",
+    "appkey",
+    "masterkey",
+    "licensekey",
     "passphrase",
     "apikey",
     "accesskey",
@@ -17,8 +25,14 @@ const KEY_ENDINGS: [&str; 10] = [
 ];
 /// These only hold a secret as the last of several words: `DB_PASS`, but not `bypass` or `PWD`.
 const SECRET_LAST_WORDS: [&str; 4] = ["pass", "pwd", "pw", "pat"];
+/// The same, unless the value is one of the `SWITCHES`: `NEW_RELIC_LICENSE`, but not `ACCEPT_LICENSE=yes`.
+const KEY_LAST_WORDS: [&str; 6] = ["salt", "pepper", "signing", "license", "licence", "sk"];
+const SWITCHES: [&str; 12] =
+    ["0", "1", "y", "n", "yes", "no", "on", "off", "enabled", "disabled", "accept", "accepted"];
 /// With one of these words in its name, a value that looks random is a secret.
-const SUSPECT_WORDS: [&str; 13] = [
+const SUSPECT_WORDS: [&str; 15] = [
+    "cookie",
+    "salt",
     "password",
     "passwd",
     "pwd",
@@ -87,7 +101,23 @@ const PLACEHOLDER_WORDS: [&str; 12] =
     ["PASSWORD", "TOKEN", "SECRET", "KEY", "VALUE", "NAME", "FILE", "USER", "YOUR", "NEW", "API", super::MARK];
 
 /// Every name that [`sensitivity`] suspects holds one of these.
-pub const HINTS: [&str; 10] = ["pass", "pw", "pat", "token", "secret", "key", "auth", "cred", "sig", "dockerconfig"];
+pub const HINTS: [&str; 15] = [
+    "salt",
+    "pepper",
+    "licen",
+    "cookie",
+    "_sk",
+    "pass",
+    "pw",
+    "pat",
+    "token",
+    "secret",
+    "key",
+    "auth",
+    "cred",
+    "sig",
+    "dockerconfig",
+];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Sensitivity {
@@ -107,6 +137,7 @@ pub fn sensitivity(name: &str) -> Sensitivity {
     } else if ends_with_any(&PASSWORD_ENDINGS)
         || ends_with_any(&KEY_ENDINGS)
         || (words.len() > 1 && SECRET_LAST_WORDS.contains(&last))
+        || (KEY_LAST_WORDS.contains(&last) && (words.len() > 1 || !name.contains(char::is_lowercase)))
     {
         Sensitivity::Secret
     } else if words.iter().any(|word| SUSPECT_WORDS.contains(&word.as_str())) {
@@ -129,8 +160,24 @@ pub fn holds_secret(name: &str, value: &str) -> bool {
         && match sensitivity(name) {
             Sensitivity::None => false,
             Sensitivity::Suspect => looks_random(value),
-            Sensitivity::Secret => true,
+            Sensitivity::Secret => !is_switch(name, value),
         }
+}
+
+fn is_switch(name: &str, value: &str) -> bool {
+    SWITCHES.iter().any(|switch| value.eq_ignore_ascii_case(switch))
+        && words_of(name).last().is_some_and(|last| KEY_LAST_WORDS.contains(&last.as_str()))
+}
+
+/// Whether a setting of this name says which thing is meant, such as a commit, an image or a host.
+pub fn identifies(name: &str) -> bool {
+    const OF_VERSIONS: [&str; 14] = [
+        "commit", "sha", "sha1", "sha256", "rev", "revision", "version", "tag", "digest", "checksum", "hash", "build",
+        "release", "branch",
+    ];
+    let words = words_of(name);
+    words.last().is_some_and(|last| DESCRIBING_WORDS.contains(&last.as_str()))
+        || words.iter().any(|word| OF_VERSIONS.contains(&word.as_str()))
 }
 
 /// `dbPassword`, `DB_PASSWORD` and `--db-password` are all `db` and `password`.

@@ -26,7 +26,7 @@ macro_rules! token_format {
     };
 }
 
-static TOKEN_FORMATS: [TokenFormat; 9] = [
+static TOKEN_FORMATS: [TokenFormat; 12] = [
     // A key's lines may be cut off at either end by a log's tail, or escaped inside JSON.
     token_format!(
         ["PRIVATE KEY"],
@@ -79,6 +79,24 @@ static TOKEN_FORMATS: [TokenFormat; 9] = [
         |value| !is_placeholder(value),
         r#"(?:curl [^\n|;]*?(?:-u|--user)|--(?:src-|dest-)?creds)[ =]["']?[^\s:"']+:([^\s"'\\]+)"#,
         r#"|(?:login [^\n|;&]*?|sshpass )-p[ =]["']?([^\s"'\\]+)|mysql[a-z]* (?:[^\n|;&]*? )?-p([^\s"'\\]+)"#
+    ),
+    token_format!(
+        ["redis-cli", "valkey-cli", "keydb-cli"],
+        |value| !is_placeholder(value),
+        r#"(?:redis|valkey|keydb)-cli (?:[^\n|;&]*? )?(?:-a|--pass) +(?:"([^\n"]+)"|'([^\n']+)'|([^\s"'\\;]+))"#
+    ),
+    // Oracle's `user/password@host:port`. In `team/image@sha256:1a`, no port follows the colon.
+    token_format!(
+        ["@"],
+        |password| !is_placeholder(password),
+        r#"(?:^|[\s"'=:])[A-Za-z][A-Za-z0-9_#]*/([^\s/@:"']+)@(?://|\(|[A-Za-z0-9_.-]+:[0-9]{2,5}(?:[/:\s"']|$))"#,
+        r#"|(?:sqlplus (?:-[A-Za-z]+ )*|jdbc:oracle:[a-z]+:)[A-Za-z0-9_#]+/([^\s/@"']+)@"#
+    ),
+    // Whoever has the address of a chat's hook can post to it. An admission webhook's path is in lower case.
+    token_format!(
+        ["hooks/"],
+        |path| path.contains(char::is_uppercase) && !is_placeholder(path),
+        r#"://[^\s"']*?/(?:web)?hooks/([A-Za-z0-9_/-]{8,})"#
     ),
 ];
 

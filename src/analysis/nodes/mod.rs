@@ -1,5 +1,6 @@
 //! Judges a node, and ties the failures of its pods to it.
 
+mod awaited_claims;
 mod no_scheduler;
 mod victims;
 
@@ -73,7 +74,9 @@ fn pods_of<'a>(snapshot: &'a Snapshot, node: &'a str) -> impl Iterator<Item = &'
 
 pub fn check_pod(analyzer: &Analyzer, pod: &Pod, assessment: &mut Assessment) {
     if pod.is_unscheduled() {
-        no_scheduler::check(analyzer.snapshot, pod, assessment);
+        if !awaited_claims::check(analyzer.snapshot, pod, assessment) {
+            no_scheduler::check(analyzer.snapshot, pod, assessment);
+        }
     } else if !is_plainly_healthy(pod) || !assessment.findings.is_empty() {
         victims::check(analyzer.snapshot, pod, assessment);
     }

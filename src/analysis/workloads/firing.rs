@@ -106,18 +106,25 @@ impl Firing<'_> {
         let mut finding = self.blaming("spec.concurrencyPolicy", Finding::new(BLOCKED, summary)).quoting(evidence);
         finding.notes.push(format!("that Job began {} ago", format_duration(running.as_secs())));
         let end = Suggestion::new("end that Job, and the run that is due starts:")
-            .with_command(cx.kubectl().command("delete", &[&blocker.kubectl_name()]));
-        finding.actions.push(end);
+            .with_command(cx.kubectl().command("delete", &[&blocker.kubectl_name()]))
+            .costing("Its unfinished work and its logs are lost.");
         if root.as_ref().is_none_or(Finding::is_transient) {
             finding = finding.retry(Retry::Wait("the schedule goes on once that Job ends"));
         }
         whole.findings.push(match root {
-            Some(root) => finding.following(root),
+            Some(root) => Finding { actions: vec![end], ..finding.following(root) },
+            // Nothing shows that it hangs, and it may be a backup that is nearly done.
             None => {
+                let logs = cx.kubectl().command("logs", &[&blocker.kubectl_name(), "--tail=20", "--timestamps"]);
                 let replace = Suggestion::new("let each run stop the one before it:")
-                    .with_command(self.patch(json!({"concurrencyPolicy": "Replace"})));
-                finding.actions.push(replace.into_alternative());
-                finding.or_advise("if runs can hang, limit them with activeDeadlineSeconds in the job template")
+                    .with_command(self.patch(json!({"concurrencyPolicy": "Replace"})))
+                    .costing("This Job is stopped too, and a run that outlasts the interval never finishes.");
+                finding = finding
+                    .suggest("see whether that Job is still making progress:", logs)
+                    .advise("if it is, let it finish, and schedule the runs further apart")
+                    .or_advise("if runs can hang, limit them with activeDeadlineSeconds in the job template");
+                finding.actions.extend([end, replace].map(Suggestion::into_alternative));
+                finding
             }
         });
     }

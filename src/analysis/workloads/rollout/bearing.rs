@@ -53,6 +53,43 @@ pub fn bears_on(field: &ChangedField, finding: &Finding) -> bool {
     }
 }
 
+/// Whether `field` looks like the remedy for this very failure, and not only like something that could matter.
+pub fn addresses(field: &ChangedField, finding: &Finding) -> bool {
+    // Where no container has run, few fields bear on the failure at all.
+    let is_before_start = match finding.cause.stage {
+        Stage::Quota | Stage::Schedule | Stage::Image => true,
+        Stage::Config | Stage::Volume => finding.exit.is_none(),
+        _ => false,
+    };
+    let is_program = [".image", "].command", "].args"].iter().any(|end| field.path.ends_with(end));
+    let is_probe = matches!(finding.cause.stage, Stage::ProbeKill | Stage::Readiness) && field.path.contains("Probe.");
+    bears_on(field, finding)
+        && (is_before_start || is_program || is_probe || is_at_fault(field, finding) || is_quoted(field, finding))
+}
+
+/// A setting counts as a whole: another request is a change to `resources`, though the limit was blamed.
+fn is_at_fault(field: &ChangedField, finding: &Finding) -> bool {
+    let setting = pattern!(r"^(spec\.template\.spec\.(?:[a-zA-Z]*ontainers\[[^\]]*\]\.)?[a-zA-Z]+(?:\[[^\]]*\])?)");
+    let blamed = finding.culprit.as_ref().and_then(|culprit| capture(setting, culprit.field.as_deref()?));
+    let rest = blamed.and_then(|blamed| field.path.strip_prefix(blamed));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+}
+
+/// Whether the failure names the variable, the mount or the reference, or quotes its old value.
+fn is_quoted(field: &ChangedField, finding: &Finding) -> bool {
+    let name = capture(pattern!(r"(?:env|volumes|volumeMounts)\[([^\]]{2,})"), &field.path);
+    // A value such as `1` or `error` is in many a message by chance.
+    let is_reference = OF_REFERENCES.iter().any(|part| field.path.contains(part));
+    let is_telling = |old: &&str| old.len() > 2 && (is_reference || !old.chars().all(char::is_alphabetic));
+    let is_of_word = |c: char| c.is_alphanumeric() || c == '_';
+    let mentions = |text: &str, word: &str| {
+        text.match_indices(word)
+            .any(|(at, _)| !text[..at].ends_with(is_of_word) && !text[at + word.len()..].starts_with(is_of_word))
+    };
+    let mut words = name.into_iter().chain(field.old.as_deref().filter(is_telling));
+    words.any(|word| finding.evidence.iter().any(|evidence| mentions(&evidence.text, word)))
+}
+
 /// Whether the failure is about the very Secret, key or volume that `field` refers to.
 fn is_named(field: &ChangedField, finding: &Finding) -> bool {
     let texts = || finding.evidence.iter().map(|evidence| &evidence.text).chain([&finding.summary]);

@@ -1,10 +1,10 @@
 //! A broken pod that its controller keeps, although the template has since been mended.
 
-use super::bearing::bears_on;
+use super::bearing::{addresses, bears_on};
 use super::history::{History, Revision};
 use crate::k8s::{Kind, Pod};
 use crate::rules::causes::rollout::STALE_POD;
-use crate::rules::{Culprit, Evidence, Finding, Suggestion};
+use crate::rules::{ChangedField, Culprit, Evidence, Finding, Suggestion};
 use crate::text::some_of;
 
 /// `finding` is about a pod of the older revision `old`.
@@ -18,11 +18,20 @@ pub fn explain(history: &History, old: &Revision, finding: &mut Finding) {
         return;
     }
     let (mut fields, is_whole) = history.changes_since(old);
-    fields.retain(|field| bears_on(field, finding));
-    if fields.is_empty() && (is_whole || current.sound.is_empty() && current.record.is_some()) {
-        return;
-    }
     let (name, owner) = (&pod.metadata.name, history.subject.local());
+    let has_sound_pod = !current.sound.is_empty();
+    let may_help =
+        |field: &ChangedField| if has_sound_pod { bears_on(field, finding) } else { addresses(field, finding) };
+    if !(fields.iter().any(may_help) || has_sound_pod && !is_whole) {
+        let pending = format!("{owner} has a new template, which the pod gets only once it is deleted");
+        let note = match fields.is_empty() {
+            true => (current.record.is_none()).then_some(pending),
+            false => Some(format!("{pending}: {}", some_of(&fields, 3))),
+        };
+        let note = note.filter(|note| !finding.notes.contains(note));
+        return finding.notes.extend(note);
+    }
+    fields.retain(may_help);
     let delete = Suggestion::new("delete the pod, so that it is made again from the current template:")
         .with_command(history.kubectl().command("delete pod", &[name]));
     let mut stale =
@@ -34,7 +43,7 @@ pub fn explain(history: &History, old: &Revision, finding: &mut Finding) {
         stale = stale.note(format!("the template has since changed: {}", some_of(&fields, 3)));
     }
     stale.actions.push(delete);
-    let stale = if is_whole || !current.sound.is_empty() { stale } else { stale.likely() };
+    let stale = if is_whole || has_sound_pod { stale } else { stale.likely() };
     *finding = Finding { subjects: finding.subjects.clone(), workload: finding.workload.clone(), ..stale };
 }
 

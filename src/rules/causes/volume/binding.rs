@@ -1,6 +1,6 @@
 //! Follows the volume controller's own steps, to find the one at which a claim stops.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::matching::Candidate;
 use super::specs::{ClaimSpec, class_of, template_of};
@@ -38,6 +38,13 @@ pub struct Claim<'a> {
     pub class: &'a str,
     /// Oldest first.
     pub events: Vec<&'a Event>,
+    /// When it could first have got a volume.
+    due_since: Option<Timestamp>,
+}
+
+/// Whether a scheduler has chosen the node for which the claim's volume is to be made.
+pub fn has_selected_node(claim: &Object) -> bool {
+    claim.metadata.annotation(SELECTED_NODE).is_some()
 }
 
 /// `None` for a claim that is bound, or was not read. `pod` is one that waits for it.
@@ -57,17 +64,24 @@ pub fn why_unbound(snapshot: &Snapshot, subject: &Subject, pod: Option<&Pod>) ->
     }
     let events = snapshot.events_of(subject, &object.metadata.uid);
     let (spec, class) = (ClaimSpec::of(object, snapshot), class_of(object));
-    let claim = Claim { snapshot, object, subject: subject.clone(), spec, class, events };
+    // A claim may be much older than the first pod that needs it.
+    let due_since = object.metadata.creation_timestamp.max(selection_time(object, &events, pod));
+    let claim = Claim { snapshot, object, subject: subject.clone(), spec, class, events, due_since };
     // Most users may not read classes and volumes, and the events may make that needless.
     let is_early = snapshot.coverage.from_cluster
         && snapshot.is_collecting_queries()
         && snapshot.ask(Query::Events(subject.clone()), None) == Lookup::NotFetched;
     let unbound = match claim.spec.volume_name.as_str() {
         _ if is_early => Unbound::awaiting_pod(subject),
-        "" => claim.by_class(pod.is_some()),
+        "" => claim.by_class(pod),
         name => claim.by_name(name),
     };
     Some(unbound.with(|finding| claim.last_word().map(Evidence::event).into_iter().fold(finding, Finding::quoting)))
+}
+
+fn selection_time(claim: &Object, events: &[&Event], pod: Option<&Pod>) -> Option<Timestamp> {
+    let begun = events.iter().filter(|it| it.reason.contains("Provisioning")).filter_map(|it| it.first_seen()).min();
+    begun.or_else(|| pod?.metadata.creation_timestamp).filter(|_| has_selected_node(claim))
 }
 
 impl<'a> Claim<'a> {
@@ -81,7 +95,7 @@ impl<'a> Claim<'a> {
     }
 
     pub fn is_younger_than(&self, limit: SignedDuration) -> bool {
-        self.snapshot.age(self.object.metadata.creation_timestamp).is_some_and(|age| age < limit)
+        self.snapshot.age(self.due_since).is_some_and(|age| age < limit)
     }
 
     pub fn stuck(&self, state: impl Into<String>) -> Unbound {
@@ -133,9 +147,13 @@ impl<'a> Claim<'a> {
         }
     }
 
-    fn by_class(&self, is_needed: bool) -> Unbound {
+    fn by_class(&self, pod: Option<&Pod>) -> Unbound {
+        let is_needed = pod.is_some();
         let is_deferred_by_event = self.events.last().is_some_and(|event| event.reason.starts_with("WaitFor"));
-        let has_node = self.object.metadata.annotation(SELECTED_NODE).is_some();
+        // A provisioner that fails may take the node off the claim, for the scheduler to try again.
+        let verdict = pod.and_then(|pod| pod.status.condition("PodScheduled"));
+        let was_tried = verdict.is_some_and(|it| says(&it.message, &["binding volumes"]));
+        let has_node = has_selected_node(self.object) || was_tried && provisioning::failure(self).is_some();
         if is_deferred_by_event && !has_node && !is_needed {
             return Unbound::awaiting_pod(&self.subject);
         }
@@ -157,12 +175,12 @@ impl<'a> Claim<'a> {
             Some(_) if is_deferred => Unbound::awaiting_pod(&self.subject),
             // No provisioner makes a volume to suit a selector.
             Some(name) if self.spec.selector.is_some() => {
-                self.among_volumes(false).unwrap_or_else(|| provisioning::explain(self, name))
+                self.among_volumes(false, true).unwrap_or_else(|| provisioning::explain(self, name))
             }
             Some(name) => provisioning::explain(self, name),
-            None if is_static => {
-                self.among_volumes(is_deferred).unwrap_or_else(|| self.without_volumes(class, is_deferred))
-            }
+            None if is_static => self
+                .among_volumes(is_deferred, class != Lookup::Absent)
+                .unwrap_or_else(|| self.without_volumes(class, is_deferred)),
             None if is_deferred => Unbound::awaiting_pod(&self.subject),
             None => provisioning::failure(self).unwrap_or_else(|| self.unexplained()),
         }
@@ -175,12 +193,12 @@ impl<'a> Claim<'a> {
     }
 
     /// `None` if no volume is known that could have been meant for it.
-    fn among_volumes(&self, is_deferred: bool) -> Option<Unbound> {
+    fn among_volumes(&self, is_deferred: bool, has_class: bool) -> Option<Unbound> {
         let (volumes, is_complete) = self.volumes();
         let has_selector = self.spec.selector.is_some();
         let candidates =
             volumes.filter(|it| has_selector || class_of(it) == self.class).map(|it| Candidate::of(self, it));
-        let nearest = candidates.filter(Candidate::may_be_meant).min_by_key(Candidate::distance)?;
+        let nearest = candidates.filter(|it| it.may_be_meant(has_class)).min_by_key(Candidate::distance)?;
         Some(match nearest.explain() {
             Some(mismatch) => mismatch.likely_unless(is_complete),
             None if is_deferred => Unbound::awaiting_pod(&self.subject).with(|it| nearest.note_reach(it)),
@@ -189,7 +207,7 @@ impl<'a> Claim<'a> {
         })
     }
 
-    /// Nothing provisions it, and no volume of its class is known.
+    /// Nothing provisions it, and no volume is known that could have been meant for it.
     fn without_volumes(&self, class: Lookup<&Object>, is_deferred: bool) -> Unbound {
         let (volumes, is_complete) = self.volumes();
         let volumes: Vec<&Object> = volumes.collect();
@@ -201,7 +219,7 @@ impl<'a> Claim<'a> {
             let unprovided = |state: &str| self.stuck(format!("is of class {name}, which provisions nothing{state}"));
             return match other.and_then(|other| other.explain()) {
                 Some(mismatch) => mismatch.likely_unless(is_complete),
-                None if is_seen => unprovided(" and has no volume")
+                None if is_seen => unprovided(" and has no free volume")
                     .because("provisioner")
                     .likely_unless(is_complete)
                     .with(|it| it.advise(add).or_advise(self.recreate("with a class that has a provisioner"))),
@@ -220,12 +238,14 @@ impl<'a> Claim<'a> {
             "" => self.stuck("has no storage class, and no volume without one matches it"),
             _ => self.stuck(format!("names storage class {name}, which does not exist")),
         };
+        let taken = volumes.iter().find_map(|volume| Candidate::of(self, volume).note_if_only_taken());
         let meant = closest(name, classes.iter().copied()).filter(|_| !name.is_empty());
         // Volumes can carry the name of a class that does not exist, and one of them may have been meant.
         unbound.because("storage-class").likely_unless(is_complete).with(|mut finding| {
             finding
                 .notes
                 .extend((!classes.is_empty()).then(|| format!("the storage classes are {}", some_of(&classes, 6))));
+            finding.notes.extend(taken);
             let list = self.cluster_kubectl().command("get storageclass,pv", &[]);
             match meant {
                 Some(meant) => finding.advise(self.recreate(&format!("with storageClassName {meant}"))),

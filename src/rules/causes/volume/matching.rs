@@ -55,10 +55,20 @@ impl<'c, 'a> Candidate<'c, 'a> {
         self.mismatches == [Mismatch::Class]
     }
 
-    /// A volume of another class was meant only if the claim's selector picks it.
-    pub fn may_be_meant(&self) -> bool {
+    /// A volume of another class was meant only if the claim's selector picks it. Most volumes that are in use have
+    /// nothing to do with the claim, so one counts only if all else is right, the claim's class included.
+    pub fn may_be_meant(&self, has_class: bool) -> bool {
+        if self.mismatches.contains(&Mismatch::Taken) {
+            return has_class && self.mismatches == [Mismatch::Taken];
+        }
         !self.mismatches.contains(&Mismatch::Class)
             || self.differs_only_in_class() && self.claim.spec.selector.is_some()
+    }
+
+    pub fn note_if_only_taken(&self) -> Option<String> {
+        let name = &self.volume.metadata.name;
+        (self.mismatches == [Mismatch::Taken])
+            .then(|| format!("volume {name} may suit it, but {}", self.offered(Mismatch::Taken)))
     }
 
     /// How unlikely it is that the claim was meant for this volume. Of equals, the largest comes first.

@@ -9,7 +9,7 @@ mod specs;
 mod unbound;
 
 pub use absent::explain_absent_claim;
-pub use binding::{FOR_CLAIMS, why_unbound};
+pub use binding::{FOR_CLAIMS, has_selected_node, why_unbound};
 pub use mount::explain_mounts;
 pub use specs::{VolumeSpec, claims_of};
 pub use unbound::{Prospect, Unbound};

@@ -61,6 +61,51 @@ fn the_volume_that_was_most_likely_meant_decides() {
 }
 
 #[test]
+fn a_volume_in_use_does_not_hide_a_missing_class() {
+    let taken = |size| volume("taken", size).with(spec(json!({"claimRef": {"namespace": "hr", "name": "other"}})));
+    let gone = event(&claim(""), "Warning", "ProvisioningFailed", "storageclass.storage.k8s.io \"disk\" not found");
+    let classless = |object: Value| object.with(spec(json!({"storageClassName": null})));
+    for size in ["1Gi", "5Gi"] {
+        for objects in
+            [vec![claim("Pending"), taken(size), gone.clone()], [claim("Pending"), taken(size)].map(classless).into()]
+        {
+            assert_eq!(lines(&report("pvc/data", &objects)), ["data volume.unbound-claim/storage-class data"]);
+        }
+    }
+}
+
+#[test]
+fn a_pod_without_a_verdict_waits_for_the_provisioner_and_not_for_the_scheduler() {
+    let at = |time: &str| json!(format!("2027-01-04T{time}Z"));
+    let old = || json!({"metadata": {"creationTimestamp": at("11:00:00")}, "status": {"phase": "Pending"}});
+    let node = json!({"metadata": {"annotations": {"volume.kubernetes.io/selected-node": "n1"}}});
+    let (unselected, web) = (claim("Pending").with(old()), pod("web", json!({})).with(mounting()).with(old()));
+    let selected = unselected.clone().with(node);
+    let said = |r#type, reason, message, since| {
+        event(&claim(""), r#type, reason, message)
+            .with(json!({"firstTimestamp": at(since), "lastTimestamp": at("11:05:00")}))
+    };
+    let silent = |since| said("Normal", "ExternalProvisioning", "Waiting for a volume to be created", since);
+    let refusal = || said("Warning", "ProvisioningFailed", "only supports ReadWriteOnce access modes", "11:00:00");
+    let nominated = json!({"status": {"nominatedNodeName": "n1"}});
+    let gave_up = || verdict("SchedulerError", "running PreBind plugin \"VolumeBinding\": binding volumes: timed out");
+    let deferring = class("csi.example.com").with(json!({"volumeBindingMode": "WaitForFirstConsumer"}));
+    let deferred = said("Normal", "WaitForFirstConsumer", "waiting for first consumer", "11:00:00");
+    for (state, claim, event, expected) in [
+        (json!({}), &selected, silent("11:00:00"), "web volume.unbound-claim/provisioner data"),
+        (nominated, &selected, silent("11:00:00"), "web volume.unbound-claim/provisioner data"),
+        (json!({}), &selected, refusal(), "web volume.unbound-claim/access-mode data"),
+        (gave_up(), &selected, refusal(), "web volume.unbound-claim/access-mode data"),
+        (gave_up(), &unselected, refusal(), "web volume.unbound-claim/access-mode data"),
+        (json!({}), &selected, silent("11:04:55"), ""),
+        (json!({}), &unselected, deferred, "web schedule.no-scheduler/- web"),
+    ] {
+        let objects = [web.clone().with(state), claim.clone(), deferring.clone(), event];
+        assert_eq!(lines(&report("", &objects)).join(", "), expected, "{objects:?}");
+    }
+}
+
+#[test]
 fn a_claim_that_is_bound_or_only_waits_is_no_warning() {
     let web = pod("web", json!({})).with(json!({"status": {"phase": "Succeeded"}}));
     let waiting = event(&claim(""), "Normal", "WaitForFirstConsumer", "waiting for first consumer to be created");

@@ -54,3 +54,13 @@ fn a_job_that_takes_its_usual_time_blocks_nothing() {
         assert_eq!(causes(&report(&items)["findings"]), expected);
     }
 }
+
+#[test]
+fn a_job_that_may_be_at_work_is_looked_at_before_it_is_stopped() {
+    let report = report(&blocked(None));
+    let actions = report["findings"][0]["actions"].as_array().unwrap();
+    assert!(actions[0]["command"].as_str().unwrap().starts_with("kubectl logs -n ml job/report-2"));
+    let [.., delete, replace] = actions.as_slice() else { panic!("{report}") };
+    assert!(delete.to_string().contains("kubectl delete") && delete.to_string().contains("are lost"), "{delete}");
+    assert!(replace.to_string().contains("Replace") && replace.to_string().contains("never finishes"), "{replace}");
+}

@@ -63,6 +63,40 @@ fn a_changed_secret_shows_as_changed_and_an_unchanged_one_does_not() {
 }
 
 #[test]
+fn a_generated_value_is_a_secret_whatever_its_name() {
+    let with = |end: &str| {
+        let random = format!("q7Zx2KunmarkedR4t9Bw3{end}");
+        let headers = json!([{"name": "X-Health", "value": format!("unmarked{end}")}]);
+        template(json!({"args": ["--seed", random, format!("--mix={random}")],
+            "env": [{"name": "BLEND", "value": random}, {"name": "OPTS", "value": format!("-Xmx1g -Dblend={random}")}],
+            "livenessProbe": {"exec": {"command": ["redis-cli", "-a", format!("unmarked{end}"), "ping"]}},
+            "readinessProbe": {"httpGet": {"port": 80, "httpHeaders": headers}}}))
+    };
+    let finding = first(&deployment(&[(with("a"), &[None]), (with("b"), &[CRASH])]));
+    let fields = finding["change"]["fields"].as_array().unwrap();
+    assert!(fields.len() == 5 && fields.iter().all(|field| field["old"] == field["new"]), "{finding}");
+}
+
+#[test]
+fn what_only_identifies_something_is_shown() {
+    let commit = "9be1c07a4d2f8e6b3a5c7d9e1f0a2b4c6d8e0f1a";
+    for (name, value) in [
+        ("GIT_COMMIT", commit),
+        ("SETUP", &format!("run --revision {commit}")),
+        ("SIDECAR", &format!("team/app@sha256:{commit}")),
+        ("IMAGE_TAG", "main-9be1c07a4d2f8e6b"),
+        ("UPSTREAM", "a1b2c3d4e5f6a7b8.elb.example.com:443"),
+        ("WEIGHTS", "/data/q7Zx2Kp0R4t9Bw3c/model"),
+        ("MODEL", "meta-llama/Llama-3.1-8B-Instruct"),
+        ("OPTS", "-XX:+UseContainerSupport -XX:MaxRAMPercentage=75"),
+    ] {
+        let new = template(json!({"env": [{"name": name, "value": value}]}));
+        let finding = first(&deployment(&[(template(json!({})), &[None]), (new, &[CRASH])]));
+        assert_eq!(finding["change"]["fields"][0]["new"], value);
+    }
+}
+
+#[test]
 fn no_undo_is_offered_where_it_is_not_known_to_help() {
     let (usual, tuned) = (template(json!({})), template(json!({"env": [{"name": "LEVEL", "value": "debug"}]})));
     let mut restarted = usual.clone();
@@ -146,5 +180,33 @@ fn a_pod_is_stale_only_if_deleting_it_brings_a_template_that_can_help() {
         (partition, json!({}), "image.not-found"),
     ] {
         assert_eq!(causes(&report(&stateful_set(settings, mended))["findings"]), [cause]);
+    }
+}
+
+#[test]
+fn an_unrelated_change_leaves_a_pod_its_own_failure() {
+    let setting = |name: &str| json!({"image": "app:2", "env": [{"name": name, "value": "1"}]});
+    let memory = json!({"image": "app:2", "resources": {"limits": {"memory": "1Gi"}}});
+    for (reason, mended, has_sound_pod, cause) in [
+        ("Error", setting("LEVEL"), false, "runtime.app-error"),
+        ("Error", memory.clone(), false, "runtime.app-error"),
+        ("Error", setting("LEVEL"), true, "rollout.stale-pod"),
+        ("Error", setting("SHARDS"), false, "rollout.stale-pod"),
+        ("Error", json!({"image": "app:3"}), false, "rollout.stale-pod"),
+        ("OOMKilled", memory, false, "rollout.stale-pod"),
+    ] {
+        let mut items = stateful_set(json!({}), mended.clone());
+        items[2]["status"] = pod("db-1", CRASH)["status"].clone();
+        items[2]["spec"]["containers"][0]["resources"] = json!({"limits": {"memory": "8Mi"}});
+        items[2]["status"]["containerStatuses"][0]["lastState"] =
+            json!({"terminated": {"exitCode": 1, "reason": reason, "message": "too many SHARDS"}});
+        let mut sound = owned(pod("db-0", None), &items[3]);
+        sound["metadata"]["labels"] = json!({"controller-revision-hash": "db-new"});
+        items.extend(has_sound_pod.then_some(sound));
+        let finding = first(&items);
+        assert_eq!(finding["cause"], cause, "{mended}");
+        let is_stale = cause == "rollout.stale-pod";
+        assert_eq!(finding["actions"].to_string().contains("delete pod"), is_stale, "{finding}");
+        assert_eq!(finding["notes"].to_string().matches("has a new template").count(), usize::from(!is_stale));
     }
 }
