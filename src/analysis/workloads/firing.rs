@@ -105,7 +105,7 @@ impl Firing<'_> {
         let summary = format!("its runs are skipped until {} ends", blocker.local());
         let mut finding = self.blaming("spec.concurrencyPolicy", Finding::new(BLOCKED, summary)).quoting(evidence);
         finding.notes.push(format!("that Job began {} ago", format_duration(running.as_secs())));
-        let end = Suggestion::new("end that Job, and the run that is due starts:")
+        let end = Suggestion::new("end that Job, and the run that is due starts.")
             .with_command(cx.kubectl().command("delete", &[&blocker.kubectl_name()]))
             .costing("Its unfinished work and its logs are lost.");
         if root.as_ref().is_none_or(Finding::is_transient) {
@@ -116,7 +116,7 @@ impl Firing<'_> {
             // Nothing shows that it hangs, and it may be a backup that is nearly done.
             None => {
                 let logs = cx.kubectl().command("logs", &[&blocker.kubectl_name(), "--tail=20", "--timestamps"]);
-                let replace = Suggestion::new("let each run stop the one before it:")
+                let replace = Suggestion::new("let each run stop the one before it.")
                     .with_command(self.patch(json!({"concurrencyPolicy": "Replace"})))
                     .costing("This Job is stopped too, and a run that outlasts the interval never finishes.");
                 finding = finding
