@@ -12,13 +12,15 @@ const REPLICATED: [Kind; 3] = [Kind::DEPLOYMENT, Kind::STATEFUL_SET, Kind::DAEMO
 /// A sweep reads the logs of this many pods that are not failing, and of none if it has more owners than this.
 const MOST_SAMPLED: usize = 50;
 
+/// A namespace, a key and a value.
+type Label<'a> = (&'a str, &'a str, &'a str);
 type ByNamespace<'a, T> = OnceCell<HashMap<&'a str, Vec<T>>>;
 
 pub struct Directory<'a> {
     snapshot: &'a Snapshot,
     services: ByNamespace<'a, Service<'a>>,
     pods: ByNamespace<'a, &'a Pod>,
-    pods_by_label: OnceCell<HashMap<(&'a str, &'a str, &'a str), Vec<&'a Pod>>>,
+    pods_by_label: OnceCell<HashMap<Label<'a>, Vec<&'a Pod>>>,
     templates: ByNamespace<'a, Template<'a>>,
     ready_addresses: OnceCell<HashMap<(&'a str, &'a str), usize>>,
     triaged: OnceCell<HashSet<&'a str>>,

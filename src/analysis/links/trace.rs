@@ -36,13 +36,19 @@ pub enum State {
 /// Why an address does not work.
 pub enum Obstacle {
     /// The address, or the way to it, is wrong. The finding lacks only its subject.
-    Own(Finding),
+    Own(Box<Finding>),
     /// A Service or its pods are failing. `detail` is that of the caller's finding.
     Root { root: Arc<Finding>, detail: Option<&'static str> },
     /// The Service's pods wait for the caller, directly or not.
     Loop,
     /// The Service's pods are neither ready nor failing.
     Starting,
+}
+
+impl Obstacle {
+    fn own(finding: Finding) -> Self {
+        Self::Own(finding.into())
+    }
 }
 
 /// `symptom` is `None` where nothing shows that a call was made.
@@ -52,7 +58,7 @@ pub fn trace(caller: &Caller, address: &Address, symptom: Option<Symptom>) -> Op
     if let Some(finding) =
         (is_lookup || symptom == Some(Symptom::TimedOut)).then(|| resolver(caller, address)).flatten()
     {
-        return Some(Obstacle::Own(finding));
+        return Some(Obstacle::own(finding));
     }
     match caller.resolve(address) {
         Host::Service { service, pod } if is_lookup && !service.is_headless() && pod.is_none() => None,
@@ -77,13 +83,13 @@ pub fn trace(caller: &Caller, address: &Address, symptom: Option<Symptom>) -> Op
             let missing = Subject::new(Kind::SERVICE, &namespace, &name);
             let finding = misaddressed::no_such_service(caller, address, &missing, has_failed)?;
             let is_sure = is_proved && (is_lookup || symptom.is_none()) || knows_some && is_lookup && !is_unanswered;
-            Some(Obstacle::Own(if is_sure { finding } else { finding.likely() }))
+            Some(Obstacle::own(if is_sure { finding } else { finding.likely() }))
         }
         Host::Loopback if matches!(symptom, Some(Symptom::Refused | Symptom::Failed | Symptom::Waiting)) => {
-            misaddressed::loopback(caller, address).map(Obstacle::Own)
+            misaddressed::loopback(caller, address).map(Obstacle::own)
         }
         Host::Outside if symptom == Some(Symptom::TimedOut) => {
-            policies::check_outside(caller, address).map(Obstacle::Own)
+            policies::check_outside(caller, address).map(Obstacle::own)
         }
         Host::Loopback | Host::Outside | Host::Pending => None,
     }
@@ -118,7 +124,7 @@ fn at_service(
 ) -> Option<Obstacle> {
     let (analyzer, has_answered) = (caller.analyzer, symptom == Some(Symptom::ServerError));
     if let Some(finding) = contradiction(caller, address, service).filter(|_| !has_answered) {
-        return Some(Obstacle::Own(finding));
+        return Some(Obstacle::own(finding));
     }
     let after = |behind: Behind, detail, otherwise: bool| match behind {
         Behind::Failure(root) if leads_back(&root, caller) => otherwise.then_some(Obstacle::Loop),
@@ -148,13 +154,13 @@ fn at_service(
                 return Some(Obstacle::Root { root: root.into(), detail: Some(detail) });
             }
             if let Some(finding) = policies::check(caller, address, service, &pods) {
-                return Some(Obstacle::Own(finding));
+                return Some(Obstacle::own(finding));
             }
             let called = called?;
             // A pod that keeps crashing is Ready between its crashes. Judging it also reads its log.
             let failure = after(backends::of_pods(analyzer, &pods), Some("no-endpoints"), false);
             let is_down = |it: &Obstacle| matches!(it, Obstacle::Root { root, .. } if root.exit.is_some());
-            failure.filter(is_down).or_else(|| bound_to_loopback(caller, service, &pods, called).map(Obstacle::Own))
+            failure.filter(is_down).or_else(|| bound_to_loopback(caller, service, &pods, called).map(Obstacle::own))
         }
         Endpoints::Unknown => None,
     }

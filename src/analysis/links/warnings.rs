@@ -79,7 +79,7 @@ fn of_settings(analyzer: &Analyzer, pod: &Pod, callers: &mut HashMap<Subject, Su
                     contradiction(&caller, address, service).filter(|_| !service.selects(&pod.metadata.labels))
                 }
                 Host::Missing { .. } if !is_telemetry(address) => match trace(&caller, address, None) {
-                    Some(Obstacle::Own(finding)) => Some(finding),
+                    Some(Obstacle::Own(finding)) => Some(*finding),
                     _ => None,
                 },
                 _ => None,

@@ -20,7 +20,7 @@ pub fn explain(caller: &Caller, log: &Log, lead: Lead) -> Finding {
     let plain = if call.is_some() && is_sure { plain } else { caller.quoting_setting(plain, &address) };
     let detail = |detail: Option<&str>| detail.filter(|_| cause == UNREACHABLE).map(str::to_owned);
     let mut finding = match obstacle {
-        Obstacle::Own(finding) => finding,
+        Obstacle::Own(finding) => *finding,
         Obstacle::Root { root, detail: variety } => {
             let retry = if may_pass(&root) { WAIT } else { Retry::Futile("what it needs would still be failing") };
             Finding { detail: detail(variety), ..plain }.retry(retry).advise(first_step(&root)).following(root)

@@ -27,7 +27,7 @@ pub const BLOCKED: Cause = Cause {
     fallback: Fallback::None,
     at_fault: AtFault::Workload,
     details: &[],
-    remedy: "End that Job, and give the runs an activeDeadlineSeconds.",
+    remedy: "Mend or end that Job, and give the runs an activeDeadlineSeconds.",
 };
 
 pub const MISSED: Cause = Cause {

@@ -56,10 +56,14 @@ impl<'c, 'a> Candidate<'c, 'a> {
     }
 
     /// A volume of another class was meant only if the claim's selector picks it. Most volumes that are in use have
-    /// nothing to do with the claim, so one counts only if all else is right, the claim's class included.
+    /// nothing to do with the claim, so one counts only if all else is right. One that was made by hand needs no
+    /// StorageClass: `manual` is often only a name.
     pub fn may_be_meant(&self, has_class: bool) -> bool {
         if self.mismatches.contains(&Mismatch::Taken) {
-            return has_class && self.mismatches == [Mismatch::Taken];
+            let meta = &self.volume.metadata;
+            let is_provisioned =
+                meta.name.starts_with("pvc-") || meta.annotation("pv.kubernetes.io/provisioned-by").is_some();
+            return (has_class || !is_provisioned) && self.mismatches == [Mismatch::Taken];
         }
         !self.mismatches.contains(&Mismatch::Class)
             || self.differs_only_in_class() && self.claim.spec.selector.is_some()

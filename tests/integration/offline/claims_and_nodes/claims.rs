@@ -62,7 +62,8 @@ fn the_volume_that_was_most_likely_meant_decides() {
 
 #[test]
 fn a_volume_in_use_does_not_hide_a_missing_class() {
-    let taken = |size| volume("taken", size).with(spec(json!({"claimRef": {"namespace": "hr", "name": "other"}})));
+    let held = |name, size| volume(name, size).with(spec(json!({"claimRef": {"namespace": "hr", "name": "other"}})));
+    let taken = |size| held("pvc-0a1b", size);
     let gone = event(&claim(""), "Warning", "ProvisioningFailed", "storageclass.storage.k8s.io \"disk\" not found");
     let classless = |object: Value| object.with(spec(json!({"storageClassName": null})));
     for size in ["1Gi", "5Gi"] {
@@ -72,6 +73,8 @@ fn a_volume_in_use_does_not_hide_a_missing_class() {
             assert_eq!(lines(&report("pvc/data", &objects)), ["data volume.unbound-claim/storage-class data"]);
         }
     }
+    let by_hand = [claim("Pending"), held("nfs-1", "5Gi"), gone];
+    assert_eq!(lines(&report("pvc/data", &by_hand)), ["data volume.unbound-claim/volume-taken data"]);
 }
 
 #[test]
