@@ -97,7 +97,7 @@ fn only_what_a_rule_asks_for_is_read() {
     namespace.wait_for("apps/v1", "Deployment", "web", |web| web["status"]["readyReplicas"] == 1);
     namespace
         .wait_for("batch/v1", "Job", "train", |job| job["status"]["conditions"].to_string().contains("\"Failed\""));
-    let healthy = ["/api/v1/pods", "/apis/apps/v1/deployments/web", "/apis/apps/v1/replicasets"];
+    let healthy = ["/api/v1/pods", "/api/v1/services", "/apis/apps/v1/deployments/web", "/apis/apps/v1/replicasets"];
     assert_eq!(requests(&namespace, "diagnose deploy/web", 0), healthy);
     let failed = requests(&namespace, "diagnose job/train", 1);
     let others: Vec<&String> = failed.iter().filter(|path| !path.ends_with("/log")).collect();

@@ -36,7 +36,8 @@ fn replicas_that_fail_alike_are_one_finding() {
     assert_eq!(namespace.wait_for_cause("daemonsets", "config.missing-secret")["workload"]["name"], "agent");
     assert_eq!(namespace.wait_for_cause("-l app=web", "config.missing-secret")["workload"]["name"], "web");
     assert_eq!(namespace.nbv("diagnose -o json").run().exits(1).causes().len(), 3);
-    namespace.nbv("diagnose").run().says("deployment/web 3 config.missing-secret").says("#####");
+    namespace.nbv("diagnose").run().says("/absent hurts: deployment web (3 pods)");
+    namespace.nbv("diagnose deploy/web").run().says("deployment/web 3 config.missing-secret").says("###");
 }
 
 #[test]

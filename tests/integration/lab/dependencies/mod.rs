@@ -58,7 +58,7 @@ fn an_init_container_that_waits_leads_to_the_service_with_the_view_role_too() {
     server(&namespace, "db");
     service(&namespace, "db", "database");
     let (mut spec, mut init) =
-        (pod_spec("sleep 3600"), pod_spec("until nc -z -w1 db 80; do echo waiting for db:80; sleep 1; done"));
+        (pod_spec("sleep 3600"), pod_spec("until nc -w1 db 80 </dev/null; do echo waiting for db:80; sleep 1; done"));
     init["containers"][0]["name"] = json!("wait-for-db");
     spec["initContainers"] = init["containers"].take();
     namespace.create(&replicated("Deployment", "migrate", 1, spec));
@@ -73,7 +73,7 @@ fn an_init_container_that_waits_leads_to_the_service_with_the_view_role_too() {
     let report = first(command, "findings", "service.no-endpoints selector Service/db");
     assert_eq!((&report["findings"][1]["causedBy"], &report["gaps"]), (&json!(0), &json!([])), "{report:#}");
     follow(&report["findings"][0]);
-    namespace.nbv("diagnose deployment/migrate --wait").run().exits(0);
+    namespace.nbv("diagnose deployment/migrate --wait --timeout 2m").run().exits(0);
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn a_named_pod_is_followed_down_a_chain_to_a_workload_that_is_scaled_to_zero() {
     namespace.create(&replicated("Deployment", "last", 0, pod_spec("httpd -f -p 8080")));
     for pair in names.windows(2) {
         let mut spec = pod_spec(&format!(
-            "until nc -z -w1 {0} 80; do echo waiting for {0}:80; sleep 1; done; httpd -f -p 8080",
+            "until nc -w1 {0} 80 </dev/null; do echo waiting for {0}:80; sleep 1; done; httpd -f -p 8080",
             pair[1]
         ));
         spec["containers"][0]["readinessProbe"] = json!({"tcpSocket": {"port": 8080}, "periodSeconds": 1});
@@ -114,6 +114,6 @@ fn a_named_pod_is_followed_down_a_chain_to_a_workload_that_is_scaled_to_zero() {
     let snapshot = namespace.nbv("snapshot deployment/one").run().exits(0).stdout;
     assert_eq!(nbv("diagnose -f - -o json").run_with_input(snapshot).json()["findings"][0]["detail"], "scaled-to-zero");
     follow(&report["findings"][0]);
-    namespace.kubectl("rollout status deployment/one");
+    namespace.kubectl("rollout status deployment/one --timeout 2m");
     namespace.nbv("diagnose deployment/one").run().exits(0);
 }
