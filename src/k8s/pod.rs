@@ -168,6 +168,10 @@ impl Container {
         self.restart_policy == "Always"
     }
 
+    pub fn command_line(&self) -> String {
+        [self.command.join(" "), self.args.join(" ")].join(" ")
+    }
+
     pub fn probes(&self) -> impl Iterator<Item = &Probe> {
         [&self.startup_probe, &self.liveness_probe, &self.readiness_probe].into_iter().filter_map(Option::as_deref)
     }

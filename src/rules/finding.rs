@@ -135,6 +135,11 @@ impl Finding {
         Self { culprit: root.culprit.clone(), root: Some(root), ..self }
     }
 
+    /// Itself, then its root, and so on to the top.
+    pub fn and_roots(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |finding| finding.root.as_deref())
+    }
+
     pub fn is_transient(&self) -> bool {
         self.retry.is_transient()
     }

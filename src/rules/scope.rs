@@ -94,7 +94,7 @@ impl RuleScope {
             RuleText::Pull(_) | RuleText::Message(..) => (None, None),
         };
         let is_of_build = || log.is_some_and(|log| log.is_of_build) || is_build_pod(cx);
-        let runs = |commands| cx.spec().is_some_and(|spec| says(&command_line(spec), commands));
+        let runs = |commands| cx.spec().is_some_and(|spec| says(&spec.command_line(), commands));
         let has_image = |names| cx.image().is_some_and(|image| says(repository(image), names));
         match self {
             Self::Any => true,
@@ -120,13 +120,9 @@ impl RuleScope {
 
 /// The words of a container's command that put it in a scope. A snapshot keeps them, so that its replay agrees.
 pub fn scoping_words(container: &Container) -> Vec<&'static str> {
-    let line = command_line(container);
+    let line = container.command_line();
     let all = [BUILDER_COMMANDS, GIT_COMMANDS, NOTEBOOK_COMMANDS].into_iter().flatten();
     all.filter(|words| says(&line, std::slice::from_ref(*words))).copied().collect()
-}
-
-fn command_line(container: &Container) -> String {
-    [container.command.join(" "), container.args.join(" ")].join(" ")
 }
 
 /// Without the registry and the tag, which say nothing of what the image runs.

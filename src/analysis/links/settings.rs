@@ -132,7 +132,7 @@ fn entries(
         }
     }
     let line = |place, value| Entry { place, name: String::new(), value };
-    entries.push(line(Place::Command, [container.command.join(" "), container.args.join(" ")].join(" ")));
+    entries.push(line(Place::Command, container.command_line()));
     let probes = container.probes().filter_map(|probe| probe.exec.as_ref());
     entries.extend(probes.map(|exec| line(Place::Probe, exec.command.join(" "))));
     let mounted = pod.spec.volumes.iter().filter_map(|volume| volume.config_map.as_ref());

@@ -13,12 +13,14 @@ use crate::text::{says, some_of};
 
 /// The first fault among its ports. With `called`, a TCP connection to that port is known to have failed.
 pub fn check(analyzer: &Analyzer, service: &Service, pods: &[&Pod], called: Option<u16>) -> Option<Finding> {
+    if service.is_headless() || pods.is_empty() {
+        return None;
+    }
     let ports = service.spec.ports.iter().enumerate().filter(|(_, port)| called.is_none_or(|it| it == port.port));
     let mut checks =
         ports.map(|(index, port)| Check { analyzer, service, index, port, pods, has_failed: called.is_some() });
-    let is_unchecked = service.is_headless() || pods.is_empty();
     let of_number = |check: &Check| check.number().map(|fault| selects_others(analyzer, service).unwrap_or(fault));
-    checks.find_map(|check| check.protocol().or_else(|| of_number(&check))).filter(|_| !is_unchecked)
+    checks.find_map(|check| check.protocol().or_else(|| of_number(&check)))
 }
 
 struct Check<'c, 'a> {

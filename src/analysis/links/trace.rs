@@ -169,7 +169,7 @@ fn at_service(
 /// Whether `root` is itself a victim of the caller.
 fn leads_back(root: &Finding, caller: &Caller) -> bool {
     let (pod, workload) = (caller.pod.subject(), Some(caller.workload()));
-    let mut chain = std::iter::successors(root.root.as_deref(), |finding| finding.root.as_deref());
+    let mut chain = root.and_roots().skip(1);
     chain.any(|above| above.subjects.contains(&pod) || above.workload == workload && root.workload != workload)
 }
 

@@ -37,7 +37,7 @@ pub fn add(analyzer: &Analyzer, whole: &mut Assessment) {
         let broken = services.into_iter().filter_map(|it| of_service(analyzer, it, callers.get(&it.subject())));
         warnings.splice(..0, broken.collect::<Vec<_>>());
     }
-    let chains = whole.findings.iter().flat_map(|it| std::iter::successors(Some(it), |it| it.root.as_deref()));
+    let chains = whole.findings.iter().flat_map(Finding::and_roots);
     let mut told: HashSet<Option<Culprit>> = chains.map(|finding| finding.culprit.clone()).collect();
     warnings.retain(|warning| told.insert(warning.culprit.clone()));
     // What a sure sign shows comes before what may be on purpose.

@@ -52,7 +52,7 @@ fn may_pass(root: &Finding) -> bool {
 }
 
 fn first_step(root: &Finding) -> String {
-    let top = std::iter::successors(Some(root), |finding| finding.root.as_deref()).last().unwrap_or(root);
+    let top = root.and_roots().last().unwrap_or(root);
     let object = top.culprit.as_ref().map(|culprit| &culprit.object).or(top.subjects.first());
     format!("fix {} first; it has {}", object.map(ToString::to_string).unwrap_or_default(), top.cause)
 }

@@ -67,7 +67,7 @@ pub fn drop_unconsulted_fields(data: &mut ClusterData, consulted: &Consulted, fi
         let git_container = (!finding_text.is_empty()).then(|| strategy::clone_stand_in(pod)).flatten();
         for container in pod.spec.init_containers.iter_mut().chain(&mut pod.spec.containers) {
             let scoping = if finding_text.is_empty() { Vec::new() } else { scoping_words(container) };
-            let line = [container.command.join(" "), container.args.join(" ")].join(" ");
+            let line = container.command_line();
             keep_quoted(container, finding_text);
             container.args.extend(consulted.words_in(&line).cloned());
             for exec in container.probes_mut().filter_map(|probe| probe.exec.as_mut()) {
