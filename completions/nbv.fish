@@ -58,7 +58,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l git-image -d 'The i
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l buildah-image -d 'The image of the build and push steps; it needs sh and buildah' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s n -l namespace -d 'The namespace [default: the context\'s; with -f, every namespace]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s l -l selector -d 'Only objects with these labels, such as app=train' -r
-complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s f -l filename -d 'Read a file or folder instead of a cluster; - is standard input' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s f -l filename -d 'Read saved or pasted text, a folder or an archive instead of a cluster; - is standard input' -r -F
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l log -d 'With -f, a container\'s log' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l context -d 'The kubeconfig context' -r
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l kubeconfig -d 'The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod\'s service account]' -r -F
@@ -104,7 +104,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and not __fish_seen_su
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l timeout -d 'The deadline of a wait or a recovery' -r
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s n -l namespace -d 'The namespace [default: the context\'s; with -f, every namespace]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s l -l selector -d 'Only objects with these labels, such as app=train' -r
-complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s f -l filename -d 'Read a file or folder instead of a cluster; - is standard input' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -s f -l filename -d 'Read saved or pasted text, a folder or an archive instead of a cluster; - is standard input' -r -F
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l log -d 'With -f, a container\'s log' -r
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l context -d 'The kubeconfig context' -r
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from explain" -l kubeconfig -d 'The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod\'s service account]' -r -F
@@ -140,7 +140,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcom
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -s n -l namespace -d 'The namespace [default: the context\'s; with -f, every namespace]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -s l -l selector -d 'Only objects with these labels, such as app=train' -r
-complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -s f -l filename -d 'Read a file or folder instead of a cluster; - is standard input' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -s f -l filename -d 'Read saved or pasted text, a folder or an archive instead of a cluster; - is standard input' -r -F
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l log -d 'With -f, a container\'s log' -r
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l context -d 'The kubeconfig context' -r
 complete -c nbv -n "__fish_nbv_using_subcommand snapshot" -l kubeconfig -d 'The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod\'s service account]' -r -F
@@ -181,7 +181,7 @@ complete -c nbv -n "__fish_nbv_using_subcommand retry" -l git-image -d 'The imag
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l buildah-image -d 'The image of the build and push steps; it needs sh and buildah' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -s n -l namespace -d 'The namespace [default: the context\'s; with -f, every namespace]' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -s l -l selector -d 'Only objects with these labels, such as app=train' -r
-complete -c nbv -n "__fish_nbv_using_subcommand retry" -s f -l filename -d 'Read a file or folder instead of a cluster; - is standard input' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand retry" -s f -l filename -d 'Read saved or pasted text, a folder or an archive instead of a cluster; - is standard input' -r -F
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l log -d 'With -f, a container\'s log' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l context -d 'The kubeconfig context' -r
 complete -c nbv -n "__fish_nbv_using_subcommand retry" -l kubeconfig -d 'The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod\'s service account]' -r -F

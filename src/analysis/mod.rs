@@ -4,7 +4,6 @@ mod assessment;
 mod claims;
 mod container;
 mod deletion;
-mod described;
 mod fragments;
 pub mod gangs;
 mod links;

@@ -42,7 +42,7 @@ pub fn assess(analyzer: &Analyzer, pod: &Pod) -> Assessment {
     };
     if assessment.findings.is_empty() && pod.metadata.deletion_timestamp.is_none() {
         assessment.gaps.extend(analyzer.scheduling.gap_of_gated(pod));
-        assessment.gaps.extend(super::described::gap_of_pod(&cx, pod));
+        assessment.gaps.extend(super::unseen::of_described_pod(&cx, pod));
     }
     let is_in_flux = !pod.is_ready() || pod.metadata.deletion_timestamp.is_some();
     if is_in_flux && let Health::InProgress(doing) = &assessment.health {

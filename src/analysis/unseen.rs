@@ -1,9 +1,11 @@
 //! What is not up, in files that lack the events or pods that would say whether it is failing. That is no pass.
 
 use super::{Assessment, Health};
-use crate::k8s::{ContainerStatus, Event, Kind, Object, Pod};
+use crate::k8s::{ContainerStatus, Event, Kind, Object, Pod, Subject};
+use crate::rules::RuleContext;
 use crate::rules::causes::UNKNOWN;
 use crate::snapshot::{Gap, Snapshot};
+use crate::workloads;
 
 const SAVE_EVENTS: &str = "add them with `kubectl get pods,events -o json`";
 
@@ -19,12 +21,46 @@ pub fn of_pod(snapshot: &Snapshot, pod: &Pod, events: &[&Event], assessment: &As
         let what = format!("the input has no events that say why a pod is not scheduled ({SAVE_EVENTS})");
         return Some(Gap::new(what, "what keeps it from a node").affecting_verdict());
     }
-    // A batch pod is not Ready once one of its containers has finished.
-    let is_up = |status: &ContainerStatus| status.ready || status.state.terminated.is_some();
-    let is_at_work = pod.status.phase == "Running" && !pod.spec.is_service() && pod.status.all_containers().all(is_up);
-    let affects_verdict = is_starting && !is_explained && !is_at_work && !has_no_events_yet(snapshot, pod);
+    let affects_verdict = is_starting && !is_explained && !is_at_work(pod) && !has_no_events_yet(snapshot, pod);
     let what = format!("the input has no events for a pod that is not up ({SAVE_EVENTS})");
     events.is_empty().then(|| Gap { affects_verdict, ..Gap::new(what, "failed pulls, mounts and probes") })
+}
+
+/// For a pod without findings.
+pub fn of_described_pod(cx: &RuleContext, pod: &Pod) -> Option<Gap> {
+    let is_open = !pod.is_ready() && !is_at_work(pod) && !cx.events.is_empty();
+    of_description(cx.snapshot, cx.subject).filter(|_| is_open)
+}
+
+pub fn of_described_object(snapshot: &Snapshot, object: &Object, assessment: &Assessment) -> Option<Gap> {
+    let makes_pods = matches!(
+        object.kind(),
+        Kind::DEPLOYMENT | Kind::REPLICA_SET | Kind::STATEFUL_SET | Kind::DAEMON_SET | Kind::JOB
+    );
+    let has_no_pods = assessment.covers.iter().all(|part| part.kind != Kind::POD);
+    let is_open = makes_pods && is_under_way(assessment) && has_no_pods && !workloads::is_suspended(object);
+    is_open.then(|| of_description(snapshot, &object.subject()))?
+}
+
+/// A description that was cut between two events looks just like that of something that is starting.
+fn of_description(snapshot: &Snapshot, subject: &Subject) -> Option<Gap> {
+    snapshot.coverage.described.contains(subject).then(|| {
+        let what = format!("{subject} is not up, and its description may lack the last events (describe it again)");
+        Gap::new(what, "whether it is starting or failing").affecting_verdict()
+    })
+}
+
+/// A batch pod is not Ready once one of its containers has finished.
+fn is_at_work(pod: &Pod) -> bool {
+    let is_up = |status: &ContainerStatus| status.ready || status.state.terminated.is_some();
+    pod.status.phase == "Running" && !pod.spec.is_service() && pod.status.all_containers().all(is_up)
+}
+
+/// Nothing so far keeps it from passing.
+fn is_under_way(assessment: &Assessment) -> bool {
+    matches!(assessment.health, Health::InProgress(_))
+        && assessment.findings.is_empty()
+        && assessment.gaps.iter().all(|gap| !gap.affects_verdict)
 }
 
 /// Its kubelet has not reported on it, and its namespace's events were saved, so none of its own are missing.
@@ -37,10 +73,7 @@ fn has_no_events_yet(snapshot: &Snapshot, pod: &Pod) -> bool {
 }
 
 pub fn of_object(snapshot: &Snapshot, object: &Object, assessment: &Assessment) -> Option<Gap> {
-    let is_open = matches!(assessment.health, Health::InProgress(_))
-        && assessment.findings.is_empty()
-        && assessment.gaps.iter().all(|gap| !gap.affects_verdict)
-        && object.metadata.deletion_timestamp.is_none();
+    let is_open = is_under_way(assessment) && object.metadata.deletion_timestamp.is_none();
     if snapshot.coverage.from_cluster || !is_open || is_held(snapshot, object) {
         return None;
     }

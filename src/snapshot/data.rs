@@ -34,9 +34,6 @@ pub struct ClusterData {
     /// The whole input was one saved snapshot.
     #[serde(skip)]
     pub is_replay: bool,
-    /// The pods and workloads that were read from descriptions, whose tables of events have no mark at their end.
-    #[serde(skip)]
-    pub described: BTreeSet<Subject>,
 }
 
 /// How much of the cluster the data stands for, which decides what an absence proves.
@@ -57,6 +54,9 @@ pub struct Coverage {
     /// Text of a file that shows no failure and proves no health. It is worth a gap only where nothing is failing.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<Gap>,
+    /// The pods and workloads that were read from descriptions, whose tables of events have no mark at their end.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub described: BTreeSet<Subject>,
 }
 
 fn write_answers<S: Serializer>(answers: &BTreeMap<Query, Answer>, serializer: S) -> Result<S::Ok, S::Error> {

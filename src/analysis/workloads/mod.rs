@@ -62,7 +62,7 @@ pub fn assess(analyzer: &Analyzer, object: &Object) -> Assessment {
         _ => generic::assess(analyzer, object),
     };
     suspension::add_queue_findings(analyzer, object, &mut assessment);
-    assessment.gaps.extend(super::described::gap_of_object(analyzer.snapshot, object, &assessment));
+    assessment.gaps.extend(super::unseen::of_described_object(analyzer.snapshot, object, &assessment));
     assessment
 }
 

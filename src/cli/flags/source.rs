@@ -22,7 +22,7 @@ pub struct SourceFlags {
     /// Only objects with these labels, such as app=train
     #[arg(short = 'l', long)]
     selector: Option<LabelSelector>,
-    /// Read a file or folder instead of a cluster; - is standard input
+    /// Read saved or pasted text, a folder or an archive instead of a cluster; - is standard input
     #[arg(short = 'f', long = "filename", value_name = "FILE")]
     files: Vec<PathBuf>,
     /// With -f, a container's log

@@ -218,7 +218,7 @@ impl Collection {
         let mentioned: Vec<Item> = descriptions.iter_mut().flat_map(|it| std::mem::take(&mut it.mentioned)).collect();
         mentioned.into_iter().for_each(|item| self.add(item));
         for description in descriptions {
-            self.data.described.extend(description.item.subject());
+            self.data.coverage.described.extend(description.item.subject());
             self.add(description.item);
             self.data.events.extend(description.events);
             self.data.gaps.extend(description.gaps);

@@ -97,6 +97,7 @@ impl SnapshotHeader {
         data.coverage.healthy_unread.extend(unread);
         data.coverage.fragments.extend(self.coverage.fragments);
         data.coverage.skipped.extend(self.coverage.skipped);
+        data.coverage.described.extend(self.coverage.described);
         if is_whole_input {
             (data.context, data.builders, data.is_replay) = (self.context, self.builders, true);
             let Coverage { from_cluster, complete, mut answers, .. } = self.coverage;

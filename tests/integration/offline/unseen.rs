@@ -116,3 +116,16 @@ fn a_claim_that_is_not_bound_needs_its_events() {
     run("Immediate").exits(3).says("has no events of it");
     run("WaitForFirstConsumer").exits(0);
 }
+
+#[test]
+fn a_snapshot_of_a_file_replays_with_the_files_verdict() {
+    let starting = "Name: a\nNamespace: ml\nNode: n1/10.0.0.1\nStatus: Pending\nContainers:\n  main:\n    Image: x\n    \
+                    State: Waiting\n      Reason: ContainerCreating\n    Ready: False\nEvents:\n  \
+                    Type    Reason   Age  From     Message\n  ----    ------   ---  ----     -------\n  \
+                    Normal  Pulling  2s   kubelet  Pulling image \"x\"\n";
+    let without_events = list([&running("a", false), &running("fine", true)]).to_string();
+    for (input, gap) in [(starting, "may lack the last events"), (&without_events, "has no events")] {
+        diagnose(input).exits(3).says(gap);
+        diagnose(nbv("snapshot -f -").run_with_input(input).exits(0).stdout).exits(3).says(gap);
+    }
+}
