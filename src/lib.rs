@@ -5,6 +5,7 @@
 mod analysis;
 mod app;
 mod backoff;
+mod check;
 mod cli;
 mod cluster;
 mod execute;

@@ -20,6 +20,7 @@ mod workloads;
 
 pub use assessment::{Assessment, Health};
 pub use fragments::{failing_part, names_cause};
+pub use links::listening;
 pub use sweep::{Diagnosis, diagnose};
 pub use workloads::{FOR_DESCENDANTS, has_exiting_build, has_new_build, latest_build};
 

@@ -16,6 +16,7 @@ use crate::workloads;
 
 const NAMES_SHOWN: usize = 3;
 
+#[derive(Default)]
 pub struct Diagnosis {
     /// The selected pods and workloads that are not part of another, and where each stands.
     pub roots: Vec<(Subject, Health)>,

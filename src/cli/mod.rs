@@ -1,6 +1,7 @@
 //! The command line: one thin file a subcommand, and the one place that picks the exit code.
 
 mod causes;
+mod check;
 mod completions;
 mod diagnose;
 mod flags;
@@ -27,12 +28,13 @@ const EXAMPLES: &str = "\
 Examples:
   nbv diagnose pod train-0            why is this pod failing?
   nbv diagnose job/validate --wait    a CI step: wait for success or a lasting failure
+  nbv check -f job.yaml               would it fail if it were submitted?
   nbv podgroup explain train          which task blocks this gang?
   nbv diagnose -f ticket.txt          from saved JSON, YAML or `kubectl describe` text
 
 Exit codes:
   0  nothing is failing, or it recovered
-  1  something is failing or blocked
+  1  something is failing or blocked, or would fail
   2  wrong usage
   3  could not check
   4  a wait or a recovery reached its deadline";
@@ -48,6 +50,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Diagnose(Box<diagnose::Args>),
+    Check(Box<check::Args>),
     Podgroup(Box<podgroup::Args>),
     Snapshot(Box<snapshot::Args>),
     Retry(Box<retry::Args>),
@@ -96,6 +99,7 @@ fn block_on(command: Command) -> Result<Verdict, Failure> {
     let outcome = runtime.block_on(async {
         match command {
             Command::Diagnose(args) => diagnose::run(*args).await,
+            Command::Check(args) => check::run(*args).await,
             Command::Podgroup(args) => podgroup::run(*args).await,
             Command::Snapshot(args) => snapshot::run(*args).await,
             Command::Retry(args) => retry::run(*args).await,

@@ -29,6 +29,14 @@ impl Request {
         }
     }
 
+    /// A GET of the resources of one `apiVersion`.
+    pub fn api(api_version: &str) -> Self {
+        match api_version.split_once('/') {
+            Some((group, version)) => Self::path("/apis").child(group).child(version),
+            None => Self::path("/api").child(api_version),
+        }
+    }
+
     /// A GET of every object of a kind, in one namespace or in all.
     pub fn list(kind: Kind, namespace: Option<&str>) -> Self {
         Self { collection: Some((kind, namespace.map(str::to_owned))), ..Self::path("") }

@@ -4,6 +4,7 @@
 //! Table without objects.
 
 use http::Method;
+use serde::de::IgnoredAny;
 use serde_json::json;
 
 use super::table::{Page, TABLE};
@@ -13,15 +14,18 @@ use crate::k8s::Kind;
 
 const PAGE_SIZE: usize = 500;
 
-fn without_values(request: Request) -> Request {
-    request.accept(TABLE).param("includeObject", "None")
+impl Request {
+    pub fn without_values(self) -> Self {
+        self.accept(TABLE).param("includeObject", "None")
+    }
 }
 
 impl Cluster {
-    /// Helm's release records are left out: they are many, and nothing owns them.
-    pub async fn secret_names(&self, namespace: &str) -> Result<Vec<String>, ApiError> {
-        let list = Request::list(Kind::SECRET, Some(namespace)).param("fieldSelector", "type!=helm.sh/release.v1");
-        self.paged(&without_values(list), PAGE_SIZE, |names: &mut Vec<String>, body| {
+    /// Helm's release records are left out: they are many, and nothing owns or mounts them.
+    pub async fn names(&self, kind: Kind, namespace: &str) -> Result<Vec<String>, ApiError> {
+        let list = Request::list(kind, Some(namespace));
+        let list = if kind == Kind::SECRET { list.param("fieldSelector", "type!=helm.sh/release.v1") } else { list };
+        self.paged(&list.without_values(), PAGE_SIZE, |names: &mut Vec<String>, body| {
             let page: Page = decode(body)?;
             let column = page.column("Name").ok_or_else(|| ApiError::Garbled("its table has no names".to_owned()))?;
             names.extend(page.rows.iter().filter_map(|row| Some(row.cells.get(column)?.as_str()?.to_owned())));
@@ -30,11 +34,32 @@ impl Cluster {
         .await
     }
 
+    /// A Secret that does not exist is a 404.
+    pub async fn find_secret(&self, namespace: &str, name: &str) -> Result<(), ApiError> {
+        self.call::<IgnoredAny>(&Request::get(Kind::SECRET, namespace, name).without_values()).await.map(drop)
+    }
+
+    /// Dry-runs a patch that removes the key, which cannot be applied if there is none. A Secret that needs the key,
+    /// or is immutable, is refused in other words. `None` if admission refuses the question.
+    pub async fn has_secret_key(&self, namespace: &str, name: &str, key: &str) -> Result<Option<bool>, ApiError> {
+        let patch = json!([{"op": "remove", "path": format!("/data/{}", key.replace('~', "~0").replace('/', "~1"))}]);
+        let request = Request::get(Kind::SECRET, namespace, name).without_values();
+        match self.try_write(request.with_body(Method::PATCH, "application/json-patch+json", &patch)).await {
+            Ok(_) => Ok(Some(true)),
+            Err(ApiError::Refused { code: 422, message, .. }) if message.contains(" is invalid: ") => Ok(Some(true)),
+            Err(ApiError::Refused { code: 422, message, .. }) if message.contains("rejected our request") => {
+                Ok(Some(false))
+            }
+            Err(ApiError::Refused { code: 400..=422, .. }) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
     /// Dry-runs a patch that adds an owner reference with nothing but a UID. The server merges references by UID,
     /// so the result is valid only if the Secret has that owner already. `None` if admission refuses the question.
     pub async fn is_secret_owned_by(&self, namespace: &str, name: &str, uid: &str) -> Result<Option<bool>, ApiError> {
         let patch = json!({"metadata": {"ownerReferences": [{"uid": uid}]}});
-        let request = without_values(Request::get(Kind::SECRET, namespace, name));
+        let request = Request::get(Kind::SECRET, namespace, name).without_values();
         let request = request.with_body(Method::PATCH, "application/strategic-merge-patch+json", &patch);
         match self.send_dry_run(&request.dry_run()).await {
             Ok(()) => Ok(Some(true)),

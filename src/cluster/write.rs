@@ -173,6 +173,14 @@ impl Cluster {
         }
     }
 
+    /// Makes a dry run of the write, and returns the object as it would be stored. A webhook that cannot be called
+    /// would fail the real write at once, so that is not tried again.
+    pub async fn try_write(&self, write: Request) -> Result<Value, ApiError> {
+        let may_pass = |error: &ApiError| error.is_retryable() && !error.to_string().contains("webhook");
+        let dry_run = write.dry_run();
+        super::transport::decode(&self.retrying(may_pass, || self.send_once(&dry_run)).await?)
+    }
+
     /// Asks the server whether these credentials have a permission. `name` may be empty.
     pub async fn may(&self, permission: Permission, namespace: &str, name: &str) -> Result<bool, ApiError> {
         let resource = self.resource(permission.kind).await?;

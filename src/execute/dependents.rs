@@ -97,7 +97,7 @@ async fn search_secrets(cx: &Context<'_>, pods: &[Manifest]) -> Result<Search, A
         return Ok(Search::default());
     }
     let namespace = &cx.target.workload.namespace;
-    let names = match cx.cluster.secret_names(namespace).await {
+    let names = match cx.cluster.names(Kind::SECRET, namespace).await {
         Err(ApiError::Refused { code: 403 | 406, .. }) => return Ok(Search::default()),
         names => names?,
     };

@@ -10,7 +10,24 @@ pub struct ImageName<'a> {
     pub tag: Option<&'a str>,
 }
 
+api_structs! {
+    /// What a registry says of an image.
+    pub struct PublishedImage {
+        /// Such as `linux/amd64`. Empty if it does not say.
+        pub platforms: Vec<String>,
+        /// Empty for root.
+        pub user: Option<String>,
+    }
+}
+
 impl<'a> ImageName<'a> {
+    /// Whether a kubelet can parse it. The library does not know a registry's IPv6 address.
+    pub fn is_valid(image: &str) -> bool {
+        let after_address =
+            image.strip_prefix('[').and_then(|rest| rest.split_once(']')).map(|(_, rest)| format!("a.b{rest}"));
+        image.is_ascii() && after_address.as_deref().unwrap_or(image).parse::<oci_client::Reference>().is_ok()
+    }
+
     pub fn of(image: &'a str) -> Self {
         let name = image.split_once('@').map_or(image, |(name, _)| name);
         let (untagged, tag) = match name.rsplit_once(':') {

@@ -47,7 +47,7 @@ mod workflow;
 pub use address::{Address, is_host, is_only_an_address, names_a_host};
 pub use consulted::Consulted;
 pub use event::*;
-pub use image::ImageName;
+pub use image::{ImageName, PublishedImage};
 pub use kind::*;
 pub use manifest::*;
 pub use meta::*;

@@ -38,28 +38,43 @@ enum Text<'a> {
     Setting(&'a str, &'a mut String),
 }
 
+/// The secrets that pods and templates set, to be removed wherever they recur.
+pub struct KnownSecrets(Option<AhoCorasick>);
+
+impl KnownSecrets {
+    pub fn of(data: &mut ClusterData) -> Self {
+        let mut learned = BTreeSet::new();
+        visit(data, &mut |text| match text {
+            Text::Output(_) => {}
+            Text::Setting(name, value) => learn(name, value, &mut learned),
+        });
+        let in_base64: Vec<String> = learned.iter().map(|secret| STANDARD_NO_PAD.encode(secret)).collect();
+        learned.extend(in_base64);
+        let matcher = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&learned);
+        Self(matcher.ok().filter(|_| !learned.is_empty()))
+    }
+
+    /// Also removes the secrets that the text shows by itself.
+    pub fn remove_from(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        self.remove_in_place(&mut text);
+        text
+    }
+
+    fn remove_in_place(&self, text: &mut String) {
+        if let Some(masked) = self.0.as_ref().and_then(|learned| without_recurrences(text, learned)) {
+            *text = masked;
+        }
+        in_place(text);
+    }
+}
+
 /// Removes secrets and control characters, and every recurrence of a secret that a pod or template sets.
 pub fn cluster_data(data: &mut ClusterData) {
-    let mut learned = BTreeSet::new();
-    visit(data, &mut |text| match text {
-        Text::Output(_) => {}
-        Text::Setting(name, value) => learn(name, value, &mut learned),
-    });
-    let in_base64: Vec<String> = learned.iter().map(|secret| STANDARD_NO_PAD.encode(secret)).collect();
-    learned.extend(in_base64);
-    let learned = AhoCorasick::builder()
-        .match_kind(MatchKind::LeftmostLongest)
-        .build(&learned)
-        .ok()
-        .filter(|_| !learned.is_empty());
+    let known = KnownSecrets::of(data);
     let mut redact = |text: Text| match text {
         Text::Setting(name, value) if holds_secret(name, value) => MARK.clone_into(value),
-        Text::Output(text) | Text::Setting(_, text) => {
-            if let Some(masked) = learned.as_ref().and_then(|learned| without_recurrences(text, learned)) {
-                *text = masked;
-            }
-            in_place(text);
-        }
+        Text::Output(text) | Text::Setting(_, text) => known.remove_in_place(text),
     };
     let (mut objects, mut variants) = (std::mem::take(&mut data.objects), Variants::default());
     for object in &mut objects {

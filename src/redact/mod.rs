@@ -31,7 +31,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use controls::strip as without_controls;
-pub use data::{cluster_data, contains_tracked_secret};
+pub use data::{KnownSecrets, cluster_data, contains_tracked_secret};
 pub use names::mentions_a_password;
 pub use variants::VARIANT;
 

@@ -4,9 +4,11 @@ use super::DiagnosisReport;
 use crate::gang::report::{GangReport, GroupReport, GroupState};
 use crate::k8s::Subject;
 use crate::recovery::{Outcome, Recovery, is_recovered};
-use crate::rules::{Change, Evidence, Finding, Suggestion};
+use crate::rules::{Change, Evidence, Finding, Location, Suggestion};
 use crate::snapshot::Gap;
 use crate::text::some_of;
+
+pub const CHECK: &str = "nbv check";
 
 pub struct Checklist<'a> {
     /// Such as `nbv diagnose`.
@@ -27,6 +29,7 @@ pub struct Check<'a> {
     pub summary: String,
     pub subjects: Vec<Subject>,
     pub workload: Option<&'a Subject>,
+    pub location: Option<&'a Location>,
     pub evidence: Vec<&'a Evidence>,
     /// Labelled lines, such as `retry` and the advice on it.
     pub details: Vec<(&'a str, String)>,
@@ -66,7 +69,7 @@ impl Checked for DiagnosisReport {
         });
         let findings = findings.chain(self.warnings.iter().map(Check::of_warning));
         Checklist {
-            command: "nbv diagnose",
+            command: if self.is_forecast { CHECK } else { "nbv diagnose" },
             checks: findings.chain(recoveries.iter().map(Check::of_recovery)).collect(),
             passed: &self.passed,
             notes: &self.notes,
@@ -96,7 +99,7 @@ impl<'a> Check<'a> {
     fn of_finding(finding: &'a Finding) -> Self {
         Self {
             result: CheckResult::Failed { is_transient: finding.is_transient() },
-            details: details_of(finding, Some(finding.retry.to_string())),
+            details: details_of(finding, finding.location.is_none().then(|| finding.retry.to_string())),
             actions: finding.actions.clone(),
             ..Self::of_recovered_finding(finding)
         }
@@ -114,6 +117,7 @@ impl<'a> Check<'a> {
             summary: finding.summary.clone(),
             subjects: finding.subjects.clone(),
             workload: finding.workload.as_ref(),
+            location: finding.location.as_ref(),
             evidence: finding.evidence.iter().collect(),
             details: details_of(finding, None),
             actions: Vec::new(),
@@ -142,6 +146,7 @@ impl<'a> Check<'a> {
             summary: group.obstacles.first().map_or(&group.summary, |obstacle| &obstacle.summary).clone(),
             subjects: vec![Subject::new(group.kind, &group.namespace, &group.name)],
             workload: group.workload.as_ref(),
+            location: None,
             evidence: group.obstacles.iter().flat_map(|obstacle| &obstacle.evidence).collect(),
             details: others.chain(blockers).chain(tasks).chain(notes).collect(),
             actions: group
@@ -171,6 +176,7 @@ impl<'a> Check<'a> {
             summary: recovery.why.clone(),
             subjects: vec![recovery.subject.clone()],
             workload: None,
+            location: None,
             evidence: Vec::new(),
             details: plan.chain(attempts).chain(warnings).chain(journal).collect(),
             actions: recovery.actions.clone(),
@@ -213,7 +219,11 @@ fn details_of(finding: &Finding, retry: Option<String>) -> Vec<(&'static str, St
     let detail = finding.detail.iter().map(|detail| ("detail", detail.clone()));
     let culprit = finding.culprit.iter().map(|culprit| ("culprit", culprit.to_string()));
     let change = finding.change.iter().flat_map(describe_change).map(|line| ("change", line));
-    container
+    let place =
+        finding.location.iter().flat_map(|at| [Some(("at", at.to_string())), at.field.clone().map(|it| ("field", it))]);
+    place
+        .flatten()
+        .chain(container)
         .chain(detail)
         .chain(culprit)
         .chain(change)

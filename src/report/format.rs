@@ -34,7 +34,7 @@ impl Report for DiagnosisReport {
     type Wire = v1::DiagnosisReport;
 
     fn text(&self, screen: Screen) -> String {
-        super::text::diagnosis(self, screen)
+        if self.is_forecast { super::text::forecast(self, screen) } else { super::text::diagnosis(self, screen) }
     }
 
     /// A sweep passes thousands of pods, whose trip through serde would cost more than the rest of the report.

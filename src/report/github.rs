@@ -1,6 +1,7 @@
 //! GitHub Actions' workflow commands, which put failures on a run's page.
 
 use super::checklist::{CheckResult, Checklist, sentence};
+use crate::rules::Location;
 
 /// GitHub shows no more of a level for one step.
 const MOST_ANNOTATIONS: usize = 10;
@@ -13,21 +14,29 @@ pub fn annotations(list: &Checklist, counts: impl Fn(bool) -> bool) -> String {
             CheckResult::Recovered | CheckResult::Warning => false,
             CheckResult::Open | CheckResult::Passed => return None,
         };
-        Some((is_error, format!("{}: {}", check.label, check.place()), check.plain_text()))
+        Some((is_error, format!("{}: {}", check.label, check.place()), check.plain_text(), check.location))
     });
-    let of_gaps =
-        list.gaps.iter().filter(|gap| gap.affects_verdict).map(|gap| (false, "not checked".to_owned(), sentence(gap)));
-    let of_wait = list.interruption.map(|why| (counts(false), "stopped".to_owned(), why.to_owned()));
+    let of_gaps = list
+        .gaps
+        .iter()
+        .filter(|gap| gap.affects_verdict)
+        .map(|gap| (false, "not checked".to_owned(), sentence(gap), None));
+    let of_wait = list.interruption.map(|why| (counts(false), "stopped".to_owned(), why.to_owned(), None));
     let (errors, warnings): (Vec<_>, Vec<_>) =
         of_checks.chain(of_wait).chain(of_gaps).partition(|(is_error, ..)| *is_error);
     let shown = errors.into_iter().take(MOST_ANNOTATIONS).chain(warnings.into_iter().take(MOST_ANNOTATIONS));
     shown
-        .map(|(is_error, title, message)| annotation(if is_error { "error" } else { "warning" }, &title, &message))
+        .map(|(is_error, title, message, at)| {
+            annotation(if is_error { "error" } else { "warning" }, &title, &message, at)
+        })
         .collect()
 }
 
-fn annotation(level: &str, title: &str, message: &str) -> String {
-    format!("::{level} title={}::{}\n", escaped(title).replace(':', "%3A").replace(',', "%2C"), escaped(message))
+fn annotation(level: &str, title: &str, message: &str, location: Option<&Location>) -> String {
+    let property = |text: &str| escaped(text).replace(':', "%3A").replace(',', "%2C");
+    let place = location.and_then(|at| Some((at.file.as_deref()?.trim_start_matches("./"), at.line)));
+    let place = place.map(|(file, line)| format!("file={},line={line},", property(file))).unwrap_or_default();
+    format!("::{level} {place}title={}::{}\n", property(title), escaped(message))
 }
 
 fn escaped(text: &str) -> String {

@@ -63,6 +63,9 @@ fn of_check(name: String, subject: &Subject, check: &Check) -> TestCase {
         .set_message(format!("{}: {}", check.label, check.summary))
         .set_description(check.plain_text());
     let mut case = case(name, subject, status);
+    if let Some((file, line)) = check.location.and_then(|at| Some((at.file.as_deref()?, at.line))) {
+        case.extra.extend([("file".into(), file.into()), ("line".into(), line.to_string().into())]);
+    }
     if matches!(check.result, CheckResult::Recovered | CheckResult::Passed) {
         case.set_system_out(format!("{}: {}", check.label, check.plain_text()));
     }

@@ -1,6 +1,6 @@
 //! Markdown for a ticket, a pull request or a CI summary. A cluster's text is escaped or fenced.
 
-use super::checklist::{Check, CheckResult, Checklist, sentence};
+use super::checklist::{CHECK, Check, CheckResult, Checklist, sentence};
 use crate::text::count;
 
 /// GitHub refuses a step summary above 1 MiB, and nobody reads that far.
@@ -36,6 +36,7 @@ fn tally(list: &Checklist) -> String {
     let verdict = match failures {
         0 if list.interruption.is_some() => "the wait ended without an outcome".to_owned(),
         0 if list.gaps.iter().any(|gap| gap.affects_verdict) => "not everything could be checked".to_owned(),
+        0 if list.command == CHECK => "no fault was found".to_owned(),
         0 => "nothing is failing".to_owned(),
         _ => count(failures, "failure"),
     };

@@ -13,7 +13,7 @@ use crate::recovery::Recovery;
 use crate::rules::{Cause, Finding};
 use crate::snapshot::Gap;
 
-/// What `nbv diagnose` and `nbv retry` report.
+/// What `nbv diagnose`, `nbv check` and `nbv retry` report.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DiagnosisReport {
     /// The most fundamental first.
@@ -31,6 +31,8 @@ pub struct DiagnosisReport {
     pub interruption: Option<String>,
     /// From `nbv retry` and `--fix`. The findings are those from before the recovery.
     pub recoveries: Option<Vec<Recovery>>,
+    /// From `nbv check`: nothing has been submitted yet.
+    pub is_forecast: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -52,6 +54,16 @@ impl From<Diagnosis> for DiagnosisReport {
         };
         let mut histogram: Vec<CauseCount> = Cause::all().map(count_of).filter(|entry| entry.count > 0).collect();
         histogram.sort_by_key(|entry| Reverse(entry.count));
-        Self { findings, warnings, histogram, passed, notes, gaps, interruption: None, recoveries: None }
+        Self {
+            findings,
+            warnings,
+            histogram,
+            passed,
+            notes,
+            gaps,
+            interruption: None,
+            recoveries: None,
+            is_forecast: false,
+        }
     }
 }

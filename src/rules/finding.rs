@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Cause, Change, Culprit, Retry, Suggestion, Termination};
+use super::{Cause, Change, Culprit, Location, Retry, Suggestion, Termination};
 use crate::k8s::{ContainerStatus, Event, Subject};
 use crate::rules::Recommendation;
 
@@ -27,6 +27,8 @@ pub struct Finding {
     /// The index of the root in the report's findings.
     pub caused_by: Option<usize>,
     pub change: Option<Change>,
+    /// From `nbv check`.
+    pub location: Option<Location>,
     /// The answer in one line.
     pub summary: String,
     /// What fails. Replicas that fail alike are one finding.
@@ -98,6 +100,7 @@ impl Finding {
             follows_peer: false,
             caused_by: None,
             change: None,
+            location: None,
             summary: summary.into(),
             subjects: Vec::new(),
             workload: None,

@@ -1,5 +1,6 @@
 //! Where a snapshot comes from: a cluster, or files. Either way it is redacted before anything reads it.
 
+pub mod check;
 mod deployments;
 pub mod files;
 pub mod gather;

@@ -6,7 +6,7 @@ mod clients;
 mod directory;
 mod endpoints;
 mod lead;
-mod listening;
+pub mod listening;
 mod misaddressed;
 mod names;
 mod policies;

@@ -2,6 +2,7 @@
 
 mod backoff;
 mod build;
+mod connection;
 mod deadline;
 mod output;
 mod recovery;
@@ -11,6 +12,7 @@ mod targets;
 use std::time::Duration;
 
 pub use backoff::BackoffFlags;
+pub use connection::ConnectionFlags;
 pub use deadline::DeadlineFlag;
 pub use output::{OutputFlags, screen};
 pub use recovery::RecoveryFlags;

@@ -1,10 +1,8 @@
 //! Where the snapshot comes from: a cluster, with kubectl's flags, or files.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use super::{BackoffFlags, LONGEST_DURATION, parse_duration};
-use crate::cluster::{Cluster, ConnectOptions};
+use super::{BackoffFlags, ConnectionFlags};
 use crate::failure::Failure;
 use crate::k8s::LabelSelector;
 use crate::snapshot::{KindOrName, Selection};
@@ -28,21 +26,8 @@ pub struct SourceFlags {
     /// With -f, a container's log
     #[arg(long = "log", value_name = "[POD/]CONTAINER=FILE", requires = "files")]
     logs: Vec<String>,
-    /// The kubeconfig context
-    #[arg(long, env = "NBV_CONTEXT")]
-    context: Option<String>,
-    /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod's service account]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The user to impersonate
-    #[arg(long = "as", value_name = "USER")]
-    as_user: Option<String>,
-    /// A group to impersonate
-    #[arg(long = "as-group", value_name = "GROUP", requires = "as_user")]
-    as_groups: Vec<String>,
-    /// How long one request may take; 0 for no limit
-    #[arg(long, env = "NBV_REQUEST_TIMEOUT", value_name = "DURATION", default_value = "20s", value_parser = parse_duration)]
-    request_timeout: Duration,
+    #[command(flatten)]
+    connection: ConnectionFlags,
     #[command(flatten)]
     pub backoff: BackoffFlags,
 }
@@ -63,16 +48,11 @@ impl SourceFlags {
                 "replace -A with -n NAMESPACE",
             ));
         }
-        let cluster = Cluster::connect(ConnectOptions {
-            kubeconfig: self.kubeconfig,
-            context: self.context,
-            as_user: self.as_user,
-            as_groups: self.as_groups,
-            request_timeout: if self.request_timeout.is_zero() { LONGEST_DURATION } else { self.request_timeout },
-            backoff: self.backoff.policy(),
-        })
-        .await
-        .map_err(|failure| spelling::unresolved(&selection, &failure.message).unwrap_or(failure))?;
+        let cluster = self
+            .connection
+            .connect(self.backoff.policy())
+            .await
+            .map_err(|failure| spelling::unresolved(&selection, &failure.message).unwrap_or(failure))?;
         spelling::resolve_in_cluster(&mut selection, &cluster).await?;
         if !self.all_namespaces {
             selection.namespace.get_or_insert_with(|| cluster.default_namespace.clone());

@@ -37,6 +37,14 @@ pub fn matches_labels(spec: &PodSpec, node: &Node) -> bool {
     matches_selector(spec, node) && node_affinity(spec).is_none_or(|affinity| affinity.matches(node))
 }
 
+/// Whether the pod could go to the node, if that were healthy and had room.
+pub fn may_run_on(spec: &PodSpec, node: &Node) -> bool {
+    match spec.node_name.as_str() {
+        "" => matches_labels(spec, node) && untolerated(spec, node).all(|taint| is_health_taint(&taint.key)),
+        name => name == node.metadata.name,
+    }
+}
+
 /// What the node lacks of the selector, and of the affinity term that it comes closest to.
 pub fn unmet_labels(spec: &PodSpec, node: &Node) -> Vec<Requirement> {
     let unmatched = spec.node_selector.iter().filter(|(key, value)| node.metadata.labels.get(*key) != Some(value));

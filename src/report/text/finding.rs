@@ -31,16 +31,23 @@ fn write(page: &mut Page, finding: &Finding, tone: Tone, level: &str, victims: &
     page.headline(tone, &format!("{level}[{}]", finding.cause), &format!("{}{hedge}", finding.summary));
     let (culprit, place) = (finding.culprit.as_ref(), location(finding));
     let is_place = |culprit: &&Culprit| culprit.object.to_string() == place;
-    page.location(&culprit.filter(is_place).map_or(place.clone(), Culprit::to_string));
+    match &finding.location {
+        Some(at) => {
+            page.location(&format!("{at}, {}", some_of(&finding.subjects, NAMES_SHOWN)));
+            at.field.iter().for_each(|field| page.labelled("field", field));
+        }
+        None => page.location(&culprit.filter(is_place).map_or(place.clone(), Culprit::to_string)),
+    }
     write_evidence(page, &finding.evidence);
     let is_told = |culprit: &Culprit| {
-        culprit.field.is_none()
-            && (finding.workload.as_ref() == Some(&culprit.object) || finding.subjects.contains(&culprit.object))
+        finding.location.as_ref().is_some_and(|at| culprit.field.is_none() || culprit.field == at.field)
+            || culprit.field.is_none()
+                && (finding.workload.as_ref() == Some(&culprit.object) || finding.subjects.contains(&culprit.object))
     };
     culprit.filter(|it| !is_place(it) && !is_told(it)).inspect(|it| page.labelled("change", &it.to_string()));
     finding.change.iter().for_each(|change| write_change(page, change));
     write_victims(page, finding, victims);
-    if level == "error" {
+    if level == "error" && finding.location.is_none() {
         page.labelled("retry", &finding.retry.to_string());
     }
     for (position, action) in finding.actions.iter().enumerate() {

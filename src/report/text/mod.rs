@@ -1,11 +1,13 @@
 //! A diagnosis as text for a person: the answer first, then the evidence, then the next step.
 
 mod finding;
+mod forecast;
 mod gang;
 mod gang_histograms;
 mod overview;
 
 pub use finding::write_finding;
+pub use forecast::forecast;
 pub use gang::gangs;
 
 use super::DiagnosisReport;

@@ -1,4 +1,4 @@
-//! The report of `nbv diagnose` and `nbv retry`.
+//! The report of `nbv diagnose`, `nbv check` and `nbv retry`.
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,7 +11,7 @@ use crate::report::model::{self, CauseCount};
 use crate::rules::Cause;
 use crate::snapshot::Gap;
 
-/// What `nbv diagnose` and `nbv retry` report.
+/// What `nbv diagnose`, `nbv check` and `nbv retry` report.
 #[derive(Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DiagnosisReport {

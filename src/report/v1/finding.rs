@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::each;
 use crate::k8s::Subject;
-use crate::rules::{self, Cause, Change, Confidence, Culprit, Evidence, Exit, Recommendation, Suggestion};
+use crate::rules::{self, Cause, Change, Confidence, Culprit, Evidence, Exit, Location, Recommendation, Suggestion};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -24,6 +24,9 @@ pub struct Finding {
     /// Where a new revision fails and an older one worked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     change: Option<Change>,
+    /// From `nbv check`: the place in the manifests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    location: Option<Location>,
     /// The answer in one line.
     summary: String,
     /// What fails. Replicas that fail alike are one finding.
@@ -67,6 +70,7 @@ impl From<rules::Finding> for Finding {
             culprit: it.culprit,
             caused_by: it.caused_by,
             change: it.change,
+            location: it.location,
             summary: it.summary,
             subjects: it.subjects,
             workload: it.workload,

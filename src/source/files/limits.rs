@@ -15,6 +15,10 @@ pub const UNPACKED: Limit = Limit { bytes: 16_384 * MIB, of: "what one archive u
 pub const HELD_ZIP: Limit = Limit { bytes: 256 * MIB, of: "a zip file in a pipe or in another archive" };
 pub const GATHERED_LOGS: Limit = Limit { bytes: 1024 * MIB, of: "the ends of the logs in one folder or archive" };
 
+pub const MANIFESTS: Limit = Limit { bytes: 32 * MIB, of: "one file of manifests" };
+/// Each takes a few requests.
+pub const MANIFEST_OBJECTS: usize = 2_000;
+
 pub const ARCHIVE_ENTRIES: usize = 200_000;
 /// A `.tar.gz` is two.
 pub const ARCHIVE_LAYERS: usize = 6;

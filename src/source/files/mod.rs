@@ -20,6 +20,7 @@ mod json;
 mod lean;
 mod limits;
 mod log_flag;
+pub mod manifests;
 mod noise;
 mod python;
 mod scan;
@@ -88,10 +89,7 @@ pub fn load(paths: &[PathBuf], logs: &[String], selection: Selection) -> Result<
 
 fn read(path: &Path, contents: &mut Contents) -> Result<(), ReadError> {
     if path == Path::new(STDIN) {
-        if io::stdin().is_terminal() {
-            eprintln!("Reading standard input; end it with Ctrl-D.");
-        }
-        return archive::read_stream(path, &mut io::stdin().lock(), contents);
+        return archive::read_stream(path, &mut stdin(), contents);
     }
     if path.is_dir() {
         return folder::read(path, contents);
@@ -99,6 +97,13 @@ fn read(path: &Path, contents: &mut Contents) -> Result<(), ReadError> {
     let file = File::open(path)?;
     limits::FILE.check(file.metadata()?.len())?;
     archive::read_file(path, file, contents)
+}
+
+fn stdin() -> io::StdinLock<'static> {
+    if io::stdin().is_terminal() {
+        eprintln!("Reading standard input; end it with Ctrl-D.");
+    }
+    io::stdin().lock()
 }
 
 /// Reads one file that is not packed.

@@ -52,13 +52,26 @@ fn options(document: &str) -> Options {
     }
 }
 
+/// kubectl reads YAML 1.1, in which `yes` is true and `0644` is octal, and keeps the last of two equal keys.
+pub fn options_of_kubectl(text: &str) -> Options {
+    let mut options = options(text);
+    (options.strict_booleans, options.legacy_octal_numbers) = (false, true);
+    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
+    options.budget.iter_mut().for_each(|budget| budget.max_documents = usize::MAX);
+    options
+}
+
 /// Converting flattens an error to text, so this parses again to learn its type and its line.
 fn explain(document: &str, first_line: usize, flattened: Error) -> ReadError {
     let error =
         serde_saphyr::from_str_with_options::<IgnoredAny>(document, options(document)).err().unwrap_or(flattened);
+    error_at(first_line, &error)
+}
+
+pub fn error_at(first_line: usize, error: &Error) -> ReadError {
     let within = error.location().and_then(|location| usize::try_from(location.line()).ok());
     let line = first_line + within.unwrap_or(1).saturating_sub(1);
-    let error = behind_aliases(&error);
+    let error = behind_aliases(error);
     if is_past_a_limit(error) {
         let problem = format!(
             "it may nest {} deep, and have {} aliases that add {} MiB",

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use futures::future::{join_all, try_join};
 
 use super::image_streams::{ImageStreams, Member};
-use crate::cluster::{ApiError, Cluster, registry};
+use crate::cluster::registry::Registries;
+use crate::cluster::{ApiError, Cluster};
 use crate::k8s::Kind;
 use crate::snapshot::{BaseImage, Builders, Gap};
 use crate::strategy::image;
@@ -82,7 +83,8 @@ impl ImageInspector<'_> {
             labels = match image::is_short(image) {
                 true => Err("its name does not say which registry holds it".to_owned()),
                 false => {
-                    registry::labels(image, self.is_insecure).await.map(|found| (found, "its registry".to_owned()))
+                    let found = Registries::new(self.is_insecure).labels(image).await;
+                    found.map(|found| (found, "its registry".to_owned())).map_err(|error| error.to_string())
                 }
             };
             known.is_public = labels.is_ok();

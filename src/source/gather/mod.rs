@@ -17,6 +17,7 @@ mod roots;
 use std::collections::BTreeMap;
 
 pub use builders::builders;
+pub use objects::refuse_secrets;
 
 use self::fetched::{Fetched, Store};
 use crate::analysis;
