@@ -16,3 +16,23 @@ spec:
       image: $(params.image)
       command: [nbv]
       args: [diagnose, $(params.target), --wait, --timeout, $(params.timeout)]
+---
+# Says what would fail if manifests were applied. Run it as the service account that applies them.
+apiVersion: tekton.dev/v1
+kind: Task
+metadata:
+  name: nbv-check
+spec:
+  params:
+    - name: image
+      description: The image that you built from deploy/Containerfile
+    - name: manifests
+      description: A file or a folder in the workspace
+  workspaces:
+    - name: source
+  steps:
+    - name: check
+      image: $(params.image)
+      workingDir: $(workspaces.source.path)
+      command: [nbv]
+      args: [check, --filename, $(params.manifests)]

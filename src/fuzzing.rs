@@ -59,6 +59,17 @@ pub fn archive(input: &[u8]) {
     assert!(cut.is_none_or(|data| data.gaps.iter().any(|gap| gap.affects_verdict)));
 }
 
+/// Any manifests at all. Each finding points at a line that they have.
+pub fn manifest(input: &[u8]) {
+    let (text, mut manifests) = (String::from_utf8_lossy(input), files::manifests::Manifests::default());
+    if manifests.add_text("a.yaml".as_ref(), &text).is_ok() {
+        let results = crate::check::stand_in::check(manifests.documents, |_| None);
+        let lines = 1..=text.split(['\n', '\r']).count();
+        let mut all = results.findings.iter().chain(&results.warnings);
+        assert!(all.all(|it| it.location.as_ref().is_some_and(|at| lines.contains(&at.line))));
+    }
+}
+
 /// Whatever its log says, a container that failed is a finding.
 pub fn log(input: &[u8]) {
     let status = json!({"name": "main", "state": {"terminated": {"exitCode": 1, "reason": "Error"}}});
@@ -109,12 +120,13 @@ mod tests {
 
     type Target = (&'static str, fn(&[u8]));
 
-    const TARGETS: [Target; 8] = [
+    const TARGETS: [Target; 9] = [
         ("scheduler_message", super::scheduler_message),
         ("quantity", super::quantity),
         ("describe", super::describe),
         ("paste", super::paste),
         ("archive", super::archive),
+        ("manifest", super::manifest),
         ("log", super::log),
         ("redaction", super::redaction),
         ("json", super::json),

@@ -17,6 +17,10 @@ mod references;
 mod results;
 mod schedule;
 mod services;
+#[cfg(any(test, fuzzing))]
+pub mod stand_in;
+#[cfg(test)]
+mod tests;
 
 pub use document::{Document, Lines};
 pub use facts::{DryRun, Facts, Question, Reply, Verb};

@@ -158,8 +158,8 @@ impl<'a> Plan<'a> {
 
     /// A field of the pod as evidence.
     pub fn quote(&self, pod: &PlannedPod, path: &str) -> Evidence {
-        let key = path.rsplit_once('.').map_or(path, |(_, key)| key);
-        quote(if key.contains(']') { path } else { key }, field::get(&pod.json, path))
+        let start = path.rfind("].").map_or(0, |end| end + 2);
+        quote(path[start..].trim_start_matches("spec."), field::get(&pod.json, path))
     }
 }
 

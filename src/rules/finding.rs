@@ -202,6 +202,11 @@ impl Finding {
         self
     }
 
+    pub fn or_suggest(mut self, summary: impl Into<String>, command: String) -> Self {
+        self.actions.push(Suggestion::new(summary).with_command(command).into_alternative());
+        self
+    }
+
     pub fn note(mut self, note: impl Into<String>) -> Self {
         self.notes.push(note.into());
         self

@@ -56,7 +56,7 @@ fn check_namespace(plan: &Plan, object: &Submitted, results: &mut Results) {
     let is_told = |finding: &Finding| finding.culprit.as_ref().is_some_and(|it| it.object == namespace);
     if !results.findings.iter().any(is_told) {
         let create = plan.kubectl("").command("create namespace", &[name]);
-        let finding = references::missing(plan, &namespace, INVALID).suggest("or create it first:", create);
+        let finding = references::missing(plan, &namespace, INVALID).or_suggest("create it first:", create);
         results.add(object.at("metadata.namespace", finding));
     }
 }
@@ -71,9 +71,7 @@ fn of_field(plan: &Plan, object: &Submitted, Rejected { path, problem }: &Reject
         let delete = plan.kubectl(&object.subject.namespace).command("delete", &[&object.subject.kubectl_name()]);
         let finding =
             finding.advise(format!("{} exists, so leave that field as it is, or use a new name", object.subject));
-        let mut finding = finding.or_advise("delete it first, with all that it holds:");
-        finding.actions.last_mut().into_iter().for_each(|action| action.command = Some(delete.clone()));
-        return finding;
+        return finding.or_suggest("delete it first, with all that it holds:", delete);
     }
     finding.advise(if problem == "unknown field" {
         "correct its spelling or its indentation"
@@ -129,9 +127,8 @@ fn of_pod(plan: &Plan, pod: &PlannedPod, message: &str, results: &mut Results) {
     }
     let mut finding = explain(plan, &owner.subject, message);
     if let Some((_, key)) = REFERENCES.iter().find(|(words, _)| says(message, words)) {
-        let path = format!("spec.{key}");
-        if references::of_spec(pod, key).is_some_and(|it| !references::is_supplied(plan, pod, &it)) {
-            add_new(pod, plan.in_pod(pod, &path, finding), results);
+        if let Some(it) = references::of_spec(pod, key).filter(|it| !references::is_supplied(plan, pod, &it.object)) {
+            add_new(pod, plan.in_pod(pod, &it.path, finding), results);
         }
         return;
     }

@@ -82,11 +82,11 @@ fn absent(plan: &Plan, object: &Subject) -> Finding {
         Kind::SERVICE_ACCOUNT => (MISSING_SERVICE_ACCOUNT, "create serviceaccount", &[][..]),
         _ => {
             let list = plan.kubectl("").command("get", &[&object.noun()]);
-            return missing(plan, object, INVALID).suggest("or choose among those that exist:", list);
+            return missing(plan, object, INVALID).or_suggest("choose among those that exist:", list);
         }
     };
     let create = plan.kubectl(&object.namespace).command(verb, &[&[object.name.as_str()], arguments].concat());
-    missing(plan, object, cause).suggest("or create it first:", create)
+    missing(plan, object, cause).or_suggest("create it first:", create)
 }
 
 /// A finding that the object does not exist, with the name that may have been meant.

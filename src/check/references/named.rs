@@ -20,24 +20,23 @@ pub struct Reference {
 }
 
 /// The service account or the class that a field of the pod's spec names.
-pub fn of_spec(pod: &PlannedPod, key: &str) -> Option<Subject> {
-    let old_name = || field::text(&pod.written, "spec.serviceAccount").filter(|_| key == "serviceAccountName");
-    let name = field::text(&pod.written, &format!("spec.{key}")).or_else(old_name)?;
-    Some(match key {
+pub fn of_spec(pod: &PlannedPod, key: &str) -> Option<Reference> {
+    let old_name = (key == "serviceAccountName").then_some("serviceAccount");
+    let mut paths = [key].into_iter().chain(old_name).map(|key| format!("spec.{key}"));
+    let (name, path) = paths.find_map(|path| Some((field::text(&pod.written, &path)?, path)))?;
+    let object = match key {
         "priorityClassName" => Subject::new(PRIORITY_CLASS, "", name),
         "runtimeClassName" => Subject::new(RUNTIME_CLASS, "", name),
         _ => Subject::new(Kind::SERVICE_ACCOUNT, pod.namespace(), name),
-    })
+    };
+    Some(Reference { object, path, keys: Vec::new(), leeway: None })
 }
 
 /// Those of the pod as it is written: a webhook that adds a reference sees to its object. Optional ones are left out.
 pub fn all(pod: &PlannedPod) -> Vec<Reference> {
     let json = &pod.written;
-    let mut all = Vec::new();
-    for key in ["serviceAccountName", "priorityClassName", "runtimeClassName"] {
-        let path = format!("spec.{key}");
-        all.extend(of_spec(pod, key).map(|object| Reference { object, path, keys: Vec::new(), leeway: None }));
-    }
+    let keys = ["serviceAccountName", "priorityClassName", "runtimeClassName"];
+    let mut all: Vec<Reference> = keys.into_iter().filter_map(|key| of_spec(pod, key)).collect();
     let mut add = |kind: Kind, at: String, name: &str, leeway: Option<&'static str>| {
         let (source, path) = (field::get(json, &at), format!("{at}.{name}"));
         let Some(name) = field::text(json, &path).filter(|_| source["optional"] != true) else { return };

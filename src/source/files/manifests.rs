@@ -72,7 +72,7 @@ impl Manifests {
         Ok(())
     }
 
-    fn add_text(&mut self, path: &Path, text: &str) -> Result<(), Failure> {
+    pub fn add_text(&mut self, path: &Path, text: &str) -> Result<(), Failure> {
         let name = name_of(path);
         let parsed = Lines::parse(text, yaml::options_of_kubectl(text));
         let mut due = parsed.map_err(|error| failure(yaml::error_at(1, &error), &name, text))?;

@@ -11,6 +11,7 @@ mod gangs;
 mod kinds;
 mod kueue;
 mod log_causes;
+mod manifests;
 mod probes;
 mod ranks;
 mod recovery;

@@ -20,6 +20,7 @@ mod kinds;
 mod kueue;
 mod limits;
 mod log_causes;
+mod manifests;
 mod many_pods;
 mod namesakes;
 mod notebook_jobs;
