@@ -45,6 +45,9 @@ api_structs! {
 }
 
 impl Event {
+    /// Past about so many events, the kubelet drops a pod's next ones.
+    pub const BURST: i64 = 20;
+
     pub fn is_warning(&self) -> bool {
         self.r#type == "Warning"
     }

@@ -131,13 +131,11 @@ fn seems_started(cx: &RuleContext, since: Option<Timestamp>, up: Option<i64>) ->
 /// The startup probe fails enough to kill, and a readiness probe that had begun to fail would be on record. That counts
 /// for more than the run's length, which is a guess where the text was pasted together over time.
 fn is_last_word(startup: Check, since: Option<Timestamp>, up: Option<i64>) -> bool {
-    /// Past about so many events, the kubelet drops a pod's next ones.
-    const EVENT_BURST: i64 = 20;
     let readiness = Check::new(&startup.cx, Role::Readiness);
     let is_fresh =
         |event: &Event| startup.cx.snapshot.age(event.last_seen()).is_some_and(|age| age.as_secs() <= startup.period());
     let would_show =
-        (startup.threshold()..EVENT_BURST).contains(&startup.times_failed()) && up > Some(readiness.allowance());
+        (startup.threshold()..Event::BURST).contains(&startup.times_failed()) && up > Some(readiness.allowance());
     startup.has_failed_since(since) && (would_show || startup.failures().any(is_fresh))
 }
 

@@ -8,7 +8,6 @@ use crate::text::{capture, pattern};
 
 /// The kubelet repeats a probe's failure every few seconds, until it has sent so many events that it drops some.
 const PROBE_SILENCE_SECONDS: i64 = 60;
-const EVENT_BURST: i64 = 20;
 
 pub enum State {
     /// The kubelet or the scheduler has ended the whole pod: a reason and a message.
@@ -189,5 +188,5 @@ fn has_stopped_failing(probe: &Event, shows_start: bool) -> bool {
     let may_have_killed = !shows_start && !probe.message.starts_with("Readiness");
     let silence = if shows_start { PROBE_SILENCE_SECONDS } else { 10 * PROBE_SILENCE_SECONDS };
     let is_old = probe.last_seen().is_some_and(|seen| seen.as_second() < -silence);
-    is_old && !may_have_killed && (1..EVENT_BURST).contains(&probe.count)
+    is_old && !may_have_killed && (1..Event::BURST).contains(&probe.count)
 }
