@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::redact;
+use crate::text::pattern;
 
 /// The line without its ending and its control characters. `clean` has already removed colours and prefixes.
 pub fn undecorated(line: &str) -> String {
@@ -13,7 +14,13 @@ pub fn undecorated(line: &str) -> String {
 
 /// Markdown's, or Jira's.
 pub fn is_fence(line: &str) -> bool {
-    ["```", "~~~", "{code", "{noformat}"].iter().any(|fence| line.starts_with(fence))
+    ["```", "~~~", "{code", "{noformat"].iter().any(|fence| line.starts_with(fence))
+}
+
+/// A fence with no output on its line.
+pub fn is_bare_fence(line: &str) -> bool {
+    let line = line.trim_start();
+    is_fence(line) && pattern!(r"^(?:[`~]+ ?[\w+-]*|\{[^}]*\})$").is_match(line)
 }
 
 pub fn is_prompt(line: &str) -> bool {

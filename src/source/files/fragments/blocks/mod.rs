@@ -43,7 +43,7 @@ pub fn read(leftover: Leftover) -> Read {
     let mut block: Vec<Line> = Vec::new();
     let mut is_fenced = false;
     for Line { number, text } in leftover.lines {
-        let is_fence = pattern!(r"^\s*(?:```+|~~~+) ?[\w+-]*$|^\s*\{(?:code|noformat)[^}]*\}$").is_match(&text);
+        let is_fence = noise::is_bare_fence(&text);
         let text = prose::without_markup(&text);
         let command = (!is_fence).then(|| command_in(&text, is_fenced)).flatten();
         if !is_fence && command.is_none() {
