@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::draft::Draft;
-use super::state::{State, infer_from_events};
+use super::state::{State, apply_complaint};
 use crate::analysis::{failing_part, names_cause};
 use crate::k8s::{ContainerStatus, Kind, Meta, OwnerReference, Pod, Subject, Terminated, is_plainly_healthy};
 use crate::snapshot::{ClusterData, Fragment, Gap, LogSource, UNNAMED};
@@ -77,7 +77,7 @@ pub fn add(data: &mut ClusterData, subject: &Subject, draft: &mut Draft, now: Ti
 
 /// False if nothing in the pieces is wrong.
 fn give_status(pod: &mut Pod, draft: &mut Draft, fragment: &mut Fragment, now: Timestamp) -> bool {
-    let of_events = State::of_events(&draft.events).map(|(state, _)| state);
+    let of_events = State::of_events(&draft.events);
     let of_row = draft.row.as_ref().and_then(State::of_row);
     let has_failed_log = draft.logs.iter().any(|(_, text)| failing_part(text).is_some());
     if let Some(part) = draft.containers.take() {
@@ -87,7 +87,7 @@ fn give_status(pod: &mut Pod, draft: &mut Draft, fragment: &mut Fragment, now: T
         };
         if !part.status.all_containers().all(is_well) {
             take_containers(pod, *part);
-            if let Some(State::Stopped(reason, message)) = of_events {
+            if let Some((State::Stopped(reason, message), _)) = of_events {
                 State::Stopped(reason, message).apply(pod, None);
             }
             return true;
@@ -106,15 +106,15 @@ fn give_status(pod: &mut Pod, draft: &mut Draft, fragment: &mut Fragment, now: T
     // A pod that was refused has no log of its own.
     let was_refused = draft.events.iter().any(|row| row.event.reason == "FailedCreate");
     match (of_events.filter(|_| !has_recovered), of_row) {
-        (Some(State::Crashing | State::Unready), Some(state @ (State::Ended(_) | State::Stopped(..)))) => {
+        (Some((State::Crashing | State::Unready, _)), Some(state @ (State::Ended(_) | State::Stopped(..)))) => {
             state.apply(pod, container)
         }
-        (Some(State::Unready), Some(State::Crashing)) => State::Crashing.apply(pod, container),
-        (Some(state), _) => {
+        (Some((State::Unready, _)), Some(State::Crashing)) => State::Crashing.apply(pod, container),
+        (Some((state, complaint)), _) => {
             if matches!(state, State::Terminating) {
                 pod.metadata.deletion_timestamp = now.checked_sub(LONG_AGO).ok();
             }
-            infer_from_events(pod, &draft.events);
+            apply_complaint(pod, state, complaint, &draft.events);
         }
         (None, None) if was_refused => State::Unknown.apply(pod, container),
         (None, Some(State::Unready | State::Unknown | State::Terminating) | None) if has_failed_log => {

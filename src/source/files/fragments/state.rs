@@ -162,7 +162,13 @@ impl State {
 
 /// Tickets often hold a pod's events without its state.
 pub fn infer_from_events(pod: &mut Pod, rows: &[Row]) {
-    let Some((state, complaint)) = State::of_events(rows) else { return };
+    if let Some((state, complaint)) = State::of_events(rows) {
+        apply_complaint(pod, state, complaint, rows);
+    }
+}
+
+/// Gives the pod what `State::of_events` found in `rows`.
+pub fn apply_complaint(pod: &mut Pod, state: State, complaint: &Event, rows: &[Row]) {
     let named = pattern!(r"(?:restarting failed container[ =]|^Container )([a-z0-9][a-z0-9-]*) (?:in |pod=|failed )");
     let has_spec = !pod.spec.containers.is_empty();
     let in_other = || rows.iter().rev().filter(|row| row.event.is_warning()).find_map(|row| row.event.container());
