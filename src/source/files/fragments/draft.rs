@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::state::State;
 use super::tables::PodRow;
-use super::{ANY_KIND, About, Content, Piece, Standing};
+use super::{ANY_KIND, About, Content, Log, Piece, Standing};
 use crate::k8s::{Kind, Pod, Subject, is_plainly_healthy};
 use crate::snapshot::{ClusterData, unnamed_at};
 use crate::source::files::describe::events::Row;
@@ -21,7 +21,7 @@ pub struct Draft {
     pub containers: Option<Box<Pod>>,
     pub standing: Standing,
     /// Each with its container, if that is known.
-    pub logs: Vec<(String, String)>,
+    pub logs: Vec<(String, Log)>,
     pub has_event_rows: bool,
     /// No command says that the log is its own.
     pub has_guessed_log: bool,
@@ -40,7 +40,7 @@ impl Piece {
         match &self.content {
             Content::Events(rows) => rows.iter().any(|row| row.event.message.contains(name)),
             Content::Message(row) => row.event.message.contains(name),
-            Content::Log(text) => text.contains(name),
+            Content::Log(log) => log.text.contains(name),
             _ => false,
         }
     }
@@ -107,9 +107,9 @@ impl Draft {
                 }
                 own.conditions.extend(conditions);
             }
-            Content::Log(text) => {
+            Content::Log(log) => {
                 self.has_guessed_log |= piece.about.name.is_empty();
-                self.logs.push((piece.about.container, text));
+                self.logs.push((piece.about.container, log));
             }
         }
     }

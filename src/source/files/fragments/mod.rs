@@ -26,6 +26,7 @@ pub use lone_events::of_lone_events;
 pub use state::infer_from_events;
 
 use super::describe::events::Row;
+use crate::analysis::failing_part;
 use crate::k8s::{Condition, Kind, Pod};
 use crate::text::pattern;
 use tables::PodRow;
@@ -56,7 +57,23 @@ enum Content {
     Containers(Box<Pod>),
     /// How an object that is no pod stands.
     Standing(Standing),
-    Log(String),
+    Log(Log),
+}
+
+struct Log {
+    text: String,
+    /// The length of the part that shows a failure. Finding it runs every rule.
+    failing_length: Option<usize>,
+}
+
+impl Log {
+    fn new(text: String) -> Self {
+        Self { failing_length: failing_part(&text).map(str::len), text }
+    }
+
+    fn failing_part(&self) -> Option<&str> {
+        self.failing_length.map(|length| &self.text[..length])
+    }
 }
 
 #[derive(Default)]

@@ -2,9 +2,10 @@
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::Log;
 use super::draft::Draft;
 use super::state::{State, apply_complaint};
-use crate::analysis::{failing_part, names_cause};
+use crate::analysis::names_cause;
 use crate::k8s::{ContainerStatus, Kind, Meta, OwnerReference, Pod, Subject, Terminated, is_plainly_healthy};
 use crate::snapshot::{ClusterData, Fragment, Gap, LogSource, UNNAMED};
 use crate::source::files::describe::{self, pod_events};
@@ -41,7 +42,7 @@ pub fn add(data: &mut ClusterData, subject: &Subject, draft: &mut Draft, now: Ti
         None => known.is_none() && !data.pods.is_empty() && data.pods.iter().all(is_plainly_healthy),
     };
     let is_doubtful =
-        |(_, text): &mut (String, String)| is_shown_well && failing_part(text).is_some_and(|it| !names_cause(it));
+        |(_, log): &mut (String, Log)| is_shown_well && log.failing_part().is_some_and(|it| !names_cause(it));
     if draft.logs.extract_if(.., is_doubtful).count() > 0 {
         let what =
             format!("the text at line {} has an error, which may be one that a healthy pod lives with", draft.line);
@@ -54,8 +55,8 @@ pub fn add(data: &mut ClusterData, subject: &Subject, draft: &mut Draft, now: Ti
     let mut events: Vec<_> = draft.events.iter_mut().map(|row| std::mem::take(&mut row.event)).collect();
     pod_events::attribute(&pod, &mut events);
     draft.events.iter_mut().zip(events).for_each(|(row, event)| row.event = event);
-    for (container, text) in &draft.logs {
-        add_log(data, &pod, container, text);
+    for (container, log) in &draft.logs {
+        add_log(data, &pod, container, log);
     }
     // A row beside the pod's own status decides nothing, and the log below its command is surely its own.
     if !has_status || !draft.events.is_empty() || draft.about.name.is_empty() || draft.has_guessed_log {
@@ -79,7 +80,7 @@ pub fn add(data: &mut ClusterData, subject: &Subject, draft: &mut Draft, now: Ti
 fn give_status(pod: &mut Pod, draft: &mut Draft, fragment: &mut Fragment, now: Timestamp) -> bool {
     let of_events = State::of_events(&draft.events);
     let of_row = draft.row.as_ref().and_then(State::of_row);
-    let has_failed_log = draft.logs.iter().any(|(_, text)| failing_part(text).is_some());
+    let has_failed_log = draft.logs.iter().any(|(_, log)| log.failing_part().is_some());
     if let Some(part) = draft.containers.take() {
         let is_well = |it: &ContainerStatus| match (&it.state.running, &it.state.terminated) {
             (Some(_), _) => it.last_state.terminated.is_none(),
@@ -163,7 +164,7 @@ fn take_containers(pod: &mut Pod, part: Pod) {
     }
 }
 
-fn add_log(data: &mut ClusterData, pod: &Pod, container: &str, text: &str) {
+fn add_log(data: &mut ClusterData, pod: &Pod, container: &str, log: &Log) {
     let has_failed = |it: &ContainerStatus| {
         [&it.state, &it.last_state].iter().any(|state| state.terminated.as_ref().is_some_and(|it| it.exit_code != 0))
     };
@@ -178,7 +179,7 @@ fn add_log(data: &mut ClusterData, pod: &Pod, container: &str, text: &str) {
     // Prose may have been taken out, and nothing says where in the log the paste starts.
     let mut tail = Tail::default();
     tail.lacks_start = true;
-    tail.push(failing_part(text).unwrap_or(text).as_bytes());
+    tail.push(log.failing_part().unwrap_or(&log.text).as_bytes());
     data.logs.push(tail.finish(LogSource::of(pod, &name, false)));
 }
 

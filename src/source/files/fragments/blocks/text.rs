@@ -1,12 +1,11 @@
 //! What is left of a block: Kubernetes' own messages, a program's log, and prose.
 
 use super::Reader;
-use crate::analysis::failing_part;
 use crate::k8s::Kind;
 use crate::redact;
 use crate::source::files::fragments::leftover::Line;
 use crate::source::files::fragments::tables::PodRow;
-use crate::source::files::fragments::{About, Content, Piece, messages, prose};
+use crate::source::files::fragments::{About, Content, Log, Piece, messages, prose};
 use crate::text::pattern;
 
 /// Of a log, only so many last lines are searched for messages.
@@ -53,8 +52,12 @@ impl Reader {
         let is_refusal =
             |piece: &Piece| matches!(&piece.content, Content::Message(row) if row.event.reason == "FailedCreate");
         let is_data = self.command.about.kind == Some(Kind::SECRET) || self.read.pieces[found..].iter().any(is_refusal);
-        match first.filter(|_| is_log && !about.name.is_empty() || !is_data && failing_part(&printed).is_some()) {
-            Some(first) => self.add(first, if is_log { about } else { About::any(Kind::POD) }, Content::Log(printed)),
+        let is_asked_for = is_log && !about.name.is_empty();
+        let log = first.filter(|_| is_asked_for || !is_data).map(|first| (first, Log::new(printed)));
+        match log.filter(|(_, log)| is_asked_for || log.failing_part().is_some()) {
+            Some((first, log)) => {
+                self.add(first, if is_log { about } else { About::any(Kind::POD) }, Content::Log(log))
+            }
             None if self.read.pieces.len() > found || self.read.kubectl_error.is_some() && first.is_none() => {}
             None => {
                 let mut numbers = with_text().map(|(_, line)| line.number);
