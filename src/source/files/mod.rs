@@ -2,6 +2,7 @@
 
 mod api_groups;
 mod archive;
+mod arguments;
 mod clean;
 mod collection;
 mod contents;

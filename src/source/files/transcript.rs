@@ -1,12 +1,10 @@
 //! The output of `kubectl logs` in a pasted terminal session.
 
+use super::arguments::Arguments;
 use super::noise;
 use super::tail::Tail;
 use crate::k8s::Pod;
 use crate::snapshot::{LogSource, LogTail, is_discarded_log};
-
-/// Flags whose next word is not the pod's name.
-const TAKING_VALUES: [&str; 5] = ["--context", "--kubeconfig", "--limit-bytes", "-l", "--selector"];
 
 pub struct PastedLog {
     /// As the command gave it, so the namespace and the container may be empty.
@@ -27,29 +25,18 @@ impl PastedLog {
         let mut words = line.split_whitespace();
         // A prompt such as `C:\>` may have no space after it.
         words.find(|word| word.rsplit('>').next().is_some_and(noise::runs_kubectl))?;
-        let mut words = words.take_while(|word| !word.contains(['|', '>', '<', '&', ';']));
-        let (mut source, mut positional) = (LogSource::default(), Vec::new());
-        let (mut tail, mut lines_left) = (Tail::default(), None);
+        let asked = Arguments::parse(words.take_while(|word| !word.contains(['|', '>', '<', '&', ';'])));
+        let ["logs", pod, container @ ..] = asked.positional.as_slice() else { return None };
+        let source = LogSource {
+            namespace: asked.namespace.to_owned(),
+            pod: pod.trim_start_matches("pod/").trim_start_matches("pods/").to_owned(),
+            container: [asked.container, container.first().unwrap_or(&"")].concat(),
+            previous: asked.previous,
+        };
+        let mut tail = Tail::default();
         // A filter such as `tail` or `grep` leaves no way to tell which lines these are.
-        tail.lacks_start = line.split_once(" logs ").is_some_and(|(_, rest)| rest.contains('|'));
-        while let Some(word) = words.next() {
-            let (flag, value) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
-            let mut take_value = || value.or_else(|| words.next());
-            match flag {
-                "-n" | "--namespace" => source.namespace = take_value()?.to_owned(),
-                "-c" | "--container" => source.container = take_value()?.to_owned(),
-                "-p" | "--previous" => source.previous = value != Some("false"),
-                "--tail" => lines_left = take_value().and_then(|lines| lines.parse().ok()),
-                "--since" | "--since-time" => tail.lacks_start |= take_value().is_some(),
-                _ if TAKING_VALUES.contains(&flag) => _ = take_value(),
-                _ if flag.starts_with('-') => {}
-                _ => positional.push(word),
-            }
-        }
-        let ["logs", pod, container @ ..] = positional.as_slice() else { return None };
-        source.pod = pod.trim_start_matches("pod/").trim_start_matches("pods/").to_owned();
-        source.container += container.first().unwrap_or(&"");
-        Some(Self { source, tail, command: line.to_owned(), lines_left })
+        tail.lacks_start = asked.has_since || line.split_once(" logs ").is_some_and(|(_, rest)| rest.contains('|'));
+        Some(Self { source, tail, command: line.to_owned(), lines_left: asked.tail })
     }
 
     pub fn push(&mut self, line: &str) {

@@ -3,21 +3,9 @@
 use super::{ANY_KIND, About};
 use crate::k8s::Kind;
 use crate::kubectl::can_be_name;
+use crate::source::files::arguments::Arguments;
 use crate::source::spelling::kind_named;
 use crate::text::pattern;
-
-const TAKING_VALUES: [&str; 10] = [
-    "-o",
-    "--output",
-    "-l",
-    "--selector",
-    "--context",
-    "--kubeconfig",
-    "--tail",
-    "--since",
-    "--sort-by",
-    "--field-selector",
-];
 
 #[derive(Clone, Default)]
 pub struct Command {
@@ -33,20 +21,7 @@ impl Command {
             r"(?:get|describe|logs?|events|apply|create|run|delete|exec)(?: [^|&;>`]*|$))"
         ));
         let arguments = run.captures(line.trim())?.get(1)?.as_str();
-        let (mut about, mut positional) = (About::default(), Vec::new());
-        let mut words = arguments.split_whitespace();
-        while let Some(word) = words.next() {
-            let (flag, value) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
-            let mut take = || value.or_else(|| words.next()).unwrap_or_default().to_owned();
-            match flag {
-                "-n" | "--namespace" => about.namespace = take(),
-                "-c" | "--container" => about.container = take(),
-                _ if TAKING_VALUES.contains(&flag) => _ = take(),
-                _ if flag.starts_with("-n") => flag[2..].clone_into(&mut about.namespace),
-                _ if flag.starts_with('-') => {}
-                _ => positional.push(word),
-            }
-        }
+        let Arguments { positional, namespace, container, .. } = Arguments::parse(arguments.split_whitespace());
         let (kind, name) = match positional.as_slice() {
             ["logs" | "log", target, ..] => match target.split_once('/') {
                 // A workload's name is not its pod's.
@@ -61,7 +36,8 @@ impl Command {
             }
             _ => (None, None),
         };
-        about = About { kind, name: name.unwrap_or_default().to_owned(), ..about };
+        let name = name.unwrap_or_default().to_owned();
+        let mut about = About { kind, name, namespace: namespace.to_owned(), container: container.to_owned() };
         // People write `<pod>` or `$POD` in place of a name.
         for word in [&mut about.name, &mut about.namespace, &mut about.container] {
             if !can_be_name(word) || word.contains(char::is_uppercase) {
