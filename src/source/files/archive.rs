@@ -110,6 +110,8 @@ struct Unpacker<'a> {
     visitor: &'a mut dyn Visitor,
     unpacked: &'a Meter,
     entries: usize,
+    /// The most bytes that the list of a zip file may take.
+    zip_directory: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -130,7 +132,7 @@ impl Nesting {
 
 impl<'a> Unpacker<'a> {
     fn new(visitor: &'a mut dyn Visitor, unpacked: &'a Meter) -> Self {
-        Self { visitor, unpacked, entries: 0 }
+        Self { visitor, unpacked, entries: 0, zip_directory: limits::ZIP_DIRECTORY }
     }
 
     fn content(&mut self, path: &Path, content: &mut dyn Read, nesting: Nesting) -> Result<(), ReadError> {
@@ -191,7 +193,7 @@ impl<'a> Unpacker<'a> {
 
     fn zip(&mut self, path: &Path, content: impl Read + Seek, nesting: Nesting) -> Result<(), ReadError> {
         // The library holds the list of files whole, before they can be counted.
-        let allowed = Cell::new(limits::ZIP_DIRECTORY);
+        let allowed = Cell::new(self.zip_directory);
         let mut archive = ZipArchive::new(Allowance::new(content, &allowed)).map_err(of_zip)?;
         allowed.set(u64::MAX);
         self.count_entries(archive.len())?;
@@ -280,5 +282,48 @@ struct Unpacking<R>(R);
 impl<R: Read> Read for Unpacking<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| ReadError::of_unpacking(error).into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use zip::write::SimpleFileOptions;
+
+    use super::*;
+
+    struct Count(u64);
+
+    impl Visitor for Count {
+        fn wants(&mut self, _: &Path) -> bool {
+            true
+        }
+
+        fn file(&mut self, _: &Path, content: &mut dyn Read) -> Result<(), ReadError> {
+            self.0 += io::copy(content, &mut io::sink())?;
+            Ok(())
+        }
+
+        fn problem(&mut self, path: &Path, error: ReadError) {
+            panic!("{} {error}", path.display());
+        }
+    }
+
+    #[test]
+    fn a_zip_file_is_held_to_the_limit_in_its_list_and_not_in_its_content() {
+        let read = |files: usize, size: usize| {
+            let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+            let stored = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+            for number in 0..files {
+                writer.start_file(number.to_string(), stored).unwrap();
+                writer.write_all(&vec![b'x'; size]).unwrap();
+            }
+            let (mut count, unpacked) = (Count(0), Meter::new(limits::UNPACKED));
+            let mut unpacker = Unpacker { zip_directory: 16 << 10, ..Unpacker::new(&mut count, &unpacked) };
+            unpacker.zip(Path::new("a.zip"), writer.finish().unwrap(), Nesting::default()).map(|()| count.0)
+        };
+        assert_eq!(read(2, 100_000).unwrap(), 200_000);
+        assert!(matches!(read(1000, 1), Err(ReadError::Damaged)));
     }
 }

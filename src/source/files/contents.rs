@@ -9,7 +9,8 @@ use super::collection::Collection;
 use super::entry::{self, Role};
 use super::error::ReadError;
 use super::input::decoded;
-use super::{limits, tail};
+use super::limits::{self, Limit};
+use super::tail;
 use crate::snapshot::{Gap, LogSource, LogTail};
 use crate::text::count;
 
@@ -27,6 +28,7 @@ pub struct Contents<'a> {
     /// Files that show no sign of one.
     skipped: FirstFew<NAMES_SHOWN>,
     log_bytes: u64,
+    log_limit: Limit,
 }
 
 /// Keeps the first in sorted order, so that the order of an archive's entries does not show.
@@ -49,7 +51,15 @@ impl<const N: usize> FirstFew<N> {
 impl<'a> Contents<'a> {
     pub fn new(root: &'a Path, collection: &'a mut Collection) -> Self {
         let (unreadable, skipped) = Default::default();
-        Self { root, seen_before: collection.seen(), collection, unreadable, skipped, log_bytes: 0 }
+        Self {
+            root,
+            seen_before: collection.seen(),
+            collection,
+            unreadable,
+            skipped,
+            log_bytes: 0,
+            log_limit: limits::GATHERED_LOGS,
+        }
     }
 
     pub fn skip(&mut self, path: &Path) {
@@ -126,7 +136,7 @@ impl Visitor for Contents<'_> {
         match Role::of(path) {
             Role::GatheredExtra => return false,
             Role::Bundle => self.skip(path),
-            Role::Log(_) if let Err(error) = limits::GATHERED_LOGS.check(self.log_bytes) => self.problem(path, error),
+            Role::Log(_) if let Err(error) = self.log_limit.check(self.log_bytes) => self.problem(path, error),
             _ => return true,
         }
         false
@@ -147,5 +157,29 @@ impl Visitor for Contents<'_> {
             _ if path != self.root && entry::is_named_as_log(path) => self.skip(path),
             _ => self.unreadable.add(format!("{} {error}", self.name_of(path))),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::snapshot::Selection;
+
+    #[test]
+    fn each_log_past_the_limit_is_a_gap() {
+        let (folder, mut collection) = (tempfile::tempdir().unwrap(), Collection::default());
+        for pod in ["a", "b", "c", "d"] {
+            let logs = folder.path().join(format!("namespaces/ml/pods/{pod}/main/main/logs"));
+            std::fs::create_dir_all(&logs).unwrap();
+            std::fs::write(logs.join("current.log"), "working\n").unwrap();
+        }
+        let log_limit = Limit { bytes: 10, ..limits::GATHERED_LOGS };
+        let mut contents = Contents { log_limit, ..Contents::new(folder.path(), &mut collection) };
+        let outcome = super::super::folder::read(folder.path(), &mut contents);
+        contents.finish(outcome).unwrap();
+        let data = collection.finish(Selection::default());
+        assert_eq!(Vec::from_iter(data.logs.iter().map(|log| log.source.pod.as_str())), ["a", "b"]);
+        assert_eq!(data.gaps.len(), 2);
+        assert!(data.gaps.iter().all(|gap| gap.what.ends_with(log_limit.of)));
     }
 }
