@@ -120,10 +120,6 @@ impl Scan<'_, '_> {
 }
 
 fn refuse_binary(start: &[u8]) -> Result<(), ReadError> {
-    let magic: [&[u8]; 5] = [b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9"];
-    if magic.iter().any(|magic| start.starts_with(magic)) || start.get(257..262) == Some(b"ustar") {
-        return Err(ReadError::Packed);
-    }
     if start.contains(&0) { Err(ReadError::Binary) } else { Ok(()) }
 }
 

@@ -238,3 +238,8 @@ fn an_archive_past_a_limit_is_refused() {
     piped_zip[..4].copy_from_slice(b"PK\x03\x04");
     diagnose(piped_zip).exits(3).says("past the limit of 256 MiB for a zip file in a pipe");
 }
+
+#[test]
+fn text_that_has_the_mark_of_a_tar_file_is_text() {
+    diagnose(format!("{:256}mustard\n{}", "#", failed_pod("a", ""))).exits(1);
+}
