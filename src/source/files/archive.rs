@@ -1,5 +1,6 @@
 //! Streams the files out of gzip, tar and zip. Nothing is written to disk, and a name inside is only ever text.
 
+mod damage;
 mod gzip;
 mod meter;
 
@@ -12,6 +13,7 @@ use tar::EntryType;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
+pub use self::damage::UntilDamage;
 use self::gzip::Gzip;
 use self::meter::{Allowance, Meter};
 use super::error::ReadError;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
-use super::archive::{self, Visitor};
+use super::archive::{self, UntilDamage, Visitor};
 use super::collection::Collection;
 use super::entry::{self, Role};
 use super::error::ReadError;
@@ -107,20 +107,23 @@ impl<'a> Contents<'a> {
 
     fn read_text(&mut self, path: &Path, content: &mut dyn Read) -> Result<(), ReadError> {
         self.collection.is_member = path != self.root;
-        super::read_text(self.name_of(path), content, self.collection)
+        let mut content = UntilDamage::new(content);
+        let outcome = super::read_text(self.name_of(path), &mut content, self.collection);
+        content.check().and(outcome)
     }
 
     fn member(&mut self, path: &Path, role: Role, content: &mut dyn Read) -> Result<(), ReadError> {
-        let start = archive::start_of(content, entry::START_LENGTH)?;
+        let mut content = UntilDamage::new(content);
+        let start = archive::start_of(&mut content, entry::START_LENGTH)?;
         let text = archive::start_of(&mut decoded(start.as_slice()), entry::START_LENGTH)?;
         // UTF-16 without a byte-order mark is not read, but should be known for what it is.
         let text = String::from_utf8_lossy(&text).replace('\0', "");
         if !role.is_worth_reading(&text) {
-            self.skip(path);
-            return Ok(());
+            return content.check().map(|()| self.skip(path));
         }
         let is_data = matches!(role, Role::Data) || text.trim_start().starts_with(['{', '[']);
-        match self.read_text(path, &mut start.as_slice().chain(content)) {
+        let outcome = self.read_text(path, &mut start.as_slice().chain(&mut content));
+        match content.check().and(outcome) {
             // `kubectl cluster-info dump` gives each pod's logs a file.
             Err(ReadError::NoObjects) if text.lines().next().and_then(tail::dumped_source).is_some() => {}
             Err(ReadError::NoObjects) if !role.could_hide_failure(&text) => self.skip(path),

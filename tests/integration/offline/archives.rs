@@ -243,3 +243,15 @@ fn an_archive_past_a_limit_is_refused() {
 fn text_that_has_the_mark_of_a_tar_file_is_text() {
     diagnose(format!("{:256}mustard\n{}", "#", failed_pod("a", ""))).exits(1);
 }
+
+#[test]
+fn a_file_is_diagnosed_up_to_the_damage() {
+    for name in ["shop.json", "shop.describe.txt"] {
+        let (text, whole) = (recording(name), verdicts(&diagnose(recording(name))));
+        let packed = gzip(&text);
+        assert_eq!(verdicts(&diagnose(&packed[..packed.len() - 4]).says("is cut short or corrupt")), whole);
+        for packed in [packed, tar(&[file(name, &text)])] {
+            diagnose(&packed[..packed.len() * 9 / 10]).exits(1).says("is cut short or corrupt");
+        }
+    }
+}
