@@ -10,7 +10,7 @@ use super::entry::{self, Role};
 use super::error::ReadError;
 use super::input::decoded;
 use super::limits::{self, Limit};
-use super::tail;
+use super::{clean, tail};
 use crate::snapshot::{Gap, LogSource, LogTail};
 use crate::text::count;
 
@@ -105,6 +105,10 @@ impl<'a> Contents<'a> {
         }
     }
 
+    fn add_unreadable(&mut self, path: &Path, error: &ReadError) {
+        self.unreadable.add(format!("{} {error}", self.name_of(path)));
+    }
+
     fn read_text(&mut self, path: &Path, content: &mut dyn Read) -> Result<(), ReadError> {
         self.collection.is_member = path != self.root;
         let mut content = UntilDamage::new(content);
@@ -117,18 +121,26 @@ impl<'a> Contents<'a> {
         let start = archive::start_of(&mut content, entry::START_LENGTH)?;
         let text = archive::start_of(&mut decoded(start.as_slice()), entry::START_LENGTH)?;
         // UTF-16 without a byte-order mark is not read, but should be known for what it is.
-        let text = String::from_utf8_lossy(&text).replace('\0', "");
+        let mut text = String::from_utf8_lossy(&text).replace('\0', "");
+        if !role.is_worth_reading(&text) {
+            text = clean::text(&text)?;
+        }
         if !role.is_worth_reading(&text) {
             return content.check().map(|()| self.skip(path));
         }
+        let is_short = start.len() < entry::START_LENGTH;
         let is_data = matches!(role, Role::Data) || text.trim_start().starts_with(['{', '[']);
         let outcome = self.read_text(path, &mut start.as_slice().chain(&mut content));
         match content.check().and(outcome) {
             // `kubectl cluster-info dump` gives each pod's logs a file.
             Err(ReadError::NoObjects) if text.lines().next().and_then(tail::dumped_source).is_some() => {}
             Err(ReadError::NoObjects) if !role.could_hide_failure(&text) => self.skip(path),
-            Err(ReadError::Malformed { .. }) if !is_data && !role.could_hide_failure(&text) => self.skip(path),
-            outcome => outcome?,
+            Err(ReadError::Malformed { .. }) if is_short && !is_data && !role.could_hide_failure(&text) => {
+                self.skip(path)
+            }
+            // It is more than a log, whatever it is called.
+            Err(error) => self.add_unreadable(path, &error),
+            Ok(()) => {}
         }
         Ok(())
     }
@@ -158,7 +170,7 @@ impl Visitor for Contents<'_> {
             ReadError::Link { leads_out: false } => {}
             // A status decides whether anything fails, and a log only explains it.
             _ if path != self.root && entry::is_named_as_log(path) => self.skip(path),
-            _ => self.unreadable.add(format!("{} {error}", self.name_of(path))),
+            _ => self.add_unreadable(path, &error),
         }
     }
 }

@@ -40,7 +40,7 @@ impl Role {
             "json" | "jsonl" | "ndjson" | "yaml" | "yml" => Self::Data,
             _ if ["readme", "changelog", "contributing", "license"].contains(&stem) => Self::Manual,
             "txt" | "md" | "describe" => Self::Text,
-            "tar" | "tgz" | "zip" => Self::Archive,
+            "tar" | "tgz" | "zip" | "txz" | "tbz" | "tbz2" | "tzst" | "7z" | "rar" => Self::Archive,
             "docx" | "xlsx" | "pptx" | "odt" | "ods" | "jar" | "war" | "whl" | "npz" | "pt" | "pth" => Self::Bundle,
             _ => Self::Other,
         }

@@ -45,6 +45,30 @@ fn an_object_is_read_whatever_its_file_is_called() {
 }
 
 #[test]
+fn a_file_of_any_name_is_cleaned_before_it_is_passed_over() {
+    let pod = format!("{:#}\n", failed_pod("a", ""));
+    for prefix in ["17:09:01  ", "2026-12-25T17:09:01.1234567Z ", "> ", "\x1b[1m"] {
+        let outcome = beside_healthy(&[("job.log", textwrap::indent(&pod, prefix).as_bytes())]);
+        assert_eq!(verdicts(&outcome), ["a runtime.app-error"], "{prefix}");
+    }
+}
+
+#[test]
+fn neither_the_name_of_a_log_nor_a_quiet_start_excuses_a_file() {
+    let cut = "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"Pod\",\n  \"metadata\": {oh";
+    let late = "building\n".repeat(9000) + cut;
+    let files: [(&str, &[u8]); 4] = [
+        ("session.log", cut.as_bytes()),
+        ("job.txt", late.as_bytes()),
+        ("ci_logs.7z", b"7z\xbc\xaf\x27\x1c\0"),
+        ("ci_logs.txz", b"\xfd7zXZ\0"),
+    ];
+    for file in files {
+        beside_healthy(&[file]).exits(3).says(&format!("dump/{}", file.0));
+    }
+}
+
+#[test]
 fn unrelated_files_are_counted_and_leave_the_verdict_alone() {
     let outcome = beside_healthy(&[
         (

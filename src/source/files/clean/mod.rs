@@ -33,6 +33,11 @@ pub fn cleaned(input: TextReader) -> TextReader {
     })
 }
 
+/// The same for a text that is at hand.
+pub fn text(raw: &str) -> Result<String, ReadError> {
+    Ok(String::from_utf8_lossy(cleaned(TextReader::new(raw.as_bytes())).peek(usize::MAX)?).into_owned())
+}
+
 struct Cleaner<'a> {
     raw: TextReader<'a>,
     ready: Cursor<Vec<u8>>,

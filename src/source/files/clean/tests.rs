@@ -5,8 +5,7 @@ const JSON: &str = include_str!("../../../../tests/cases/files/shop.json");
 const YAML: &str = include_str!("../../../../tests/cases/files/probed.yaml");
 
 fn clean(text: &str) -> String {
-    let mut input = cleaned(TextReader::new(text.as_bytes()));
-    String::from_utf8(input.peek(usize::MAX).unwrap().to_vec()).unwrap()
+    super::text(text).unwrap()
 }
 
 fn each_line(text: &str, change: impl Fn(usize, &str) -> String) -> String {
