@@ -160,6 +160,11 @@ impl Collection {
         if log.is_empty() {
             return self.leftover.push(line, &log.into_text());
         }
+        if log.has_kubectl_output {
+            let what = format!("nbv took kubectl's output for a part of the log in {}", self.place(line));
+            let gap = Gap::new(what, "any failure that it records; give it a file of its own");
+            self.data.coverage.skipped.push(gap.affecting_verdict());
+        }
         self.leftover.end_output();
         self.pasted_logs.push((log, line));
     }

@@ -37,7 +37,11 @@ pub fn is_table_header(line: &str) -> bool {
 }
 
 pub fn runs_kubectl(line: &str) -> bool {
-    line.split([' ', '>']).any(|word| matches!(word, "kubectl" | "oc" | "k"))
+    let is_kubectl = |word: &str| {
+        let program = word.rsplit(['/', '\\']).next().unwrap_or(word).trim_end_matches(".exe");
+        word == "k" || matches!(program, "kubectl" | "microk8s.kubectl" | "oc")
+    };
+    line.split([' ', '>']).any(is_kubectl)
 }
 
 /// What kubectl writes to standard error, which `2>&1` mixes in.

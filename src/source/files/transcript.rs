@@ -1,8 +1,8 @@
 //! The output of `kubectl logs` in a pasted terminal session.
 
 use super::arguments::Arguments;
-use super::noise;
 use super::tail::Tail;
+use super::{clean, noise};
 use crate::k8s::Pod;
 use crate::snapshot::{LogSource, LogTail, is_discarded_log};
 
@@ -14,6 +14,8 @@ pub struct PastedLog {
     command: String,
     /// How many more lines `--tail` allows. A log that stops short of that is whole.
     lines_left: Option<usize>,
+    /// A program may print what kubectl does, but so may the next command, if nbv did not know it for one.
+    pub has_kubectl_output: bool,
 }
 
 impl PastedLog {
@@ -36,7 +38,7 @@ impl PastedLog {
         let mut tail = Tail::default();
         // A filter such as `tail` or `grep` leaves no way to tell which lines these are.
         tail.lacks_start = asked.has_since || line.split_once(" logs ").is_some_and(|(_, rest)| rest.contains('|'));
-        Some(Self { source, tail, command: line.to_owned(), lines_left: asked.tail })
+        Some(Self { source, tail, command: line.to_owned(), lines_left: asked.tail, has_kubectl_output: false })
     }
 
     pub fn push(&mut self, line: &str) {
@@ -46,6 +48,7 @@ impl PastedLog {
         } else if line.starts_with("Error from server") {
             self.command = format!("{}\n$\n{line}", self.command.lines().next().unwrap_or_default());
         } else if !line.starts_with("Defaulted container ") && !is_discarded_log(line) {
+            self.has_kubectl_output = self.has_kubectl_output || clean::is_sure_output(line);
             self.tail.push(format!("{line}\n").as_bytes());
             self.lines_left = self.lines_left.map(|left| left.saturating_sub(1));
             self.tail.lacks_start |= self.lines_left == Some(0);

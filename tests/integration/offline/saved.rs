@@ -103,3 +103,21 @@ fn an_error_names_the_line_of_the_file_below_wrapped_lines() {
     let line = text.lines().count() + 3;
     diagnose(format!("{text}```\n{{\"kind\":\n  Pod}}\n")).says(&format!("is not valid JSON at line {line}"));
 }
+
+#[test]
+fn what_follows_the_log_of_a_healthy_pod_is_not_lost_in_it() {
+    let after = |command: &str, output: &str| {
+        diagnose(format!("{}\n$ kubectl logs fine\nlistening\n{command}\n{output}\n", healthy()))
+    };
+    let pod = failed_pod("a", "");
+    after("$ node server.js", "ready").exits(0);
+    for program in ["$ ./kubectl", "$ microk8s.kubectl", "$ /usr/bin/oc", r"PS C:\> .\kubectl.exe"] {
+        assert_eq!(verdicts(&after(&format!("{program} get pod a -o yaml"), &yaml(&pod))), ["a runtime.app-error"]);
+    }
+    let table = "NAME   READY   STATUS   RESTARTS   AGE\na      0/1     Error    0          5m".to_owned();
+    for output in [yaml(&pod), format!("{pod:#}"), pod.to_string(), recording("shop.describe.txt"), table] {
+        for command in ["$ cat saved", "And the other one:"] {
+            after(command, &output).exits(3).says("for a part of the log");
+        }
+    }
+}

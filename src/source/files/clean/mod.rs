@@ -12,6 +12,7 @@ mod wrap;
 
 use std::io::{self, Cursor, Read};
 
+pub use self::signs::is_sure_output;
 use super::error::ReadError;
 use super::input::TextReader;
 use super::limits;

@@ -47,6 +47,12 @@ pub fn first_in(line: &str) -> Option<Sign<'_>> {
     (!before.ends_with(char::is_alphanumeric)).then_some(Sign { start, name, is_sure })
 }
 
+/// Whether the line is one that only kubectl prints.
+pub fn is_sure_output(line: &str) -> bool {
+    let line = line.trim_ascii_start();
+    is_event(line) || first_in(line).is_some_and(|sign| sign.is_sure && sign.start == 0)
+}
+
 fn described_event() -> String {
     format!(r"(?:Normal|Warning)[ \t]+[A-Z][A-Za-z]+[ \t]+{AGE}[ \t]")
 }
