@@ -56,6 +56,10 @@ impl Collection {
             let what = format!("nbv skipped {lines} of {}, where it found no object, event, table or error", self.file);
             self.data.coverage.skipped.push(Gap::new(what, "whatever else that says"));
         }
+        if let Some(line) = read.garbled_failure {
+            let what = format!("line {line} of {} shows a failure, behind a prefix or broken over lines", self.file);
+            self.data.coverage.skipped.push(Gap::new(what, "what is failing").affecting_verdict());
+        }
         if let Some(line) = read.dropped_through {
             let what = format!(
                 "{} has too much text that is no whole object, so nbv skipped that up to line {line}",

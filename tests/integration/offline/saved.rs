@@ -121,3 +121,14 @@ fn what_follows_the_log_of_a_healthy_pod_is_not_lost_in_it() {
         }
     }
 }
+
+#[test]
+fn a_failure_that_could_not_be_cleaned_rules_out_a_pass() {
+    let beside_healthy = |text: &str| diagnose(format!("{}\n{text}\n", healthy()));
+    for prefix in ["17:09:01 ", "[2026-12-25T17:09:01Z] ", "dump-7d9f8-x2x4z main ", "+"] {
+        beside_healthy(&format!("{prefix}web-0   1/1   Running   0   5m")).exits(0);
+        beside_healthy(&format!("{prefix}web-0   0/1   Evicted   0   5m")).exits(3).says("line 2 of");
+    }
+    let refusal = "Error from server (Forbidden): error when creating \"job.yaml\": jobs.batch is for\nbidden";
+    assert_ne!(beside_healthy(refusal).code, 0);
+}

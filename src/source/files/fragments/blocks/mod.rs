@@ -20,6 +20,8 @@ pub struct Read {
     pub skipped: Vec<RangeInclusive<usize>>,
     /// The first line in which kubectl says that it could not ask.
     pub kubectl_error: Option<usize>,
+    /// The first of the skipped lines that has a failure in a form that nbv cannot read.
+    pub garbled_failure: Option<usize>,
     /// The last line of the start that was too much to keep.
     pub dropped_through: Option<usize>,
 }

@@ -60,6 +60,8 @@ impl Reader {
             }
             None if self.read.pieces.len() > found || self.read.kubectl_error.is_some() && first.is_none() => {}
             None => {
+                let garbled = with_text().map(|(_, line)| line).find(|line| is_garbled_failure(&line.text));
+                self.read.garbled_failure = self.read.garbled_failure.or(garbled.map(|line| line.number));
                 let mut numbers = with_text().map(|(_, line)| line.number);
                 self.read.skipped.extend(numbers.next().map(|start| start..=numbers.next_back().unwrap_or(start)));
             }
@@ -100,6 +102,13 @@ fn at_margin(line: &str, margin: usize) -> &str {
         true => line.trim_start(),
         false => line.split_at_checked(margin).filter(|(start, _)| start.trim().is_empty()).map_or(line, |it| it.1),
     }
+}
+
+/// A pod's row or a refusal, behind a prefix or broken over lines, where too little showed how to undo that.
+fn is_garbled_failure(line: &str) -> bool {
+    let row = pattern!(r"[a-z0-9][a-z0-9.-]* +[0-9]+/[0-9]+ +[A-Z].*").find(line);
+    row.and_then(|row| PodRow::read(row.as_str())).is_some_and(|(_, row)| !row.is_healthy())
+        || pattern!(r"Error from server \((?:Forbidden|Invalid)\)").is_match(line)
 }
 
 /// A service account's missing right is a workload's failure, and a person's is not.
