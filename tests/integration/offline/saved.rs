@@ -132,3 +132,32 @@ fn a_failure_that_could_not_be_cleaned_rules_out_a_pass() {
     let refusal = "Error from server (Forbidden): error when creating \"job.yaml\": jobs.batch is for\nbidden";
     assert_ne!(beside_healthy(refusal).code, 0);
 }
+
+#[test]
+fn an_event_of_another_pod_below_a_description_is_not_its_own() {
+    let text = recording("healthy-then-clock-prefix.txt");
+    let (healthy, failing) = text.split_once("\n\n$ kubectl x\n").unwrap();
+    let bare = &healthy[..healthy.find("Events:").unwrap()];
+    let probe = "  Warning  Unhealthy  15s  kubelet  Readiness probe failed: no\n";
+    let back_off = "Back-off restarting failed container app in pod web-0_shop(1234)";
+    let mount = "MountVolume.SetUp failed for volume \"conf\" : configmap \"c\" not found";
+    let scheduled = "  Normal  Scheduled  9s  default-scheduler  Successfully assigned shop/web-0 to n1";
+    for (rows, cause) in [
+        (format!("5s   Warning   FailedMount   pod/web-0   {mount}"), "config.missing-configmap"),
+        (format!("{scheduled}\n  Warning  FailedMount  3s  kubelet  {mount}"), "config.missing-configmap"),
+        (format!("  Warning  BackOff  5s (x9 over 3m)  kubelet  {back_off}"), "runtime.app-error"),
+    ] {
+        let own_events = [healthy.to_owned(), format!("{healthy}{probe}"), format!("{bare}Events:\n{probe}")];
+        for above in own_events.into_iter().chain([format!("{bare}Events:  <none>\n")]) {
+            let found = verdicts(&diagnose(format!("{above}{rows}\n")));
+            assert!(found.len() == 1 && found[0].ends_with(cause), "{found:?}\n{above}{rows}");
+        }
+    }
+    let listed = format!("{}5s   Warning   FailedMount   pod/web-0   {mount}\n", failing.replace("17:09:01  ", ""));
+    assert_eq!(verdicts(&diagnose(listed)), ["pull image.auth", "web-0 config.missing-configmap"]);
+    diagnose(format!("{healthy}\n  Warning  FailedMount  3s  kubelet  {mount}\n")).exits(1);
+    assert_eq!(diagnose(healthy.replace('\n', "\n\n")).exits(0).json()["gaps"], json!([]));
+    // Its owner changed the name at the top only.
+    assert_eq!(diagnose(healthy.replacen(" ok\n", " mine\n", 1)).exits(0).json()["gaps"], json!([]));
+    assert_eq!(verdicts(&diagnose(failing.replacen(" pull\n", " mine\n", 1))), ["mine image.auth"]);
+}

@@ -10,6 +10,7 @@ mod generic;
 mod network_policy;
 mod node;
 mod outline;
+mod own_rows;
 mod pod;
 pub mod pod_events;
 mod service;
@@ -57,12 +58,14 @@ pub fn starts_at(line: &str) -> bool {
 /// line that is plainly its own.
 pub fn length_in(text: &str) -> usize {
     let (mut offset, mut end, mut has_events, mut is_closed) = (0, None, false, false);
+    let mut own_rows = own_rows::OwnRows::of(text);
     for line in text.split_inclusive('\n') {
         let row = events::Row::parse(line);
         let is_event = line.starts_with("Events:") || row.is_some();
         // Only a warning's message has several lines, and those may be anything but a table's row or someone's words.
         let is_other = || fragments::starts_at(line.trim_end(), is_closed);
-        if has_events && row.is_none() && (is_event || is_other()) {
+        let is_foreign = row.as_ref().is_some_and(|row| has_events && own_rows.rules_out(row, &text[..offset]));
+        if is_foreign || has_events && row.is_none() && (is_event || is_other()) {
             return end.unwrap_or(offset);
         }
         has_events |= is_event;

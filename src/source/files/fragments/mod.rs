@@ -89,7 +89,10 @@ struct Standing {
 pub fn starts_at(line: &str, is_closed: bool) -> bool {
     let is_field = || pattern!(r"^[A-Z][A-Za-z ]+:(?: |$)").is_match(line);
     let introduces = || line.ends_with(':') && line.split(' ').count() > 3 && prose::is_prose(line, false);
-    PodRow::read(line).is_some() || is_closed && (is_field() || introduces() || messages::read(line).is_some())
+    let is_listed_event = || event_rows::read(line).is_some_and(|(about, _)| about.is_some());
+    PodRow::read(line).is_some()
+        || is_listed_event()
+        || is_closed && (is_field() || introduces() || messages::read(line).is_some())
 }
 
 impl Piece {
