@@ -62,6 +62,7 @@ impl ReadError {
     /// The libraries' own messages are dropped, because they quote the damaged bytes.
     pub fn of_unpacking(error: io::Error) -> Self {
         match error.into() {
+            Self::Io(error) if error.kind() == io::ErrorKind::Unsupported => Self::Packed,
             Self::Io(error) if error.raw_os_error().is_none() || error.kind() == io::ErrorKind::InvalidInput => {
                 Self::Damaged
             }

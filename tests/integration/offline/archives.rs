@@ -218,6 +218,9 @@ fn what_nbv_cannot_unpack_is_named() {
     let listed = memchr::memmem::rfind(&encrypted, b"PK\x01\x02").unwrap();
     (encrypted[6], encrypted[listed + 8]) = (1, 1);
     diagnose(encrypted).exits(3).says("a.json in standard input is encrypted");
+    let mut of_bzip2 = zip(&[failing()]);
+    (of_bzip2[8], of_bzip2[listed + 10]) = (12, 12);
+    diagnose(of_bzip2).exits(3).says("packed in a way that nbv does not read");
     for empty in [zip(&[]), tar(&[file("README", "Hello")])] {
         diagnose(empty).exits(3).says("holds no Kubernetes object");
     }
