@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use crate::redact;
+use crate::text::pattern;
 
 /// The line without its ending and its control characters. `clean` has already removed colours and prefixes.
 pub fn undecorated(line: &str) -> String {
@@ -13,7 +14,13 @@ pub fn undecorated(line: &str) -> String {
 
 /// Markdown's, or Jira's.
 pub fn is_fence(line: &str) -> bool {
-    ["```", "~~~", "{code", "{noformat}"].iter().any(|fence| line.starts_with(fence))
+    ["```", "~~~", "{code", "{noformat"].iter().any(|fence| line.starts_with(fence))
+}
+
+/// A fence with no output on its line.
+pub fn is_bare_fence(line: &str) -> bool {
+    let line = line.trim_start();
+    is_fence(line) && pattern!(r"^(?:[`~]+ ?[\w+-]*|\{[^}]*\})$").is_match(line)
 }
 
 pub fn is_prompt(line: &str) -> bool {
@@ -30,7 +37,11 @@ pub fn is_table_header(line: &str) -> bool {
 }
 
 pub fn runs_kubectl(line: &str) -> bool {
-    line.split([' ', '>']).any(|word| matches!(word, "kubectl" | "oc" | "k"))
+    let is_kubectl = |word: &str| {
+        let program = word.rsplit(['/', '\\']).next().unwrap_or(word).trim_end_matches(".exe");
+        word == "k" || matches!(program, "kubectl" | "microk8s.kubectl" | "oc")
+    };
+    line.split([' ', '>']).any(is_kubectl)
 }
 
 /// What kubectl writes to standard error, which `2>&1` mixes in.

@@ -26,6 +26,7 @@ pub use lone_events::of_lone_events;
 pub use state::infer_from_events;
 
 use super::describe::events::Row;
+use crate::analysis::failing_part;
 use crate::k8s::{Condition, Kind, Pod};
 use crate::text::pattern;
 use tables::PodRow;
@@ -56,7 +57,23 @@ enum Content {
     Containers(Box<Pod>),
     /// How an object that is no pod stands.
     Standing(Standing),
-    Log(String),
+    Log(Log),
+}
+
+struct Log {
+    text: String,
+    /// The length of the part that shows a failure. Finding it runs every rule.
+    failing_length: Option<usize>,
+}
+
+impl Log {
+    fn new(text: String) -> Self {
+        Self { failing_length: failing_part(&text).map(str::len), text }
+    }
+
+    fn failing_part(&self) -> Option<&str> {
+        self.failing_length.map(|length| &self.text[..length])
+    }
 }
 
 #[derive(Default)]
@@ -72,7 +89,10 @@ struct Standing {
 pub fn starts_at(line: &str, is_closed: bool) -> bool {
     let is_field = || pattern!(r"^[A-Z][A-Za-z ]+:(?: |$)").is_match(line);
     let introduces = || line.ends_with(':') && line.split(' ').count() > 3 && prose::is_prose(line, false);
-    PodRow::read(line).is_some() || is_closed && (is_field() || introduces() || messages::read(line).is_some())
+    let is_listed_event = || event_rows::read(line).is_some_and(|(about, _)| about.is_some());
+    PodRow::read(line).is_some()
+        || is_listed_event()
+        || is_closed && (is_field() || introduces() || messages::read(line).is_some())
 }
 
 impl Piece {
