@@ -56,6 +56,10 @@ impl Collection {
             let what = format!("nbv skipped {lines} of {}, where it found no object, event, table or error", self.file);
             self.data.coverage.skipped.push(Gap::new(what, "whatever else that says"));
         }
+        if let Some(line) = read.garbled_failure {
+            let what = format!("line {line} of {} shows a failure, behind a prefix or broken over lines", self.file);
+            self.data.coverage.skipped.push(Gap::new(what, "what is failing").affecting_verdict());
+        }
         if let Some(line) = read.dropped_through {
             let what = format!(
                 "{} has too much text that is no whole object, so nbv skipped that up to line {line}",
@@ -159,6 +163,11 @@ impl Collection {
         // Its output may follow in a fence.
         if log.is_empty() {
             return self.leftover.push(line, &log.into_text());
+        }
+        if log.has_kubectl_output {
+            let what = format!("nbv took kubectl's output for a part of the log in {}", self.place(line));
+            let gap = Gap::new(what, "any failure that it records; give it a file of its own");
+            self.data.coverage.skipped.push(gap.affecting_verdict());
         }
         self.leftover.end_output();
         self.pasted_logs.push((log, line));

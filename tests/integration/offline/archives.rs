@@ -218,6 +218,9 @@ fn what_nbv_cannot_unpack_is_named() {
     let listed = memchr::memmem::rfind(&encrypted, b"PK\x01\x02").unwrap();
     (encrypted[6], encrypted[listed + 8]) = (1, 1);
     diagnose(encrypted).exits(3).says("a.json in standard input is encrypted");
+    let mut of_bzip2 = zip(&[failing()]);
+    (of_bzip2[8], of_bzip2[listed + 10]) = (12, 12);
+    diagnose(of_bzip2).exits(3).says("packed in a way that nbv does not read");
     for empty in [zip(&[]), tar(&[file("README", "Hello")])] {
         diagnose(empty).exits(3).says("holds no Kubernetes object");
     }
@@ -237,4 +240,21 @@ fn an_archive_past_a_limit_is_refused() {
     let mut piped_zip = vec![0; 257 << 20];
     piped_zip[..4].copy_from_slice(b"PK\x03\x04");
     diagnose(piped_zip).exits(3).says("past the limit of 256 MiB for a zip file in a pipe");
+}
+
+#[test]
+fn text_that_has_the_mark_of_a_tar_file_is_text() {
+    diagnose(format!("{:256}mustard\n{}", "#", failed_pod("a", ""))).exits(1);
+}
+
+#[test]
+fn a_file_is_diagnosed_up_to_the_damage() {
+    for name in ["shop.json", "shop.describe.txt"] {
+        let (text, whole) = (recording(name), verdicts(&diagnose(recording(name))));
+        let packed = gzip(&text);
+        assert_eq!(verdicts(&diagnose(&packed[..packed.len() - 4]).says("is cut short or corrupt")), whole);
+        for packed in [packed, tar(&[file(name, &text)])] {
+            diagnose(&packed[..packed.len() * 9 / 10]).exits(1).says("is cut short or corrupt");
+        }
+    }
 }

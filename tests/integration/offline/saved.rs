@@ -103,3 +103,61 @@ fn an_error_names_the_line_of_the_file_below_wrapped_lines() {
     let line = text.lines().count() + 3;
     diagnose(format!("{text}```\n{{\"kind\":\n  Pod}}\n")).says(&format!("is not valid JSON at line {line}"));
 }
+
+#[test]
+fn what_follows_the_log_of_a_healthy_pod_is_not_lost_in_it() {
+    let after = |command: &str, output: &str| {
+        diagnose(format!("{}\n$ kubectl logs fine\nlistening\n{command}\n{output}\n", healthy()))
+    };
+    let pod = failed_pod("a", "");
+    after("$ node server.js", "ready").exits(0);
+    for program in ["$ ./kubectl", "$ microk8s.kubectl", "$ /usr/bin/oc", r"PS C:\> .\kubectl.exe"] {
+        assert_eq!(verdicts(&after(&format!("{program} get pod a -o yaml"), &yaml(&pod))), ["a runtime.app-error"]);
+    }
+    let table = "NAME   READY   STATUS   RESTARTS   AGE\na      0/1     Error    0          5m".to_owned();
+    for output in [yaml(&pod), format!("{pod:#}"), pod.to_string(), recording("shop.describe.txt"), table] {
+        for command in ["$ cat saved", "And the other one:"] {
+            after(command, &output).exits(3).says("for a part of the log");
+        }
+    }
+}
+
+#[test]
+fn a_failure_that_could_not_be_cleaned_rules_out_a_pass() {
+    let beside_healthy = |text: &str| diagnose(format!("{}\n{text}\n", healthy()));
+    for prefix in ["17:09:01 ", "[2026-12-25T17:09:01Z] ", "dump-7d9f8-x2x4z main ", "+"] {
+        beside_healthy(&format!("{prefix}web-0   1/1   Running   0   5m")).exits(0);
+        beside_healthy(&format!("{prefix}web-0   0/1   Evicted   0   5m")).exits(3).says("line 2 of");
+    }
+    let refusal = "Error from server (Forbidden): error when creating \"job.yaml\": jobs.batch is for\nbidden";
+    assert_ne!(beside_healthy(refusal).code, 0);
+}
+
+#[test]
+fn an_event_of_another_pod_below_a_description_is_not_its_own() {
+    let text = recording("healthy-then-clock-prefix.txt");
+    let (healthy, failing) = text.split_once("\n\n$ kubectl x\n").unwrap();
+    let bare = &healthy[..healthy.find("Events:").unwrap()];
+    let probe = "  Warning  Unhealthy  15s  kubelet  Readiness probe failed: no\n";
+    let back_off = "Back-off restarting failed container app in pod web-0_shop(1234)";
+    let mount = "MountVolume.SetUp failed for volume \"conf\" : configmap \"c\" not found";
+    let scheduled = "  Normal  Scheduled  9s  default-scheduler  Successfully assigned shop/web-0 to n1";
+    for (rows, cause) in [
+        (format!("5s   Warning   FailedMount   pod/web-0   {mount}"), "config.missing-configmap"),
+        (format!("{scheduled}\n  Warning  FailedMount  3s  kubelet  {mount}"), "config.missing-configmap"),
+        (format!("  Warning  BackOff  5s (x9 over 3m)  kubelet  {back_off}"), "runtime.app-error"),
+    ] {
+        let own_events = [healthy.to_owned(), format!("{healthy}{probe}"), format!("{bare}Events:\n{probe}")];
+        for above in own_events.into_iter().chain([format!("{bare}Events:  <none>\n")]) {
+            let found = verdicts(&diagnose(format!("{above}{rows}\n")));
+            assert!(found.len() == 1 && found[0].ends_with(cause), "{found:?}\n{above}{rows}");
+        }
+    }
+    let listed = format!("{}5s   Warning   FailedMount   pod/web-0   {mount}\n", failing.replace("17:09:01  ", ""));
+    assert_eq!(verdicts(&diagnose(listed)), ["pull image.auth", "web-0 config.missing-configmap"]);
+    diagnose(format!("{healthy}\n  Warning  FailedMount  3s  kubelet  {mount}\n")).exits(1);
+    assert_eq!(diagnose(healthy.replace('\n', "\n\n")).exits(0).json()["gaps"], json!([]));
+    // Its owner changed the name at the top only.
+    assert_eq!(diagnose(healthy.replacen(" ok\n", " mine\n", 1)).exits(0).json()["gaps"], json!([]));
+    assert_eq!(verdicts(&diagnose(failing.replacen(" pull\n", " mine\n", 1))), ["mine image.auth"]);
+}
