@@ -11,6 +11,8 @@ use crate::k8s::{Kind, Subject};
 pub enum Question {
     /// The resources of one `apiVersion`.
     Resources(String),
+    /// The `kind` and `apiVersion` of all that the cluster serves.
+    Kinds,
     /// Of a Secret, only whether it exists.
     Get(Subject),
     /// An empty namespace is the whole cluster, and an empty selector everything.

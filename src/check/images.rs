@@ -9,6 +9,7 @@ use super::{Plan, Question, Reply, Results, field, pod_security};
 use crate::failure::closest;
 use crate::gang::may_run_on;
 use crate::k8s::{ImageName, Kind, Node, PublishedImage, items};
+use crate::rules::causes::config::INVALID;
 use crate::rules::causes::image::{INVALID_NAME, NEVER_PULL, NOT_FOUND, WRONG_PLATFORM};
 use crate::rules::causes::security::RUN_AS_NON_ROOT;
 use crate::rules::{Evidence, Finding};
@@ -21,6 +22,9 @@ const HIDES: &str = "a missing tag, a wrong platform or a root user, although th
 pub fn check(plan: &Plan, results: &mut Results) {
     if plan.pods.is_empty() {
         return;
+    }
+    if !plan.input.asks_registries {
+        results.notes.push("--no-registry is set, so no image's tag, platform or user was looked up".to_owned());
     }
     let listed = plan.facts.list(Kind::NODE, "", "");
     let all_nodes: Vec<(Node, &Value)> =
@@ -57,9 +61,16 @@ impl Check<'_> {
     fn image(&mut self, container: &str, image: &str) -> Option<PublishedImage> {
         let (plan, pod, path) = (self.plan, self.pod, format!("{container}.image"));
         if !ImageName::is_valid(image) {
-            let finding = Finding::new(INVALID_NAME, format!("{image} is not a usable image reference"));
-            let advice = "write it as REGISTRY/REPOSITORY:TAG, with the repository in lower case";
-            self.add(&path, finding.quoting(plan.quote(pod, &path)).advise(advice));
+            let advice = match image {
+                _ if image.ends_with(':') => "give it a tag, or drop the colon",
+                _ if image.contains(['$', '{']) => "fill in its placeholder",
+                _ => "write it as REGISTRY/REPOSITORY:TAG, with the repository in lower case",
+            };
+            let finding = Finding::new(INVALID_NAME, format!("`{image}` is not a usable image reference"));
+            let finding = plan.in_pod(pod, &path, finding.quoting(plan.quote(pod, &path)).advise(advice));
+            if !self.results.has_at(INVALID, &finding) {
+                self.results.add_for(pod, finding);
+            }
             return None;
         }
         let (name, policy_path) = (ImageName::of(image), format!("{container}.imagePullPolicy"));
@@ -87,12 +98,6 @@ impl Check<'_> {
             return None;
         }
         if !plan.input.asks_registries {
-            self.results.skipped(
-                "read image",
-                image,
-                "--no-registry is set",
-                "a missing tag, a wrong platform or a root user",
-            );
             return None;
         }
         let registry = name.registry.unwrap_or("docker.io");
@@ -102,8 +107,8 @@ impl Check<'_> {
                 return PublishedImage::deserialize(published).ok();
             }
             Reply::Absent(said) => self.absent(&path, image, said, is_on_a_node && policy != "Always"),
-            Reply::Denied => self.results.skipped("read image", image, format!("{registry} asks for a login"), HIDES),
-            Reply::Failed(why) => self.results.skipped("read image", image, why, HIDES),
+            Reply::Denied => self.results.skipped("read", image, format!("{registry} asks for a login"), HIDES),
+            Reply::Failed(why) => self.results.skipped("read", image, why, HIDES),
             _ => {}
         }
         None
@@ -117,7 +122,7 @@ impl Check<'_> {
             || !self.pod.admission.is_judged && self.account_has_login();
         if tags.is_empty() && has_login {
             return self.results.skipped(
-                "read image",
+                "read",
                 image,
                 format!("{registry} shows it to no one without a login"),
                 HIDES,
@@ -128,6 +133,7 @@ impl Check<'_> {
             .quoting(Evidence::field(format!("registry {registry}"), said));
         let tags: Vec<&str> = tags.iter().filter_map(Value::as_str).collect();
         let mut finding = match name.tag.and_then(|tag| closest(tag, tags.iter().copied())) {
+            _ if image.contains('@') => finding.advise("correct the digest, which is all that a node goes by"),
             Some(near) => finding.advise(format!("did you mean {}:{near}?", name.untagged)),
             None if tags.is_empty() => finding.likely().advise("push it, or correct the repository's name"),
             None => finding.advise("push that tag, or correct the reference"),
@@ -176,15 +182,16 @@ impl Check<'_> {
         let Some((_, demand)) = setting("runAsNonRoot").filter(|(value, _)| **value == true) else { return };
         let who = format!("container {}", field::text(&pod.json, &format!("{container}.name")).unwrap_or_default());
         let as_root = Finding::new(RUN_AS_NON_ROOT, format!("{who} must run as non-root, and would run as root"))
-            .advise("set securityContext.runAsUser to a non-zero UID, or use an image that does not run as root");
+            .advise("set securityContext.runAsUser to a non-zero UID");
+        let by_image = as_root.clone().or_advise("use an image that does not run as root");
         let finding = match (setting("runAsUser"), of_image.map(|user| user.split(':').next().unwrap_or_default())) {
             (Some((user, path)), _) if *user == 0 => return self.add(&path, as_root.quoting(plan.quote(pod, &path))),
             (Some(_), _) | (None, None) => return,
             // OpenShift gives the pod a user.
             _ if plan.namespace(pod.namespace()).is_ok_and(pod_security::is_of_openshift) => return,
-            (None, Some("")) => as_root.quoting(Evidence::field("USER of the image", "none, which is root")),
+            (None, Some("")) => by_image.quoting(Evidence::field("USER of the image", "none, which is root")),
             (None, Some(user)) => match user.parse::<i64>() {
-                Ok(0) => as_root,
+                Ok(0) => by_image,
                 Ok(_) => return,
                 Err(_) => Finding::new(
                     RUN_AS_NON_ROOT,

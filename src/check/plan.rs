@@ -121,7 +121,13 @@ impl<'a> Plan<'a> {
         let listed = self.facts.ask(Question::Names { kind: *kind, namespace: namespace.clone() }).items();
         let own =
             self.of_kind(*kind).filter(|it| it.subject.namespace == *namespace).map(|it| it.subject.name.as_str());
-        closest(name, own.chain(listed.iter().filter_map(Value::as_str))).map(str::to_owned)
+        // The objects of one chart share much of their names, so that alone makes none near.
+        let is_near = |other: &&str| {
+            strsim::damerau_levenshtein(name, other) <= 2.max(name.len() / 6)
+                || other.contains(name)
+                || name.contains(other)
+        };
+        closest(name, own.chain(listed.iter().filter_map(Value::as_str)).filter(is_near)).map(str::to_owned)
     }
 
     pub fn kubectl<'s>(&'s self, namespace: &'s str) -> Kubectl<'s> {

@@ -74,8 +74,7 @@ pub fn check(plan: &Plan, results: &mut Results) {
         let found = violations(&pod.json, level);
         let Some((first, _)) = found.first() else { continue };
         let summary = format!("Pod Security level {level} would refuse the pod");
-        let finding =
-            Finding::new(ADMISSION_DENIED, summary).likely().advise("set the quoted fields in the pod template");
+        let finding = Finding::new(ADMISSION_DENIED, summary).likely().advise("set or remove the quoted fields");
         let quotes =
             found.iter().map(|(path, rule)| Evidence::field(format!("level {level}"), format!("{path} {rule}")));
         let finding =

@@ -8,13 +8,14 @@ use crate::analysis::listening::{declared, is_given};
 use crate::k8s::{Container, Pod, PortRef, Probe, ProbeTarget, protocol_or_tcp};
 use crate::rules::causes::probe::{NOT_READY, PROBE_KILLED};
 use crate::rules::{Evidence, Finding};
-use crate::text::some_of;
+use crate::text::{says, some_of};
 
 pub fn check(plan: &Plan, results: &mut Results) {
     for planned in &plan.pods {
         let pod = planned.view();
         for (at, json) in planned.containers() {
             let container = Container::deserialize(json).unwrap_or_default();
+            let mut told = Vec::new();
             for kind in ["startup", "liveness", "readiness"] {
                 let path = format!("{at}.{kind}Probe");
                 let Ok(probe) = Probe::deserialize(field::get(&planned.json, &path)) else { continue };
@@ -25,6 +26,10 @@ pub fn check(plan: &Plan, results: &mut Results) {
                 };
                 // The kubelet does not run a probe whose port it cannot find, so that one never passes and never kills.
                 let cannot_run = target.port.number(&container.ports).is_none();
+                if !cannot_run && told.contains(&how) {
+                    continue;
+                }
+                told.push(how.clone());
                 let cause = if kind == "readiness" || cannot_run { NOT_READY } else { PROBE_KILLED };
                 let ports =
                     container.ports.iter().map(|it| format!("{} {}", it.container_port, it.name).trim_end().to_owned());
@@ -86,10 +91,13 @@ fn fault(pod: &Pod, container: &Container, probe: &Probe, target: &ProbeTarget) 
             "remove its host",
         );
     }
+    // A program with several ports, or one for its metrics, often has one more for its health that it does not declare.
+    let has_one_plain_port =
+        matches!(&container.ports[..], [only] if !says(&only.name, &["*metric*", "*monitor*", "*prom*", "*webhook*"]));
     let same: Vec<_> = declared(pod).filter(|port| port.container_port == number).collect();
     match same.first() {
         _ if !target.host.is_empty() => None,
-        None if container.ports.is_empty() || is_given(pod, number) => None,
+        None if !has_one_plain_port || is_given(pod, number) => None,
         None => found("port", "wrong-port", format!("calls port {number}, which the pod does not declare"), SET_PORT),
         Some(_) if same.iter().all(|port| protocol_or_tcp(&port.protocol) != "TCP") => found(
             "port",

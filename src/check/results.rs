@@ -60,6 +60,14 @@ impl Results {
         }
     }
 
+    /// Whether a finding of that cause is at the same field already.
+    pub fn has_at(&self, cause: Cause, finding: &Finding) -> bool {
+        finding
+            .subjects
+            .iter()
+            .any(|subject| self.about(subject, cause).any(|known| known.location == finding.location))
+    }
+
     /// The findings and warnings of one cause about one object.
     pub fn about<'s>(&'s self, subject: &'s Subject, cause: Cause) -> impl Iterator<Item = &'s Finding> {
         self.findings.iter().chain(&self.warnings).filter(move |it| it.cause == cause && it.subjects.contains(subject))
@@ -111,6 +119,7 @@ impl Results {
     /// What was checked, and what no check can know.
     pub fn closing_note(&self) -> String {
         let part = |(topic, items): (&Topic, &BTreeSet<String>)| match topic {
+            Topic::Object if self.checked.contains_key(&Topic::Pod) => count(items.len(), "object"),
             Topic::Object => format!("{} by dry run", count(items.len(), "object")),
             Topic::Pod => format!("{} by dry run", count(items.len(), "pod")),
             Topic::Reference => count(items.len(), "reference"),
@@ -120,11 +129,15 @@ impl Results {
             Topic::Service => count(items.len(), "Service"),
             Topic::Probe => count(items.len(), "probe"),
         };
-        let parts: Vec<String> = self.checked.iter().map(part).collect();
+        let mut parts: Vec<String> = self.checked.iter().map(part).collect();
+        if [Topic::Object, Topic::Pod].iter().all(|topic| self.checked.contains_key(topic)) {
+            let objects = parts.remove(0);
+            parts[0] = format!("{objects} and {}", parts[0]);
+        }
         let checked = match parts.split_last() {
             None => "nothing".to_owned(),
             Some((only, [])) => only.clone(),
-            Some((last, others)) => format!("{} and {last}", others.join(", ")),
+            Some((last, others)) => format!("{}, and {last}", others.join(", ")),
         };
         format!("nbv checked {checked}. It cannot know what the program will do once it starts")
     }

@@ -20,7 +20,7 @@ pub fn check(documents: Vec<Document>, answer: impl Fn(&Question) -> Option<Repl
             Reply::Found(json!({"platforms": ["linux/amd64"], "user": ""}))
         }
         Question::Get(_) | Question::SecretKey(..) | Question::Image(_) => Reply::Absent(String::new()),
-        Question::List { .. } | Question::Names { .. } | Question::Tags(_) => Reply::Found(json!([])),
+        Question::Kinds | Question::List { .. } | Question::Names { .. } | Question::Tags(_) => Reply::Found(json!([])),
         Question::DryRun(_) => Reply::Denied,
     };
     let input = Input { documents, namespace: "ml".to_owned(), context: None, asks_registries: true };

@@ -140,7 +140,7 @@ async fn published(client: &Client, reference: &Reference) -> Result<PublishedIm
 /// Only a registry's own word shows that an image is absent. A proxy or a web server answers 404 too.
 fn classify(error: &OciDistributionError, registry: &str) -> RegistryError {
     use OciDistributionError::{AuthenticationFailure, ServerError, UnauthorizedError};
-    let why = format!("cannot read {registry}: {}", root_cause(error));
+    let why = format!("{registry} cannot be asked: {}", root_cause(error));
     match error {
         OciDistributionError::RegistryError { envelope, .. } => match envelope.errors.first() {
             Some(it)
@@ -154,7 +154,8 @@ fn classify(error: &OciDistributionError, registry: &str) -> RegistryError {
             Some(it) if matches!(it.code, OciErrorCode::Denied | OciErrorCode::Unauthorized) => {
                 RegistryError::Login(why)
             }
-            _ => RegistryError::Failed(why),
+            Some(it) => RegistryError::Failed(format!("{registry} says: {}", it.message)),
+            None => RegistryError::Failed(why),
         },
         AuthenticationFailure(_) | UnauthorizedError { .. } | ServerError { code: 403, .. } => {
             RegistryError::Login(why)

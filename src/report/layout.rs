@@ -96,6 +96,11 @@ impl Page {
         self.wrapped(&first, &indent, text);
     }
 
+    /// The same for text that must stay whole, such as the path of a field.
+    pub fn labelled_whole(&mut self, label: &str, text: &str) {
+        self.line(&format!("{} {text}", self.paint(Tone::Strong, &format!("{label:>LABEL_WIDTH$}:"))));
+    }
+
     /// A command stays whole and alone on its line, so that it can be copied.
     pub fn command(&mut self, indent: usize, command: &str) {
         self.line(&format!("{:indent$}{}", "", self.paint(Tone::Frame, command)));

@@ -10,7 +10,7 @@ use crate::check::{DryRun, Question, Reply, Verb};
 use crate::cluster::registry::{Registries, RegistryError};
 use crate::cluster::{ApiError, Cluster, Request};
 use crate::failure::Failure;
-use crate::k8s::{Kind, Subject};
+use crate::k8s::{Kind, Resource, Subject};
 use crate::text::{pattern, says};
 
 pub struct Reader<'a> {
@@ -43,6 +43,11 @@ impl Reader<'_> {
             |is_there: bool| if is_there { Reply::Found(json!({})) } else { Reply::Absent(String::new()) };
         Ok(match question {
             Question::Resources(version) => Reply::Found(cluster.call(&Request::api(version)).await?),
+            Question::Kinds => {
+                let core = Resource::well_known().filter(|it| it.kind.group.is_empty());
+                let all = core.copied().chain(cluster.resources().await?.iter().copied());
+                Reply::Found(all.map(|it| json!({"kind": it.kind.name, "apiVersion": it.api_version()})).collect())
+            }
             Question::Get(Subject { kind: Kind::SECRET, namespace, name }) => {
                 cluster.find_secret(namespace, name).await?;
                 of_presence(true)

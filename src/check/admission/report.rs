@@ -6,15 +6,16 @@ use super::invalid::{self, Rejected};
 use super::pods::REFERENCES;
 use super::{HIDES, missing_namespace};
 use crate::check::plan::Submitted;
-use crate::check::pods::{PlannedPod, Timing};
-use crate::check::{Plan, Results, field, limit_ranges, pod_security, references};
+use crate::check::pods::{HASH, PlannedPod, Timing};
+use crate::check::{Plan, Question, Results, field, limit_ranges, pod_security, references};
+use crate::failure::closest;
 use crate::k8s::{Kind, Subject};
 use crate::rules::causes::config::INVALID;
 use crate::rules::causes::quota::EXCEEDED;
 use crate::rules::causes::security::ADMISSION_DENIED;
 use crate::rules::causes::{UNKNOWN, explain_admission_error};
 use crate::rules::{Evidence, Finding, RuleContext};
-use crate::text::{headline, says};
+use crate::text::{headline, says, some_of};
 
 pub fn report(plan: &Plan, results: &mut Results) {
     for object in &plan.objects {
@@ -62,22 +63,45 @@ fn check_namespace(plan: &Plan, object: &Submitted, results: &mut Results) {
 }
 
 fn of_field(plan: &Plan, object: &Submitted, Rejected { path, problem }: &Rejected) -> Finding {
-    let key = field::by_name(&object.json, path);
-    let key = key.rsplit_once("spec.").map_or(key.as_str(), |(_, key)| key);
-    let what = if key.is_empty() { object.subject.local() } else { key.to_owned() };
-    let finding = Finding::new(INVALID, format!("the server rejects {what}: {}", headline(problem)))
-        .quoting(Evidence::field("dry run", format!("{path}: {problem}").trim_start_matches(": ")));
-    if says(problem, &["immutable", "may not change", "updates to * are forbidden"]) {
-        let delete = plan.kubectl(&object.subject.namespace).command("delete", &[&object.subject.kubectl_name()]);
-        let finding =
-            finding.advise(format!("{} exists, so leave that field as it is, or use a new name", object.subject));
-        return finding.or_suggest("delete it first, with all that it holds:", delete);
+    let (subject, named) = (&object.subject, field::by_name(&object.json, path));
+    let evidence = Evidence::field("dry run", format!("{path}: {problem}").trim_start_matches(": "));
+    let invalid = |summary: String| Finding::new(INVALID, summary).quoting(evidence.clone());
+    if object.live.is_some() && says(problem, &["immutable", "may not change", "updates to * are forbidden"]) {
+        let delete = plan.kubectl(&subject.namespace).command("delete", &[&subject.kubectl_name()]);
+        return invalid(format!("{} exists, and its {named} cannot change in this way", subject.local()))
+            .advise("leave that as it is, or use a new name")
+            .or_suggest("delete it first, with all that it holds:", delete);
     }
-    finding.advise(if problem == "unknown field" {
-        "correct its spelling or its indentation"
-    } else {
-        "correct that field"
-    })
+    if let Some(volume) = problem.strip_prefix("Not found: ").filter(|_| path.contains("volumeMounts[")) {
+        return invalid(format!("a container mounts volume {}, which the pod does not have", volume.trim_matches('"')))
+            .advise("add the volume, or correct the name");
+    }
+    let key = named.rsplit_once("spec.").map_or(named.as_str(), |(_, key)| key);
+    let what = if key.is_empty() { subject.local() } else { key.to_owned() };
+    let advice =
+        if problem == "unknown field" { "correct its spelling or its indentation" } else { "correct that field" };
+    invalid(format!("the server rejects {what}: {}", headline(problem))).advise(advice)
+}
+
+/// Names the version that the cluster has of a kind, or the kind that may have been meant.
+fn not_served(plan: &Plan, object: &Submitted, finding: Finding) -> (&'static str, Finding) {
+    let served = plan.facts.ask(Question::Kinds).items();
+    let names = served.iter().filter_map(|it| it["kind"].as_str());
+    let Some(kind) = closest(object.subject.kind.name, names)
+        .filter(|it| strsim::damerau_levenshtein(it, object.subject.kind.name) <= 2)
+    else {
+        return ("apiVersion", finding);
+    };
+    let versions = served.iter().filter(|it| it["kind"] == kind).filter_map(|it| it["apiVersion"].as_str());
+    let finding = Finding { actions: Vec::new(), ..finding };
+    match kind == object.subject.kind.name {
+        true => {
+            ("apiVersion", finding.advise(format!("write it for {}, which the cluster serves", some_of(versions, 3))))
+        }
+        false => {
+            ("kind", finding.advise(format!("did you mean {kind}?")).or_advise("install its CustomResourceDefinition"))
+        }
+    }
 }
 
 fn explain(plan: &Plan, subject: &Subject, message: &str) -> Finding {
@@ -92,7 +116,7 @@ fn of_object(plan: &Plan, object: &Submitted, message: &str, results: &mut Resul
     let (subject, finding) = (&object.subject, explain(plan, &object.subject, message));
     let refused = |by: &str| format!("{by} refuses {}", subject.local());
     let (path, finding) = match finding.cause {
-        cause if cause == INVALID && object.plural.is_none() => ("apiVersion", finding),
+        cause if cause == INVALID && object.plural.is_none() => not_served(plan, object, finding),
         cause
             if cause == EXCEEDED
                 && (results.about(subject, cause).next().is_some() || has_own_limits(plan, subject)) =>
@@ -120,7 +144,18 @@ fn of_pod(plan: &Plan, pod: &PlannedPod, message: &str, results: &mut Results) {
             && !owner.admission.refusals.iter().any(|it| invalid::is_invalid(it) && !invalid::has_unknown_fields(it))
         {
             for it in invalid::split(message, &pod.written) {
-                add_new(pod, plan.in_pod(pod, &it.path, of_field(plan, owner, &it)), results);
+                let finding = of_field(plan, owner, &it);
+                let finding = match it.problem.contains(HASH) {
+                    true => {
+                        let summary = "its name is too long for the label that its pods get".to_owned();
+                        owner.at(
+                            "metadata.name",
+                            Finding { summary, actions: Vec::new(), ..finding }.advise("shorten it to 52 characters"),
+                        )
+                    }
+                    false => plan.in_pod(pod, &it.path, finding),
+                };
+                add_new(pod, finding, results);
             }
         }
         return;
@@ -149,8 +184,10 @@ fn of_pod(plan: &Plan, pod: &PlannedPod, message: &str, results: &mut Results) {
         if pod_security::is_changed_by_input(plan, pod.namespace()) {
             return;
         }
+        finding = Finding { actions: Vec::new(), ..finding }.advise("set or remove the fields that the message names");
         path = pod_security::first_field(plan, pod).unwrap_or(path);
     }
+    finding.summary = finding.summary.replace(" refused ", " would refuse ");
     let finding = plan.in_pod(pod, &path, finding);
     match pod.is_partial {
         true => results.warn(finding.likely().note("its operator may add what the policy asks for")),
@@ -160,16 +197,19 @@ fn of_pod(plan: &Plan, pod: &PlannedPod, message: &str, results: &mut Results) {
 
 /// Unless another check has found fault with that field already.
 fn add_new(pod: &PlannedPod, finding: Finding, results: &mut Results) {
-    let is_known = |subject| results.about(subject, finding.cause).any(|known| known.location == finding.location);
-    if !finding.subjects.iter().any(is_known) {
+    if !results.has_at(finding.cause, &finding) {
         results.add_for(pod, finding);
     }
 }
 
-/// Whether the input sets quotas or LimitRanges there, which the server does not know yet.
+/// Whether the input changes a quota or sets a LimitRange there, so that what the server says no longer holds.
 fn has_own_limits(plan: &Plan, subject: &Subject) -> bool {
     let is_changed =
         |it: &Submitted| it.updated.zip(it.live).is_none_or(|(new, old): (&Value, _)| new["spec"] != old["spec"]);
     let mut limits = plan.of_kind(Kind::QUOTA).chain(plan.of_kind(Kind::LIMIT_RANGE));
-    limits.any(|it| it.subject.namespace == subject.namespace && it.live.is_some() && is_changed(it))
+    limits.any(|it| {
+        it.subject.namespace == subject.namespace
+            && (it.live.is_some() || it.subject.kind != Kind::QUOTA)
+            && is_changed(it)
+    })
 }

@@ -9,6 +9,7 @@ mod train_job;
 
 pub use planned::{PlannedPod, Timing, containers_of};
 use serde_json::{Value, json};
+pub use templates::HASH;
 
 use super::plan::Submitted;
 use super::results::Topic;
@@ -36,7 +37,7 @@ pub fn of(plan: &Plan, results: &mut Results) -> Vec<PlannedPod> {
             results.skipped("check the pods of", subject, "nbv finds no template that they are made from", HIDES);
         }
         let has_run = object.live.is_some() && (workloads::is_run(subject.kind) || subject.kind == Kind::POD);
-        if has_run {
+        if has_run && object.admission.refusals.is_empty() {
             results.notes.push(format!("{subject} exists already, so applying this does not start it again"));
         }
         all.extend(pods.into_iter().map(|pod| {

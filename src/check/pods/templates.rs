@@ -10,7 +10,7 @@ use crate::k8s::{Kind, Object, items};
 use crate::workloads;
 
 /// As long as the hashes that controllers put in names and labels.
-const HASH: &str = "5d8f7c9b6d";
+pub const HASH: &str = "5d8f7c9b6d";
 
 pub fn pods(kind: Kind, owner: &Value) -> Vec<PlannedPod> {
     let mut pods = match kind {

@@ -73,6 +73,11 @@ impl<'p> Demand<'p> {
         }
     }
 
+    /// Negative if it gives more back than it takes.
+    pub fn difference(&self, quota: &Value, resource: &str) -> Quantity {
+        self.of_pods(quota, resource) + self.of_objects(quota, resource) - self.of_replaced(quota, resource)
+    }
+
     /// What all its pods take at once.
     pub fn of_pods(&self, quota: &Value, resource: &str) -> Quantity {
         let of_role = |pod: &&PlannedPod| Self::of_pod(quota, &pod.json, resource) * pod.replicas.into();

@@ -41,6 +41,7 @@ pub fn check(plan: &Plan, results: &mut Results) {
             let amounts = |json: &Value| Resources::deserialize(json).unwrap_or_default();
             let (hard, used) = (amounts(&json["spec"]["hard"]), amounts(&counted["status"]["used"]));
             let mut quota = Quota { plan, subject, json, hard, used, added: HashMap::new() };
+            demands.iter().for_each(|demand| quota.release(demand));
             demands.iter().for_each(|demand| quota.charge(demand, results));
         }
     }
@@ -57,39 +58,48 @@ struct Quota<'p> {
 }
 
 impl Quota<'_> {
+    /// What an update gives back is free for all of the input, wherever it stands there.
+    fn release(&mut self, demand: &Demand) {
+        for resource in self.hard.keys() {
+            let freed = demand.difference(self.json, resource).min(Quantity::ZERO);
+            *self.added.entry(resource.clone()).or_default() += freed;
+        }
+    }
+
     fn charge(&mut self, demand: &Demand, results: &mut Results) {
         demand.pods.iter().for_each(|pod| self.check_stated(pod, results));
         let is_later = demand.pods.iter().any(|pod| pod.timing == Timing::Later);
         for (resource, &hard) in self.hard.clone().iter() {
-            let (of_pods, of_objects) = (demand.of_pods(self.json, resource), demand.of_objects(self.json, resource));
-            let asked = of_pods + of_objects - demand.of_replaced(self.json, resource);
+            let (asked, of_objects) = (demand.difference(self.json, resource), demand.of_objects(self.json, resource));
             let earlier = self.added.get(resource).copied().unwrap_or_default();
             let taken = self.used.get(resource).copied().unwrap_or_default() + earlier;
+            let extra = surge(demand).map(|pod| Demand::of_pod(self.json, &pod.json, resource)).unwrap_or_default();
             if asked > Quantity::ZERO && taken + asked > hard {
                 let finding = self.shortage(demand, resource, asked, earlier);
-                if is_later && finding.is_transient() && of_objects == Quantity::ZERO {
-                    results.warn(finding)
-                } else {
-                    results.add(finding)
+                match is_later && finding.is_transient() && of_objects == Quantity::ZERO {
+                    true => results.warn(finding),
+                    false => results.add(finding),
                 }
                 continue;
+            } else if extra > Quantity::ZERO && taken + extra > hard {
+                self.no_surge(demand, resource, demand.of_replaced(self.json, resource) + extra > hard, results);
             }
-            if let Some(surge) = surge(demand).map(|pod| Demand::of_pod(self.json, &pod.json, resource))
-                && surge > Quantity::ZERO
-                && taken + surge > hard
-            {
-                let summary = format!(
-                    "quota {} has no {resource} for the extra pod that the rollout starts with",
-                    self.subject.name
-                );
-                let finding = Finding::new(EXCEEDED, summary).detail(resource).quoting(self.state(resource));
-                results.warn(
-                    demand
-                        .object
-                        .at("spec.strategy", finding.advise("set maxUnavailable to 1, or have the quota raised")),
-                );
-            }
-            *self.added.entry(resource.clone()).or_default() += if is_later { of_objects } else { asked };
+            let kept = if is_later { of_objects } else { asked };
+            *self.added.entry(resource.clone()).or_default() += kept.max(Quantity::ZERO);
+        }
+    }
+
+    /// It `is_certain` if the Deployment's own pods are what fills the quota.
+    fn no_surge(&self, demand: &Demand, resource: &str, is_certain: bool, results: &mut Results) {
+        let summary = format!("quota {} has no room for the extra pod that the rollout starts with", self.subject.name);
+        let finding = Finding::new(EXCEEDED, summary).detail(resource).quoting(self.state(resource));
+        let finding = finding.advise("set strategy.rollingUpdate.maxUnavailable to 1, or have the quota raised");
+        let path =
+            ["spec.strategy", "spec.replicas"].into_iter().find(|it| !field::get(&demand.object.json, it).is_null());
+        let finding = demand.object.at(path.unwrap_or("spec.strategy"), finding);
+        match is_certain {
+            true => results.add(finding.retry(Retry::Futile("the old pods stay until a new one is up"))),
+            false => results.warn(finding),
         }
     }
 
@@ -107,12 +117,16 @@ impl Quota<'_> {
         let whose = if replicas > 1 { format!(" for its {}", count(replicas, "pod")) } else { String::new() };
         let more = if demand.object.live.is_some() { " more" } else { "" };
         let left = (hard - self.used.get(resource).copied().unwrap_or_default() - earlier).max(Quantity::ZERO);
-        let summary = format!(
-            "{} needs {}{more} of {resource}{whose}, and quota {name} has {} left",
-            demand.object.subject.local(),
-            asked.text(resource),
-            left.text(resource)
-        );
+        let (who, [asked_text, left]) = (demand.object.subject.local(), [asked, left].map(|it| it.text(resource)));
+        let is_count =
+            resource.starts_with("count/") || !resource.contains(['.', '-']) && !["cpu", "memory"].contains(&resource);
+        let summary = match is_count {
+            true => format!(
+                "{who} adds {asked_text} to the count of {}, and quota {name} has room for {left}",
+                resource.trim_start_matches("count/")
+            ),
+            false => format!("{who} needs {asked_text}{more} of {resource}{whose}, and quota {name} has {left} left"),
+        };
         let describe = self.plan.kubectl(&self.subject.namespace).command("describe resourcequota", &[name]);
         let mut finding = Finding::new(EXCEEDED, summary).detail(resource).quoting(self.state(resource));
         finding.notes.extend(
@@ -128,7 +142,15 @@ impl Quota<'_> {
                 .suggest("free some of it, ask for less, or have it raised:", describe),
         };
         let mut finding = match takers.into_iter().max_by_key(|pod| share(pod)) {
-            Some(pod) => self.plan.in_pod(pod, &largest_field(pod, resource), finding),
+            Some(pod) => {
+                let (path, owner) = (largest_field(pod, resource), &demand.object.document.json);
+                let count =
+                    ["spec.replicas", "spec.parallelism"].into_iter().find(|it| !field::get(owner, it).is_null());
+                match count.filter(|_| is_count || field::get(&pod.written, &path).is_null()) {
+                    Some(count) => demand.object.at(count, finding),
+                    None => self.plan.in_pod(pod, &path, finding),
+                }
+            }
             None => demand.object.at("", finding),
         };
         let field = finding.location.as_ref().and_then(|it| it.field.clone());

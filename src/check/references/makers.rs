@@ -1,8 +1,11 @@
-//! Objects of the input that have a controller or a Job create a Secret or a ConfigMap.
+//! Objects of the input that have a controller or a workload create a Secret or a ConfigMap.
 
+use serde_json::Value;
+
+use super::of_spec;
 use crate::check::plan::{Submitted, name_of};
 use crate::check::{Plan, field};
-use crate::k8s::{Kind, Resource, Subject};
+use crate::k8s::{Kind, Resource, Subject, intern, items};
 use crate::workloads;
 
 /// A kind, and the field that names what it makes. Without that field, what it makes has its own name.
@@ -36,8 +39,14 @@ pub fn is_made(plan: &Plan, wanted: &Subject) -> bool {
     })
 }
 
-/// A custom resource that the object is named in or after, or a Job with an account that is given its name.
-pub fn possible_maker<'p>(plan: &'p Plan, wanted: &'p Subject, user: &Subject) -> Option<&'p Subject> {
+/// A custom resource that the object is named in or after, or a workload that is given its name or the right to
+/// create it. The right alone does not count where the name `looks_mistyped`.
+pub fn possible_maker<'p>(
+    plan: &'p Plan,
+    wanted: &'p Subject,
+    user: &Subject,
+    looks_mistyped: bool,
+) -> Option<&'p Subject> {
     let name = wanted.name.as_str();
     let mentions =
         |text: &str| text.split(|c: char| !c.is_alphanumeric() && !"-._".contains(c)).any(|word| word == name);
@@ -50,10 +59,32 @@ pub fn possible_maker<'p>(plan: &'p Plan, wanted: &'p Subject, user: &Subject) -
             return name.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
                 || texts.any(|(_, text)| text == name);
         }
-        let has_account = field::text(&object.json, "spec.template.spec.serviceAccountName").is_some();
+        let mut pods = plan.pods.iter().filter(|pod| plan.owner(pod).subject == object.subject);
+        let Some(account) = pods.find_map(|pod| of_spec(pod, "serviceAccountName")) else { return false };
         let is_setting =
             |path: &str| [".command[", ".args["].iter().any(|it| path.contains(it)) || path.ends_with(".value");
-        *kind == Kind::JOB && has_account && texts.any(|(path, text)| is_setting(&path) && mentions(text))
+        let is_told = texts.any(|(path, text)| is_setting(&path) && mentions(text));
+        let may_create = may_create(plan, &account.object, wanted.kind);
+        is_told && (may_create || *kind == Kind::JOB) || may_create && !looks_mistyped
     };
     beside(plan, wanted).filter(|it| it.subject != *user).find(may_make).map(|it| &it.subject)
+}
+
+/// Whether the input binds the account to a role that may create that kind.
+fn may_create(plan: &Plan, account: &Subject, kind: Kind) -> bool {
+    const GROUP: &str = "rbac.authorization.k8s.io";
+    let has = |list: &Value, wanted: &str| items(list).any(|it| it == wanted || it == "*");
+    let grants = |binding: &Submitted| {
+        let (role, namespace) = (&binding.json["roleRef"], &binding.subject.namespace);
+        let text = |key: &str| role[key].as_str().unwrap_or_default();
+        let place = if text("kind") == "Role" { namespace } else { "" };
+        let own = plan.submitted(&Subject::new(Kind::new(GROUP, intern(text("kind"))), place, text("name")));
+        let mut rules = own.into_iter().flat_map(|role| items(&role.json["rules"]));
+        ["edit", "admin", "cluster-admin"].contains(&text("name"))
+            || rules.any(|rule| has(&rule["verbs"], "create") && has(&rule["resources"], &kind.resource()))
+    };
+    let is_bound = |binding: &&Submitted| {
+        items(&binding.json["subjects"]).any(|it| it["kind"] == "ServiceAccount" && it["name"] == *account.name)
+    };
+    plan.objects.iter().filter(|it| it.subject.kind.group == GROUP).filter(is_bound).any(grants)
 }

@@ -56,18 +56,26 @@ fn check_one(plan: &Plan, pod: &PlannedPod, reference: &Reference, results: &mut
     match plan.find(object) {
         Ok(found) => {
             for (key, path) in &reference.keys {
-                if let Some(finding) = check_key(plan, object, found, key, results) {
+                if let Some(finding) = check_key(plan, object, found, (key, path), results) {
                     tell(results, finding, path);
                 }
             }
         }
-        Err(Reply::Absent(_)) => match makers::possible_maker(plan, object, &plan.owner(pod).subject) {
-            Some(maker) => {
-                let finding = absent(plan, object).likely().note(format!("{} may create it", maker.local()));
-                results.warn(plan.in_pod(pod, path, finding));
+        Err(Reply::Absent(_)) => {
+            let finding = absent(plan, object, path);
+            match makers::possible_maker(plan, object, &plan.owner(pod).subject, plan.near_name(object).is_some()) {
+                Some(maker) => {
+                    let finding = Finding { actions: Vec::new(), ..finding.likely() };
+                    let advice = format!("nothing, if {} creates it; the pod waits for that", maker.local());
+                    results.warn(plan.in_pod(
+                        pod,
+                        path,
+                        finding.advise(advice).or_advise("create it, or correct the name"),
+                    ));
+                }
+                None => tell(results, finding, path),
             }
-            None => tell(results, absent(plan, object), path),
-        },
+        }
         // The pod's dry run has looked its account and classes up.
         Err(Reply::Denied) if pod.admission.is_judged && !matches!(object.kind, Kind::SECRET | Kind::CONFIG_MAP) => {}
         Err(reply) => return results.unanswered(reply, "look up", object, "a pod that cannot start without it"),
@@ -75,8 +83,11 @@ fn check_one(plan: &Plan, pod: &PlannedPod, reference: &Reference, results: &mut
     results.checked(Topic::Reference, object);
 }
 
-fn absent(plan: &Plan, object: &Subject) -> Finding {
+fn absent(plan: &Plan, object: &Subject, path: &str) -> Finding {
     let (cause, verb, arguments) = match object.kind {
+        Kind::SECRET if path.starts_with("spec.imagePullSecrets") => {
+            (MISSING_SECRET, "create secret docker-registry", &["--from-file=.dockerconfigjson=FILE"][..])
+        }
         Kind::SECRET => (MISSING_SECRET, "create secret generic", &["--from-file=KEY=FILE"][..]),
         Kind::CONFIG_MAP => (MISSING_CONFIG_MAP, "create configmap", &["--from-file=KEY=FILE"][..]),
         Kind::SERVICE_ACCOUNT => (MISSING_SERVICE_ACCOUNT, "create serviceaccount", &[][..]),
@@ -86,7 +97,15 @@ fn absent(plan: &Plan, object: &Subject) -> Finding {
         }
     };
     let create = plan.kubectl(&object.namespace).command(verb, &[&[object.name.as_str()], arguments].concat());
-    missing(plan, object, cause).or_suggest("create it first:", create)
+    let mut finding = missing(plan, object, cause).or_suggest("create it first:", create);
+    let other = match object.kind {
+        Kind::SECRET => Kind::CONFIG_MAP,
+        Kind::CONFIG_MAP => Kind::SECRET,
+        _ => return finding,
+    };
+    let has_namesake = plan.find(&Subject { kind: other, ..object.clone() }).is_ok();
+    finding.notes.extend(has_namesake.then(|| format!("there is a {} of that name", other.name)));
+    finding
 }
 
 /// A finding that the object does not exist, with the name that may have been meant.
@@ -101,8 +120,17 @@ pub fn missing(plan: &Plan, object: &Subject, cause: Cause) -> Finding {
 }
 
 /// `found` is empty for a Secret of the cluster.
-fn check_key(plan: &Plan, object: &Subject, found: &Value, key: &str, results: &mut Results) -> Option<Finding> {
-    let maps = ["data", "binaryData", "stringData"].iter().filter_map(|map| found[map].as_object());
+fn check_key(
+    plan: &Plan,
+    object: &Subject,
+    found: &Value,
+    (key, path): (&str, &str),
+    results: &mut Results,
+) -> Option<Finding> {
+    // A variable cannot come from `binaryData`.
+    let maps: &[&str] =
+        if path.starts_with("spec.volumes") { &["data", "stringData", "binaryData"] } else { &["data", "stringData"] };
+    let maps = maps.iter().filter_map(|map| found[map].as_object());
     let keys: Vec<&str> = maps.flat_map(|map| map.keys()).map(String::as_str).collect();
     let submitted = plan.submitted(object);
     // An update keeps the keys that something else has added, and a controller fills in a token or a bundle.
@@ -128,7 +156,8 @@ fn check_key(plan: &Plan, object: &Subject, found: &Value, key: &str, results: &
     }
     let mut finding = Finding::new(MISSING_KEY, format!("{} {} has no key {key}", object.kind.name, object.name))
         .blaming(Culprit::in_field(object.clone(), format!("data.{key}")));
-    finding.notes.extend((!keys.is_empty()).then(|| format!("its keys are {}", some_of(&keys, 8))));
+    finding.notes.extend((!keys.is_empty()).then(|| format!("it has {}", some_of(&keys, 8))));
+    finding.notes.extend(found["binaryData"].get(key).map(|_| "only a volume can take a key of binaryData".to_owned()));
     let upper: Vec<String> = keys.iter().map(|key| key.to_uppercase()).collect();
     let near = closest(&key.to_uppercase(), upper.iter().map(String::as_str));
     Some(match near.and_then(|near| keys.iter().find(|key| key.to_uppercase() == near)) {

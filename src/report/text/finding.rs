@@ -34,13 +34,13 @@ fn write(page: &mut Page, finding: &Finding, tone: Tone, level: &str, victims: &
     match &finding.location {
         Some(at) => {
             page.location(&format!("{at}, {}", some_of(&finding.subjects, NAMES_SHOWN)));
-            at.field.iter().for_each(|field| page.labelled("field", field));
+            at.field.iter().for_each(|field| page.labelled_whole("field", field));
         }
         None => page.location(&culprit.filter(is_place).map_or(place.clone(), Culprit::to_string)),
     }
     write_evidence(page, &finding.evidence);
     let is_told = |culprit: &Culprit| {
-        finding.location.as_ref().is_some_and(|at| culprit.field.is_none() || culprit.field == at.field)
+        finding.location.is_some()
             || culprit.field.is_none()
                 && (finding.workload.as_ref() == Some(&culprit.object) || finding.subjects.contains(&culprit.object))
     };
@@ -71,6 +71,11 @@ fn write_change(page: &mut Page, change: &Change) {
 
 fn write_victims(page: &mut Page, root: &Finding, victims: &[Finding]) {
     let most = if page.screen.all_findings { usize::MAX } else { MOST_LISTED };
+    if root.location.is_some() {
+        let places =
+            victims.iter().filter_map(|it| Some(format!("{}, {}", it.location.as_ref()?, it.subjects.first()?)));
+        return places.for_each(|place| page.labelled("also", &place));
+    }
     let is_other = |victim: &&Finding| victim.subjects != root.subjects;
     let victims: Vec<&Finding> = victims.iter().filter(is_other).collect();
     let namespace = root.subjects.first().map(|subject| &subject.namespace);

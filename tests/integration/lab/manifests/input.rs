@@ -74,7 +74,7 @@ fn each_report_lands_on_the_manifests_line() {
     let outcome =
         run("--report junit=nbv.xml --report markdown=nbv.md").exits(1).says("--> ./deploy/jobs/train,1.yaml:18");
     let outcome = outcome.says("::error file=deploy/jobs/train%2C1.yaml,line=18,title=config.missing-secret");
-    outcome.says("1 object by dry run, 1 pod by dry run").says("It cannot know what the program will do");
+    outcome.says("1 object and 1 pod by dry run").says("It cannot know what the program will do");
     assert!(folder.read("nbv.xml").contains(r#"file="./deploy/jobs/train,1.yaml" line="18""#));
     assert!(
         folder.read("nbv.md").starts_with("## nbv check: 1 failure")

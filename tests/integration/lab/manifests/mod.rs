@@ -112,7 +112,7 @@ fn a_new_namespace_is_held_to_the_policies_that_the_input_gives_it() {
 
 #[test]
 #[ignore = "needs the lab"]
-fn an_update_may_drop_what_was_applied_and_is_warned_of_a_rollout_without_room() {
+fn an_update_may_drop_what_was_applied_and_a_rollout_needs_room() {
     let namespace = Namespace::new();
     namespace.create(&core("ResourceQuota", "q", "spec", json!({"hard": {"pods": 1}})));
     let with = |variable: Value| {
@@ -125,9 +125,25 @@ fn an_update_may_drop_what_was_applied_and_is_warned_of_a_rollout_without_room()
     namespace.wait_for("v1", "ResourceQuota", "q", |quota| quota["status"]["used"]["pods"] == "1");
     assert_eq!(texts(&check(&namespace, "", &[before]).exits(0), "warnings", "/summary"), [""; 0]);
     let mut after = with(json!({"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}));
-    check(&namespace, "", std::slice::from_ref(&after)).exits(0).says("for the extra pod that the rollout starts with");
+    check(&namespace, "", std::slice::from_ref(&after)).exits(1).says("for the extra pod that the rollout starts with");
     after["spec"]["strategy"] = json!({"type": "Recreate"});
     assert_eq!(texts(&check(&namespace, "", std::slice::from_ref(&after)).exits(0), "warnings", "/summary"), [""; 0]);
     after["spec"]["replicas"] = json!(3);
-    check(&namespace, "", &[after]).exits(1).says("needs 2 more of pods");
+    check(&namespace, "", &[after]).exits(1).says("adds 2 to the count of pods");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_kind_that_is_not_served_gets_the_one_that_is() {
+    let namespace = Namespace::new();
+    for (version, kind, said) in [
+        ("batch/v1beta1", "CronJob", "write it for batch/v1,"),
+        ("extensions/v1beta1", "Ingress", "write it for networking.k8s.io/v1,"),
+        ("apps/v1", "Deploymnet", "did you mean Deployment?"),
+        ("example.invalid/v1", "Unheard", "install its CustomResourceDefinition"),
+    ] {
+        check(&namespace, "", &[json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}})])
+            .exits(1)
+            .says(said);
+    }
 }

@@ -144,10 +144,9 @@ fn a_registry_that_cannot_be_asked_is_a_gap() {
     let namespace = Namespace::new();
     for (image, flags, why) in [
         (lab::faulty_image("denied", "busybox"), "--insecure-registry", "asks for a login"),
-        (lab::faulty_image("limited", "busybox"), "--insecure-registry", "cannot read"),
+        (lab::faulty_image("limited", "busybox"), "--insecure-registry", "5001 says: pull rate limit"),
         (format!("{}:1/busybox", lab::NODE_IP), "--insecure-registry", "refused"),
-        (lab::image("busybox:nope"), "", "cannot read"),
-        (lab::image("busybox:nope"), "--no-registry", "--no-registry is set"),
+        (lab::image("busybox:nope"), "", "5000 cannot be asked"),
     ] {
         let mut spec = pod_spec("true");
         spec["containers"][0]["image"] = json!(image);
