@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 use serde_saphyr::Spanned;
 
@@ -111,9 +111,15 @@ impl<'de> Visitor<'de> for NodeVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
         let (mut fields, mut lines) = (Map::new(), Vec::new());
-        while let Some((key, Node(value, parts))) = map.next_entry::<Spanned<String>, Node>()? {
-            lines.push((key.value.clone(), Lines { line: line(&key.referenced), parts }));
-            fields.insert(key.value, value);
+        while let Some((key, Node(value, parts))) = map.next_entry::<Spanned<Node>, Node>()? {
+            // For kubectl too, the key `on` is `true`.
+            let name = match key.value.0 {
+                Value::String(name) => name,
+                Value::Array(_) | Value::Object(_) => return Err(A::Error::custom("a key must be plain text")),
+                other => other.to_string(),
+            };
+            lines.push((name.clone(), Lines { line: line(&key.referenced), parts }));
+            fields.insert(name, value);
         }
         Ok(Node(Value::Object(fields), lines))
     }

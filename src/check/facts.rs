@@ -49,7 +49,8 @@ pub struct DryRun {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Verb {
     Create,
-    Patch,
+    StrategicPatch,
+    MergePatch,
     Replace,
 }
 

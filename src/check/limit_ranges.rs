@@ -28,6 +28,11 @@ pub fn is_refusal(message: &str) -> bool {
     says(message, &["usage per container is", "usage per pod is", "limit to request ratio"])
 }
 
+/// Whether the input adds or changes one, so that what the server says of resources no longer holds.
+pub fn are_changed(plan: &Plan, namespace: &str) -> bool {
+    plan.of_kind(Kind::LIMIT_RANGE).any(|it| it.subject.namespace == namespace && it.changes_spec())
+}
+
 /// Each item of each LimitRange, with the range's name.
 fn limits_in<'p>(plan: &'p Plan, namespace: &str, kind: &str) -> Vec<(&'p str, Limits)> {
     let items = |range: &'p Value| {
@@ -85,7 +90,7 @@ pub fn check(plan: &Plan, results: &mut Results) {
             let (own, who) = (requirements(json), format!("container {}", json["name"].as_str().unwrap_or_default()));
             for (range, limits) in limits_in(plan, pod.namespace(), "Container") {
                 for (path, finding) in breaches(&own, &who, range, &limits) {
-                    results.add_for(pod, plan.in_pod(pod, &format!("{container}.resources.{path}"), finding));
+                    add(results, pod, plan.in_pod(pod, &format!("{container}.resources.{path}"), finding));
                 }
             }
             above_default(plan, pod, &container, &own, results);
@@ -95,7 +100,7 @@ pub fn check(plan: &Plan, results: &mut Results) {
         let whole = Requirements { requests, limits: peak_of(&view, |it| it.resources.limits.clone()) };
         for (range, limits) in limits_in(plan, pod.namespace(), "Pod") {
             let found = breaches(&whole, "the pod", range, &limits).into_iter();
-            found.for_each(|(_, finding)| results.add_for(pod, plan.in_pod(pod, "spec.containers", finding)));
+            found.for_each(|(_, finding)| add(results, pod, plan.in_pod(pod, "spec.containers", finding)));
         }
         for (path, claim) in &pod.claim_templates {
             for finding in of_claim(plan, pod.namespace(), claim) {
@@ -107,6 +112,11 @@ pub fn check(plan: &Plan, results: &mut Results) {
         let found = of_claim(plan, &claim.subject.namespace, &claim.json).into_iter();
         found.for_each(|finding| results.add(claim.at("spec.resources.requests.storage", finding)));
     }
+}
+
+/// An operator may set resources that the manifest leaves out.
+fn add(results: &mut Results, pod: &PlannedPod, finding: Finding) {
+    if pod.is_partial { results.warn(finding.likely()) } else { results.add_for(pod, finding) }
 }
 
 fn of_claim(plan: &Plan, namespace: &str, claim: &Value) -> Vec<Finding> {
@@ -127,7 +137,7 @@ fn above_default(plan: &Plan, pod: &PlannedPod, container: &str, own: &Requireme
             let finding =
                 Finding::new(INVALID, summary).advise(format!("set a {resource} limit of at least {request}"));
             let path = format!("{container}.resources.requests");
-            results.add_for(pod, plan.in_pod(pod, &path, finding.quoting(plan.quote(pod, &path))));
+            add(results, pod, plan.in_pod(pod, &path, finding.quoting(plan.quote(pod, &path))));
         }
     }
 }

@@ -9,11 +9,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::pods::PlannedPod;
+use super::references::Makers;
 use super::{Document, Facts, Question, Reply, Results, field};
 use crate::failure::closest;
-use crate::k8s::{Kind, Object, Resource, Subject, items};
+use crate::k8s::{Kind, Object, Subject, items};
 use crate::kubectl::Kubectl;
 use crate::redact::KnownSecrets;
+use crate::rules::causes::config::INVALID;
 use crate::rules::{AtFault, Culprit, Evidence, Finding, Location};
 use crate::snapshot::{ClusterData, Snapshot};
 
@@ -34,7 +36,9 @@ pub struct Plan<'a> {
     pub objects: Vec<Submitted<'a>>,
     pub pods: Vec<PlannedPod>,
     positions: HashMap<Subject, usize>,
+    by_kind: HashMap<Kind, Vec<usize>>,
     secrets: OnceCell<KnownSecrets>,
+    makers: OnceCell<Makers>,
 }
 
 pub struct Submitted<'a> {
@@ -45,6 +49,7 @@ pub struct Submitted<'a> {
     pub json: Value,
     /// `None` if the cluster does not serve its kind.
     pub plural: Option<String>,
+    pub honours_dry_runs: bool,
     /// The cluster's object of that name. Of a Secret, only that there is one.
     pub live: Option<&'a Value>,
     /// What the update would make of `live`.
@@ -60,17 +65,27 @@ pub struct Admission {
     pub is_judged: bool,
 }
 
+const PROJECTS: &str = "project.openshift.io";
+/// OpenShift passes these on to other APIs, in some releases without the option that makes a request a dry run.
+const IGNORING_DRY_RUNS: [&str; 3] = [PROJECTS, "image.openshift.io", "authorization.openshift.io"];
+
 /// The fields that the server sets, which a saved object still has.
 const SET_BY_SERVER: [&str; 5] = ["resourceVersion", "uid", "managedFields", "creationTimestamp", "generation"];
 
 impl<'a> Plan<'a> {
     pub fn new(input: &'a Input, facts: &'a Facts, results: &mut Results) -> Self {
         let snapshot = Snapshot::new(ClusterData { context: input.context.clone(), ..ClusterData::default() });
-        let (mut objects, mut positions) = (Vec::<Submitted>::new(), HashMap::new());
+        let (mut objects, mut positions) = (Vec::<Submitted>::new(), HashMap::<Subject, usize>::new());
         for object in input.documents.iter().map(|document| Submitted::of(document, input, facts)) {
             match positions.get(&object.subject).filter(|_| object.is_named()) {
                 Some(&position) => {
-                    results.notes.push(format!("{} is in the input twice, and the last one counts", object.subject));
+                    if objects[position].json != object.json {
+                        let finding =
+                            Finding::new(INVALID, format!("{} is in the input twice", object.subject.local()));
+                        let finding =
+                            finding.likely().note("nbv checked only this one, which kubectl applies over the first");
+                        results.warn(object.at("metadata.name", finding.advise("remove or rename one")));
+                    }
                     objects[position] = object;
                 }
                 None => {
@@ -79,11 +94,36 @@ impl<'a> Plan<'a> {
                 }
             }
         }
-        Self { input, facts, snapshot, objects, pods: Vec::new(), positions, secrets: OnceCell::new() }
+        let mut by_kind: HashMap<Kind, Vec<usize>> = HashMap::new();
+        for (position, Submitted { subject, .. }) in objects.iter().enumerate() {
+            by_kind.entry(subject.kind).or_default().push(position);
+            // OpenShift makes a namespace of a Project or a ProjectRequest.
+            if subject.kind.group == PROJECTS {
+                positions.entry(Subject::new(Kind::NAMESPACE, "", &subject.name)).or_insert(position);
+            }
+        }
+        if let Some(unnamed) = objects.iter().find(|it| !it.is_named() && !it.subject.name.is_empty()) {
+            results.notes.push(format!("{} has only a generateName, so it takes `kubectl create`", unnamed.subject));
+        }
+        Self {
+            input,
+            facts,
+            snapshot,
+            objects,
+            pods: Vec::new(),
+            positions,
+            by_kind,
+            secrets: OnceCell::new(),
+            makers: OnceCell::new(),
+        }
     }
 
     pub fn submitted(&self, subject: &Subject) -> Option<&Submitted<'a>> {
         Some(&self.objects[*self.positions.get(subject)?])
+    }
+
+    pub fn position(&self, object: &Submitted) -> usize {
+        self.positions.get(&object.subject).copied().unwrap_or_default()
     }
 
     pub fn owner(&self, pod: &PlannedPod) -> &Submitted<'a> {
@@ -91,7 +131,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Submitted<'a>> {
-        self.objects.iter().filter(move |object| object.subject.kind == kind)
+        self.by_kind.get(&kind).into_iter().flatten().map(|position| &self.objects[*position])
     }
 
     /// The object as it would be: the input's, or else the cluster's. The error is the reply that lacks it.
@@ -122,12 +162,17 @@ impl<'a> Plan<'a> {
         let own =
             self.of_kind(*kind).filter(|it| it.subject.namespace == *namespace).map(|it| it.subject.name.as_str());
         // The objects of one chart share much of their names, so that alone makes none near.
+        let most = 2.max(name.len() / 6);
         let is_near = |other: &&str| {
-            strsim::damerau_levenshtein(name, other) <= 2.max(name.len() / 6)
+            name.len().abs_diff(other.len()) <= most && strsim::osa_distance(name, other) <= most
                 || other.contains(name)
                 || name.contains(other)
         };
         closest(name, own.chain(listed.iter().filter_map(Value::as_str)).filter(is_near)).map(str::to_owned)
+    }
+
+    pub fn makers(&self) -> &Makers {
+        self.makers.get_or_init(|| Makers::of(self))
     }
 
     pub fn kubectl<'s>(&'s self, namespace: &'s str) -> Kubectl<'s> {
@@ -186,11 +231,13 @@ impl<'a> Submitted<'a> {
         let is_its =
             |it: &&Value| it["kind"] == text("kind") && it["name"].as_str().is_some_and(|it| !it.contains('/'));
         let resource = served.and_then(|served| items(&served["resources"]).find(is_its));
-        let is_namespaced = match (resource, definition_of(kind, input)) {
-            (Some(resource), _) => resource["namespaced"] == true,
-            (None, Some(definition)) => definition["spec"]["scope"] != "Cluster",
-            (None, None) => Resource::of(kind).is_none_or(|known| known.is_namespaced),
+        let is_namespaced = match resource {
+            Some(resource) => resource["namespaced"] == true,
+            None => definition_of(kind, input).map_or(kind.is_namespaced(), |it| it["spec"]["scope"] != "Cluster"),
         };
+        // A resource that cannot be watched is an action, such as a build request, and is not stored.
+        let is_stored = resource.is_some_and(|it| items(&it["verbs"]).any(|verb| verb == "watch"));
+        let honours_dry_runs = is_stored && !IGNORING_DRY_RUNS.contains(&kind.group);
         let written = field::text(&document.json, "metadata.namespace");
         let namespace = if is_namespaced { written.unwrap_or(&input.namespace) } else { "" };
         let name = field::text(&document.json, "metadata.name").unwrap_or(text("metadata.generateName"));
@@ -200,11 +247,25 @@ impl<'a> Submitted<'a> {
             metadata.retain(|key, value| !SET_BY_SERVER.contains(&key.as_str()) && *value != "");
         }
         let plural = resource.and_then(|it| it["name"].as_str()).map(str::to_owned);
-        Self { document, subject, json, plural, live: None, updated: None, admission: Admission::default() }
+        Self {
+            document,
+            subject,
+            json,
+            plural,
+            honours_dry_runs,
+            live: None,
+            updated: None,
+            admission: Admission::default(),
+        }
     }
 
     pub fn is_named(&self) -> bool {
         !name_of(&self.document.json).is_empty()
+    }
+
+    /// Whether it is new, or its spec is.
+    pub fn changes_spec(&self) -> bool {
+        self.updated.zip(self.live).is_none_or(|(new, old)| new["spec"] != old["spec"])
     }
 
     pub fn view(&self) -> Object {

@@ -52,10 +52,13 @@ impl Results {
         add_once(&mut self.warnings, warning);
     }
 
-    /// A fault in a template that makes no pod is a warning.
+    /// It is a warning if the template makes no pod, or may yet be changed.
     pub fn add_for(&mut self, pod: &PlannedPod, finding: Finding) {
         match pod.replicas {
             0 => self.warn(finding.note("no pod is made from this template for now")),
+            _ if pod.is_patched => {
+                self.warn(finding.likely().note("a patch or a default of its owner may change that"))
+            }
             _ => self.add(finding),
         }
     }

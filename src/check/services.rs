@@ -27,16 +27,16 @@ const SET_BY_CONTROLLERS: [&str; 11] = [
 ];
 
 pub fn check(plan: &Plan, results: &mut Results) {
+    let all: Vec<(Pod, bool)> =
+        plan.pods.iter().map(|pod| (pod.view(), pod.is_partial || is_operated(plan, pod))).collect();
     for object in plan.of_kind(Kind::SERVICE) {
         let view = object.view();
         let Some(service) = Service::of(&view).filter(|it| !it.spec.selector.is_empty() && !it.is_external()) else {
             continue;
         };
-        let beside = plan.pods.iter().filter(|pod| pod.namespace() == service.namespace());
-        let beside: Vec<(Pod, bool)> =
-            beside.map(|pod| (pod.view(), pod.is_partial || is_operated(plan, pod))).collect();
+        let beside = all.iter().filter(|(pod, _)| pod.metadata.namespace == service.namespace());
         let (selected, others): (Vec<_>, Vec<_>) =
-            beside.iter().partition(|(pod, _)| may_select(&service, &pod.metadata.labels));
+            beside.partition(|(pod, _)| may_select(&service, &pod.metadata.labels));
         let listed = plan.facts.list(Kind::POD, service.namespace(), &service.selector());
         let running: Vec<Pod> = listed.items().iter().filter_map(|pod| Pod::deserialize(pod).ok()).collect();
         if selected.is_empty() && running.is_empty() {

@@ -10,7 +10,7 @@ pub fn check(documents: Vec<Document>, answer: impl Fn(&Question) -> Option<Repl
     let resource = |document: &Document| {
         let kind = document.json["kind"].as_str().unwrap_or_default();
         let is_namespaced = kind != "Namespace" && !kind.starts_with("Cluster") || kind == "Cluster";
-        json!({"kind": kind, "name": format!("{}s", kind.to_lowercase()), "namespaced": is_namespaced})
+        json!({"kind": kind, "name": format!("{}s", kind.to_lowercase()), "namespaced": is_namespaced, "verbs": ["watch"]})
     };
     let resources = json!({"resources": documents.iter().map(resource).collect::<Vec<_>>()});
     let usual = |question: &Question| match question {

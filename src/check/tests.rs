@@ -36,7 +36,8 @@ fn each_kind_gets_its_findings_at_the_marked_lines() {
     let results = check(KINDS, |_| None);
     let found = results.findings.iter().map(|it| (it.location.as_ref().unwrap().line, it.cause.id));
     assert_eq!(found.collect::<BTreeSet<_>>(), marked);
-    assert_eq!(summaries(&results.warnings), ["image r.example/b:nope does not exist"; 2]);
+    let unused = "image r.example/b:nope does not exist";
+    assert_eq!(summaries(&results.warnings), ["Secret made does not exist in namespace ml", unused, unused, unused]);
     assert!(results.all_gaps().iter().any(|gap| gap.what.contains("does not follow Tekton's resolvers")));
 }
 
@@ -132,6 +133,55 @@ fn sparks_pods_count_their_overhead_and_steps_count_one_at_a_time() {
             json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": {"name": "w"}, "spec": spec});
         assert_eq!(check(&format!("{quota}\n---\n{workflow}"), |_| None).findings.len(), findings);
     }
+}
+
+#[test]
+fn an_api_that_may_carry_out_a_dry_run_is_sent_none() {
+    let object = |version: &str, kind: &str, name: &str| {
+        format!("{{apiVersion: {version}, kind: {kind}, metadata: {{name: {name}}}}}\n---\n")
+    };
+    let user = pod(json!({"serviceAccountName": "builder", "containers": [{"name": "a", "image": "a"}]}));
+    let text = object("project.openshift.io/v1", "ProjectRequest", "ml")
+        + &object("image.openshift.io/v1", "ImageStream", "a")
+        + &object("v1", "Binding", "a")
+        + &user;
+    let results = check(&text, |question| match question {
+        Question::DryRun(it) => (it.subject.kind != Kind::POD).then(|| panic!("{} was sent", it.subject)),
+        Question::Get(it) if it.kind == Kind::NAMESPACE && it.name == "ml" => Some(Reply::Absent(String::new())),
+        Question::Resources(version) if version == "v1" => Some(Reply::Found(json!({"resources": [
+            {"kind": "Binding", "name": "bindings", "namespaced": true, "verbs": ["create"]},
+            {"kind": "Pod", "name": "pods", "namespaced": true, "verbs": ["create", "watch"]},
+        ]}))),
+        _ => None,
+    });
+    assert_eq!(summaries(&results.findings), [""; 0]);
+    assert!(
+        results
+            .all_gaps()
+            .iter()
+            .any(|gap| gap.what.contains("binding") && gap.what.contains("may carry a dry run out"))
+    );
+}
+
+#[test]
+fn what_kubectl_may_stumble_over_is_a_warning() {
+    let map = |value: &str| {
+        format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: a}}, data: {{a: {value}}}}}\n---\n")
+    };
+    let text = map("b") + &map("c") + "{apiVersion: v1, kind: Namespace, metadata: {name: ml}}";
+    let results =
+        check(&text, |it| matches!(it, Question::Get(it) if it.name == "ml").then(|| Reply::Absent(String::new())));
+    let wanted =
+        ["configmap a is in the input twice", "namespace ml comes later in the input, and kubectl goes in order"];
+    assert_eq!(summaries(&results.warnings), wanted);
+}
+
+#[test]
+fn a_name_that_kubectl_would_take_for_a_flag_gets_no_command() {
+    let user =
+        pod(json!({"containers": [{"name": "a", "image": "a", "envFrom": [{"configMapRef": {"name": "--all"}}]}]}));
+    let findings = check(&user, |_| None).findings;
+    assert!(findings.len() == 1 && findings[0].actions.iter().all(|action| action.command.is_none()));
 }
 
 proptest! {

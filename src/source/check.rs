@@ -91,11 +91,8 @@ impl Reader<'_> {
         match verb {
             Verb::Create => send(Method::POST, "application/json").await,
             Verb::Replace => send(Method::PUT, "application/json").await,
-            Verb::Patch => match send(Method::PATCH, "application/strategic-merge-patch+json").await {
-                // A custom resource has no rules for merging lists.
-                Err(error) if error.code() == Some(415) => send(Method::PATCH, "application/merge-patch+json").await,
-                outcome => outcome,
-            },
+            Verb::StrategicPatch => send(Method::PATCH, "application/strategic-merge-patch+json").await,
+            Verb::MergePatch => send(Method::PATCH, "application/merge-patch+json").await,
         }
     }
 }

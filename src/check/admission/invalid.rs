@@ -30,8 +30,8 @@ pub fn is_invalid(message: &str) -> bool {
 
 pub fn split(message: &str, json: &Value) -> Vec<Rejected> {
     if has_unknown_fields(message) {
-        let found = pattern!(r#"(unknown|duplicate) field "([^"]+)""#).captures_iter(message);
-        let rejected = |[how, path]: [&str; 2]| Rejected { path: path.to_owned(), problem: format!("{how} field") };
+        let found = pattern!(r#"unknown field "([^"]+)""#).captures_iter(message);
+        let rejected = |[path]: [&str; 1]| Rejected { path: path.to_owned(), problem: "unknown field".to_owned() };
         let fields: Vec<Rejected> = found.map(|it| rejected(it.extract().1)).collect();
         if !fields.is_empty() {
             return fields;

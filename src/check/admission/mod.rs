@@ -2,6 +2,7 @@
 
 mod invalid;
 mod objects;
+mod patch;
 mod pods;
 mod report;
 
@@ -11,7 +12,7 @@ pub use report::report;
 use serde_json::Value;
 
 use super::{DryRun, Plan, Question, Reply, Verb, field};
-use crate::k8s::Subject;
+use crate::k8s::{Kind, Subject};
 use crate::text::{capture, pattern, says};
 
 const HIDES: &str = "whether the server and its policies accept it";
@@ -24,16 +25,16 @@ enum Place<'a> {
 }
 
 fn place<'a>(plan: &'a Plan, namespace: &str) -> Place<'a> {
-    let own = Subject::new(crate::k8s::Kind::NAMESPACE, "", namespace);
-    if namespace.is_empty() || !plan.facts.get(&own).is_absent() {
-        return Place::Own;
+    let is_absent = |name: &str| plan.facts.get(&Subject::new(Kind::NAMESPACE, "", name)).is_absent();
+    match namespace.is_empty() || !is_absent(namespace) {
+        true => Place::Own,
+        false => Place::Other(if is_absent(&plan.input.namespace) { "default" } else { &plan.input.namespace }),
     }
-    Place::Other(if plan.input.namespace == namespace { "default" } else { &plan.input.namespace })
 }
 
 fn dry_run<'a>(plan: &Plan<'a>, verb: Verb, plural: &str, json: &Value, is_strict: bool) -> &'a Reply {
     let text = |path| field::text(json, path).unwrap_or_default();
-    let kind = crate::k8s::Kind::of(text("apiVersion"), text("kind"));
+    let kind = Kind::of(text("apiVersion"), text("kind"));
     plan.facts.ask(Question::DryRun(DryRun {
         verb,
         api_version: text("apiVersion").to_owned(),
@@ -52,10 +53,11 @@ fn missing_namespace(message: &str) -> Option<&str> {
 fn awaits_input(plan: &Plan, message: &str, itself: &Subject) -> bool {
     let is_named = |name: &str| message.split(|c: char| !c.is_alphanumeric() && !"-.".contains(c)).any(|it| it == name);
     let mut others = plan.objects.iter().filter(|it| it.subject != *itself && it.live.is_none());
-    let rest = |name: &str| !message.contains(&format!("\"{name}\" is ")) || message.matches(name).count() > 1;
+    // A refusal starts with the name of what was refused, which a Service and its Deployment often share.
+    let is_in_reason = |name: &str| !message.contains(&format!("\"{name}\" is ")) || message.matches(name).count() > 1;
     says(message, &["not found", "does not exist", "unable to find", "no * was found"])
         && !invalid::is_invalid(message)
-        && others.any(|other| is_named(&other.subject.name) && rest(&other.subject.name))
+        && others.any(|other| is_named(&other.subject.name) && is_in_reason(&other.subject.name))
 }
 
 /// A webhook that has side effects cannot be asked.

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{HIDES, Place, awaits_input, dry_run, invalid, missing_namespace, place, refuses_dry_runs};
+use super::{HIDES, Place, awaits_input, dry_run, invalid, missing_namespace, patch, place, refuses_dry_runs};
 use crate::check::plan::{Admission, Submitted, definition_of};
 use crate::check::results::Topic;
 use crate::check::{Plan, Question, Reply, Results, Verb, field};
@@ -14,6 +14,7 @@ pub fn try_objects(plan: &mut Plan, results: &mut Results) {
             object.live = plan.facts.get(&object.subject).found();
         }
     }
+    // Where each can be tried is asked in the same round.
     plan.objects.iter().for_each(|object| _ = place(plan, &object.subject.namespace));
     if !plan.facts.lacks_nothing() {
         return;
@@ -47,6 +48,10 @@ fn try_object<'a>(
         admission.refusals.extend(not_served(plan, object, results));
         return (admission, None);
     };
+    if !object.honours_dry_runs {
+        results.skipped("dry-run", subject, "its API may carry a dry run out", HIDES);
+        return (admission, None);
+    }
     let (mut json, place) = (object.json.clone(), place(plan, &subject.namespace));
     if let Place::Other(other) = place {
         *field::at(&mut json, "metadata.namespace") = other.into();
@@ -62,10 +67,15 @@ fn try_object<'a>(
     let is_unreadable = matches!(created, Reply::Refused(message) if invalid::is_undecodable(message));
     let exists = matches!(place, Place::Own) && (object.live.is_some() || matches!(created, Reply::AlreadyExists));
     let (verb, reply) = match exists && !is_unreadable && !matches!(created, Reply::Pending) {
-        true => (Verb::Patch, update(plan, object, plural)),
+        true => (Verb::Replace, update(plan, object, plural)),
         false => (Verb::Create, created),
     };
     match (reply, place) {
+        (Reply::Refused(message), _)
+            if exists && subject.kind == Kind::SECRET && message.contains("Required value") =>
+        {
+            results.skipped("dry-run the update of", subject, "it leaves out keys that the stored one may have", HIDES);
+        }
         (Reply::Refused(message), _) if invalid::is_invalid(message) => admission.refusals.push(message.clone()),
         (_, Place::Other(_)) => {}
         (Reply::Found(accepted), _) => {
@@ -75,6 +85,8 @@ fn try_object<'a>(
         (Reply::Refused(message) | Reply::Absent(message), _) if missing_namespace(message).is_some() => {
             admission.refusals.push(message.clone());
         }
+        // It is tried again as a pod, without what the input has yet to create.
+        (Reply::Refused(_), _) if subject.kind == Kind::POD && !exists => {}
         (Reply::Refused(message) | Reply::Absent(message), _) if awaits_input(plan, message, subject) => {
             results.skipped("dry-run", subject, "it needs an object that the input has yet to create", HIDES);
         }
@@ -92,21 +104,25 @@ fn try_object<'a>(
     (admission, None)
 }
 
-/// `kubectl apply` merges, and also removes what it applied earlier and the manifest no longer has. So an update
-/// fails only if neither a merge nor a replacement is accepted.
 fn update<'a>(plan: &Plan<'a>, object: &Submitted, plural: &str) -> &'a Reply {
+    let (kind, live) = (object.subject.kind, object.live.unwrap_or(&Value::Null));
     let replace = || {
         let mut json = object.json.clone();
-        let version = object.live.map_or(&Value::Null, |live| &live["metadata"]["resourceVersion"]);
-        *field::at(&mut json, "metadata.resourceVersion") = version.clone();
+        *field::at(&mut json, "metadata.resourceVersion") = live["metadata"]["resourceVersion"].clone();
         dry_run(plan, Verb::Replace, plural, &json, false)
     };
     // The refusal of a patch can quote the stored object.
-    if object.subject.kind == Kind::SECRET {
+    if kind == Kind::SECRET {
         return replace();
     }
-    match dry_run(plan, Verb::Patch, plural, &object.json, false) {
-        merged @ Reply::Refused(_) => match replace() {
+    let is_strategic =
+        matches!(kind, Kind::POD | Kind::SERVICE | Kind::REPLICATION_CONTROLLER | Kind::DEPLOYMENT_CONFIG)
+            || ["apps", "batch"].contains(&kind.group);
+    let (verb, last) = (if is_strategic { Verb::StrategicPatch } else { Verb::MergePatch }, patch::last_applied(live));
+    let body = patch::between(last.as_ref().unwrap_or(&Value::Null), &object.json, is_strategic);
+    match dry_run(plan, verb, plural, &body, false) {
+        // What the other manager would remove is not known, so a replacement gets the benefit of the doubt.
+        merged @ Reply::Refused(_) if last.is_none() && patch::is_managed_otherwise(live) => match replace() {
             replaced @ (Reply::Found(_) | Reply::Pending) => replaced,
             _ => merged,
         },

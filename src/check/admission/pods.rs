@@ -27,6 +27,13 @@ pub fn try_pods(plan: &mut Plan, results: &mut Results) {
         if let Some(admitted) = admitted {
             pod.json["spec"] = admitted;
         }
+        // The server's defaults are those of the LimitRanges as they are now.
+        if limit_ranges::are_changed(plan, plan.pods[position].namespace()) {
+            let pod = &mut plan.pods[position];
+            for (container, written) in containers_of(&pod.written) {
+                *field::at(&mut pod.json, &format!("{container}.resources")) = written["resources"].clone();
+            }
+        }
     }
 }
 
@@ -46,7 +53,11 @@ fn try_pod(plan: &Plan, pod: &PlannedPod, results: &mut Results) -> (Admission, 
     if let Place::Other(other) = place {
         *field::at(&mut json, "metadata.namespace") = other.into();
     }
-    let mut is_changed = false;
+    let is_unfilled = |(_, value): &(String, &Value)| value.as_str().is_some_and(|text| pod.is_placeholder(text));
+    let unfilled: Vec<String> =
+        field::all(&pod.written).into_iter().filter(is_unfilled).map(|(path, _)| path).collect();
+    unfilled.iter().for_each(|path| _ = field::at(&mut json, path).take());
+    let mut is_changed = !unfilled.is_empty();
     loop {
         let (before, reply) = (json.clone(), dry_run(plan, Verb::Create, "pods", &json, false));
         let message = match reply {
@@ -102,6 +113,8 @@ fn try_pod(plan: &Plan, pod: &PlannedPod, results: &mut Results) -> (Admission, 
                     "the namespace has no default service account yet",
                     HIDES,
                 );
+            } else if pod.is_partial && invalid::is_invalid(message) {
+                results.skipped("dry-run the pods of", title, "what nbv knows of them is not a valid pod", HIDES);
             } else if !admission.refusals.is_empty() {
                 results.checked(Topic::Pod, title);
             }

@@ -1,7 +1,5 @@
 //! Turns the server's refusals into findings, with the causes that a diagnosis would give them.
 
-use serde_json::Value;
-
 use super::invalid::{self, Rejected};
 use super::pods::REFERENCES;
 use super::{HIDES, missing_namespace};
@@ -22,13 +20,13 @@ pub fn report(plan: &Plan, results: &mut Results) {
         check_namespace(plan, object, results);
         for message in object.admission.refusals.iter().filter(|message| missing_namespace(message).is_none()) {
             let message = plan.without_secrets(message);
-            // A new pod is tried again as one, which goes on past the first refusal.
-            let is_tried_as_pod = object.subject.kind == Kind::POD && object.live.is_none() && object.plural.is_some();
-            if invalid::is_invalid(&message) {
-                let fields = invalid::split(&message, &object.json).into_iter();
-                fields.for_each(|it| results.add(object.at(&it.path, of_field(plan, object, &it))));
-            } else if !is_tried_as_pod {
+            if !invalid::is_invalid(&message) {
                 of_object(plan, object, &message, results);
+                continue;
+            }
+            for it in invalid::split(&message, &object.json).into_iter().filter(|it| !is_outdated(plan, object, it)) {
+                let it = if object.subject.kind == Kind::SECRET { without_key(it) } else { it };
+                results.add(object.at(&it.path, of_field(plan, object, &it)));
             }
         }
     }
@@ -51,13 +49,19 @@ fn check_namespace(plan: &Plan, object: &Submitted, results: &mut Results) {
     if name.is_empty() || !(was_refused || plan.facts.get(&namespace).is_absent()) {
         return;
     }
-    if plan.submitted(&namespace).is_some() {
+    if let Some(own) = plan.submitted(&namespace) {
+        let (made, needed) = (plan.position(own), plan.position(object));
+        let is_first = || plan.objects[..needed].iter().all(|it| it.subject.namespace != *name);
+        if made > needed && is_first() {
+            let finding =
+                Finding::new(INVALID, format!("namespace {name} comes later in the input, and kubectl goes in order"));
+            results.warn(object.at("metadata.namespace", finding.likely().advise("put the namespace first")));
+        }
         return results.skipped("ask the policies of", namespace, "the input has yet to create it", HIDES);
     }
     let is_told = |finding: &Finding| finding.culprit.as_ref().is_some_and(|it| it.object == namespace);
     if !results.findings.iter().any(is_told) {
-        let create = plan.kubectl("").command("create namespace", &[name]);
-        let finding = references::missing(plan, &namespace, INVALID).or_suggest("create it first:", create);
+        let finding = references::or_create(plan, &namespace, INVALID, "create namespace", &[]);
         results.add(object.at("metadata.namespace", finding));
     }
 }
@@ -85,15 +89,16 @@ fn of_field(plan: &Plan, object: &Submitted, Rejected { path, problem }: &Reject
 
 /// Names the version that the cluster has of a kind, or the kind that may have been meant.
 fn not_served(plan: &Plan, object: &Submitted, finding: Finding) -> (&'static str, Finding) {
+    let summary = format!("the cluster does not serve {} in that API version", object.subject.kind.name);
+    let finding = Finding { evidence: finding.evidence, ..Finding::new(INVALID, summary) };
     let served = plan.facts.ask(Question::Kinds).items();
     let names = served.iter().filter_map(|it| it["kind"].as_str());
     let Some(kind) = closest(object.subject.kind.name, names)
         .filter(|it| strsim::damerau_levenshtein(it, object.subject.kind.name) <= 2)
     else {
-        return ("apiVersion", finding);
+        return ("apiVersion", finding.advise("install its CustomResourceDefinition, or correct the apiVersion"));
     };
     let versions = served.iter().filter(|it| it["kind"] == kind).filter_map(|it| it["apiVersion"].as_str());
-    let finding = Finding { actions: Vec::new(), ..finding };
     match kind == object.subject.kind.name {
         true => {
             ("apiVersion", finding.advise(format!("write it for {}, which the cluster serves", some_of(versions, 3))))
@@ -116,7 +121,7 @@ fn of_object(plan: &Plan, object: &Submitted, message: &str, results: &mut Resul
     let (subject, finding) = (&object.subject, explain(plan, &object.subject, message));
     let refused = |by: &str| format!("{by} refuses {}", subject.local());
     let (path, finding) = match finding.cause {
-        cause if cause == INVALID && object.plural.is_none() => not_served(plan, object, finding),
+        _ if object.plural.is_none() => not_served(plan, object, finding),
         cause
             if cause == EXCEEDED
                 && (results.about(subject, cause).next().is_some() || has_own_limits(plan, subject)) =>
@@ -139,26 +144,7 @@ fn of_pod(plan: &Plan, pod: &PlannedPod, message: &str, results: &mut Results) {
         return;
     }
     if invalid::is_invalid(message) {
-        // The owner's refusal is about the same fields, and what nbv pieced together may be invalid by itself.
-        if !pod.is_partial
-            && !owner.admission.refusals.iter().any(|it| invalid::is_invalid(it) && !invalid::has_unknown_fields(it))
-        {
-            for it in invalid::split(message, &pod.written) {
-                let finding = of_field(plan, owner, &it);
-                let finding = match it.problem.contains(HASH) {
-                    true => {
-                        let summary = "its name is too long for the label that its pods get".to_owned();
-                        owner.at(
-                            "metadata.name",
-                            Finding { summary, actions: Vec::new(), ..finding }.advise("shorten it to 52 characters"),
-                        )
-                    }
-                    false => plan.in_pod(pod, &it.path, finding),
-                };
-                add_new(pod, finding, results);
-            }
-        }
-        return;
+        return of_invalid_pod(plan, pod, message, results);
     }
     let mut finding = explain(plan, &owner.subject, message);
     if let Some((_, key)) = REFERENCES.iter().find(|(words, _)| says(message, words)) {
@@ -171,7 +157,8 @@ fn of_pod(plan: &Plan, pod: &PlannedPod, message: &str, results: &mut Results) {
     if finding.cause == EXCEEDED {
         // The server counts one new pod on top of those that an update replaces.
         let is_about_room = !limit_ranges::is_refusal(message) && !says(message, &["must specify"]);
-        let is_own_count_better = is_about_room && (owner.live.is_some() || pod.timing != Timing::AtOnce);
+        let is_own_count_better = is_about_room
+            && (owner.live.is_some() || pod.timing != Timing::AtOnce || crate::workloads::is_suspended(&owner.view()));
         if is_own_count_better
             || has_own_limits(plan, &owner.subject)
             || results.about(&owner.subject, EXCEEDED).next().is_some()
@@ -195,6 +182,43 @@ fn of_pod(plan: &Plan, pod: &PlannedPod, message: &str, results: &mut Results) {
     }
 }
 
+fn of_invalid_pod(plan: &Plan, pod: &PlannedPod, message: &str, results: &mut Results) {
+    let owner = plan.owner(pod);
+    // The owner's refusal is about the same fields.
+    if owner.admission.refusals.iter().any(|it| invalid::is_invalid(it) && !invalid::has_unknown_fields(it)) {
+        return;
+    }
+    for it in invalid::split(message, &pod.written).into_iter().filter(|it| !is_outdated(plan, owner, it)) {
+        let finding = of_field(plan, owner, &it);
+        if it.problem.contains(HASH) {
+            let summary = "its name is too long for the label that its pods get".to_owned();
+            let finding = Finding { summary, actions: Vec::new(), ..finding }.advise("shorten it to 52 characters");
+            add_new(pod, owner.at("metadata.name", finding), results);
+        } else if !pod.is_partial {
+            add_new(pod, plan.in_pod(pod, &it.path, finding), results);
+        } else if it.path.contains("volumeMounts[") {
+            results.warn(plan.in_pod(pod, &it.path, finding.likely().note("its operator may add the volume")));
+        } else if pod.is_written_by_user(&it.path) {
+            add_new(pod, plan.in_pod(pod, &it.path, finding.likely()), results);
+        }
+    }
+}
+
+/// A request above a default limit, which the input changes.
+fn is_outdated(plan: &Plan, object: &Submitted, rejected: &Rejected) -> bool {
+    rejected.problem.contains("must be less than or equal to")
+        && limit_ranges::are_changed(plan, &object.subject.namespace)
+        && object.admission.refusals.is_empty() == (object.subject.kind != Kind::POD)
+}
+
+/// A missing space after the colon makes a value part of its key.
+fn without_key(rejected: Rejected) -> Rejected {
+    match rejected.problem.split_once("a valid config key") {
+        Some((_, rule)) => Rejected { path: "data".to_owned(), problem: format!("a valid key{rule}") },
+        None => rejected,
+    }
+}
+
 /// Unless another check has found fault with that field already.
 fn add_new(pod: &PlannedPod, finding: Finding, results: &mut Results) {
     if !results.has_at(finding.cause, &finding) {
@@ -204,12 +228,7 @@ fn add_new(pod: &PlannedPod, finding: Finding, results: &mut Results) {
 
 /// Whether the input changes a quota or sets a LimitRange there, so that what the server says no longer holds.
 fn has_own_limits(plan: &Plan, subject: &Subject) -> bool {
-    let is_changed =
-        |it: &Submitted| it.updated.zip(it.live).is_none_or(|(new, old): (&Value, _)| new["spec"] != old["spec"]);
-    let mut limits = plan.of_kind(Kind::QUOTA).chain(plan.of_kind(Kind::LIMIT_RANGE));
-    limits.any(|it| {
-        it.subject.namespace == subject.namespace
-            && (it.live.is_some() || it.subject.kind != Kind::QUOTA)
-            && is_changed(it)
-    })
+    let is_replaced =
+        |it: &Submitted| it.subject.namespace == subject.namespace && it.live.is_some() && it.changes_spec();
+    plan.of_kind(Kind::QUOTA).any(is_replaced) || limit_ranges::are_changed(plan, &subject.namespace)
 }

@@ -1,29 +1,40 @@
 //! The pods that each object of the input would make.
 
+mod argo;
+mod builds;
 mod planned;
 mod serving;
 mod spark;
-mod steps;
+mod tekton;
 mod templates;
 mod train_job;
 
 pub use planned::{PlannedPod, Timing, containers_of};
+use serde::Deserialize;
 use serde_json::{Value, json};
 pub use templates::HASH;
 
 use super::plan::Submitted;
 use super::results::Topic;
 use super::{Plan, Results, field, references};
-use crate::k8s::{Kind, Subject};
+use crate::k8s::{Kind, Object, Subject};
 use crate::rules::causes::config::INVALID;
 use crate::workloads;
 
 const HIDES: &str = "whether its pods would start";
 
+/// The fields of a pod's spec that workflows and pipelines pass on.
+const PLACEMENT: [&str; 7] =
+    ["nodeSelector", "tolerations", "affinity", "securityContext", "priorityClassName", "schedulerName", "hostNetwork"];
+
+fn step(role: &str, path: &str) -> PlannedPod {
+    PlannedPod { timing: Timing::InTurn, ..PlannedPod::new(role, 1, path) }
+}
+
 pub fn of(plan: &Plan, results: &mut Results) -> Vec<PlannedPod> {
     let mut all = Vec::new();
     for (position, object) in plan.objects.iter().enumerate() {
-        let (subject, gaps_before) = (&object.subject, results.all_gaps().len());
+        let subject = &object.subject;
         let mut json = object.json.clone();
         // An update that leaves the count out keeps the one that an autoscaler has set.
         if let Some(replicas) = object.live.and_then(|live| field::count(live, "spec.replicas"))
@@ -31,18 +42,29 @@ pub fn of(plan: &Plan, results: &mut Results) -> Vec<PlannedPod> {
         {
             *field::at(&mut json, "spec.replicas") = replicas.into();
         }
-        let pods = Planner { plan, object, results }.pods(subject.kind, &json, 0);
-        let is_explained = results.all_gaps().len() > gaps_before || results.about(subject, INVALID).next().is_some();
-        if pods.is_empty() && workloads::has_row(subject.kind) && !is_explained {
+        let mut planner = Planner { plan, object, results, has_explained: false };
+        let pods = planner.pods(subject.kind, &json, 0);
+        if pods.is_empty()
+            && workloads::has_row(subject.kind)
+            && !planner.has_explained
+            && object.admission.refusals.is_empty()
+        {
             results.skipped("check the pods of", subject, "nbv finds no template that they are made from", HIDES);
         }
-        let has_run = object.live.is_some() && (workloads::is_run(subject.kind) || subject.kind == Kind::POD);
-        if has_run && object.admission.refusals.is_empty() {
+        let view = |json: &Value| Object::deserialize(json).unwrap_or_default();
+        let run = object.live.filter(|_| workloads::is_run(subject.kind) || subject.kind == Kind::POD).map(view);
+        let is_resumed = |run: &Object| {
+            workloads::is_suspended(run) && !workloads::is_suspended(&view(object.updated.unwrap_or(&json)))
+        };
+        let run = run.filter(|run| !is_resumed(run));
+        let is_idle = run.as_ref().is_some_and(|run| workloads::is_suspended(run) || workloads::phase(run).has_ended());
+        if run.is_some() && object.admission.refusals.is_empty() {
             results.notes.push(format!("{subject} exists already, so applying this does not start it again"));
         }
         all.extend(pods.into_iter().map(|pod| {
-            let timing = if has_run { Timing::Started } else { pod.timing };
-            PlannedPod { owner: position, timing, ..pod }.named_after(subject)
+            let timing = if run.is_some() { Timing::Started } else { pod.timing };
+            let replicas = if is_idle { 0 } else { pod.replicas };
+            PlannedPod { owner: position, timing, replicas, ..pod }.named_after(subject)
         }));
     }
     all
@@ -52,6 +74,8 @@ struct Planner<'p, 'a> {
     plan: &'p Plan<'a>,
     object: &'p Submitted<'a>,
     results: &'p mut Results,
+    /// A finding or a gap says why pods are missing.
+    has_explained: bool,
 }
 
 impl<'p> Planner<'p, '_> {
@@ -73,11 +97,11 @@ impl<'p> Planner<'p, '_> {
             Kind::TRAIN_JOB => train_job::pods(self, json),
             Kind::KUBEFLOW_SPARK => spark::of_kubeflow(json),
             Kind::APACHE_SPARK => spark::of_apache(json),
-            Kind::WORKFLOW => steps::of_workflow(self, json),
-            Kind::TASK_RUN => steps::of_task_run(self, json),
-            Kind::PIPELINE_RUN => steps::of_pipeline_run(self, json),
-            Kind::BUILD | Kind::BUILD_CONFIG => steps::of_build(kind, json),
-            Kind::NOTEBOOK_JOB => steps::of_notebook_job(json),
+            Kind::WORKFLOW => argo::pods(self, json),
+            Kind::TASK_RUN => tekton::of_task_run(self, json),
+            Kind::PIPELINE_RUN => tekton::of_pipeline_run(self, json),
+            Kind::BUILD | Kind::BUILD_CONFIG => builds::of_build(kind, json),
+            Kind::NOTEBOOK_JOB => builds::of_notebook_job(json),
             Kind::INFERENCE_SERVICE => serving::pods(json),
             _ => templates::pods(kind, json),
         }
@@ -91,6 +115,8 @@ impl<'p> Planner<'p, '_> {
             Subject::new(Kind::of(text("apiVersion"), text("kind")), self.namespace(), text("metadata.name"))
         };
         let subjects: Vec<Subject> = components.iter().map(|(_, component)| subject_of(component)).collect();
+        let hides = "whether the server accepts them";
+        self.results.skipped("dry-run the objects inside", &self.object.subject, "its operator creates them", hides);
         let mut all = Vec::new();
         for (index, ((path, component), subject)) in components.iter().zip(&subjects).enumerate() {
             for mut pod in self.pods(subject.kind, &component["template"], 1) {
@@ -102,6 +128,11 @@ impl<'p> Planner<'p, '_> {
         all
     }
 
+    fn skip(&mut self, why: &str) {
+        self.has_explained = true;
+        self.results.skipped("check every pod of", &self.object.subject, why, HIDES);
+    }
+
     fn namespace(&self) -> &'p str {
         &self.object.subject.namespace
     }
@@ -109,6 +140,7 @@ impl<'p> Planner<'p, '_> {
     /// The object that the field at `path` names, and that pods are made from.
     fn template(&mut self, kind: Kind, is_namespaced: bool, name: &str, path: &str) -> Option<&'p Value> {
         let subject = Subject::new(kind, if is_namespaced { self.namespace() } else { "" }, name);
+        self.has_explained = true;
         match self.plan.find(&subject) {
             Ok(found) => {
                 self.results.checked(Topic::Reference, &subject);

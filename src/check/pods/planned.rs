@@ -22,6 +22,8 @@ pub struct PlannedPod {
     pub written: Value,
     /// Its operator adds containers or settings that nbv does not know, and fills in placeholders.
     pub is_partial: bool,
+    /// Its owner changes it in ways that nbv does not work out.
+    pub is_patched: bool,
     /// What its operator creates for it.
     pub supplied: Vec<(Kind, String)>,
     /// The claims that are made for each replica, with their paths in the owner.
@@ -62,6 +64,7 @@ impl PlannedPod {
             json: json!({"metadata": {}, "spec": {}}),
             written: Value::Null,
             is_partial: true,
+            is_patched: false,
             supplied: Vec::new(),
             claim_templates: Vec::new(),
             admission: Admission::default(),
@@ -106,11 +109,47 @@ impl PlannedPod {
         path
     }
 
-    /// Adds a volume that only refers to an object.
+    /// Adds a volume that only refers to a Secret.
     pub fn add_secret(&mut self, owner: &Value, from: &str) {
         if let Some(name) = field::text(owner, from) {
             let volume = format!("secret-{}", field::each(&self.json, "spec.volumes").len());
             self.add("spec.volumes", json!({"name": volume, "secret": {"secretName": name}}), from, false);
+        }
+    }
+
+    /// The same for a ConfigMap.
+    pub fn add_config_map(&mut self, owner: &Value, from: &str) {
+        if let Some(name) = field::text(owner, from) {
+            let volume = format!("config-{}", field::each(&self.json, "spec.volumes").len());
+            self.add("spec.volumes", json!({"name": volume, "configMap": {"name": name}}), from, false);
+        }
+    }
+
+    /// Adds a container that is written at `from`, and returns its path.
+    pub fn add_container(&mut self, owner: &Value, list: &str, name: &str, from: &str) -> String {
+        let container = self.add(list, json!({"name": name}), from, true);
+        self.merge_container(owner, from, &container);
+        container
+    }
+
+    /// Variables add to those that the container has, or replace their namesakes.
+    pub fn merge_container(&mut self, owner: &Value, from: &str, container: &str) {
+        self.copy_each(
+            owner,
+            from,
+            container,
+            &["image", "imagePullPolicy", "envFrom", "resources", "securityContext"],
+        );
+        for (at, variable) in field::each(owner, &format!("{from}.env")) {
+            self.merge_item(&format!("{container}.env"), variable, &at);
+        }
+    }
+
+    /// Adds the owner's item at `from` to a list, in place of one with its name.
+    pub fn merge_item(&mut self, list: &str, item: &Value, from: &str) {
+        match field::each(&self.json, list).into_iter().find(|(_, it)| it["name"] == item["name"]) {
+            Some((same, _)) => self.put(item.clone(), from, &same, true),
+            None => _ = self.add(list, item.clone(), from, true),
         }
     }
 
@@ -161,6 +200,15 @@ impl PlannedPod {
             Some((origin, _)) => origin.in_owner.clone(),
             None => String::new(),
         }
+    }
+
+    /// Whether the user wrote the field as it is, so that a fault in it is not nbv's own.
+    pub fn is_written_by_user(&self, path: &str) -> bool {
+        let (path, value) = (field::by_name(&self.written, path), field::get(&self.written, path));
+        let is_within = |origin: &Origin| field::after(&path, &origin.in_pod).is_some();
+        let origin = self.origins.iter().filter(|it| is_within(it)).max_by_key(|it| it.in_pod.len());
+        let is_unfilled = self.is_placeholder(&value.to_string());
+        origin.is_some_and(|it| it.is_copy) && !value.is_null() && !is_unfilled && !path.ends_with(".name")
     }
 
     pub fn view(&self) -> Pod {

@@ -19,6 +19,7 @@ pub fn of_kubeflow(application: &Value) -> Vec<PlannedPod> {
         let container = field::by_name(&pod.json, CONTAINER);
         pod.copy_each(application, "spec", &container, &["image", "imagePullPolicy"]);
         pod.copy_each(application, &at, &container, &["image", "env", "envFrom", "securityContext"]);
+        copy_settings(&mut pod, application, role);
         pod.copy(application, "spec.nodeSelector", "spec.nodeSelector");
         let keys = ["nodeSelector", "tolerations", "affinity", "priorityClassName", "schedulerName", "initContainers"];
         pod.copy_each(application, &at, "spec", &keys);
@@ -38,10 +39,14 @@ pub fn of_kubeflow(application: &Value) -> Vec<PlannedPod> {
         for (path, _) in field::each(application, &own("secrets")) {
             pod.add_secret(application, &format!("{path}.name"));
         }
-        for (index, (path, map)) in field::each(application, &own("configMaps")).into_iter().enumerate() {
-            let volume = json!({"name": format!("config-{index}"), "configMap": {"name": map["name"]}});
-            pod.add("spec.volumes", volume, &path, false);
+        let maps = field::each(application, &own("configMaps")).into_iter().map(|(path, _)| format!("{path}.name"));
+        let settings = ["spec.sparkConfigMap", "spec.hadoopConfigMap"].map(str::to_owned);
+        maps.chain(settings).for_each(|from| pod.add_config_map(application, &from));
+        for (name, source) in field::get(application, &own("envSecretKeyRefs")).as_object().into_iter().flatten() {
+            let variable = json!({"name": name, "valueFrom": {"secretKeyRef": source}});
+            pod.add(&format!("{container}.env"), variable, &field::join(&own("envSecretKeyRefs"), name), false);
         }
+        pod.copy(application, &own("coreLimit"), &format!("{container}.resources.limits.cpu"));
         let cores = [own("coreRequest"), own("cores")].into_iter().find(|it| !field::get(application, it).is_null());
         let is_jvm = matches!(field::text(application, "spec.type"), Some("Java" | "Scala"));
         let factor = field::text(application, "spec.memoryOverheadFactor").and_then(|it| it.parse().ok());
@@ -57,18 +62,11 @@ pub fn of_kubeflow(application: &Value) -> Vec<PlannedPod> {
 }
 
 pub fn of_apache(application: &Value) -> Vec<PlannedPod> {
-    let setting = |name: &str| format!("spec.sparkConf[spark.{name}]");
     let pod = |role: &str| {
         let executors = field::text(application, &setting("executor.instances")).and_then(|it| it.parse().ok());
         let template = format!("spec.{role}Spec.podTemplateSpec");
         let mut pod = started(application, &template, role, executors.unwrap_or(2), "spec.sparkConf");
-        let image = format!("{}.image", field::by_name(&pod.json, CONTAINER));
-        pod.copy(application, &setting("kubernetes.container.image"), &image);
-        pod.copy(application, &setting(&format!("kubernetes.{role}.container.image")), &image);
-        for whose in ["driver", role] {
-            let account = setting(&format!("kubernetes.authenticate.{whose}.serviceAccountName"));
-            pod.copy(application, &account, "spec.serviceAccountName");
-        }
+        copy_settings(&mut pod, application, role);
         let cores = [format!("kubernetes.{role}.request.cores"), format!("{role}.cores")].map(|it| setting(&it));
         let cores = cores.iter().find(|it| !field::get(application, it).is_null()).unwrap_or(&cores[1]);
         let memory = ["memory", "memoryOverhead"].map(|name| setting(&format!("{role}.{name}")));
@@ -76,6 +74,26 @@ pub fn of_apache(application: &Value) -> Vec<PlannedPod> {
         pod
     };
     ROLES.map(pod).into()
+}
+
+fn setting(name: &str) -> String {
+    format!("spec.sparkConf[spark.{name}]")
+}
+
+/// What Spark's own settings say of the pod, where nothing else has.
+fn copy_settings(pod: &mut PlannedPod, application: &Value, role: &str) {
+    let container = field::by_name(&pod.json, CONTAINER);
+    for (name, to) in [
+        (format!("{role}.container.image"), format!("{container}.image")),
+        ("container.image".to_owned(), format!("{container}.image")),
+        (format!("{role}.limit.cores"), format!("{container}.resources.limits.cpu")),
+        (format!("authenticate.{role}.serviceAccountName"), "spec.serviceAccountName".to_owned()),
+        ("authenticate.driver.serviceAccountName".to_owned(), "spec.serviceAccountName".to_owned()),
+    ] {
+        if field::get(&pod.json, &to).is_null() {
+            pod.copy(application, &setting(&format!("kubernetes.{name}")), &to);
+        }
+    }
 }
 
 /// The role's template if it has one, with a container for Spark.

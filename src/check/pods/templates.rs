@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::PlannedPod;
 use crate::check::field;
 use crate::check::plan::name_of;
-use crate::k8s::{Kind, Object, items};
+use crate::k8s::{Container, Kind, Object, items};
 use crate::workloads;
 
 /// As long as the hashes that controllers put in names and labels.
@@ -61,14 +61,33 @@ fn complete(pod: &mut PlannedPod, kind: Kind, owner: &Value) {
             let triggers = items(&owner["spec"]["triggers"]).map(|it| &it["imageChangeParams"]["containerNames"]);
             triggers.flat_map(items).filter_map(Value::as_str).for_each(|container| drop_image(pod, container));
         }
-        // Their operators name the containers, and add volumes and settings.
-        Kind::RAY_JOB | Kind::RAY_CLUSTER | Kind::RAY_SERVICE | Kind::NOTEBOOK => pod.is_partial = lacks_name(pod),
+        // The operator names a container that has no name.
+        Kind::RAY_JOB | Kind::RAY_CLUSTER | Kind::RAY_SERVICE => pod.is_partial = lacks_name(pod),
+        Kind::NOTEBOOK => supply_workbench(pod, owner),
         _ => {}
     }
     // OpenShift sets the images that this annotation names.
     if let Some(triggers) = field::text(owner, "metadata.annotations[image.openshift.io/triggers]") {
-        let names: Vec<String> = pod.view().spec.all_containers().map(|it| it.name.clone()).collect();
-        names.iter().filter(|name| triggers.contains(&format!("\"{name}\\\""))).for_each(|name| drop_image(pod, name));
+        let is_named = |(index, it): &(usize, &Container)| {
+            triggers.contains(&format!("\"{}\\\"", it.name)) || triggers.contains(&format!("containers[{index}]"))
+        };
+        let spec = pod.view().spec;
+        let named = spec.containers.iter().enumerate().chain(spec.init_containers.iter().map(|it| (usize::MAX, it)));
+        named.filter(is_named).for_each(|(_, it)| drop_image(pod, &it.name));
+    }
+}
+
+/// OpenShift AI's controller makes an account and Secrets for a workbench, and names them after it.
+fn supply_workbench(pod: &mut PlannedPod, notebook: &Value) {
+    let annotations = &notebook["metadata"]["annotations"];
+    if ["oauth", "auth"].iter().any(|how| annotations[format!("notebooks.opendatahub.io/inject-{how}")] == "true") {
+        let name = name_of(notebook);
+        let secrets = ["oauth-config", "oauth-client", "tls", "kube-rbac-proxy-tls"]
+            .map(|end| (Kind::SECRET, format!("{name}-{end}")));
+        let others =
+            [(Kind::SERVICE_ACCOUNT, name.to_owned()), (Kind::CONFIG_MAP, format!("{name}-kube-rbac-proxy-config"))];
+        pod.supplied.extend(secrets.into_iter().chain(others));
+        pod.is_partial = true;
     }
 }
 

@@ -23,7 +23,7 @@ pub fn pods(planner: &mut Planner, job: &Value) -> Vec<PlannedPod> {
             pod.replicas = nodes.unwrap_or(pod.replicas);
         }
         if !field::get(&pod.json, "spec.containers[node]").is_null() {
-            pod.copy_each(job, "spec.trainer", "spec.containers[node]", &["image", "env"]);
+            pod.merge_container(job, "spec.trainer", "spec.containers[node]");
             if pod.role == "node" {
                 pod.copy(job, "spec.trainer.resourcesPerNode", "spec.containers[node].resources");
             }
@@ -35,10 +35,7 @@ pub fn pods(planner: &mut Planner, job: &Value) -> Vec<PlannedPod> {
             let keys = ["serviceAccountName", "nodeSelector", "affinity", "tolerations", "imagePullSecrets"];
             pod.copy_each(job, &path, "spec", &keys);
             for (at, volume) in field::each(job, &format!("{path}.volumes")) {
-                match field::each(&pod.json, "spec.volumes").into_iter().find(|(_, it)| it["name"] == volume["name"]) {
-                    Some((same, _)) => pod.copy(job, &at, &same),
-                    None => _ = pod.add("spec.volumes", volume.clone(), &at, true),
-                }
+                pod.merge_item("spec.volumes", volume, &at);
             }
         }
         pod

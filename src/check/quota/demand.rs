@@ -47,15 +47,26 @@ pub struct Demand<'p> {
 
 impl<'p> Demand<'p> {
     pub fn of(plan: &'p Plan, object: &'p Submitted, position: usize) -> Self {
-        let pods: Vec<_> =
-            plan.pods.iter().filter(|pod| pod.owner == position && pod.timing != Timing::Started).collect();
+        let pods: Vec<_> = plan
+            .pods
+            .iter()
+            .filter(|pod| pod.owner == position && pod.timing != Timing::Started && !pod.is_patched)
+            .collect();
         let mut demand = Self { object, pods, replaced: Vec::new(), claims: 0 };
-        let Some(live) = object.live.filter(|_| !demand.pods.is_empty()) else { return demand };
+        let Some(live) = object.live.filter(|_| demand.pods.iter().any(|pod| pod.timing == Timing::AtOnce)) else {
+            return demand;
+        };
         let (namespace, name) = (&object.subject.namespace, &object.subject.name);
         let selector = workloads::selector_below(&Deserialize::deserialize(live).unwrap_or_default());
         let listed = plan.facts.list(Kind::POD, namespace, selector.as_deref().unwrap_or_default()).items().iter();
-        demand.replaced =
-            listed.filter(|pod| selector.is_some() || name_of(pod).starts_with(&format!("{name}-"))).collect();
+        // An operator puts its object's name in a label of each pod.
+        let is_labelled =
+            |pod: &Value| pod["metadata"]["labels"].as_object().is_some_and(|it| it.values().any(|it| it == name));
+        let is_its = |pod: &&Value| {
+            let owner = field::text(pod, "metadata.ownerReferences[0].name");
+            owner.is_some_and(|owner| owner.starts_with(name)) && (selector.is_some() || is_labelled(pod))
+        };
+        demand.replaced = listed.filter(is_its).collect();
         if let Some((_, template)) = demand.pods.iter().flat_map(|pod| &pod.claim_templates).next() {
             let start = name_of(template).trim_end_matches('0');
             let is_its =

@@ -16,6 +16,7 @@ use crate::k8s::{Kind, Quantity, Resources, Subject};
 use crate::rules::causes::quota::EXCEEDED;
 use crate::rules::{Culprit, Evidence, Finding, Retry};
 use crate::text::count;
+use crate::workloads;
 
 const MUST_BE_STATED: [&str; 6] = ["cpu", "memory", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory"];
 
@@ -39,7 +40,15 @@ pub fn check(plan: &Plan, results: &mut Results) {
             let subject = Subject::new(Kind::QUOTA, namespace, name_of(json));
             let counted = plan.submitted(&subject).and_then(|it| it.live).unwrap_or(json);
             let amounts = |json: &Value| Resources::deserialize(json).unwrap_or_default();
-            let (hard, used) = (amounts(&json["spec"]["hard"]), amounts(&counted["status"]["used"]));
+            let (hard, mut used) = (amounts(&json["spec"]["hard"]), amounts(&counted["status"]["used"]));
+            // A new quota has yet to count the pods that are there.
+            for resource in hard.keys().filter(|it| !used.contains_key(*it)).collect::<Vec<_>>() {
+                let pods = plan.facts.list(Kind::POD, namespace, "").items().iter();
+                used.insert(
+                    resource.clone(),
+                    pods.fold(Quantity::ZERO, |sum, pod| sum + Demand::of_pod(json, pod, resource)),
+                );
+            }
             let mut quota = Quota { plan, subject, json, hard, used, added: HashMap::new() };
             demands.iter().for_each(|demand| quota.release(demand));
             demands.iter().for_each(|demand| quota.charge(demand, results));
@@ -68,7 +77,8 @@ impl Quota<'_> {
 
     fn charge(&mut self, demand: &Demand, results: &mut Results) {
         demand.pods.iter().for_each(|pod| self.check_stated(pod, results));
-        let is_later = demand.pods.iter().any(|pod| pod.timing == Timing::Later);
+        let is_suspended = !demand.pods.is_empty() && workloads::is_suspended(&demand.object.view());
+        let is_later = is_suspended || demand.pods.iter().any(|pod| pod.timing == Timing::Later);
         for (resource, &hard) in self.hard.clone().iter() {
             let (asked, of_objects) = (demand.difference(self.json, resource), demand.of_objects(self.json, resource));
             let earlier = self.added.get(resource).copied().unwrap_or_default();

@@ -1,5 +1,7 @@
 //! Objects of the input that have a controller or a workload create a Secret or a ConfigMap.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::Value;
 
 use super::of_spec;
@@ -20,54 +22,100 @@ const MAKERS: [(&str, &str); 9] = [
     ("KafkaUser", "metadata.name"),
     ("ObjectBucketClaim", "metadata.name"),
 ];
+const MADE: [Kind; 2] = [Kind::SECRET, Kind::CONFIG_MAP];
 const SERVING_CERTIFICATE: &str = "metadata.annotations[service.beta.openshift.io/serving-cert-secret-name]";
 
-fn beside<'p, 'a>(plan: &'p Plan<'a>, wanted: &'p Subject) -> impl Iterator<Item = &'p Submitted<'a>> {
-    let is_made_by_others = matches!(wanted.kind, Kind::SECRET | Kind::CONFIG_MAP);
-    plan.objects.iter().filter(move |it| is_made_by_others && it.subject.namespace == wanted.namespace)
+/// Worked out once, since each reference asks.
+#[derive(Default)]
+pub struct Makers {
+    made: HashSet<Subject>,
+    possible: Vec<Maker>,
 }
 
-pub fn is_made(plan: &Plan, wanted: &Subject) -> bool {
-    beside(plan, wanted).any(|Submitted { subject, json, .. }| {
-        let made = match MAKERS.iter().find(|(kind, _)| *kind == subject.kind.name) {
-            Some((_, path)) => Some(field::text(json, path).unwrap_or(name_of(json))),
-            None => field::text(json, SERVING_CERTIFICATE),
-        };
-        let is_of_kind = wanted.kind == Kind::SECRET || subject.kind.name == "ObjectBucketClaim";
-        let synced = field::each(json, "spec.secretObjects");
-        is_of_kind && (made == Some(&wanted.name) || synced.iter().any(|(_, it)| it["secretName"] == *wanted.name))
-    })
+struct Maker {
+    subject: Subject,
+    /// A custom resource, whose operator names what it makes after it.
+    is_custom: bool,
+    /// The names that it is given.
+    words: HashSet<String>,
+    /// The names that its earlier steps are given.
+    words_of_steps: HashSet<String>,
+    may_create: Vec<Kind>,
 }
 
-/// A custom resource that the object is named in or after, or a workload that is given its name or the right to
-/// create it. The right alone does not count where the name `looks_mistyped`.
-pub fn possible_maker<'p>(
-    plan: &'p Plan,
-    wanted: &'p Subject,
-    user: &Subject,
-    looks_mistyped: bool,
-) -> Option<&'p Subject> {
-    let name = wanted.name.as_str();
-    let mentions =
-        |text: &str| text.split(|c: char| !c.is_alphanumeric() && !"-._".contains(c)).any(|word| word == name);
-    let may_make = |object: &&Submitted| {
-        let Subject { kind, name: own, .. } = &object.subject;
-        let mut texts =
-            field::all(&object.document.json).into_iter().filter_map(|(path, it)| Some((path, it.as_str()?)));
-        let is_custom = Resource::of(*kind).is_none() && kind.group.contains('.') && !kind.group.ends_with(".k8s.io");
-        if is_custom && !workloads::has_row(*kind) {
-            return name.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'))
-                || texts.any(|(_, text)| text == name);
+impl Makers {
+    pub fn of(plan: &Plan) -> Self {
+        let mut makers = Self::default();
+        let accounts: HashMap<usize, Subject> =
+            plan.pods.iter().filter_map(|pod| Some((pod.owner, of_spec(pod, "serviceAccountName")?.object))).collect();
+        for (position, object) in plan.objects.iter().enumerate() {
+            makers.made.extend(made_by(object));
+            makers.possible.extend(Maker::of(plan, object, accounts.get(&position)));
         }
-        let mut pods = plan.pods.iter().filter(|pod| plan.owner(pod).subject == object.subject);
-        let Some(account) = pods.find_map(|pod| of_spec(pod, "serviceAccountName")) else { return false };
-        let is_setting =
-            |path: &str| [".command[", ".args["].iter().any(|it| path.contains(it)) || path.ends_with(".value");
-        let is_told = texts.any(|(path, text)| is_setting(&path) && mentions(text));
-        let may_create = may_create(plan, &account.object, wanted.kind);
-        is_told && (may_create || *kind == Kind::JOB) || may_create && !looks_mistyped
+        makers
+    }
+
+    pub fn make(&self, wanted: &Subject) -> bool {
+        self.made.contains(wanted)
+    }
+
+    /// What may create the object before `user` needs it. The right alone does not count if the name `looks_mistyped`.
+    pub fn possible_maker(&self, wanted: &Subject, user: &Subject, looks_mistyped: bool) -> Option<&Subject> {
+        let name = wanted.name.as_str();
+        let may_make = |it: &&Maker| {
+            let is_named_after =
+                name.strip_prefix(&it.subject.name).is_some_and(|rest| rest.is_empty() || rest.starts_with('-'));
+            let (is_told, may_create) = (it.words.contains(name), it.may_create.contains(&wanted.kind));
+            match it.subject == *user {
+                true => it.words_of_steps.contains(name),
+                false if it.is_custom => is_told || is_named_after,
+                false => is_told && (may_create || it.subject.kind == Kind::JOB) || may_create && !looks_mistyped,
+            }
+        };
+        let beside =
+            self.possible.iter().filter(|it| it.subject.namespace == wanted.namespace && MADE.contains(&wanted.kind));
+        beside.into_iter().find(may_make).map(|it| &it.subject)
+    }
+}
+
+fn made_by(Submitted { subject, json, .. }: &Submitted) -> Vec<Subject> {
+    let name = match MAKERS.iter().find(|(kind, _)| *kind == subject.kind.name) {
+        Some((_, path)) => Some(field::text(json, path).unwrap_or(name_of(json))),
+        None => field::text(json, SERVING_CERTIFICATE),
     };
-    beside(plan, wanted).filter(|it| it.subject != *user).find(may_make).map(|it| &it.subject)
+    let synced = items(&json["spec"]["secretObjects"]).filter_map(|it| it["secretName"].as_str());
+    let secrets = name.into_iter().chain(synced).map(|name| (Kind::SECRET, name));
+    let map = name.filter(|_| subject.kind.name == "ObjectBucketClaim").map(|name| (Kind::CONFIG_MAP, name));
+    secrets.chain(map).map(|(kind, name)| Subject::new(kind, &subject.namespace, name)).collect()
+}
+
+impl Maker {
+    fn of(plan: &Plan, object: &Submitted, account: Option<&Subject>) -> Option<Self> {
+        let kind = object.subject.kind;
+        let is_custom = kind.group.contains('.')
+            && !kind.group.ends_with(".k8s.io")
+            && Resource::of(kind).is_none()
+            && !workloads::has_row(kind);
+        let has_steps = matches!(kind, Kind::WORKFLOW | Kind::PIPELINE_RUN);
+        if !is_custom && !has_steps && account.is_none() {
+            return None;
+        }
+        let all = field::all(&object.document.json);
+        let words_at = |is_wanted: &dyn Fn(&str) -> bool| {
+            let texts = all.iter().filter(|(path, _)| is_wanted(path)).filter_map(|(_, value)| value.as_str());
+            let words = texts.flat_map(|text| text.split(|c: char| !c.is_alphanumeric() && !"-._".contains(c)));
+            words.map(str::to_owned).collect()
+        };
+        let is_command = |path: &str| path.contains(".command[") || path.contains(".args[");
+        let is_script = |path: &str| [".manifest", ".script", ".source"].iter().any(|end| path.ends_with(end));
+        Some(Self {
+            subject: object.subject.clone(),
+            is_custom,
+            words: words_at(&|path| is_custom || is_command(path) || path.ends_with(".value")),
+            words_of_steps: words_at(&|path| has_steps && (is_command(path) || is_script(path))),
+            may_create: MADE.into_iter().filter(|kind| account.is_some_and(|it| may_create(plan, it, *kind))).collect(),
+        })
+    }
 }
 
 /// Whether the input binds the account to a role that may create that kind.
@@ -86,5 +134,9 @@ fn may_create(plan: &Plan, account: &Subject, kind: Kind) -> bool {
     let is_bound = |binding: &&Submitted| {
         items(&binding.json["subjects"]).any(|it| it["kind"] == "ServiceAccount" && it["name"] == *account.name)
     };
-    plan.objects.iter().filter(|it| it.subject.kind.group == GROUP).filter(is_bound).any(grants)
+    ["RoleBinding", "ClusterRoleBinding"]
+        .into_iter()
+        .flat_map(|name| plan.of_kind(Kind::new(GROUP, name)))
+        .filter(is_bound)
+        .any(grants)
 }

@@ -3,6 +3,7 @@
 mod makers;
 mod named;
 
+pub use makers::Makers;
 pub use named::of_spec;
 use serde_json::Value;
 
@@ -12,15 +13,20 @@ use super::results::Topic;
 use super::{Plan, Question, Reply, Results};
 use crate::failure::closest;
 use crate::k8s::{Kind, Subject};
+use crate::kubectl::can_be_name;
 use crate::rules::causes::config::{INVALID, MISSING_CONFIG_MAP, MISSING_KEY, MISSING_SECRET, MISSING_SERVICE_ACCOUNT};
 use crate::rules::{Cause, Culprit, Finding};
 use crate::text::some_of;
 
-/// What Kubernetes or OpenShift puts in every namespace.
-const IN_EVERY_NAMESPACE: [(Kind, &str); 3] = [
-    (Kind::SERVICE_ACCOUNT, "default"),
-    (Kind::CONFIG_MAP, "kube-root-ca.crt"),
+/// What Kubernetes puts in every namespace.
+const IN_EVERY_NAMESPACE: [(Kind, &str); 2] =
+    [(Kind::SERVICE_ACCOUNT, "default"), (Kind::CONFIG_MAP, "kube-root-ca.crt")];
+/// What OpenShift and its pipelines add to that.
+const IN_EVERY_PROJECT: [(Kind, &str); 4] = [
     (Kind::CONFIG_MAP, "openshift-service-ca.crt"),
+    (Kind::SERVICE_ACCOUNT, "builder"),
+    (Kind::SERVICE_ACCOUNT, "deployer"),
+    (Kind::SERVICE_ACCOUNT, "pipeline"),
 ];
 
 pub fn check(plan: &Plan, results: &mut Results) {
@@ -38,7 +44,13 @@ pub fn is_supplied(plan: &Plan, pod: &PlannedPod, object: &Subject) -> bool {
     plan.submitted(object).is_some()
         || pod.supplied.contains(&(object.kind, object.name.clone()))
         || IN_EVERY_NAMESPACE.contains(&(object.kind, &object.name))
-        || makers::is_made(plan, object)
+        || plan.makers().make(object)
+        || IN_EVERY_PROJECT.contains(&(object.kind, &object.name)) && is_new_project(plan, &object.namespace)
+}
+
+fn is_new_project(plan: &Plan, namespace: &str) -> bool {
+    plan.facts.get(&Subject::new(Kind::NAMESPACE, "", namespace)).is_absent()
+        && plan.facts.ask(Question::Resources("project.openshift.io/v1".to_owned())).found().is_some()
 }
 
 fn check_one(plan: &Plan, pod: &PlannedPod, reference: &Reference, results: &mut Results) {
@@ -47,10 +59,12 @@ fn check_one(plan: &Plan, pod: &PlannedPod, reference: &Reference, results: &mut
         let finding = plan.in_pod(pod, path, finding.supported_by(plan.quote(pod, path)));
         match leeway {
             Some(why) => results.warn(finding.note(*why)),
+            None if !finding.is_certain() => results.warn(finding),
             None => results.add_for(pod, finding),
         }
     };
-    if plan.submitted(object).is_none() && is_supplied(plan, pod, object) {
+    let has_known_keys = || object.name == "kube-root-ca.crt" && plan.find(object).is_ok();
+    if plan.submitted(object).is_none() && is_supplied(plan, pod, object) && !has_known_keys() {
         return results.checked(Topic::Reference, object);
     }
     match plan.find(object) {
@@ -63,7 +77,7 @@ fn check_one(plan: &Plan, pod: &PlannedPod, reference: &Reference, results: &mut
         }
         Err(Reply::Absent(_)) => {
             let finding = absent(plan, object, path);
-            match makers::possible_maker(plan, object, &plan.owner(pod).subject, plan.near_name(object).is_some()) {
+            match plan.makers().possible_maker(object, &plan.owner(pod).subject, plan.near_name(object).is_some()) {
                 Some(maker) => {
                     let finding = Finding { actions: Vec::new(), ..finding.likely() };
                     let advice = format!("nothing, if {} creates it; the pod waits for that", maker.local());
@@ -96,8 +110,7 @@ fn absent(plan: &Plan, object: &Subject, path: &str) -> Finding {
             return missing(plan, object, INVALID).or_suggest("choose among those that exist:", list);
         }
     };
-    let create = plan.kubectl(&object.namespace).command(verb, &[&[object.name.as_str()], arguments].concat());
-    let mut finding = missing(plan, object, cause).or_suggest("create it first:", create);
+    let mut finding = or_create(plan, object, cause, verb, arguments);
     let other = match object.kind {
         Kind::SECRET => Kind::CONFIG_MAP,
         Kind::CONFIG_MAP => Kind::SECRET,
@@ -106,6 +119,16 @@ fn absent(plan: &Plan, object: &Subject, path: &str) -> Finding {
     let has_namesake = plan.find(&Subject { kind: other, ..object.clone() }).is_ok();
     finding.notes.extend(has_namesake.then(|| format!("there is a {} of that name", other.name)));
     finding
+}
+
+/// The same as `missing`, with the command that creates the object. kubectl would take a name such as `--all` for a flag.
+pub fn or_create(plan: &Plan, object: &Subject, cause: Cause, verb: &str, arguments: &[&str]) -> Finding {
+    let finding = missing(plan, object, cause);
+    if !can_be_name(&object.name) {
+        return finding;
+    }
+    let create = plan.kubectl(&object.namespace).command(verb, &[&[object.name.as_str()], arguments].concat());
+    finding.or_suggest("create it first:", create)
 }
 
 /// A finding that the object does not exist, with the name that may have been meant.
@@ -135,14 +158,19 @@ fn check_key(
     let submitted = plan.submitted(object);
     // An update keeps the keys that something else has added, and a controller fills in a token or a bundle.
     let is_kept = submitted.and_then(|it| it.updated).is_some_and(|updated| updated["data"].get(key).is_some());
-    let was_applied = submitted.and_then(|it| it.live).is_some_and(|live| was_applied(live, key));
-    if keys.contains(&key) || is_kept && !was_applied || submitted.is_some() && is_filled_in(found) {
+    if keys.contains(&key) || is_kept || submitted.is_some() && keys.is_empty() && is_filled_in(found) {
         return None;
     }
     let is_in_cluster = object.kind == Kind::SECRET && submitted.is_none_or(|it| it.live.is_some());
     if is_in_cluster {
         match plan.facts.ask(Question::SecretKey(object.clone(), key.to_owned())) {
             Reply::Absent(_) => {}
+            Reply::Found(_) if !keys.is_empty() => {
+                let summary =
+                    format!("the input's Secret {} lacks the key {key}, which the stored one has", object.name);
+                let advice = "add it, unless something else put it there: an apply removes what an earlier one set";
+                return Some(Finding::new(MISSING_KEY, summary).likely().advise(advice));
+            }
             Reply::Denied => {
                 let why = "that takes the right to patch it, since nbv reads no value";
                 results.skipped("look up the keys of", object, why, "a key that is missing");
@@ -170,12 +198,7 @@ fn check_key(
     })
 }
 
-/// Whether an earlier `kubectl apply` set the key, so that the next one removes it.
-fn was_applied(live: &Value, key: &str) -> bool {
-    let applied = live["metadata"]["annotations"][crate::k8s::LAST_APPLIED].as_str();
-    applied.and_then(|text| serde_json::from_str::<Value>(text).ok()).is_some_and(|it| it["data"].get(key).is_some())
-}
-
+/// Of an object without keys.
 fn is_filled_in(object: &Value) -> bool {
     let keys = ["labels", "annotations"].iter().filter_map(|map| object["metadata"][map].as_object()).flatten();
     let asks_for_content =

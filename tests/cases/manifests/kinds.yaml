@@ -145,11 +145,14 @@ metadata: {name: spark}
 spec:
   template:
     image: r.example/a:1
+    hadoopConfigMap: hadoop # config.missing-configmap
     volumes:
       - {name: unused, secret: {secretName: spare}}
       - {name: conf, configMap: {name: gone}} # config.missing-configmap
     driver:
       serviceAccount: gone # config.missing-service-account
+      envSecretKeyRefs:
+        TOKEN: {name: token, key: a} # config.missing-secret
       volumeMounts: [{name: conf, mountPath: /conf}]
     executor:
       image: r.example/a:nope # image.not-found
@@ -174,13 +177,44 @@ spec:
     - {name: unused, secret: {secretName: spare}}
     - {name: keys, secret: {secretName: gone}} # config.missing-secret
   templates:
-    - {name: all, steps: [[{name: a, template: given}, {name: b, template: train}]]}
+    - name: all
+      steps:
+        - [{name: a, template: given}, {name: b, template: train}, {name: c, template: make}]
+        - - name: d
+            inline:
+              container:
+                image: r.example/inline:nope # image.not-found
+                envFrom: [{secretRef: {name: made}}]
+    - {name: make, resource: {action: create, manifest: "{kind: Secret, metadata: {name: made}}"}}
     - {name: given, container: {image: "{{inputs.parameters.image}}"}}
     - {name: unused, container: {image: r.example/b:nope}}
     - name: train
       script:
         image: r.example/a:nope # image.not-found
         volumeMounts: [{name: keys, mountPath: /keys}]
+---
+apiVersion: argoproj.io/v1alpha1
+kind: Workflow
+metadata: {name: patched}
+spec:
+  entrypoint: absent # config.invalid
+  onExit: last
+  podSpecPatch: '{"containers": [{"name": "main", "image": "r.example/a:1"}]}'
+  templates: [{name: last, container: {image: r.example/b:nope}}]
+---
+apiVersion: kubeflow.org/v1
+kind: Notebook
+metadata:
+  name: bench
+  annotations:
+    notebooks.opendatahub.io/inject-oauth: "true"
+    image.openshift.io/triggers: '[{"fieldPath": "spec.template.spec.containers[0].image"}]'
+spec:
+  template:
+    spec:
+      serviceAccountName: bench
+      containers: [{name: bench, image: " "}]
+      volumes: [{name: oauth, secret: {secretName: bench-oauth-config}}]
 ---
 apiVersion: tekton.dev/v1
 kind: Task
@@ -219,8 +253,8 @@ metadata: {name: run}
 spec:
   taskSpec:
     stepTemplate:
-      envFrom: [{secretRef: {name: gone}}] # config.missing-secret
-    steps: [{image: r.example/a:1}]
+      env: [{name: A, valueFrom: {secretKeyRef: {name: gone, key: a}}}] # config.missing-secret
+    steps: [{image: r.example/a:1, env: [{name: B, value: b}]}]
 ---
 apiVersion: serving.kserve.io/v1beta1
 kind: InferenceService
@@ -291,7 +325,7 @@ spec: {}
 ---
 apiVersion: v1
 kind: ConfigMap
-metadata: {name: settings}
+metadata: {name: settings, annotations: {linkerd.io/inject: enabled}}
 data: {LOG_LEVEL: info}
 ---
 apiVersion: apps/v1
@@ -304,9 +338,12 @@ spec:
         - name: main
           image: r.example/a:1
           envFrom: [{secretRef: {name: issued}}, {secretRef: {name: synced}}]
+          volumeMounts: [{name: ca, mountPath: /ca}]
           env:
             - name: LEVEL
               valueFrom:
                 configMapKeyRef:
                   name: settings
                   key: log_level # config.missing-key
+      volumes:
+        - {name: ca, configMap: {name: openshift-service-ca.crt}} # config.missing-configmap

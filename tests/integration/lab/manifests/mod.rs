@@ -3,6 +3,7 @@
 
 mod input;
 mod requests;
+mod updates;
 
 use serde_json::{Value, json};
 
@@ -18,6 +19,13 @@ fn command(namespace: &Namespace, flags: &str) -> Nbv {
 
 fn check(namespace: &Namespace, flags: &str, objects: &[Value]) -> Outcome {
     command(namespace, flags).run_with_input(list(objects).to_string())
+}
+
+#[track_caller]
+fn apply(namespace: &Namespace, object: &Value) {
+    let path = namespace.folder.path().join("applied.json");
+    std::fs::write(&path, object.to_string()).unwrap();
+    namespace.kubectl(&format!("apply -f {}", path.display()));
 }
 
 fn core(kind: &str, name: &str, key: &str, content: Value) -> Value {
@@ -112,38 +120,40 @@ fn a_new_namespace_is_held_to_the_policies_that_the_input_gives_it() {
 
 #[test]
 #[ignore = "needs the lab"]
-fn an_update_may_drop_what_was_applied_and_a_rollout_needs_room() {
-    let namespace = Namespace::new();
-    namespace.create(&core("ResourceQuota", "q", "spec", json!({"hard": {"pods": 1}})));
-    let with = |variable: Value| {
-        let mut spec = pod_spec("sleep 999");
-        spec["containers"][0]["env"] = json!([variable]);
-        replicated("Deployment", "web", 1, spec)
-    };
-    let before = with(json!({"name": "A", "value": "1"}));
-    namespace.create(&before);
-    namespace.wait_for("v1", "ResourceQuota", "q", |quota| quota["status"]["used"]["pods"] == "1");
-    assert_eq!(texts(&check(&namespace, "", &[before]).exits(0), "warnings", "/summary"), [""; 0]);
-    let mut after = with(json!({"name": "A", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}));
-    check(&namespace, "", std::slice::from_ref(&after)).exits(1).says("for the extra pod that the rollout starts with");
-    after["spec"]["strategy"] = json!({"type": "Recreate"});
-    assert_eq!(texts(&check(&namespace, "", std::slice::from_ref(&after)).exits(0), "warnings", "/summary"), [""; 0]);
-    after["spec"]["replicas"] = json!(3);
-    check(&namespace, "", &[after]).exits(1).says("adds 2 to the count of pods");
-}
-
-#[test]
-#[ignore = "needs the lab"]
 fn a_kind_that_is_not_served_gets_the_one_that_is() {
     let namespace = Namespace::new();
     for (version, kind, said) in [
         ("batch/v1beta1", "CronJob", "write it for batch/v1,"),
         ("extensions/v1beta1", "Ingress", "write it for networking.k8s.io/v1,"),
         ("apps/v1", "Deploymnet", "did you mean Deployment?"),
+        ("batch/v1", "Job.", "does not serve Job. in that API version"),
         ("example.invalid/v1", "Unheard", "install its CustomResourceDefinition"),
     ] {
         check(&namespace, "", &[json!({"apiVersion": version, "kind": kind, "metadata": {"name": "a"}})])
             .exits(1)
             .says(said);
     }
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_step_is_judged_on_what_its_user_wrote() {
+    let namespace = Namespace::labelled(json!({"pod-security.kubernetes.io/enforce": "baseline"}));
+    install("argoproj.io/v1alpha1", "Workflow");
+    let run = |key: &str, value: Value| {
+        let container =
+            json!({"image": lab::image("busybox"), "imagePullPolicy": "{{inputs.parameters.policy}}", key: value});
+        let spec = json!({"entrypoint": "a", "templates": [{"name": "a", "container": container}]});
+        check(
+            &namespace,
+            "",
+            &[
+                json!({"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "metadata": {"name": "w"}, "spec": spec}),
+            ],
+        )
+    };
+    let outcome = run("resources", json!({"requests": {"memory": "2Mi"}, "limits": {"memory": "1Mi"}})).exits(1);
+    assert_eq!(texts(&outcome, "findings", "/location/field"), ["spec.templates[a].container.resources.requests"]);
+    let outcome = run("securityContext", json!({"privileged": true})).exits(0);
+    assert_eq!(texts(&outcome, "warnings", "/cause"), ["security.admission-denied"]);
 }

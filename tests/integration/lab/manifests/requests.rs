@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{check, command, core, sorted_causes, texts};
+use super::{apply, check, command, core, sorted_causes, texts};
 use crate::support::lab;
 use crate::support::namespace::{Namespace, job, pod, pod_spec, replicated};
 use crate::support::proxy::{Fault, Proxy};
@@ -25,8 +25,7 @@ fn every_write_is_a_dry_run_and_no_reply_holds_a_secrets_value() {
     for (name, is_immutable) in [("database", false), ("fixed", true), ("updated", false)] {
         let mut secret = core("Secret", name, "stringData", json!({"user": STORED}));
         secret["immutable"] = json!(is_immutable);
-        std::fs::write(namespace.folder.path().join("secret.json"), secret.to_string()).unwrap();
-        namespace.kubectl(&format!("apply -f {}", namespace.folder.path().join("secret.json").display()));
+        apply(&namespace, &secret);
     }
     namespace.create(&replicated("Deployment", "web", 0, pod_spec("true")));
     let mut misspelt = core("Secret", "updated", "stringData", json!({"other": WRITTEN}));
@@ -78,6 +77,8 @@ fn a_refusal_does_not_repeat_a_secret_of_the_manifest() {
     labelled["metadata"]["labels"] = json!({"a": format!("{WRITTEN}!")});
     let outcome = check(&namespace, "", &[suspended(with(WRITTEN)), pod("bare", with(WRITTEN)), labelled]).exits(1);
     assert_eq!(outcome.causes(), ["config.invalid"; 3]);
+    let glued = core("Secret", "glued", "stringData", json!({format!("pin:{WRITTEN}"): ""}));
+    assert!(!check(&namespace, "", &[glued]).exits(1).stdout.contains(WRITTEN));
     assert!(!outcome.stdout.contains(STORED) && !outcome.stdout.contains(WRITTEN), "{outcome}");
 }
 
