@@ -13,6 +13,7 @@ use crate::snapshot::Gap;
 use crate::source::Progress;
 use crate::source::check::Reader;
 use crate::source::files::manifests::Manifests;
+use crate::source::gather::check_room;
 
 pub struct Request<'a> {
     pub cluster: &'a Cluster,
@@ -31,13 +32,14 @@ pub async fn check(request: Request<'_>, progress: &dyn Progress) -> Result<Diag
     let (reader, mut facts) = (Reader { cluster, registries: registries.unwrap_or_default() }, Facts::default());
     progress.stage("checking");
     // Each round answers at least one question, and the input allows only so many.
-    let (plan, results) = loop {
+    let (plan, mut results) = loop {
         if let Some(checked) = check::run(&input, &facts) {
             break checked;
         }
         let questions = facts.take_unanswered();
         facts.extend(reader.answer(questions).await?);
     };
+    check_room(cluster, &plan, &mut results).await;
     gaps.splice(..0, results.all_gaps());
     if results.has_checked_nothing() && results.findings.is_empty() {
         gaps.insert(0, Gap::new("nothing in the input could be checked", "whether it would fail").affecting_verdict());

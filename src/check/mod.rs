@@ -15,6 +15,7 @@ mod probes;
 mod quota;
 mod references;
 mod results;
+mod room;
 mod schedule;
 mod services;
 
@@ -22,6 +23,7 @@ pub use document::{Document, Lines};
 pub use facts::{DryRun, Facts, Question, Reply, Verb};
 pub use plan::{Input, Plan};
 pub use results::Results;
+pub use room::Room;
 
 /// `None` until `facts` has every answer.
 pub fn run<'a>(input: &'a Input, facts: &'a Facts) -> Option<(Plan<'a>, Results)> {

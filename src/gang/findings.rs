@@ -8,7 +8,7 @@ use super::report::GroupReport;
 use crate::rules::causes::volume::UNBOUND_CLAIM;
 use crate::rules::{Finding, Suggestion};
 
-const MOST_ALTERNATIVES: usize = 3;
+pub const MOST_ALTERNATIVES: usize = 3;
 
 pub struct TaskFinding {
     pub finding: Finding,
@@ -48,7 +48,7 @@ pub fn task_findings(Explanation { report, mut advice, .. }: Explanation) -> Vec
     findings.into_iter().map(task_finding).collect()
 }
 
-fn action(suggestion: &Suggestion, is_alternative: bool) -> Suggestion {
+pub fn action(suggestion: &Suggestion, is_alternative: bool) -> Suggestion {
     Suggestion {
         is_alternative,
         ..Suggestion::new(as_phrase(&suggestion.text())).with_command(suggestion.command.clone())
@@ -56,7 +56,7 @@ fn action(suggestion: &Suggestion, is_alternative: bool) -> Suggestion {
 }
 
 /// A gang's report runs sentences together in paragraphs, while a diagnosis puts each after a label.
-fn as_phrase(sentence: &str) -> String {
+pub fn as_phrase(sentence: &str) -> String {
     let mut phrase = sentence.trim_end_matches('.').to_owned();
     let first_word = sentence.split(' ').next().unwrap_or_default();
     let is_name = first_word.starts_with("Kueue") || first_word.chars().skip(1).any(char::is_uppercase);

@@ -104,7 +104,7 @@ fn missing_pods(gang: &Gang, tasks: &[Task], context: &GangContext) -> Vec<Pod> 
 }
 
 /// The gang is `short` of its minimum by so many tasks.
-fn batches<'a>(
+pub fn batches<'a>(
     waiting: Vec<(Task<'a>, &Pod)>,
     short: usize,
     node_set: &NodeSet,

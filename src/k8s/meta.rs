@@ -44,7 +44,14 @@ api_structs! {
     }
 }
 
+/// The UID of an object that `nbv check` reasons about, and that the cluster does not have yet.
+pub const UNSUBMITTED: &str = "unsubmitted";
+
 impl Meta {
+    pub fn is_unsubmitted(&self) -> bool {
+        self.uid == UNSUBMITTED
+    }
+
     pub fn label(&self, key: &str) -> Option<&str> {
         self.labels.get(key).map(String::as_str)
     }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use super::owners::MAX_OWNER_DEPTH;
 use super::{Answer, LogSource, Lookup, Need, Query, Snapshot};
-use crate::k8s::{Event, Kind, Meta, Node, Object, Resource, Subject, same_uid};
+use crate::k8s::{Event, Kind, Meta, Node, Object, Resource, Subject, UNSUBMITTED, same_uid};
 use crate::workloads;
 
 pub const FOR_EVENTS: Need = Need::new("why pulls, mounts, probes or admission fail");
@@ -136,6 +136,9 @@ impl Snapshot {
     }
 
     pub fn events_for(&self, subject: &Subject, uid: &str, need: Option<Need>) -> Vec<&Event> {
+        if uid == UNSUBMITTED {
+            return Vec::new();
+        }
         let positions = self.events_by_subject.get(subject);
         if need.is_some() || positions.is_some() {
             self.note(|| Query::Events(subject.clone()), need);

@@ -24,7 +24,7 @@ pub struct WorkloadKind {
     /// The kinds that are listed to find what is below it. Each child that is found then lists the rest of its own.
     pub children: &'static [Kind],
     /// A label that holds its name on all of `children`. Without one, its `spec.selector` finds them.
-    name_label: Option<&'static str>,
+    pub name_label: Option<&'static str>,
     pod_templates: fn(&Object) -> Vec<PodTemplate>,
     /// Whether a change to its template, as `kubectl set` makes, reaches its later pods.
     pub is_editable: bool,

@@ -83,6 +83,9 @@ impl<'a> Claim<'a> {
         if self.is_extended() {
             return Advice::unchecked(RemedyRank::Correct, format!("Have the pod ask for its devices with {change}."));
         }
+        if self.object.metadata.is_unsubmitted() {
+            return Advice::unchecked(RemedyRank::Correct, format!("Give {} {change}.", self.title()));
+        }
         let pods = if self.is_shared() { "" } else { ", and then the pod" };
         Advice::unchecked(RemedyRank::Correct, format!("Create {} again with {change}{pods}.", self.title()))
     }

@@ -89,7 +89,7 @@ fn claim_for<'a>(resource: &str, count: u32, class: &'a Object) -> Claim<'a> {
     Claim { source: class.subject(), object: class, requests: vec![request], constraints: Vec::new() }
 }
 
-fn is_advertised(resource: &str, snapshot: &Snapshot) -> bool {
+pub fn is_advertised(resource: &str, snapshot: &Snapshot) -> bool {
     snapshot.nodes.iter().any(|node| advertises(node, resource))
 }
 

@@ -9,6 +9,7 @@ mod cel;
 mod claims;
 mod demand;
 mod extended;
+mod forecast;
 mod holders;
 mod inventory;
 mod mismatch;
@@ -24,6 +25,7 @@ use std::hash::Hash;
 
 pub use claims::missing_claim;
 pub use extended::advertise;
+pub use forecast::{foresee_lack, foresee_references};
 pub use inventory::Inventory;
 pub use places::places;
 pub use unmet::add_unmet_claims;

@@ -15,6 +15,10 @@ use crate::text::{capture, count, headline, pattern, says, some_of};
 
 pub fn missing_class(who: &TaskNames, claims: &[Claim], said: &str, snapshot: &Snapshot) -> Option<Obstacle> {
     let name = capture(pattern!(r"device class (\S+) does not exist|could not retrieve device class ([^\s:]+)"), said)?;
+    Some(absent_class(who, claims, name, snapshot))
+}
+
+pub fn absent_class(who: &TaskNames, claims: &[Claim], name: &str, snapshot: &Snapshot) -> Obstacle {
     let class = Subject::new(Kind::DEVICE_CLASS, "", name);
     let mut finding = Finding::new(MISSING_CLASS, format!("{} DeviceClass {name}, which does not exist", who.needs()));
     if snapshot.object(&class).is_some() {
@@ -30,7 +34,7 @@ pub fn missing_class(who: &TaskNames, claims: &[Claim], said: &str, snapshot: &S
     });
     let install =
         Advice::unchecked(RemedyRank::Supply, format!("Install the DRA driver that brings DeviceClass {name}."));
-    Some(match asker.zip(closest(name, classes).filter(|similar| *similar != name)) {
+    match asker.zip(closest(name, classes).filter(|similar| *similar != name)) {
         Some(((claim, request), similar)) => Obstacle::new(
             finding.blaming(claim.culprit(&format!("requests[{}]", request.name))),
             [claim.recreate_with(&format!("the class {similar}")), install],
@@ -40,7 +44,7 @@ pub fn missing_class(who: &TaskNames, claims: &[Claim], said: &str, snapshot: &S
             other.iter_mut().for_each(|advice| advice.rank = RemedyRank::Relax);
             Obstacle::new(finding.blaming(Culprit::new(class)), [install].into_iter().chain(other))
         }
-    })
+    }
 }
 
 /// The pods for which a claim is reserved, by name.

@@ -10,7 +10,7 @@ mod quorum;
 mod requests;
 mod task_spec;
 
-pub use node_filter::{FillOrder, Rejection};
+pub use node_filter::{FillOrder, NodeFilter, Rejection};
 pub use node_set::{BoundPod, NodeSet, NodeState};
 pub use placement::{Batch, Placement, Scenario};
 pub use problem::Problem;

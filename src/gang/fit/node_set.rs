@@ -155,6 +155,20 @@ impl<'a> NodeSet<'a> {
         }
     }
 
+    /// Takes pods off their nodes, also those that no remedy would delete.
+    pub fn vacate(&mut self, is_gone: impl Fn(&BoundPod) -> bool) {
+        for node in self.nodes.iter_mut().filter(|node| node.bound_pods.iter().any(&is_gone)) {
+            let node = Rc::make_mut(node);
+            for bound in Rc::make_mut(&mut node.bound_pods).extract_if(.., |bound| is_gone(bound)) {
+                node.free.add(&bound.requests);
+                match bound.is_movable || is_reservation(bound.pod) {
+                    true => node.reclaimable.subtract(&bound.requests),
+                    false => node.capacity.add(&bound.requests),
+                }
+            }
+        }
+    }
+
     /// Whether a term in the spec of `owner` is about `other`.
     pub fn selects(&self, term: &PodAffinityTerm, owner: &Pod, other: &Pod) -> bool {
         let namespace = &other.metadata.namespace;

@@ -10,7 +10,7 @@ mod refusal;
 mod shortage;
 mod volumes;
 
-pub use autoscaler::is_karpenters;
+pub use autoscaler::{FOR_AUTOSCALERS, is_karpenters, possible_autoscaler};
 pub use constraints::conflicting_pods;
 pub use from_group_condition::from_group_condition;
 pub use pending_capacity::PendingCapacity;

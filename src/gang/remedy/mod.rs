@@ -8,7 +8,8 @@ mod search;
 mod spec;
 
 pub use advice::{Advice, NumberedAdvice, RemedyRank, RemedyStep, ranked};
-pub use search::search;
+pub use search::{RemedyPlan, search};
+pub use spec::RESUBMIT;
 
 use super::fit::{Problem, Rejection, Scenario};
 use super::model::Gang;

@@ -15,6 +15,7 @@ mod volcano;
 
 use std::collections::BTreeMap;
 
+pub use self::kai::GROUP as KAI_GROUP;
 pub(super) use self::queue_cache::QueueCache;
 use super::context::GangContext;
 use super::message::SchedulerMessage;
@@ -137,6 +138,11 @@ pub trait Scheduler {
     /// What stops the gang before any task is tried on a node. It runs in every round for a gang that has not
     /// started. Make queries before calling `node_set`, which fails while queries are collected.
     fn obstacles<'a>(&self, gang: &Gang<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Obstacle>;
+
+    /// What its queue would hold against a gang that has yet to be submitted, and of which it has said nothing.
+    fn foresee<'a>(&self, gang: &Gang<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Obstacle> {
+        self.obstacles(gang, tasks, context)
+    }
 
     /// Who holds the queue of a gang that has not started, and who is ahead.
     fn queue_state<'a>(&self, _gang: &Gang<'a>, _context: &GangContext<'a>) -> Option<QueueState> {

@@ -12,12 +12,14 @@ mod lists;
 mod logs;
 mod objects;
 mod pods;
+mod room;
 mod roots;
 
 use std::collections::BTreeMap;
 
 pub use builders::builders;
 pub use objects::refuse_secrets;
+pub use room::check_room;
 
 use self::fetched::{Fetched, Store};
 use crate::analysis;

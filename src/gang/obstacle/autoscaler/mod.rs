@@ -4,9 +4,11 @@ mod cluster_autoscaler;
 mod karpenter;
 mod node_claim;
 mod node_pool;
+mod presence;
 
 use jiff::SignedDuration;
 pub use karpenter::is_karpenters;
+pub use presence::{FOR_AUTOSCALERS, possible_autoscaler};
 
 use crate::k8s::Pod;
 use crate::rules::{Cause, Culprit, Evidence, Suggestion};

@@ -99,6 +99,11 @@ impl Scheduler for Kai {
         obstacles
     }
 
+    fn foresee<'a>(&self, gang: &Gang<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Obstacle> {
+        let obstacles = self.obstacles(gang, tasks, context);
+        if obstacles.is_empty() { queue::over_ceilings(gang, tasks, context) } else { obstacles }
+    }
+
     fn queue_state<'a>(&self, gang: &Gang<'a>, context: &GangContext<'a>) -> Option<QueueState> {
         queue::state(gang, context)
     }

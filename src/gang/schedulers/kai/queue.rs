@@ -35,11 +35,21 @@ pub fn obstacles<'a>(gang: &Gang<'a>, tasks: &[Task], context: &GangContext<'a>)
     if let Some(obstacle) = (!is_tried).then(of_tree).flatten() {
         return vec![obstacle];
     }
-    let shortfalls = shortfalls(gang, tasks, &queues);
-    shortfalls
-        .iter()
-        .map(|it| it.obstacle(gang, &queues, &usage(&queues, &it.queue, it.status_field()).holders, snapshot))
-        .collect()
+    described(&shortfalls(gang, tasks, &queues), gang, &queues, context)
+}
+
+/// By nbv's sums alone.
+pub fn over_ceilings<'a>(gang: &Gang<'a>, tasks: &[Task], context: &GangContext<'a>) -> Vec<Obstacle> {
+    let queues = Queues::ask(QUEUES, context);
+    let lineage: Vec<_> = gang.spec.queue.iter().flat_map(|name| queues.with_ancestors(name)).collect();
+    described(&Shortfall::all(None, gang, &least_demand(gang, tasks), &lineage), gang, &queues, context)
+}
+
+fn described(shortfalls: &[Shortfall], gang: &Gang, queues: &Queues, context: &GangContext) -> Vec<Obstacle> {
+    let describe = |it: &Shortfall| {
+        it.obstacle(gang, queues, &usage(queues, &it.queue, it.status_field()).holders, context.snapshot)
+    };
+    shortfalls.iter().map(describe).collect()
 }
 
 pub fn state<'a>(gang: &Gang<'a>, context: &GangContext<'a>) -> Option<QueueState> {
@@ -100,7 +110,7 @@ fn shortfalls(gang: &Gang, tasks: &[Task], queues: &Queues) -> Vec<Shortfall> {
     let Some(stated) = complaints(gang, tasks).find_map(|quote| Shortfall::stated(quote, &lineage)) else {
         return Vec::new();
     };
-    stated.with_the_rest(gang, &least_demand(gang, tasks), &lineage)
+    Shortfall::all(Some(stated), gang, &least_demand(gang, tasks), &lineage)
 }
 
 fn usage(queues: &Queues, name: &str, field: &'static str) -> Rc<Usage> {

@@ -66,16 +66,18 @@ impl Shortfall {
     }
 
     /// KAI names only the first ceiling that a gang is over, and rounds its figures.
-    pub fn with_the_rest(self, gang: &Gang, asked: &Resources, lineage: &[&Object]) -> Vec<Self> {
-        let is_preemptible = if self.field == "quota" { Some(false) } else { preemption::is_preemptible(gang) };
+    pub fn all(stated: Option<Self>, gang: &Gang, asked: &Resources, lineage: &[&Object]) -> Vec<Self> {
+        let is_over_quota = stated.as_ref().is_some_and(|it| it.field == "quota");
+        let is_preemptible = if is_over_quota { Some(false) } else { preemption::is_preemptible(gang) };
         let fields: &[&'static str] = if is_preemptible == Some(true) { &["limit"] } else { &["limit", "quota"] };
-        let mut all = vec![self];
+        let mut all = Vec::from_iter(stated);
         for (queue, &field) in lineage.iter().flat_map(|queue| fields.iter().map(move |field| (queue, field))) {
             let used: Resources = queue.read(&format!("/status/{}", status_field(field))).unwrap_or_default();
             for (resource, key, unit) in UNITS {
                 let (queue_name, used, asked) = (&queue.metadata.name, used.of(resource), asked.of(resource));
-                let stated = &mut all[0];
-                if (&stated.queue, &*stated.resource, stated.field) == (queue_name, resource, field) {
+                if let Some(stated) = all.first_mut()
+                    && (&stated.queue, &*stated.resource, stated.field) == (queue_name, resource, field)
+                {
                     (stated.used, stated.asked) = (stated.used.max(used), stated.asked.max(asked));
                     continue;
                 }

@@ -9,6 +9,7 @@ mod blocker;
 mod explain;
 mod finding;
 mod fixes;
+mod forecast;
 mod holders;
 mod ledger;
 mod limit_range;
@@ -25,6 +26,7 @@ pub mod unstarted;
 mod workload;
 
 pub use admitted::{after_admission, amend};
+pub use forecast::foresee;
 pub use state::State;
 pub use unqueued::{is_installed, unqueued, why_no_workload};
 

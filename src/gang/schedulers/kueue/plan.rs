@@ -24,7 +24,8 @@ pub struct Plan<'s> {
 pub fn plans<'s>(trial: &Trial<'s>, blocker: &Blocker, pods: &[&Pod]) -> Vec<Plan<'s>> {
     let mut plans: Vec<Plan> =
         fixes::for_blocker(trial, blocker, pods).into_iter().map(|it| follow(it, pods)).collect();
-    plans.sort_by_key(|plan| (plan.is_destructive(), plan.steps[0].commands.is_empty(), plan.effect));
+    let lacks_command = |plan: &Plan| plan.steps[0].commands.is_empty() && !trial.workload.is_unsubmitted;
+    plans.sort_by_key(|plan| (plan.is_destructive(), lacks_command(plan), plan.effect));
     plans
 }
 

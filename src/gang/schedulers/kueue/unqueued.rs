@@ -70,7 +70,7 @@ pub fn why_no_workload(snapshot: &Snapshot, subject: &Subject, meta: &Meta) -> O
         .then(|| missing_priority_class(snapshot, subject, meta).or_else(refused))?
 }
 
-fn missing_priority_class(snapshot: &Snapshot, subject: &Subject, meta: &Meta) -> Option<Finding> {
+pub fn missing_priority_class(snapshot: &Snapshot, subject: &Subject, meta: &Meta) -> Option<Finding> {
     let name = meta.label(PRIORITY_LABEL)?;
     let classes = snapshot.ask(Query::list(PRIORITY_CLASS, None), Need::new("whether its priority class exists"));
     let is_certain = classes == Lookup::Found(());

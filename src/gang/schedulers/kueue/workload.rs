@@ -40,6 +40,8 @@ pub struct Workload<'a> {
     pub checks: Vec<Check>,
     /// What Kueue last said of it.
     pub said: Option<Blocker>,
+    /// Its job is only a manifest, which is changed by editing.
+    pub is_unsubmitted: bool,
 }
 
 #[derive(Clone)]
@@ -101,6 +103,7 @@ impl<'a> Workload<'a> {
             reservation: None,
             checks: Vec::new(),
             said: None,
+            is_unsubmitted: false,
         }
     }
 

@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::matching::Candidate;
-use super::specs::{ClaimSpec, class_of, template_of};
+use super::specs::{ClaimSpec, VolumeSpec, class_of, template_of};
 use super::{Unbound, explain_absent_claim, provisioning};
 use crate::failure::closest;
 use crate::k8s::{Event, Kind, Object, Pod, Subject};
@@ -18,7 +18,7 @@ const FOR_CLASSES: Need = Need::new("whether a claim's storage class can provisi
 
 /// The controller looks at every pending claim in half this time.
 const BINDING_TIME: SignedDuration = SignedDuration::from_secs(30);
-const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
+pub const NO_PROVISIONER: &str = "kubernetes.io/no-provisioner";
 const SELECTED_NODE: &str = "volume.kubernetes.io/selected-node";
 
 /// The controller's words on a claim that names its volume.
@@ -29,6 +29,9 @@ const MISMATCHES: [(&str, Phrases, &str); 4] = [
     ("access-mode", &["incompatible accessmode"], "lacks its access mode"),
 ];
 
+/// The name of a free volume, and the claim that would take it first.
+pub type Promise = (String, Subject);
+
 /// A claim that has no volume.
 pub struct Claim<'a> {
     pub snapshot: &'a Snapshot,
@@ -38,6 +41,7 @@ pub struct Claim<'a> {
     pub class: &'a str,
     /// Oldest first.
     pub events: Vec<&'a Event>,
+    pub promises: &'a [Promise],
     /// When it could first have got a volume.
     due_since: Option<Timestamp>,
 }
@@ -54,6 +58,17 @@ pub fn why_unbound(snapshot: &Snapshot, subject: &Subject, pod: Option<&Pod>) ->
         Lookup::Absent => return Some(explain_absent_claim(snapshot, subject, pod?)),
         Lookup::Unreadable | Lookup::NotFetched => return None,
     };
+    why_unbound_after(&[], snapshot, object, pod)
+}
+
+/// The same once other claims have taken their volumes. The claim need not be in the snapshot.
+pub fn why_unbound_after(
+    promises: &[Promise],
+    snapshot: &Snapshot,
+    object: &Object,
+    pod: Option<&Pod>,
+) -> Option<Unbound> {
+    let subject = &object.subject();
     if object.metadata.deletion_timestamp.is_some() {
         let advice = "let it go, which it does once no running pod uses it, and create it again";
         return Some(Unbound::stuck(subject, "is being deleted").with(|finding| finding.advise(advice)));
@@ -62,14 +77,11 @@ pub fn why_unbound(snapshot: &Snapshot, subject: &Subject, pod: Option<&Pod>) ->
     if matches!(object.text("/status/phase"), "Bound" | "") {
         return None;
     }
-    let events = snapshot.events_of(subject, &object.metadata.uid);
-    let (spec, class) = (ClaimSpec::of(object, snapshot), class_of(object));
-    // A claim may be much older than the first pod that needs it.
-    let due_since = object.metadata.creation_timestamp.max(selection_time(object, &events, pod));
-    let claim = Claim { snapshot, object, subject: subject.clone(), spec, class, events, due_since };
+    let claim = Claim::of(snapshot, object, pod, promises);
     // Most users may not read classes and volumes, and the events may make that needless.
     let is_early = snapshot.coverage.from_cluster
         && snapshot.is_collecting_queries()
+        && !object.metadata.is_unsubmitted()
         && snapshot.ask(Query::Events(subject.clone()), None) == Lookup::NotFetched;
     let unbound = match claim.spec.volume_name.as_str() {
         _ if is_early => Unbound::awaiting_pod(subject),
@@ -79,12 +91,31 @@ pub fn why_unbound(snapshot: &Snapshot, subject: &Subject, pod: Option<&Pod>) ->
     Some(unbound.with(|finding| claim.last_word().map(Evidence::event).into_iter().fold(finding, Finding::quoting)))
 }
 
+/// The names of the volumes at hand that the claim could take. The controller prefers the smallest, which comes first.
+pub fn suitable_volumes(promises: &[Promise], snapshot: &Snapshot, object: &Object) -> Vec<String> {
+    let claim = Claim::of(snapshot, object, None, promises);
+    let named = claim.spec.volume_name.as_str();
+    let meant = snapshot.objects_of(Kind::VOLUME).filter(|it| named.is_empty() || it.metadata.name == named);
+    let mut suitable: Vec<&Object> = meant.filter(|it| Candidate::of(&claim, it).explain().is_none()).collect();
+    suitable.sort_by_cached_key(|volume| VolumeSpec::of(volume).size());
+    suitable.into_iter().map(|volume| volume.metadata.name.clone()).collect()
+}
+
 fn selection_time(claim: &Object, events: &[&Event], pod: Option<&Pod>) -> Option<Timestamp> {
     let begun = events.iter().filter(|it| it.reason.contains("Provisioning")).filter_map(|it| it.first_seen()).min();
     begun.or_else(|| pod?.metadata.creation_timestamp).filter(|_| has_selected_node(claim))
 }
 
 impl<'a> Claim<'a> {
+    fn of(snapshot: &'a Snapshot, object: &'a Object, pod: Option<&Pod>, promises: &'a [Promise]) -> Self {
+        let subject = object.subject();
+        let events = snapshot.events_of(&subject, &object.metadata.uid);
+        let (spec, class) = (ClaimSpec::of(object, snapshot), class_of(object));
+        // A claim may be much older than the first pod that needs it.
+        let due_since = object.metadata.creation_timestamp.max(selection_time(object, &events, pod));
+        Self { snapshot, object, subject, spec, class, events, promises, due_since }
+    }
+
     /// Its latest warning, or else its latest event.
     pub fn last_word(&self) -> Option<&'a Event> {
         self.events.iter().copied().max_by_key(|event| event.is_warning())
@@ -95,7 +126,7 @@ impl<'a> Claim<'a> {
     }
 
     pub fn is_younger_than(&self, limit: SignedDuration) -> bool {
-        self.snapshot.age(self.due_since).is_some_and(|age| age < limit)
+        self.object.metadata.is_unsubmitted() || self.snapshot.age(self.due_since).is_some_and(|age| age < limit)
     }
 
     pub fn stuck(&self, state: impl Into<String>) -> Unbound {
@@ -110,6 +141,7 @@ impl<'a> Claim<'a> {
     pub fn recreate(&self, change: &str) -> String {
         let name = &self.subject.name;
         match template_of(self.object, self.snapshot) {
+            _ if self.object.metadata.is_unsubmitted() => format!("write the claim {change}"),
             Some((set, _)) => {
                 format!(
                     "delete claim {name} and {}, and create the set again with its claim template {change}",

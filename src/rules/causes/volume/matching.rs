@@ -2,7 +2,7 @@
 
 use super::Unbound;
 use super::binding::Claim;
-use super::specs::{VolumeSpec, class_of, least_size};
+use super::specs::{ClaimRef, VolumeSpec, class_of, least_size};
 use crate::k8s::{Object, Quantity, same_uid};
 use crate::kubectl::Kubectl;
 use crate::rules::{Finding, Suggestion};
@@ -29,7 +29,11 @@ pub struct Candidate<'c, 'a> {
 
 impl<'c, 'a> Candidate<'c, 'a> {
     pub fn of(claim: &'c Claim<'a>, volume: &'a Object) -> Self {
-        let (asked, spec, meta) = (&claim.spec, VolumeSpec::of(volume), &claim.object.metadata);
+        let (asked, mut spec, meta) = (&claim.spec, VolumeSpec::of(volume), &claim.object.metadata);
+        let promised = claim.promises.iter().find(|(name, _)| *name == volume.metadata.name).map(|(_, to)| to);
+        if let Some(other) = promised.filter(|to| **to != claim.subject).cloned() {
+            spec.claim_ref.get_or_insert(ClaimRef { namespace: other.namespace, name: other.name, uid: String::new() });
+        }
         let is_released = matches!(volume.text("/status/phase"), "Released" | "Failed");
         let holder = spec.claim_ref.as_ref();
         let is_reserved = holder.is_some_and(|it| {

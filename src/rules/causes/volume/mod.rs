@@ -9,9 +9,11 @@ mod specs;
 mod unbound;
 
 pub use absent::explain_absent_claim;
-pub use binding::{FOR_CLAIMS, has_selected_node, why_unbound};
+pub use binding::{
+    FOR_CLAIMS, NO_PROVISIONER, Promise, has_selected_node, suitable_volumes, why_unbound, why_unbound_after,
+};
 pub use mount::explain_mounts;
-pub use specs::{VolumeSpec, claims_of};
+pub use specs::{VolumeSpec, claims_of, class_of, has_stated_class};
 pub use unbound::{Prospect, Unbound};
 
 use crate::rules::{Advice, AtFault, Cause, Fallback, Input, Matcher, Retry, Rule, RuleScope, Stage, WaitPolicy};

@@ -47,6 +47,11 @@ pub fn class_of(object: &Object) -> &str {
     object.metadata.annotation(CLASS_ANNOTATION).or(object.spec["storageClassName"].as_str()).unwrap_or_default()
 }
 
+/// A claim that states none gets the default class. An empty one is stated.
+pub fn has_stated_class(claim: &Object) -> bool {
+    claim.metadata.annotation(CLASS_ANNOTATION).is_some() || claim.spec["storageClassName"].is_string()
+}
+
 /// The StatefulSet that made a claim, and the template. Such a claim is called `TEMPLATE-SET-ORDINAL`.
 pub fn template_of<'a>(claim: &Object, snapshot: &'a Snapshot) -> Option<(&'a Object, &'a Value)> {
     let (stem, _) = claim.metadata.name.rsplit_once('-').filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok())?;

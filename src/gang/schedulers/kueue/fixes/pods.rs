@@ -118,8 +118,10 @@ pub fn tolerate<'s>(trial: &Trial<'s>, misfit: &Misfit, named: &[Taint]) -> Vec<
         false => tolerations.iter().map(|it| add(format!("{path}/spec/tolerations/-"), it)).collect(),
     });
     let action = format!("let its pods tolerate {names}");
+    let after = target.after(|it| it.spec.tolerations.extend(tolerations.clone()));
     let own = match command {
-        Some(command) => Fix::new(action, command, target.after(|it| it.spec.tolerations.extend(tolerations.clone()))),
+        Some(command) => Fix::new(action, command, after),
+        None if trial.workload.is_unsubmitted => Fix { after: Some(after), ..Fix::advice(action) },
         None => Fix::advice(format!("submit it again, and {action}")),
     };
     // The tolerations of a flavor that has a topology cannot be changed.
@@ -153,7 +155,12 @@ pub fn reselect<'s>(trial: &Trial<'s>, misfit: &Misfit) -> Vec<Fix<'s>> {
         let changes = conflicts.iter().map(|(key, value)| format!("select {key}={value}"));
         let changes: Vec<String> =
             changes.chain(drops_affinity.then(|| "drop its required node affinity".to_owned())).collect();
-        let fix = Fix::new(changes.join(" and "), target.patch_job(|path, _| operations(path))?, after)
+        let of_job = target.patch_job(|path, _| operations(path));
+        if of_job.is_none() && !trial.workload.is_unsubmitted {
+            return None;
+        }
+        let fix = Fix { after: Some(after), ..Fix::advice(changes.join(" and ")) }
+            .running(of_job)
             .running(target.patch_workload(|path| operations(&format!("{path}/template"))));
         Some(
             fix.costing(format!("It then runs on the nodes of flavor {}, not those that it asked for.", misfit.flavor)),
