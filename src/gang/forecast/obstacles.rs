@@ -1,6 +1,6 @@
 //! Turns the fit of a proposal into the obstacles that a diagnosis would name, with their remedies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::{Outlook, Prediction, Proposal, Role};
 use crate::gang::blockage::Blockage;
@@ -81,12 +81,19 @@ impl<'a> Trial<'_, 'a> {
                 *finding = seen.clone();
             }
         }
+        // Roles that lack the same room together have one fault.
+        let mut told = HashSet::new();
+        findings.retain(|it| placed == 0 || told.insert((it.cause.id, it.detail.clone())));
         // Packing pods of several sizes is a heuristic.
         if scenario.batches.len() == 1 {
             findings.iter_mut().for_each(|it| it.confidence = Confidence::Certain);
         }
         if let Some(first) = findings.first_mut().filter(|_| placed > 0) {
             let when = if *outlook == Outlook::NotNow { "now" } else { "at best" };
+            if *outlook == Outlook::Never {
+                first.summary =
+                    first.summary.replace("the eligible nodes are busy", "the others fill the eligible nodes");
+            }
             first.summary = format!("{placed} of {needed} pods would be placed {when}: {}", first.summary);
         }
         let RemedyPlan { mut steps, later_obstacles } = remedy::search(scenario, self.context.snapshot);
