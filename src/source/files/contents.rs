@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::Path;
 
-use super::archive::{self, Visitor};
+use super::archive::{self, UntilDamage, Visitor};
 use super::collection::Collection;
 use super::entry::{self, Role};
 use super::error::ReadError;
 use super::input::decoded;
-use super::{limits, tail};
+use super::limits::{self, Limit};
+use super::{clean, tail};
 use crate::snapshot::{Gap, LogSource, LogTail};
 use crate::text::count;
 
@@ -27,6 +28,7 @@ pub struct Contents<'a> {
     /// Files that show no sign of one.
     skipped: FirstFew<NAMES_SHOWN>,
     log_bytes: u64,
+    log_limit: Limit,
 }
 
 /// Keeps the first in sorted order, so that the order of an archive's entries does not show.
@@ -49,7 +51,15 @@ impl<const N: usize> FirstFew<N> {
 impl<'a> Contents<'a> {
     pub fn new(root: &'a Path, collection: &'a mut Collection) -> Self {
         let (unreadable, skipped) = Default::default();
-        Self { root, seen_before: collection.seen(), collection, unreadable, skipped, log_bytes: 0 }
+        Self {
+            root,
+            seen_before: collection.seen(),
+            collection,
+            unreadable,
+            skipped,
+            log_bytes: 0,
+            log_limit: limits::GATHERED_LOGS,
+        }
     }
 
     pub fn skip(&mut self, path: &Path) {
@@ -95,27 +105,42 @@ impl<'a> Contents<'a> {
         }
     }
 
+    fn add_unreadable(&mut self, path: &Path, error: &ReadError) {
+        self.unreadable.add(format!("{} {error}", self.name_of(path)));
+    }
+
     fn read_text(&mut self, path: &Path, content: &mut dyn Read) -> Result<(), ReadError> {
         self.collection.is_member = path != self.root;
-        super::read_text(self.name_of(path), content, self.collection)
+        let mut content = UntilDamage::new(content);
+        let outcome = super::read_text(self.name_of(path), &mut content, self.collection);
+        content.check().and(outcome)
     }
 
     fn member(&mut self, path: &Path, role: Role, content: &mut dyn Read) -> Result<(), ReadError> {
-        let start = archive::start_of(content, entry::START_LENGTH)?;
+        let mut content = UntilDamage::new(content);
+        let start = archive::start_of(&mut content, entry::START_LENGTH)?;
         let text = archive::start_of(&mut decoded(start.as_slice()), entry::START_LENGTH)?;
         // UTF-16 without a byte-order mark is not read, but should be known for what it is.
-        let text = String::from_utf8_lossy(&text).replace('\0', "");
+        let mut text = String::from_utf8_lossy(&text).replace('\0', "");
         if !role.is_worth_reading(&text) {
-            self.skip(path);
-            return Ok(());
+            text = clean::text(&text)?;
         }
+        if !role.is_worth_reading(&text) {
+            return content.check().map(|()| self.skip(path));
+        }
+        let is_short = start.len() < entry::START_LENGTH;
         let is_data = matches!(role, Role::Data) || text.trim_start().starts_with(['{', '[']);
-        match self.read_text(path, &mut start.as_slice().chain(content)) {
+        let outcome = self.read_text(path, &mut start.as_slice().chain(&mut content));
+        match content.check().and(outcome) {
             // `kubectl cluster-info dump` gives each pod's logs a file.
             Err(ReadError::NoObjects) if text.lines().next().and_then(tail::dumped_source).is_some() => {}
             Err(ReadError::NoObjects) if !role.could_hide_failure(&text) => self.skip(path),
-            Err(ReadError::Malformed { .. }) if !is_data && !role.could_hide_failure(&text) => self.skip(path),
-            outcome => outcome?,
+            Err(ReadError::Malformed { .. }) if is_short && !is_data && !role.could_hide_failure(&text) => {
+                self.skip(path)
+            }
+            // It is more than a log, whatever it is called.
+            Err(error) => self.add_unreadable(path, &error),
+            Ok(()) => {}
         }
         Ok(())
     }
@@ -126,7 +151,7 @@ impl Visitor for Contents<'_> {
         match Role::of(path) {
             Role::GatheredExtra => return false,
             Role::Bundle => self.skip(path),
-            Role::Log(_) if let Err(error) = limits::GATHERED_LOGS.check(self.log_bytes) => self.problem(path, error),
+            Role::Log(_) if let Err(error) = self.log_limit.check(self.log_bytes) => self.problem(path, error),
             _ => return true,
         }
         false
@@ -145,7 +170,31 @@ impl Visitor for Contents<'_> {
             ReadError::Link { leads_out: false } => {}
             // A status decides whether anything fails, and a log only explains it.
             _ if path != self.root && entry::is_named_as_log(path) => self.skip(path),
-            _ => self.unreadable.add(format!("{} {error}", self.name_of(path))),
+            _ => self.add_unreadable(path, &error),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::snapshot::Selection;
+
+    #[test]
+    fn each_log_past_the_limit_is_a_gap() {
+        let (folder, mut collection) = (tempfile::tempdir().unwrap(), Collection::default());
+        for pod in ["a", "b", "c", "d"] {
+            let logs = folder.path().join(format!("namespaces/ml/pods/{pod}/main/main/logs"));
+            std::fs::create_dir_all(&logs).unwrap();
+            std::fs::write(logs.join("current.log"), "working\n").unwrap();
+        }
+        let log_limit = Limit { bytes: 10, ..limits::GATHERED_LOGS };
+        let mut contents = Contents { log_limit, ..Contents::new(folder.path(), &mut collection) };
+        let outcome = super::super::folder::read(folder.path(), &mut contents);
+        contents.finish(outcome).unwrap();
+        let data = collection.finish(Selection::default());
+        assert_eq!(Vec::from_iter(data.logs.iter().map(|log| log.source.pod.as_str())), ["a", "b"]);
+        assert_eq!(data.gaps.len(), 2);
+        assert!(data.gaps.iter().all(|gap| gap.what.ends_with(log_limit.of)));
     }
 }

@@ -12,6 +12,7 @@ mod wrap;
 
 use std::io::{self, Cursor, Read};
 
+pub use self::signs::is_sure_output;
 use super::error::ReadError;
 use super::input::TextReader;
 use super::limits;
@@ -31,6 +32,11 @@ pub fn cleaned(input: TextReader) -> TextReader {
         wraps: wrap::Wraps::default(),
         owed_lines: 0,
     })
+}
+
+/// The same for a text that is at hand.
+pub fn text(raw: &str) -> Result<String, ReadError> {
+    Ok(String::from_utf8_lossy(cleaned(TextReader::new(raw.as_bytes())).peek(usize::MAX)?).into_owned())
 }
 
 struct Cleaner<'a> {

@@ -20,6 +20,8 @@ pub struct Read {
     pub skipped: Vec<RangeInclusive<usize>>,
     /// The first line in which kubectl says that it could not ask.
     pub kubectl_error: Option<usize>,
+    /// The first of the skipped lines that has a failure in a form that nbv cannot read.
+    pub garbled_failure: Option<usize>,
     /// The last line of the start that was too much to keep.
     pub dropped_through: Option<usize>,
 }
@@ -43,7 +45,7 @@ pub fn read(leftover: Leftover) -> Read {
     let mut block: Vec<Line> = Vec::new();
     let mut is_fenced = false;
     for Line { number, text } in leftover.lines {
-        let is_fence = pattern!(r"^\s*(?:```+|~~~+) ?[\w+-]*$|^\s*\{(?:code|noformat)[^}]*\}$").is_match(&text);
+        let is_fence = noise::is_bare_fence(&text);
         let text = prose::without_markup(&text);
         let command = (!is_fence).then(|| command_in(&text, is_fenced)).flatten();
         if !is_fence && command.is_none() {

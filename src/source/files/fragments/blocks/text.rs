@@ -1,12 +1,11 @@
 //! What is left of a block: Kubernetes' own messages, a program's log, and prose.
 
 use super::Reader;
-use crate::analysis::failing_part;
 use crate::k8s::Kind;
 use crate::redact;
 use crate::source::files::fragments::leftover::Line;
 use crate::source::files::fragments::tables::PodRow;
-use crate::source::files::fragments::{About, Content, Piece, messages, prose};
+use crate::source::files::fragments::{About, Content, Log, Piece, messages, prose};
 use crate::text::pattern;
 
 /// Of a log, only so many last lines are searched for messages.
@@ -53,10 +52,16 @@ impl Reader {
         let is_refusal =
             |piece: &Piece| matches!(&piece.content, Content::Message(row) if row.event.reason == "FailedCreate");
         let is_data = self.command.about.kind == Some(Kind::SECRET) || self.read.pieces[found..].iter().any(is_refusal);
-        match first.filter(|_| is_log && !about.name.is_empty() || !is_data && failing_part(&printed).is_some()) {
-            Some(first) => self.add(first, if is_log { about } else { About::any(Kind::POD) }, Content::Log(printed)),
+        let is_asked_for = is_log && !about.name.is_empty();
+        let log = first.filter(|_| is_asked_for || !is_data).map(|first| (first, Log::new(printed)));
+        match log.filter(|(_, log)| is_asked_for || log.failing_part().is_some()) {
+            Some((first, log)) => {
+                self.add(first, if is_log { about } else { About::any(Kind::POD) }, Content::Log(log))
+            }
             None if self.read.pieces.len() > found || self.read.kubectl_error.is_some() && first.is_none() => {}
             None => {
+                let garbled = with_text().map(|(_, line)| line).find(|line| is_garbled_failure(&line.text));
+                self.read.garbled_failure = self.read.garbled_failure.or(garbled.map(|line| line.number));
                 let mut numbers = with_text().map(|(_, line)| line.number);
                 self.read.skipped.extend(numbers.next().map(|start| start..=numbers.next_back().unwrap_or(start)));
             }
@@ -97,6 +102,13 @@ fn at_margin(line: &str, margin: usize) -> &str {
         true => line.trim_start(),
         false => line.split_at_checked(margin).filter(|(start, _)| start.trim().is_empty()).map_or(line, |it| it.1),
     }
+}
+
+/// A pod's row or a refusal, behind a prefix or broken over lines, where too little showed how to undo that.
+fn is_garbled_failure(line: &str) -> bool {
+    let row = pattern!(r"[a-z0-9][a-z0-9.-]* +[0-9]+/[0-9]+ +[A-Z].*").find(line);
+    row.and_then(|row| PodRow::read(row.as_str())).is_some_and(|(_, row)| !row.is_healthy())
+        || pattern!(r"Error from server \((?:Forbidden|Invalid)\)").is_match(line)
 }
 
 /// A service account's missing right is a workload's failure, and a person's is not.
