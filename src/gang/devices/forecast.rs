@@ -25,7 +25,7 @@ pub fn foresee_references(who: &TaskNames, pod: &Pod, context: &GangContext) -> 
         let classes: BTreeSet<&str> =
             requests.flat_map(|it| it.alternatives()).map(|it| &*it.device_class_name).collect();
         let is_absent =
-            |name: &&str| snapshot.ask_for(&Subject::new(Kind::DEVICE_CLASS, "", *name), None) == Lookup::Absent;
+            |name: &&str| snapshot.ask_for(&Subject::new(Kind::DEVICE_CLASS, "", name), None) == Lookup::Absent;
         let of_classes =
             classes.into_iter().filter(is_absent).map(|it| stated::absent_class(who, &claims, it, snapshot));
         let obstacles = missing_claim(&who.needs(), &with_one, snapshot).into_iter().chain(of_classes);
