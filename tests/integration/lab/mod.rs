@@ -2,6 +2,7 @@
 
 mod application;
 mod builds;
+mod check;
 mod claims_and_nodes;
 mod dependencies;
 mod deploy;
