@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::results::Topic;
 use super::{Plan, Results, field};
 use crate::analysis::listening::{declared, is_given};
-use crate::k8s::{Container, Pod, PortRef, Probe, ProbeTarget, protocol_or_tcp};
+use crate::k8s::{Container, Kind, Pod, PortRef, Probe, ProbeTarget, protocol_or_tcp};
 use crate::rules::causes::probe::{NOT_READY, PROBE_KILLED};
 use crate::rules::{Evidence, Finding};
 use crate::text::{says, some_of};
@@ -24,6 +24,13 @@ pub fn check(plan: &Plan, results: &mut Results) {
                 let Some(Fault { key, detail, how, advice }) = fault(&pod, &container, &probe, target) else {
                     continue;
                 };
+                // A file of settings may have the port.
+                if detail == "wrong-port"
+                    && key == "port"
+                    && matches!(target.port, PortRef::Number(it) if is_in_settings(plan, it))
+                {
+                    continue;
+                }
                 // The kubelet does not run a probe whose port it cannot find, so that one never passes and never kills.
                 let cannot_run = target.port.number(&container.ports).is_none();
                 if !cannot_run && told.contains(&how) {
@@ -56,6 +63,12 @@ pub fn check(plan: &Plan, results: &mut Results) {
             }
         }
     }
+}
+
+fn is_in_settings(plan: &Plan, port: i64) -> bool {
+    let files = plan.of_kind(Kind::CONFIG_MAP).filter_map(|it| it.json["data"].as_object()).flat_map(|it| it.values());
+    let mut numbers = files.filter_map(|it| it.as_str()).flat_map(|text| text.split(|c: char| !c.is_ascii_digit()));
+    numbers.any(|number| number.parse() == Ok(port))
 }
 
 struct Fault {

@@ -4,7 +4,7 @@ mod makers;
 mod named;
 
 pub use makers::Makers;
-pub use named::of_spec;
+pub use named::{RUNTIME_CLASS, of_spec};
 use serde_json::Value;
 
 use self::named::Reference;

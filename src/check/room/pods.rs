@@ -5,12 +5,12 @@ use serde_json::Value;
 
 use crate::check::plan::Submitted;
 use crate::check::pods::{PlannedPod, Timing};
+use crate::check::references::RUNTIME_CLASS;
 use crate::check::{Plan, field};
 use crate::gang::requests_of;
 use crate::k8s::{Kind, Labels, Pod, Resources, Subject, Toleration, UNSUBMITTED};
 use crate::workloads;
 
-const RUNTIME_CLASS: Kind = Kind::new("node.k8s.io", "RuntimeClass");
 const PLACING: [&str; 6] =
     ["nodeName", "nodeSelector", "affinity", "tolerations", "topologySpreadConstraints", "resourceClaims"];
 /// The controller adds these, each after `node.kubernetes.io/`.

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::error::ReadError;
 use super::input::decoded;
-use super::{STDIN, entry, limits, name_of, stdin, yaml};
+use super::{STDIN, entry, limits, name_of, standard_input, yaml};
 use crate::check::{Document, Lines};
 use crate::failure::Failure;
 use crate::kubectl::quote;
@@ -113,7 +113,8 @@ impl Manifests {
 }
 
 fn read(path: &Path) -> Result<String, ReadError> {
-    let source: Box<dyn Read> = if path == Path::new(STDIN) { Box::new(stdin()) } else { Box::new(File::open(path)?) };
+    let source: Box<dyn Read> =
+        if path == Path::new(STDIN) { Box::new(standard_input()) } else { Box::new(File::open(path)?) };
     let mut text = String::new();
     let length = decoded(source).take(limits::MANIFESTS.bytes + 1).read_to_string(&mut text);
     let length =

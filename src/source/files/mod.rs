@@ -90,7 +90,7 @@ pub fn load(paths: &[PathBuf], logs: &[String], selection: Selection) -> Result<
 
 fn read(path: &Path, contents: &mut Contents) -> Result<(), ReadError> {
     if path == Path::new(STDIN) {
-        return archive::read_stream(path, &mut stdin(), contents);
+        return archive::read_stream(path, &mut standard_input(), contents);
     }
     if path.is_dir() {
         return folder::read(path, contents);
@@ -100,7 +100,7 @@ fn read(path: &Path, contents: &mut Contents) -> Result<(), ReadError> {
     archive::read_file(path, file, contents)
 }
 
-fn stdin() -> io::StdinLock<'static> {
+fn standard_input() -> io::StdinLock<'static> {
     if io::stdin().is_terminal() {
         eprintln!("Reading standard input; end it with Ctrl-D.");
     }

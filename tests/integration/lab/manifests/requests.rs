@@ -37,7 +37,9 @@ fn every_write_is_a_dry_run_and_no_reply_holds_a_secrets_value() {
         job("fixed", using_keys("fixed", &["user"])),
         pod("near", using_keys("databse", &["user"])),
     ];
-    let versions = || namespace.kubectl("get secrets,deployments,jobs,pods -o jsonpath={..generation}{..name}{..data}");
+    let versions = || {
+        namespace.kubectl("get secrets,deployments,jobs,pods -o custom-columns=:.metadata.name,:.metadata.generation,:.data.user,:.data.other")
+    };
     let before = versions();
 
     let outcome =
