@@ -15,6 +15,8 @@ use crate::rules::causes::{UNKNOWN, explain_admission_error};
 use crate::rules::{Evidence, Finding, RuleContext};
 use crate::text::{headline, says, some_of};
 
+const ABOVE_LIMIT: &str = "must be less than or equal to";
+
 pub fn report(plan: &Plan, results: &mut Results) {
     for object in &plan.objects {
         check_namespace(plan, object, results);
@@ -26,7 +28,11 @@ pub fn report(plan: &Plan, results: &mut Results) {
             }
             for it in invalid::split(&message, &object.json).into_iter().filter(|it| !is_outdated(plan, object, it)) {
                 let it = if object.subject.kind == Kind::SECRET { without_key(it) } else { it };
-                results.add(object.at(&it.path, of_field(plan, object, &it)));
+                let finding = object.at(&it.path, of_field(plan, object, &it));
+                // The check of LimitRanges says where that limit comes from.
+                if !(it.problem.contains(ABOVE_LIMIT) && results.has_at(INVALID, &finding)) {
+                    results.add(finding);
+                }
             }
         }
     }
@@ -206,7 +212,7 @@ fn of_invalid_pod(plan: &Plan, pod: &PlannedPod, message: &str, results: &mut Re
 
 /// A request above a default limit, which the input changes.
 fn is_outdated(plan: &Plan, object: &Submitted, rejected: &Rejected) -> bool {
-    rejected.problem.contains("must be less than or equal to")
+    rejected.problem.contains(ABOVE_LIMIT)
         && limit_ranges::are_changed(plan, &object.subject.namespace)
         && object.admission.refusals.is_empty() == (object.subject.kind != Kind::POD)
 }

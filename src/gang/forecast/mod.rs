@@ -139,9 +139,14 @@ impl Role {
     }
 
     fn tasks(&self, count: usize) -> impl Iterator<Item = Task<'_>> {
-        let stem = [self.owner.name.trim_end_matches('-'), &self.name].join("-");
+        // Few controllers number their pods, so these are not written as names.
+        let stem = format!(
+            "{} {}",
+            self.owner.name.trim_end_matches('-'),
+            if self.name.is_empty() { "replica" } else { &self.name }
+        );
         (0..count).map(move |index| Task {
-            name: if count == 1 { self.title() } else { format!("{}-{index}", stem.trim_end_matches('-')) },
+            name: if count == 1 { self.title() } else { format!("{stem} {}", index + 1) },
             role: self.name.clone(),
             pod: Some(&self.pod),
             verdict: None,

@@ -40,6 +40,8 @@ pub fn for_manifest(mut it: Prediction, proposal: &Proposal, need: &Need, snapsh
         action(&Suggestion::new(reword(&advice.suggestion.text())).with_command(command), position > 0)
     };
     let mut finding = Finding { summary: reword(&it.finding.summary), root: None, ..it.finding };
+    // A manifest is easier to change than a node's labels.
+    it.advice.sort_by_key(|advice| advice.rank == RemedyRank::Label);
     if finding.actions.is_empty() {
         finding.actions = it.advice.iter().filter(suits).take(MOST_ALTERNATIVES).enumerate().map(suggest).collect();
     }

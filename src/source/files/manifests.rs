@@ -129,6 +129,10 @@ fn failure(error: ReadError, name: &str, text: &str) -> Failure {
         ReadError::Malformed { .. } if text.contains("{{") => {
             "if it is a template, render it first; or repair that line"
         }
+        ReadError::Malformed { .. } if text.trim_start().starts_with("```") => "remove the Markdown fence around it",
+        ReadError::Malformed { line, .. } if text.lines().take(*line).any(|it| it.contains('\u{a0}')) => {
+            "replace its no-break spaces, as from a web page, with plain ones"
+        }
         ReadError::Malformed { .. } => "repair that line",
         ReadError::Binary => "save it as UTF-8, and unpack it if it is an archive",
         ReadError::TooLarge(_) | ReadError::TooComplex { .. } => "check it in parts",

@@ -15,6 +15,8 @@ fn input_that_cannot_be_checked_is_named_with_its_line_and_a_next_step() {
         (b"apiVersion: v1\nmetadata:\n  name: a\n", "an object without kind at line 1"),
         (b"kind: Pod\napiVersion: v1\nspec:\n\tcontainers: []\n", "is not valid YAML at line 4"),
         (b"kind: Pod\nmetadata:\n  name: {{ .Release.Name }}-a\n", "if it is a template, render it first"),
+        (b"```yaml\nkind: Pod\n```\n", "remove the Markdown fence"),
+        ("kind: Pod\nspec:\u{a0}a\nb: c\n".as_bytes(), "replace its no-break spaces"),
         (b"kind: Pod # \xe9\n", "save it as UTF-8"),
         (many.as_bytes(), "past the limit of 2000 objects"),
         (&vec![b' '; 33 << 20], "past the limit of 32 MiB"),

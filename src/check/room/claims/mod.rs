@@ -97,6 +97,7 @@ impl Claims<'_> {
         };
         match self.plan.objects.iter().map(|it| &it.subject).find(may_make) {
             Some(maker) => finding.likely().note(format!("{} may create it", maker.local())),
+            None if finding.actions.len() == 1 => finding.or_advise("correct claimName"),
             None => finding,
         }
     }

@@ -141,7 +141,7 @@ impl<'a> Claim<'a> {
     pub fn recreate(&self, change: &str) -> String {
         let name = &self.subject.name;
         match template_of(self.object, self.snapshot) {
-            _ if self.object.metadata.is_unsubmitted() => format!("write the claim {change}"),
+            _ if self.object.metadata.is_unsubmitted() => format!("submit the claim {change}"),
             Some((set, _)) => {
                 format!(
                     "delete claim {name} and {}, and create the set again with its claim template {change}",
