@@ -26,6 +26,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             [CompletionResult]::new('-V', '-V ', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('--version', '--version', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('diagnose', 'diagnose', [CompletionResultType]::ParameterValue, 'Say why a workload is failing, and whether a retry will help')
+            [CompletionResult]::new('check', 'check', [CompletionResultType]::ParameterValue, 'Say what would fail if manifests were submitted, and change nothing')
             [CompletionResult]::new('podgroup', 'podgroup', [CompletionResultType]::ParameterValue, 'Explain gangs: those of Volcano, coscheduling, KAI and Kubernetes, and Kueue''s Workloads')
             [CompletionResult]::new('snapshot', 'snapshot', [CompletionResultType]::ParameterValue, 'Write a redacted copy of the evidence to standard output, for -f to replay')
             [CompletionResult]::new('retry', 'retry', [CompletionResultType]::ParameterValue, 'Recover failed workloads, where running them again can help')
@@ -90,6 +91,38 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             [CompletionResult]::new('--unconfined-build', '--unconfined-build', [CompletionResultType]::ParameterName, 'Run buildah without a seccomp or AppArmor profile, on nodes whose default profiles stop it')
             [CompletionResult]::new('-A', '-A ', [CompletionResultType]::ParameterName, 'Cover every namespace')
             [CompletionResult]::new('--all-namespaces', '--all-namespaces', [CompletionResultType]::ParameterName, 'Cover every namespace')
+            [CompletionResult]::new('--all-findings', '--all-findings', [CompletionResultType]::ParameterName, 'Show every finding and warning in full in the text')
+            [CompletionResult]::new('--no-github', '--no-github', [CompletionResultType]::ParameterName, 'Under GitHub Actions, write no annotations and no step summary')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'nbv;check' {
+            [CompletionResult]::new('-f', '-f', [CompletionResultType]::ParameterName, 'A file or a folder of manifests; - is standard input')
+            [CompletionResult]::new('--filename', '--filename', [CompletionResultType]::ParameterName, 'A file or a folder of manifests; - is standard input')
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace of the objects that name none [default: the context''s]')
+            [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace of the objects that name none [default: the context''s]')
+            [CompletionResult]::new('--context', '--context', [CompletionResultType]::ParameterName, 'The kubeconfig context')
+            [CompletionResult]::new('--kubeconfig', '--kubeconfig', [CompletionResultType]::ParameterName, 'The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod''s service account]')
+            [CompletionResult]::new('--as', '--as', [CompletionResultType]::ParameterName, 'The user to impersonate')
+            [CompletionResult]::new('--as-group', '--as-group', [CompletionResultType]::ParameterName, 'A group to impersonate')
+            [CompletionResult]::new('--request-timeout', '--request-timeout', [CompletionResultType]::ParameterName, 'How long one request may take; 0 for no limit')
+            [CompletionResult]::new('--initial-backoff', '--initial-backoff', [CompletionResultType]::ParameterName, 'The delay before the first retry')
+            [CompletionResult]::new('--backoff-multiplier', '--backoff-multiplier', [CompletionResultType]::ParameterName, 'How much each delay grows')
+            [CompletionResult]::new('--max-backoff', '--max-backoff', [CompletionResultType]::ParameterName, 'The longest delay, even when the server asks for more')
+            [CompletionResult]::new('--backoff-jitter', '--backoff-jitter', [CompletionResultType]::ParameterName, 'Up to this much is added to each delay, at random')
+            [CompletionResult]::new('--max-blocking-delay', '--max-blocking-delay', [CompletionResultType]::ParameterName, 'During a longer delay, a workload gives up its --concurrency slot')
+            [CompletionResult]::new('--max-retries', '--max-retries', [CompletionResultType]::ParameterName, 'Retries for each strategy, and for each API call')
+            [CompletionResult]::new('--max-total-retries', '--max-total-retries', [CompletionResultType]::ParameterName, 'Retries for a workload across all strategies')
+            [CompletionResult]::new('-o', '-o', [CompletionResultType]::ParameterName, 'The format of standard output')
+            [CompletionResult]::new('--output', '--output', [CompletionResultType]::ParameterName, 'The format of standard output')
+            [CompletionResult]::new('--report', '--report', [CompletionResultType]::ParameterName, 'Also write the report to a file, such as junit=report.xml; repeatable')
+            [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to colour text; auto honours NO_COLOR')
+            [CompletionResult]::new('--fail-on', '--fail-on', [CompletionResultType]::ParameterName, 'Which failures make the exit code 1; permanent ones are those that a retry will not help, and warning is any failure or warning')
+            [CompletionResult]::new('-R', '-R ', [CompletionResultType]::ParameterName, 'Folders are always read to their depth, so this only keeps kubectl''s habit working')
+            [CompletionResult]::new('--recursive', '--recursive', [CompletionResultType]::ParameterName, 'Folders are always read to their depth, so this only keeps kubectl''s habit working')
+            [CompletionResult]::new('--insecure-registry', '--insecure-registry', [CompletionResultType]::ParameterName, 'Accept plain HTTP and unverified certificates from the registries of the images')
+            [CompletionResult]::new('--no-registry', '--no-registry', [CompletionResultType]::ParameterName, 'Ask no registry about the images')
             [CompletionResult]::new('--all-findings', '--all-findings', [CompletionResultType]::ParameterName, 'Show every finding and warning in full in the text')
             [CompletionResult]::new('--no-github', '--no-github', [CompletionResultType]::ParameterName, 'Under GitHub Actions, write no annotations and no step summary')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
@@ -250,6 +283,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
         }
         'nbv;help' {
             [CompletionResult]::new('diagnose', 'diagnose', [CompletionResultType]::ParameterValue, 'Say why a workload is failing, and whether a retry will help')
+            [CompletionResult]::new('check', 'check', [CompletionResultType]::ParameterValue, 'Say what would fail if manifests were submitted, and change nothing')
             [CompletionResult]::new('podgroup', 'podgroup', [CompletionResultType]::ParameterValue, 'Explain gangs: those of Volcano, coscheduling, KAI and Kubernetes, and Kueue''s Workloads')
             [CompletionResult]::new('snapshot', 'snapshot', [CompletionResultType]::ParameterValue, 'Write a redacted copy of the evidence to standard output, for -f to replay')
             [CompletionResult]::new('retry', 'retry', [CompletionResultType]::ParameterValue, 'Recover failed workloads, where running them again can help')
@@ -259,6 +293,9 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             break
         }
         'nbv;help;diagnose' {
+            break
+        }
+        'nbv;help;check' {
             break
         }
         'nbv;help;podgroup' {

@@ -27,6 +27,7 @@ end
 complete -c nbv -n "__fish_nbv_needs_command" -s h -l help -d 'Print help'
 complete -c nbv -n "__fish_nbv_needs_command" -s V -l version -d 'Print version'
 complete -c nbv -n "__fish_nbv_needs_command" -f -a "diagnose" -d 'Say why a workload is failing, and whether a retry will help'
+complete -c nbv -n "__fish_nbv_needs_command" -f -a "check" -d 'Say what would fail if manifests were submitted, and change nothing'
 complete -c nbv -n "__fish_nbv_needs_command" -f -a "podgroup" -d 'Explain gangs: those of Volcano, coscheduling, KAI and Kubernetes, and Kueue\'s Workloads'
 complete -c nbv -n "__fish_nbv_needs_command" -f -a "snapshot" -d 'Write a redacted copy of the evidence to standard output, for -f to replay'
 complete -c nbv -n "__fish_nbv_needs_command" -f -a "retry" -d 'Recover failed workloads, where running them again can help'
@@ -98,6 +99,39 @@ complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s A -l all-namespaces
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l all-findings -d 'Show every finding and warning in full in the text'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -l no-github -d 'Under GitHub Actions, write no annotations and no step summary'
 complete -c nbv -n "__fish_nbv_using_subcommand diagnose" -s h -l help -d 'Print help'
+complete -c nbv -n "__fish_nbv_using_subcommand check" -s f -l filename -d 'A file or a folder of manifests; - is standard input' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand check" -s n -l namespace -d 'The namespace of the objects that name none [default: the context\'s]' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l context -d 'The kubeconfig context' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l kubeconfig -d 'The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod\'s service account]' -r -F
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l as -d 'The user to impersonate' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l as-group -d 'A group to impersonate' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l request-timeout -d 'How long one request may take; 0 for no limit' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l initial-backoff -d 'The delay before the first retry' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l backoff-multiplier -d 'How much each delay grows' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l max-backoff -d 'The longest delay, even when the server asks for more' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l backoff-jitter -d 'Up to this much is added to each delay, at random' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l max-blocking-delay -d 'During a longer delay, a workload gives up its --concurrency slot' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l max-retries -d 'Retries for each strategy, and for each API call' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l max-total-retries -d 'Retries for a workload across all strategies' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -s o -l output -d 'The format of standard output' -r -f -a "text\t''
+json\t''
+yaml\t''
+markdown\t''
+junit\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l report -d 'Also write the report to a file, such as junit=report.xml; repeatable' -r
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l color -d 'When to colour text; auto honours NO_COLOR' -r -f -a "auto\t''
+always\t''
+never\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l fail-on -d 'Which failures make the exit code 1; permanent ones are those that a retry will not help, and warning is any failure or warning' -r -f -a "warning\t''
+any\t''
+permanent\t''
+never\t''"
+complete -c nbv -n "__fish_nbv_using_subcommand check" -s R -l recursive -d 'Folders are always read to their depth, so this only keeps kubectl\'s habit working'
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l insecure-registry -d 'Accept plain HTTP and unverified certificates from the registries of the images'
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l no-registry -d 'Ask no registry about the images'
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l all-findings -d 'Show every finding and warning in full in the text'
+complete -c nbv -n "__fish_nbv_using_subcommand check" -l no-github -d 'Under GitHub Actions, write no annotations and no step summary'
+complete -c nbv -n "__fish_nbv_using_subcommand check" -s h -l help -d 'Print help'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and not __fish_seen_subcommand_from explain help" -s h -l help -d 'Print help'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and not __fish_seen_subcommand_from explain help" -f -a "explain" -d 'Say which tasks block a gang, and the smallest change that would unblock it'
 complete -c nbv -n "__fish_nbv_using_subcommand podgroup; and not __fish_seen_subcommand_from explain help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
@@ -228,11 +262,12 @@ always\t''
 never\t''"
 complete -c nbv -n "__fish_nbv_using_subcommand causes" -s h -l help -d 'Print help'
 complete -c nbv -n "__fish_nbv_using_subcommand completions" -s h -l help -d 'Print help'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "diagnose" -d 'Say why a workload is failing, and whether a retry will help'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "podgroup" -d 'Explain gangs: those of Volcano, coscheduling, KAI and Kubernetes, and Kueue\'s Workloads'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "snapshot" -d 'Write a redacted copy of the evidence to standard output, for -f to replay'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "retry" -d 'Recover failed workloads, where running them again can help'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "causes" -d 'List the causes that nbv can name, or explain one'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "completions" -d 'Print the script that completes nbv\'s commands and flags in a shell'
-complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose podgroup snapshot retry causes completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose check podgroup snapshot retry causes completions help" -f -a "diagnose" -d 'Say why a workload is failing, and whether a retry will help'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose check podgroup snapshot retry causes completions help" -f -a "check" -d 'Say what would fail if manifests were submitted, and change nothing'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose check podgroup snapshot retry causes completions help" -f -a "podgroup" -d 'Explain gangs: those of Volcano, coscheduling, KAI and Kubernetes, and Kueue\'s Workloads'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose check podgroup snapshot retry causes completions help" -f -a "snapshot" -d 'Write a redacted copy of the evidence to standard output, for -f to replay'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose check podgroup snapshot retry causes completions help" -f -a "retry" -d 'Recover failed workloads, where running them again can help'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose check podgroup snapshot retry causes completions help" -f -a "causes" -d 'List the causes that nbv can name, or explain one'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose check podgroup snapshot retry causes completions help" -f -a "completions" -d 'Print the script that completes nbv\'s commands and flags in a shell'
+complete -c nbv -n "__fish_nbv_using_subcommand help; and not __fish_seen_subcommand_from diagnose check podgroup snapshot retry causes completions help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c nbv -n "__fish_nbv_using_subcommand help; and __fish_seen_subcommand_from podgroup" -f -a "explain" -d 'Say which tasks block a gang, and the smallest change that would unblock it'

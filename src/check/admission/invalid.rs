@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::check::field;
 use crate::k8s::Quantity;
-use crate::text::{capture, pattern};
+use crate::text::{capture, pattern, says};
 
 /// One field that the server rejects.
 pub struct Rejected {
@@ -57,6 +57,18 @@ pub fn split(message: &str, json: &Value) -> Vec<Rejected> {
     // Said of a custom resource whose other errors came first.
     fields.retain(|it| !it.problem.contains("some validation rules were not checked"));
     if fields.is_empty() { vec![Rejected { path: String::new(), problem: list.to_owned() }] } else { fields }
+}
+
+pub fn is_immutable(problem: &str) -> bool {
+    says(problem, &["immutable", "may not change", "updates to * are forbidden"])
+}
+
+/// One change to an object that cannot change is refused for many fields. One that the manifest has stands for all.
+pub fn with_one_immutable(all: Vec<Rejected>, json: &Value) -> Vec<Rejected> {
+    let (mut fixed, mut others): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| is_immutable(&it.problem));
+    others.retain(|it| fixed.iter().all(|around| field::after(&it.path, &around.path).is_none()));
+    fixed.sort_by_key(|it| field::get(json, &it.path).is_null());
+    fixed.into_iter().take(1).chain(others).collect()
 }
 
 /// The server repeats a whole rejected structure, such as a pod template with its variables, or a diff of it.

@@ -14,6 +14,7 @@ use crate::rules::causes::security::ADMISSION_DENIED;
 use crate::rules::causes::{UNKNOWN, explain_admission_error};
 use crate::rules::{Evidence, Finding, RuleContext};
 use crate::text::{headline, says, some_of};
+use crate::workloads::is_suspended;
 
 const ABOVE_LIMIT: &str = "must be less than or equal to";
 
@@ -26,7 +27,8 @@ pub fn report(plan: &Plan, results: &mut Results) {
                 of_object(plan, object, &message, results);
                 continue;
             }
-            for it in invalid::split(&message, &object.json).into_iter().filter(|it| !is_outdated(plan, object, it)) {
+            let rejected = invalid::with_one_immutable(invalid::split(&message, &object.json), &object.document.json);
+            for it in rejected.into_iter().filter(|it| !is_outdated(plan, object, it)) {
                 let it = if object.subject.kind == Kind::SECRET { without_key(it) } else { it };
                 let finding = object.at(&it.path, of_field(plan, object, &it));
                 // The check of LimitRanges says where that limit comes from.
@@ -76,7 +78,7 @@ fn of_field(plan: &Plan, object: &Submitted, Rejected { path, problem }: &Reject
     let (subject, named) = (&object.subject, field::by_name(&object.json, path));
     let evidence = Evidence::field("dry run", format!("{path}: {problem}").trim_start_matches(": "));
     let invalid = |summary: String| Finding::new(INVALID, summary).quoting(evidence.clone());
-    if object.live.is_some() && says(problem, &["immutable", "may not change", "updates to * are forbidden"]) {
+    if object.live.is_some() && invalid::is_immutable(problem) {
         let delete = plan.kubectl(&subject.namespace).command("delete", &[&subject.kubectl_name()]);
         return invalid(format!("{} exists, and its {named} cannot change in this way", subject.local()))
             .advise("leave that as it is, or use a new name")
@@ -162,9 +164,11 @@ fn of_pod(plan: &Plan, pod: &PlannedPod, message: &str, results: &mut Results) {
     let mut path = "spec".to_owned();
     if finding.cause == EXCEEDED {
         // The server counts one new pod on top of those that an update replaces.
+        let mut beside = plan.pods.iter().filter(|it| it.namespace() == pod.namespace());
+        let has_updates = beside.any(|it| plan.owner(it).live.is_some());
         let is_about_room = !limit_ranges::is_refusal(message) && !says(message, &["must specify"]);
-        let is_own_count_better = is_about_room
-            && (owner.live.is_some() || pod.timing != Timing::AtOnce || crate::workloads::is_suspended(&owner.view()));
+        let is_own_count_better =
+            is_about_room && (has_updates || pod.timing != Timing::AtOnce || is_suspended(&owner.view()));
         if is_own_count_better
             || has_own_limits(plan, &owner.subject)
             || results.about(&owner.subject, EXCEEDED).next().is_some()

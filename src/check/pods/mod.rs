@@ -64,7 +64,9 @@ pub fn of(plan: &Plan, results: &mut Results) -> Vec<PlannedPod> {
         all.extend(pods.into_iter().map(|pod| {
             let timing = if run.is_some() { Timing::Started } else { pod.timing };
             let replicas = if is_idle { 0 } else { pod.replicas };
-            PlannedPod { owner: position, timing, replicas, ..pod }.named_after(subject)
+            PlannedPod { owner: position, timing, replicas, ..pod }
+                .with_account_as_written(&object.document.json)
+                .named_after(subject)
         }));
     }
     all

@@ -182,6 +182,15 @@ impl PlannedPod {
         self
     }
 
+    /// The server copies the old field `serviceAccount` to the new one, which the manifest then lacks.
+    pub(super) fn with_account_as_written(mut self, manifest: &Value) -> Self {
+        let [new, old] = ["spec.serviceAccountName", "spec.serviceAccount"].map(|path| self.field_in_owner(path));
+        if field::text(manifest, &new).is_none() && old.ends_with(".serviceAccount") {
+            self.copy(manifest, &old, "spec.serviceAccountName");
+        }
+        self
+    }
+
     pub(super) fn named_after(mut self, owner: &Subject) -> Self {
         (self.json["apiVersion"], self.json["kind"]) = ("v1".into(), "Pod".into());
         *field::at(&mut self.json, "metadata.namespace") = owner.namespace.as_str().into();

@@ -21,9 +21,8 @@ pub struct Reference {
 
 /// The service account or the class that a field of the pod's spec names.
 pub fn of_spec(pod: &PlannedPod, key: &str) -> Option<Reference> {
-    let old_name = (key == "serviceAccountName").then_some("serviceAccount");
-    let mut paths = [key].into_iter().chain(old_name).map(|key| format!("spec.{key}"));
-    let (name, path) = paths.find_map(|path| Some((field::text(&pod.written, &path)?, path)))?;
+    let path = format!("spec.{key}");
+    let name = field::text(&pod.written, &path)?;
     let object = match key {
         "priorityClassName" => Subject::new(PRIORITY_CLASS, "", name),
         "runtimeClassName" => Subject::new(RUNTIME_CLASS, "", name),

@@ -20,6 +20,8 @@
       volumeMounts: [{name: start, mountPath: /start}]
     volumes: [{name: start, configMap: {name: start}}]
 - name: undeclared-health-port-of-both-probes
+  # Nothing in the manifest tells this from one mistyped port that was copied.
+  may_warn: [runtime.probe-killed]
   manifest: |
     $Deployment proxy
     $MAIN
