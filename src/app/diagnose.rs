@@ -1,7 +1,5 @@
 //! Says why the selected workloads fail, now or once a wait has ended.
 
-use tokio::time::Instant;
-
 use super::pipeline::Pipeline;
 use super::{FailOn, Verdict};
 use crate::backoff::Backoff;
@@ -11,7 +9,7 @@ use crate::report::DiagnosisReport;
 use crate::snapshot::{Selection, Snapshot};
 use crate::source::Purpose;
 use crate::source::{Progress, Source};
-use crate::wait::{self, WaitEnd};
+use crate::wait::{self, Patience, WaitEnd, Waited};
 
 pub struct Request<'a> {
     pub source: &'a Source,
@@ -19,8 +17,9 @@ pub struct Request<'a> {
     /// What a recovery would be allowed, which decides `shouldRetry` and the recommendation.
     pub options: &'a RecoveryOptions,
     pub policy: &'a Backoff,
-    /// The deadline, if it is to wait for an outcome.
-    pub wait_until: Option<Instant>,
+    pub wait: Option<Patience>,
+    /// The wait goes on while the owner has retries left.
+    pub until_final: bool,
     pub fail_on: FailOn,
 }
 
@@ -32,24 +31,31 @@ pub struct Diagnosed {
 }
 
 pub async fn diagnose(request: Request<'_>, progress: &dyn Progress) -> Result<Diagnosed, Failure> {
-    let Request { source, selection, options, policy, wait_until, fail_on } = request;
+    let Request { source, selection, options, policy, wait, until_final, fail_on } = request;
     let pipeline = Pipeline { cluster: source.cluster(), options, policy };
-    let read = async || source.read(selection, Purpose::Workloads, progress).await;
-    let (end, snapshot) = match wait_until {
-        Some(deadline) => {
+    let read = async |selection: &Selection| source.read(selection, Purpose::Workloads, progress).await;
+    let (end, diagnosis) = match wait {
+        Some(patience) => {
             let judge = |snapshot: &Snapshot| {
                 let diagnosis = pipeline.judge(snapshot);
                 diagnosis.check_selection(snapshot)?;
-                Ok(wait::outlook::of_diagnosis(snapshot, &diagnosis))
+                Ok(wait::outlook::of_diagnosis(snapshot, &diagnosis, until_final))
             };
-            let (end, snapshot) =
-                wait::wait(source.cluster_for("--wait")?, selection, deadline, progress, read, judge).await?;
-            (Some(end), snapshot)
+            let Waited { end, snapshot, succeeded, notes } =
+                wait::wait(source.cluster_for("--wait")?, selection, patience, progress, read, judge).await?;
+            // A recommendation takes more requests, and is not worth missing the deadline for.
+            let at_hand = pipeline.judge(&snapshot);
+            let mut diagnosis = patience.within_deadline(pipeline.run(snapshot)).await.map_or(at_hand, |(_, it)| it);
+            diagnosis.passed.extend(succeeded);
+            diagnosis.notes.extend(notes);
+            (Some(end), diagnosis)
         }
-        None => (None, read().await?),
+        None => {
+            let (snapshot, diagnosis) = pipeline.run(read(selection).await?).await;
+            diagnosis.check_selection(&snapshot)?;
+            (None, diagnosis)
+        }
     };
-    let (snapshot, diagnosis) = pipeline.run(snapshot).await;
-    diagnosis.check_selection(&snapshot)?;
     let report = DiagnosisReport { interruption: end.as_ref().and_then(WaitEnd::interruption), ..diagnosis.into() };
     let verdict =
         Verdict::of(&report.findings, &report.gaps, end.as_ref(), fail_on).with_warnings(&report.warnings, fail_on);

@@ -25,7 +25,7 @@ impl Verdict {
     ) -> Self {
         let of_wait = match ending {
             Some(WaitEnd::TimedOut(_)) => Self::TimedOut,
-            Some(WaitEnd::Deleted(_)) => Self::of_failure(false, fail_on),
+            Some(WaitEnd::Stopped(_)) => Self::of_failure(false, fail_on),
             _ => Self::Fine,
         };
         let of_findings = findings.into_iter().map(|finding| Self::of_failure(finding.is_transient(), fail_on));

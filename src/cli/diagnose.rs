@@ -1,6 +1,6 @@
 //! `nbv diagnose`.
 
-use super::flags::{DeadlineFlag, OutputFlags, RecoveryFlags, SourceFlags, parse_targets};
+use super::flags::{DeadlineFlag, Lookup, OutputFlags, RecoveryFlags, SourceFlags, WaitFlags, parse_targets};
 use super::{progress, retry};
 use crate::app::Verdict;
 use crate::app::diagnose::{Request, diagnose};
@@ -11,6 +11,7 @@ Examples:
   nbv diagnose pod train-0 -n ml          why is this pod failing?
   nbv diagnose -n ml                      what is failing in this namespace?
   nbv diagnose job/validate --wait        a CI step: wait for success or a lasting failure
+  nbv diagnose -f job.yaml --live --wait  the same for the objects that a manifest names
   nbv diagnose pod train-0 --fix          recover it, if that can work
   kubectl describe pod train-0 | nbv diagnose -f -";
 
@@ -18,17 +19,22 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// KIND [NAME...] or KIND/NAME... [default: the whole namespace]
+    /// NAME, KIND [NAME...] or KIND/NAME... [default: the whole namespace]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
     /// Wait until it succeeds or is Ready, or fails in a way that cannot clear
     #[arg(long)]
     wait: bool,
+    /// With --wait, go on while the workload's owner has retries left
+    #[arg(long, requires = "wait")]
+    until_final: bool,
     /// Recover what is failing, where running it again can help
     #[arg(long)]
     fix: bool,
     #[command(flatten)]
     deadline: DeadlineFlag,
+    #[command(flatten)]
+    waiting: WaitFlags,
     #[command(flatten)]
     recovery: RecoveryFlags,
     #[command(flatten)]
@@ -44,7 +50,15 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
         return Err(Failure::usage(format!("{flag} only applies to a recovery"), "add --fix, or use `nbv retry`"));
     }
     let (options, policy) = (args.recovery.options(), args.source.backoff.policy());
-    let (source, selection) = args.source.resolve(parse_targets(&args.targets)?).await?;
+    let wait = args.wait.then(|| args.waiting.start(deadline));
+    let lookup = Lookup { is_for_recovery: args.fix, until: wait.map(|wait| wait.names_due) };
+    let resolving = args.source.resolve(parse_targets(&args.targets)?, lookup);
+    let (source, selection) = match wait {
+        Some(wait) => wait.within_deadline(resolving).await.ok_or_else(|| {
+            Failure::cannot_check("the wait timed out before the cluster had answered", "check your network or VPN")
+        })??,
+        None => resolving.await?,
+    };
     let recovery = || {
         Ok::<_, Failure>(retry::request(source.cluster_for("--fix")?, &selection, &args.recovery, deadline, &output))
     };
@@ -58,7 +72,8 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
         selection: &selection,
         options: &options,
         policy: &policy,
-        wait_until: args.wait.then_some(deadline),
+        wait,
+        until_final: args.until_final,
         fail_on: output.fail_on,
     };
     let mut answer = progress::showing(args.wait, async |progress| diagnose(request, progress).await).await?;

@@ -73,7 +73,8 @@ fn the_readme_shows_real_output() {
         selection: &Selection::default(),
         options: &RecoveryOptions { may_fall_back: true, ..RecoveryOptions::default() },
         policy: &DEFAULTS,
-        wait_until: None,
+        wait: None,
+        until_final: false,
         fail_on: FailOn::Any,
     };
     let report = on_paused_clock(app::diagnose::diagnose(request, &())).unwrap().report.redacted();

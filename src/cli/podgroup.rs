@@ -1,6 +1,6 @@
 //! `nbv podgroup explain`.
 
-use super::flags::{DeadlineFlag, OutputFlags, SourceFlags};
+use super::flags::{DeadlineFlag, Lookup, OutputFlags, SourceFlags, WaitFlags};
 use super::progress;
 use crate::app::Verdict;
 use crate::app::gangs::{Request, explain};
@@ -42,17 +42,19 @@ struct ExplainArgs {
     #[command(flatten)]
     deadline: DeadlineFlag,
     #[command(flatten)]
+    waiting: WaitFlags,
+    #[command(flatten)]
     source: SourceFlags,
     #[command(flatten)]
     output: OutputFlags,
 }
 
 pub async fn run(Args { command: Command::Explain(args) }: Args) -> Result<Verdict, Failure> {
-    let deadline = args.deadline.start();
+    let wait = args.wait.then(|| args.waiting.start(args.deadline.start()));
     let output = args.output.resolve()?;
-    let (source, selection) = args.source.resolve(args.names.iter().map(|name| target(name)).collect()).await?;
-    let wait_until = args.wait.then_some(deadline);
-    let request = Request { source: &source, selection: &selection, wait_until, fail_on: output.fail_on };
+    let (source, selection) =
+        args.source.resolve(args.names.iter().map(|name| target(name)).collect(), Lookup::default()).await?;
+    let request = Request { source: &source, selection: &selection, wait, fail_on: output.fail_on };
     let (report, verdict) = progress::showing(args.wait, async |progress| explain(request, progress).await).await?;
     output.write(&report)?;
     Ok(verdict)
@@ -60,8 +62,6 @@ pub async fn run(Args { command: Command::Explain(args) }: Args) -> Result<Verdi
 
 /// `train`, or `vcjob/train` as kubectl prints it.
 pub fn target(word: &str) -> KindOrName {
-    KindOrName {
-        kind: schedulers::any_group_kind(),
-        name: Some(word.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(word).to_owned()),
-    }
+    let name = word.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(word);
+    KindOrName::new(schedulers::any_group_kind(), Some(name))
 }

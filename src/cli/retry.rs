@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::flags::{DeadlineFlag, OutputFlags, RecoveryFlags, SourceFlags, parse_targets};
+use super::flags::{DeadlineFlag, Lookup, OutputFlags, RecoveryFlags, SourceFlags, parse_targets};
 use super::output::{Output, print};
 use super::signals;
 use super::terminal::Terminal;
@@ -29,7 +29,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// KIND/NAME... [default: the namespace's one failed workload]
+    /// NAME or KIND/NAME... [default: the namespace's one failed workload]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
     #[command(flatten)]
@@ -45,7 +45,8 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<Verdict, Failure> {
     let deadline = args.deadline.start();
     let output = args.output.resolve()?;
-    let (source, selection) = args.source.resolve(parse_targets(&args.targets)?).await?;
+    let (source, selection) =
+        args.source.resolve(parse_targets(&args.targets)?, Lookup { is_for_recovery: true, until: None }).await?;
     recover(
         request(source.cluster_for("nbv retry")?, &selection, &args.recovery, deadline, &output),
         &args.recovery,

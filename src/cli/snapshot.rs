@@ -1,6 +1,6 @@
 //! `nbv snapshot`.
 
-use super::flags::{SourceFlags, parse_targets};
+use super::flags::{Lookup, SourceFlags, parse_targets};
 use super::{output, podgroup, progress};
 use crate::app::Verdict;
 use crate::app::snapshot::{Request, snapshot};
@@ -28,7 +28,8 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<Verdict, Failure> {
     let (groups, policy) = (group_targets(&args.targets), args.source.backoff.policy());
     let is_of_gangs = groups.is_some();
-    let (source, selection) = args.source.resolve(groups.map_or_else(|| parse_targets(&args.targets), Ok)?).await?;
+    let (source, selection) =
+        args.source.resolve(groups.map_or_else(|| parse_targets(&args.targets), Ok)?, Lookup::default()).await?;
     let request = Request { source: &source, selection: &selection, is_of_gangs, policy: &policy };
     output::print(&progress::showing(false, async |progress| snapshot(request, progress).await).await?)?;
     Ok(Verdict::Fine)

@@ -4,6 +4,8 @@ pub mod check;
 mod deployments;
 pub mod files;
 pub mod gather;
+pub mod live;
+pub mod naming;
 pub mod spelling;
 
 use std::path::PathBuf;

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::cluster::Cluster;
-use crate::failure::{Failure, closest};
+use crate::failure::{Failure, FailureKind, closest};
 use crate::k8s::{Kind, Object, Resource, intern};
+use crate::kubectl::can_be_name;
 use crate::snapshot::{KindOrName, Selection};
 use crate::text::some_of;
 use crate::workloads;
@@ -41,6 +42,20 @@ pub fn kind_spelled(spelling: &str) -> Result<Kind, Failure> {
 pub fn kind_named(word: &str) -> Option<Kind> {
     let mut known = Resource::well_known().copied().chain(of_rows());
     known.find(|resource| resource.is_spelled(word)).map(|resource| resource.kind)
+}
+
+/// The selection's one word, if that is no kind which nbv knows. If the source has no such kind either, it is a name.
+pub fn lone_word(selection: &Selection) -> Option<&'static str> {
+    let [target] = selection.targets.as_slice() else { return None };
+    let may_be_name = target.name.is_none() && selection.labels.is_none() && can_be_name(target.kind.name);
+    (may_be_name && is_unresolved(target) && rows_spelled(target).is_empty()).then_some(target.kind.name)
+}
+
+/// A word that is neither may still be a mistyped kind.
+pub fn neither_kind_nor_name(word: &str, no_match: Failure) -> Failure {
+    let as_kind = not_a_workload(word);
+    let is_near_kind = as_kind.next_step.starts_with("did you mean") && !no_match.next_step.starts_with("did you mean");
+    if no_match.kind == FailureKind::NoMatch && is_near_kind { as_kind } else { no_match }
 }
 
 /// The error for a selection that holds a spelling which nothing was there to resolve.
@@ -131,7 +146,7 @@ fn resolve(
             let names = some_of(kinds.iter().map(|kind| kind.resource()), 5);
             return Err(Failure::usage(format!("`{spelling}` names several kinds"), format!("write one of {names}")));
         }
-        selection.targets.extend(kinds.into_iter().map(|kind| KindOrName { kind, name: target.name.clone() }));
+        selection.targets.extend(kinds.into_iter().map(|kind| KindOrName { kind, ..target.clone() }));
     }
     Ok(())
 }

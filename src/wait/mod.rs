@@ -1,33 +1,62 @@
 //! `--wait`: looks again whenever something changes, until the outcome is clear or time is up.
 
 pub mod gangs;
+mod grace;
 pub mod outlook;
+mod runs;
+mod watches;
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout, timeout_at};
 
+use self::grace::Grace;
 use self::outlook::Outlook;
+use self::runs::Fate;
 use crate::cluster::{Changes, Cluster, Request};
 use crate::failure::{Failure, FailureKind};
-use crate::k8s::{Event, Kind, Object};
-use crate::snapshot::{KindOrName, Selection, Snapshot};
+use crate::k8s::{Object, Subject};
+use crate::recovery::decision::successor;
+use crate::snapshot::{ClusterData, Coverage, Selection, Snapshot};
 use crate::source::Progress;
-use crate::text::pattern;
-use crate::workloads;
 
 const CONFIRMING_INTERVAL: Duration = Duration::from_secs(1);
-/// A controller needs a moment to create the pods that a selector is meant to find.
+/// A controller needs a moment to replace the pods that a selector found.
 const MATCH_GRACE: Duration = Duration::from_secs(10);
+/// How far past the deadline a first look, or the last reads for the report, may go.
+const OVERTIME: Duration = Duration::from_millis(1500);
+
+#[derive(Clone, Copy)]
+pub struct Patience {
+    pub deadline: Instant,
+    /// For each thing that a pod lacks.
+    pub grace: Duration,
+    /// When what was named or selected must have turned up.
+    pub names_due: Instant,
+}
 
 pub enum WaitEnd {
     Reached,
     Failed,
-    /// The text says what was deleted.
-    Deleted(String),
+    /// It will have no outcome, or failed and is gone. The text says why.
+    Stopped(String),
     /// The text says what was still going on.
     TimedOut(String),
+}
+
+pub struct Waited {
+    pub end: WaitEnd,
+    /// The last evidence that could be read.
+    pub snapshot: Snapshot,
+    /// The runs that succeeded, and are gone.
+    pub succeeded: Vec<Subject>,
+    pub notes: Vec<String>,
+}
+
+impl Patience {
+    pub async fn within_deadline<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        timeout_at(self.deadline + OVERTIME, work).await.ok()
+    }
 }
 
 impl WaitEnd {
@@ -35,156 +64,210 @@ impl WaitEnd {
     pub fn interruption(&self) -> Option<String> {
         match self {
             Self::Reached | Self::Failed => None,
-            Self::Deleted(what) => Some(what.clone()),
+            Self::Stopped(why) => Some(why.clone()),
             Self::TimedOut(state) => Some(format!("the wait timed out; {state}")),
         }
     }
 }
 
-/// Returns how the wait ended, and the last evidence that could be read.
 pub async fn wait(
     cluster: &Cluster,
     selection: &Selection,
-    deadline: Instant,
+    patience: Patience,
     progress: &dyn Progress,
-    gather: impl AsyncFn() -> Result<Snapshot, Failure>,
+    gather: impl AsyncFn(&Selection) -> Result<Snapshot, Failure>,
     judge: impl Fn(&Snapshot) -> Result<Outlook, Failure>,
-) -> Result<(WaitEnd, Snapshot), Failure> {
-    let look = async || gather().await.and_then(|snapshot| Ok((judge(&snapshot)?, snapshot)));
-    let mut changes = Changes::start(cluster, watched_lists(selection)).await;
-    let first_match_by = deadline.min(Instant::now() + MATCH_GRACE);
-    let (mut outlook, mut snapshot) = loop {
-        match look().await {
-            Err(failure)
-                if failure.kind == FailureKind::NoMatch
-                    && selection.labels.is_some()
-                    && Instant::now() < first_match_by =>
-            {
-                progress.waiting(&failure.message);
-                let _ = timeout_at(first_match_by, changes.next()).await;
+) -> Result<Waited, Failure> {
+    let mut wait = Wait {
+        cluster,
+        patience,
+        progress,
+        selection: selection.clone(),
+        seen: None,
+        state: "the cluster has not answered".to_owned(),
+        is_in_grace: false,
+        succeeded: Vec::new(),
+        notes: Vec::new(),
+    };
+    let look = async |selection: &Selection| gather(selection).await.and_then(|it| Ok((judge(&it)?, it)));
+    let end = patience.within_deadline(wait.run(look)).await;
+    let Wait { seen, selection, state, succeeded, notes, .. } = wait;
+    let coverage = Coverage { from_cluster: true, ..Coverage::default() };
+    let snapshot = seen.unwrap_or_else(|| Snapshot::new(ClusterData { selection, coverage, ..ClusterData::default() }));
+    Ok(Waited { end: end.unwrap_or(Ok(WaitEnd::TimedOut(state)))?, snapshot, succeeded, notes })
+}
+
+struct Wait<'a> {
+    cluster: &'a Cluster,
+    patience: Patience,
+    progress: &'a dyn Progress,
+    /// Loses the runs that have succeeded and are gone, and follows those that were run again.
+    selection: Selection,
+    seen: Option<Snapshot>,
+    state: String,
+    /// It is failing, and only its grace keeps the wait going.
+    is_in_grace: bool,
+    succeeded: Vec<Subject>,
+    notes: Vec<String>,
+}
+
+/// What a look leads to.
+enum Next {
+    End(WaitEnd),
+    /// Another one at the next change, or else after this long.
+    Look(Duration),
+    /// The same, with a last look at this time even if that is the deadline.
+    Await(Instant),
+}
+
+impl Wait<'_> {
+    async fn run(
+        &mut self,
+        look: impl AsyncFn(&Selection) -> Result<(Outlook, Snapshot), Failure>,
+    ) -> Result<WaitEnd, Failure> {
+        let mut changes = Changes::start(self.cluster, watches::watched_lists(&self.selection)).await;
+        let (mut grace, mut last_match) = (Grace::new(self.patience.grace), None::<Instant>);
+        loop {
+            let next = match look(&self.selection).await {
+                Ok((outlook, snapshot)) => {
+                    if last_match.replace(Instant::now()).is_none()
+                        && !matches!(outlook, Outlook::Reached | Outlook::Failed)
+                    {
+                        let list = |kind| Request::list(kind, self.selection.namespace.as_deref());
+                        let lists = watches::kinds_found(&snapshot).into_iter().map(list).collect();
+                        changes.include(Changes::start(self.cluster, lists).await);
+                    }
+                    self.after_look(outlook, snapshot, &mut grace).await
+                }
+                Err(failure) if failure.kind == FailureKind::NoMatch => self.after_miss(failure, last_match).await?,
+                Err(failure) if last_match.is_none() => return Err(failure),
+                // The server was there a moment ago, so it is worth waiting for.
+                Err(failure) => self.going_on(failure.message, Duration::MAX),
+            };
+            match next {
+                Next::End(end) => return Ok(end),
+                Next::Look(Duration::ZERO) => {}
+                Next::Await(until) => _ = timeout_at(until, changes.next()).await,
+                Next::Look(longest) => {
+                    if timeout_at(self.patience.deadline, timeout(longest, changes.next())).await.is_err() {
+                        return Ok(if self.is_in_grace {
+                            WaitEnd::Failed
+                        } else {
+                            WaitEnd::TimedOut(self.state.clone())
+                        });
+                    }
+                }
             }
-            first => break first?,
         }
-    };
-    let found = kinds_found(&snapshot).into_iter().map(|kind| Request::list(kind, selection.namespace.as_deref()));
-    if matches!(outlook, Outlook::Undecided(_) | Outlook::Confirming(_)) {
-        changes.include(Changes::start(cluster, found.collect()).await);
     }
-    let mut last_match = Instant::now();
-    loop {
-        let (state, patience) = match (outlook, outlook::being_deleted(&snapshot)) {
-            (Outlook::Failed, _) => return Ok((WaitEnd::Failed, snapshot)),
-            (_, Some(subject)) => return Ok((WaitEnd::Deleted(format!("{subject} is being deleted")), snapshot)),
-            (Outlook::Reached, _) => return Ok((WaitEnd::Reached, snapshot)),
-            (Outlook::Undecided(state), _) => (state, Duration::MAX),
-            (Outlook::Confirming(state), _) => (state, CONFIRMING_INTERVAL),
+
+    fn going_on(&mut self, state: String, longest: Duration) -> Next {
+        self.progress.waiting(&state);
+        self.state = state;
+        Next::Look(longest)
+    }
+
+    async fn after_look(&mut self, outlook: Outlook, snapshot: Snapshot, grace: &mut Grace) -> Next {
+        if let Some(subject) = self.seen.as_ref().and_then(|before| outlook::replaced(before, &snapshot)) {
+            return Next::End(WaitEnd::Stopped(format!("{subject} was deleted, and another now has its name")));
+        }
+        if let Some(end) = self.account_for_runs(|run| snapshot.object(&run.subject()).is_none()).await {
+            return Next::End(end);
+        }
+        let deleted = outlook::being_deleted(&snapshot);
+        (self.seen, self.is_in_grace) = (Some(snapshot), false);
+        match (outlook, deleted) {
+            (Outlook::Failed, _) if self.follow_successors().await => Next::Look(Duration::ZERO),
+            (Outlook::Failed, _) => Next::End(WaitEnd::Failed),
+            (_, Some(subject)) => Next::End(WaitEnd::Stopped(format!("{subject} is being deleted"))),
+            (Outlook::Reached, _) => Next::End(WaitEnd::Reached),
+            (Outlook::Held(why), _) => Next::End(WaitEnd::Stopped(why)),
+            (Outlook::Undecided(state), _) => self.going_on(state, Duration::MAX),
+            (Outlook::Confirming(state), _) => self.going_on(state, CONFIRMING_INTERVAL),
+            (Outlook::Lacking(state, lacks), _) => match grace.left_for(self.cluster, lacks).await {
+                Some(left) => {
+                    self.is_in_grace = left != Duration::MAX;
+                    self.going_on(state, left)
+                }
+                None => Next::End(WaitEnd::Failed),
+            },
+        }
+    }
+
+    /// Something that was named does not exist, or the selector matches nothing.
+    async fn after_miss(&mut self, miss: Failure, last_match: Option<Instant>) -> Result<Next, Failure> {
+        let is_awaited = self.selection.names_objects() || self.selection.labels.is_some();
+        if last_match.is_none() && is_awaited && Instant::now() < self.patience.names_due {
+            self.going_on(miss.message, Duration::MAX);
+            return Ok(Next::Await(self.patience.names_due));
+        }
+        let (mut gone, known) = (Vec::new(), self.succeeded.len());
+        for subject in self.selection.named().filter(|it| crate::workloads::is_run(it.kind)) {
+            let found = self.cluster.get::<Object>(subject.kind, &subject.namespace, &subject.name).await;
+            gone.extend(matches!(found, Ok(None)).then_some(subject));
+        }
+        let has_names = self.selection.names_objects();
+        let end = match last_match {
+            Some(_) => self.account_for_runs(|run| !has_names || gone.contains(&run.subject())).await,
+            None => self.account_for_unseen(&gone).await,
         };
-        progress.waiting(&state);
-        let next_look = async {
-            let _ = timeout(patience, changes.next()).await;
-            look().await
-        };
-        outlook = match timeout_at(deadline, next_look).await {
-            Err(_) => return Ok((WaitEnd::TimedOut(state), snapshot)),
-            Ok(Ok((_, next))) if let Some(subject) = outlook::replaced(&snapshot, &next) => {
-                return Ok((
-                    WaitEnd::Deleted(format!("{subject} was deleted, and another now has its name")),
-                    snapshot,
+        let has_more = self.succeeded.len() > known;
+        Ok(match (end, last_match) {
+            (Some(end), _) => Next::End(end),
+            _ if has_more && self.selection.names_objects() => Next::Look(Duration::ZERO),
+            _ if has_more => {
+                self.seen = None;
+                Next::End(WaitEnd::Reached)
+            }
+            (_, None) => return Err(miss),
+            (_, Some(last)) if has_names || last.elapsed() > MATCH_GRACE => {
+                Next::End(WaitEnd::Stopped(format!("it was deleted: {}", miss.message)))
+            }
+            _ => self.going_on(miss.message, CONFIRMING_INTERVAL),
+        })
+    }
+
+    /// Finds out how the runs of the last look that are gone have ended. One that failed ends the wait.
+    async fn account_for_runs(&mut self, is_gone: impl Fn(&Object) -> bool) -> Option<WaitEnd> {
+        let is_new = |run: &&Object| is_gone(run) && !self.succeeded.contains(&run.subject());
+        let gone: Vec<Object> = runs::selected(self.seen.as_ref()?).filter(is_new).cloned().collect();
+        let fates = futures::future::join_all(gone.iter().map(|run| runs::fate_of(self.cluster, run))).await;
+        gone.iter().zip(fates).find_map(|(run, fate)| self.note_fate(run.subject(), fate?))
+    }
+
+    async fn account_for_unseen(&mut self, gone: &[Subject]) -> Option<WaitEnd> {
+        let fates = futures::future::join_all(gone.iter().map(|run| runs::fate_of_unseen(self.cluster, run))).await;
+        gone.iter().zip(fates).find_map(|(run, fate)| self.note_fate(run.clone(), fate?))
+    }
+
+    fn note_fate(&mut self, run: Subject, fate: Fate) -> Option<WaitEnd> {
+        if let Fate::Failed(why) = fate {
+            return Some(WaitEnd::Stopped(format!("{run} failed, and has since been removed: {why}")));
+        }
+        self.selection.targets.retain(|target| !target.is(&run));
+        self.notes.push(format!("{run} succeeded, and has since been removed"));
+        self.succeeded.push(run);
+        None
+    }
+
+    /// Whether a named run that has failed was found to have been run again.
+    async fn follow_successors(&mut self) -> bool {
+        let (Some(seen), mut has_followed) = (&self.seen, false) else { return false };
+        for run in runs::selected(seen).filter(|run| successor::has_failed(run)) {
+            let Some(target) = self.selection.targets.iter_mut().find(|target| target.is(&run.subject())) else {
+                continue;
+            };
+            if let Some(next) = runs::successor_of(self.cluster, run).await {
+                self.notes.push(format!(
+                    "{} failed and was run again, so the wait followed {}",
+                    run.subject(),
+                    next.local()
                 ));
+                (target.name, has_followed) = (Some(next.name), true);
             }
-            Ok(Ok((next_outlook, next))) => {
-                (snapshot, last_match) = (next, Instant::now());
-                next_outlook
-            }
-            Ok(Err(failure)) if failure.kind == FailureKind::NoMatch => {
-                if has_completed(cluster, &snapshot).await {
-                    return Ok((WaitEnd::Reached, snapshot));
-                }
-                if selection.names_objects() || last_match.elapsed() > MATCH_GRACE {
-                    return Ok((WaitEnd::Deleted(format!("it was deleted: {}", failure.message)), snapshot));
-                }
-                Outlook::Confirming(failure.message)
-            }
-            // The server was there a moment ago, so it is worth waiting for.
-            Ok(Err(failure)) => Outlook::Undecided(failure.message),
-        };
-    }
-}
-
-/// A run with a time to live of zero is gone before it can be seen to succeed, but its event stays.
-async fn has_completed(cluster: &Cluster, last_seen: &Snapshot) -> bool {
-    let [KindOrName { kind, .. }] = last_seen.selection.targets.as_slice() else { return false };
-    let says_so = |event: &Event| match *kind {
-        Kind::JOB => event.reason == "Completed",
-        _ => pattern!("^(.*Job|Workflow)Succeeded$|^(AllJobs|SparkApplication)Completed$").is_match(&event.reason),
-    };
-    let runs = last_seen.objects_of(*kind).filter(|_| *kind == Kind::JOB || workloads::is_operated(*kind));
-    let completions = runs.map(async |run| {
-        let selector = format!("involvedObject.uid={}", run.metadata.uid);
-        let list = Request::list(Kind::EVENT, Some(&run.metadata.namespace)).param("fieldSelector", selector);
-        cluster.list::<Event>(&list).await.is_ok_and(|events| events.items.iter().any(says_so))
-    });
-    let completions = futures::future::join_all(completions).await;
-    !completions.is_empty() && !completions.contains(&false)
-}
-
-/// Some failures show only in events. The kinds between a workload and its pods change along with those.
-fn watched_lists(selection: &Selection) -> Vec<Request> {
-    let list = |kind| Request::list(kind, selection.namespace.as_deref());
-    if let [target] = selection.targets.as_slice()
-        && let (Kind::POD, Some(name)) = (target.kind, &target.name)
-    {
-        return vec![
-            list(Kind::POD).param("fieldSelector", format!("metadata.name={name}")),
-            list(Kind::EVENT).param("fieldSelector", format!("involvedObject.name={name}")),
-        ];
-    }
-    let always = [list(Kind::POD), list(Kind::EVENT).param("fieldSelector", "type=Warning")];
-    watched_kinds(selection).into_iter().map(list).chain(always).collect()
-}
-
-/// Besides pods and events.
-fn watched_kinds(selection: &Selection) -> BTreeSet<Kind> {
-    if selection.targets.is_empty() {
-        return [Kind::JOB, Kind::DEPLOYMENT].into();
-    }
-    let kinds = selection.targets.iter().flat_map(|target| gangs::kinds_meant_by(target.kind));
-    kinds.filter(|kind| *kind != Kind::POD).collect()
-}
-
-/// A sweep watches only those of the operators' kinds that it has met.
-fn kinds_found(snapshot: &Snapshot) -> BTreeSet<Kind> {
-    let kinds = snapshot.objects.iter().map(Object::kind);
-    kinds.filter(|kind| snapshot.selection.targets.is_empty() && workloads::is_operated(*kind)).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-    use crate::gang::schedulers::any_group_kind;
-    use crate::k8s::Subject;
-    use crate::snapshot::ClusterData;
-
-    fn train() -> Selection {
-        Selection::of(&Subject::new(any_group_kind(), "ml", "train"))
-    }
-
-    #[test]
-    fn a_wait_for_a_gang_watches_every_schedulers_groups() {
-        assert!(watched_kinds(&train()).is_superset(&[Kind::VOLCANO_GROUP, Kind::COSCHEDULING_GROUP].into()));
-    }
-
-    #[test]
-    fn any_schedulers_group_is_seen_to_be_replaced() {
-        let with_uid = |uid: &str| {
-            let group = json!({"apiVersion": "scheduling.x-k8s.io/v1alpha1", "kind": "PodGroup",
-                "metadata": {"namespace": "ml", "name": "train", "uid": uid}});
-            let objects = vec![serde_json::from_value(group).unwrap()];
-            Snapshot::new(ClusterData { objects, selection: train(), ..ClusterData::default() })
-        };
-        assert!(outlook::replaced(&with_uid("old"), &with_uid("new")).is_some());
-        assert!(outlook::replaced(&with_uid("old"), &with_uid("old")).is_none());
+        }
+        // Its report is about the successor from here on.
+        self.seen.take_if(|_| has_followed);
+        has_followed
     }
 }

@@ -6,11 +6,14 @@ use serde_json::Value;
 use crate::analysis::{Diagnosis, Health, has_exiting_build, has_new_build};
 use crate::gang::schedulers::{any_group_kind, group_kinds};
 use crate::k8s::{Kind, Meta, Object, Pod, Subject};
+use crate::rules::causes::config::{MISSING_CONFIG_MAP, MISSING_KEY, MISSING_SECRET, MISSING_SERVICE_ACCOUNT};
+use crate::rules::causes::connection::{DNS, UNREACHABLE};
 use crate::rules::causes::probe::NOT_READY;
+use crate::rules::causes::service::NO_ENDPOINTS;
 use crate::rules::{Finding, Retry, Stage, WaitPolicy};
 use crate::snapshot::Snapshot;
 use crate::text::some_of;
-use crate::workloads::{Phase, phase};
+use crate::workloads::{Phase, is_run, is_suspended, phase};
 
 /// A cluster autoscaler looks every 10 s, and only then says that it is adding a node.
 const AUTOSCALER_GRACE: SignedDuration = SignedDuration::from_secs(15);
@@ -26,10 +29,38 @@ pub enum Outlook {
     Undecided(String),
     /// The same, where only a few more seconds are needed to be sure.
     Confirming(String),
+    /// The same, where it fails only for lack of something that may turn up.
+    Lacking(String, Vec<Lack>),
+    /// It will not go on by itself, although nothing is wrong with it.
+    Held(String),
 }
 
-pub fn of_diagnosis(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
-    match of_findings(snapshot, diagnosis) {
+/// Something that a pod needs, and that whoever deploys it may be creating.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Lack {
+    cause: &'static str,
+    culprit: Option<Subject>,
+    /// The object, if its existence is all that is lacking.
+    pub object: Option<Subject>,
+}
+
+impl Lack {
+    pub fn of(finding: &Finding) -> Option<Self> {
+        let (cause, culprit) = (finding.cause, finding.culprit.as_ref().map(|it| it.object.clone()));
+        let is_object = [MISSING_SECRET, MISSING_CONFIG_MAP, MISSING_SERVICE_ACCOUNT].contains(&cause);
+        // A dependency that is itself failing of something else is not about to start.
+        let may_start = match finding.root.as_deref() {
+            Some(root) => root.is_transient() || Self::of(root).is_some(),
+            None => !matches!(finding.detail.as_deref(), Some("wrong-port" | "network-policy" | "loopback")),
+        };
+        let is_lack =
+            is_object || cause == MISSING_KEY || [UNREACHABLE, DNS, NO_ENDPOINTS].contains(&cause) && may_start;
+        is_lack.then(|| Self { cause: cause.id, object: culprit.clone().filter(|_| is_object), culprit })
+    }
+}
+
+pub fn of_diagnosis(snapshot: &Snapshot, diagnosis: &Diagnosis, until_final: bool) -> Outlook {
+    match of_findings(snapshot, diagnosis, until_final) {
         Outlook::Failed if has_exiting_build(snapshot) => {
             Outlook::Confirming("waiting for the failed build's last error".to_owned())
         }
@@ -38,15 +69,26 @@ pub fn of_diagnosis(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
     }
 }
 
-fn of_findings(snapshot: &Snapshot, diagnosis: &Diagnosis) -> Outlook {
-    let lasting = || diagnosis.findings.iter().filter(|finding| !may_clear(snapshot, finding));
+fn of_findings(snapshot: &Snapshot, diagnosis: &Diagnosis, until_final: bool) -> Outlook {
+    let is_passing =
+        |finding: &Finding| may_clear(snapshot, finding) || until_final && has_retries_left(snapshot, finding);
+    let lasting: Vec<&Finding> = diagnosis.findings.iter().filter(|finding| !is_passing(finding)).collect();
     let has_failed = diagnosis.roots.iter().any(|(_, health)| *health == Health::Failed);
-    if has_failed || lasting().any(|finding| !is_in_grace(snapshot, finding)) {
+    let overdue = lasting.iter().filter(|finding| !is_in_grace(snapshot, finding));
+    let Some(lacks) = overdue.map(|finding| Lack::of(finding)).collect::<Option<Vec<Lack>>>().filter(|_| !has_failed)
+    else {
         return Outlook::Failed;
-    }
-    if let Some(finding) = diagnosis.findings.first() {
+    };
+    if let Some(finding) = lasting.first().copied().or(diagnosis.findings.first()) {
         let state = format!("{}: {} [{}]", some_of(&finding.subjects, 1), finding.summary, finding.cause);
-        return if lasting().next().is_some() { Outlook::Confirming(state) } else { Outlook::Undecided(state) };
+        return match (lacks.is_empty(), lasting.is_empty()) {
+            (false, _) => Outlook::Lacking(state, lacks),
+            (true, false) => Outlook::Confirming(state),
+            (true, true) => Outlook::Undecided(state),
+        };
+    }
+    if let Some((root, _)) = diagnosis.roots.iter().find(|(root, _)| is_suspended_by_hand(snapshot, root)) {
+        return Outlook::Held(format!("{root} is suspended, and no queue is going to resume it"));
     }
     let unfinished = diagnosis.roots.iter().filter_map(|(root, health)| match health {
         Health::InProgress(doing) => Some(format!("{root} is {doing}")),
@@ -86,6 +128,47 @@ pub fn may_clear(snapshot: &Snapshot, finding: &Finding) -> bool {
     finding.is_transient()
         || (finding.cause.wait == WaitPolicy::UntilDeadline && !is_hopeless)
         || (!finding.subjects.is_empty() && finding.subjects.iter().all(is_retried))
+}
+
+/// Whether the failure used up one try, and the pod's owner or its kubelet has another.
+fn has_retries_left(snapshot: &Snapshot, finding: &Finding) -> bool {
+    let is_retried = |subject: &Subject| {
+        let pod = snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD);
+        let Some(meta) = snapshot.meta(subject) else { return false };
+        let owners: Vec<&Object> = snapshot.object(subject).into_iter().chain(snapshot.owners(meta)).collect();
+        let has_run = finding.exit.is_some() || pod.is_some_and(Pod::is_finished);
+        match owners.iter().rfind(|owner| is_run(owner.kind())) {
+            Some(run) => {
+                has_run
+                    && !phase(run).has_ended()
+                    && !(pod.is_some_and(Pod::is_finished) && snapshot.selection.names(subject))
+            }
+            // The kubelet restarts a server for ever, so only a cause that may pass is waited out, and only until the
+            // rollout's own deadline.
+            None => {
+                let is_overdue = |owner: &&Object| owner.condition("Progressing").is_some_and(|it| it.is_false());
+                let will_restart = pod.is_some_and(|pod| !pod.is_finished() && restart_policy(pod, finding) != "Never");
+                has_run
+                    && will_restart
+                    && finding.cause.wait == WaitPolicy::ForRestart
+                    && !owners.iter().any(is_overdue)
+            }
+        }
+    };
+    !finding.subjects.is_empty() && finding.subjects.iter().all(is_retried)
+}
+
+/// A queue that has suspended a run labels it, or keeps a Workload for it.
+fn is_suspended_by_hand(snapshot: &Snapshot, root: &Subject) -> bool {
+    snapshot.object(root).is_some_and(|run| {
+        is_run(run.kind())
+            && is_suspended(run)
+            && !phase(run).has_ended()
+            && run.metadata.owner().is_none_or(|owner| owner.kind() == Kind::CRON_JOB)
+            && run.metadata.labels.keys().all(|key| !key.contains("queue"))
+            && snapshot.child_objects(run).all(|child| !child.is(Kind::KUEUE_WORKLOAD))
+            && snapshot.gaps.iter().all(|gap| !gap.what.contains(Kind::KUEUE_WORKLOAD.group))
+    })
 }
 
 /// A container's own policy overrides its pod's.

@@ -74,7 +74,7 @@ impl Workload {
         };
         Selection {
             namespace: Some(NAMESPACE.to_owned()),
-            targets: vec![KindOrName { kind, name: Some(name) }],
+            targets: vec![KindOrName::new(kind, Some(&name))],
             labels: None,
         }
     }

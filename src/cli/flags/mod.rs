@@ -13,10 +13,10 @@ use std::time::Duration;
 
 pub use backoff::BackoffFlags;
 pub use connection::ConnectionFlags;
-pub use deadline::DeadlineFlag;
+pub use deadline::{DeadlineFlag, WaitFlags};
 pub use output::{OutputFlags, screen};
 pub use recovery::RecoveryFlags;
-pub use source::SourceFlags;
+pub use source::{Lookup, SourceFlags};
 pub use targets::parse_targets;
 
 /// Longer than anyone waits, and short enough to add to any instant.

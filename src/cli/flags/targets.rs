@@ -1,4 +1,4 @@
-//! `KIND NAME...` and `KIND/NAME...`, as kubectl takes them.
+//! `KIND NAME...` and `KIND/NAME...`, as kubectl takes them. One word that is no kind turns out to be a name later.
 
 use crate::failure::Failure;
 use crate::snapshot::KindOrName;
@@ -11,7 +11,7 @@ pub fn parse_targets(words: &[String]) -> Result<Vec<KindOrName>, Failure> {
     if first.contains('/') {
         let parse = |word: &String| {
             let (kind, name) = word.split_once('/').filter(|(_, name)| !name.is_empty()).ok_or_else(mixed_forms)?;
-            Ok(KindOrName { kind: kind_spelled(kind)?, name: Some(name.to_owned()) })
+            Ok(KindOrName::new(kind_spelled(kind)?, Some(name)))
         };
         return words.iter().map(parse).collect();
     }
@@ -21,8 +21,8 @@ pub fn parse_targets(words: &[String]) -> Result<Vec<KindOrName>, Failure> {
     let mut targets = Vec::new();
     for spelling in first.split(',') {
         let kind = kind_spelled(spelling)?;
-        targets.extend(names.iter().map(|name| KindOrName { kind, name: Some(name.clone()) }));
-        targets.extend(names.is_empty().then_some(KindOrName { kind, name: None }));
+        targets.extend(names.iter().map(|name| KindOrName::new(kind, Some(name))));
+        targets.extend(names.is_empty().then_some(KindOrName::new(kind, None)));
     }
     Ok(targets)
 }

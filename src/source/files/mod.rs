@@ -46,7 +46,7 @@ use crate::failure::Failure;
 use crate::gang::schedulers;
 use crate::k8s::Object;
 use crate::snapshot::{ClusterData, Selection};
-use crate::source::spelling;
+use crate::source::{naming, spelling};
 use crate::{text, workloads};
 
 const STDIN: &str = "-";
@@ -65,7 +65,12 @@ pub fn load(paths: &[PathBuf], logs: &[String], selection: Selection) -> Result<
         contents.finish(outcome).map_err(|error| error.in_file(&name_of(path)))?;
     }
     let mut data = collection.finish(selection);
-    spelling::resolve_in_objects(&mut data.selection, &data.objects)?;
+    let word = spelling::lone_word(&data.selection);
+    if let Err(failure) = spelling::resolve_in_objects(&mut data.selection, &data.objects) {
+        let word = word.filter(|_| data.selection.targets.is_empty()).ok_or(failure)?;
+        let found = naming::in_data(&data, word).map_err(|failure| spelling::neither_kind_nor_name(word, failure))?;
+        data.selection.targets = vec![found.target()];
+    }
     if holds_nothing(&data) && !data.coverage.skipped.is_empty() {
         return Err(Failure::cannot_check(
             format!(

@@ -18,7 +18,7 @@ impl Reader<'_> {
     pub(super) async fn roots(&self) -> Result<Fetched, Failure> {
         self.progress.stage("reading workloads");
         let read = async |target: &KindOrName| match &target.name {
-            Some(name) => self.named(target.kind, name).await,
+            Some(name) => self.named(target.kind, target.namespace.as_deref().or(self.namespace()), name).await,
             None => self.of_kind(target.kind).await,
         };
         let fetched = match self.selection.targets.as_slice() {
@@ -37,13 +37,13 @@ impl Reader<'_> {
         Ok(fetched)
     }
 
-    async fn named(&self, kind: Kind, name: &str) -> Result<Fetched, Failure> {
-        let namespace = self.namespace().filter(|_| kind.is_namespaced()).unwrap_or_default();
+    async fn named(&self, kind: Kind, namespace: Option<&str>, name: &str) -> Result<Fetched, Failure> {
+        let namespace = namespace.filter(|_| kind.is_namespaced()).unwrap_or_default();
         let what = Subject::new(kind, namespace, name).to_string();
         // Read as a manifest, because the lean types would take any JSON for an empty object.
         let json = match self.cluster.get::<Manifest>(kind, namespace, name).await {
             Ok(Some(manifest)) => manifest.json,
-            Ok(None) => return Err(self.no_such(kind, name).await),
+            Ok(None) => return Err(self.no_such(kind, namespace, name).await),
             Err(error) => return Err(self.cannot_read(kind, &what, &error).await),
         };
         let fetched = match kind {
@@ -56,9 +56,9 @@ impl Reader<'_> {
         fetched.map_err(|error| self.cluster.cannot_read(&what, &ApiError::Garbled(error.to_string())))
     }
 
-    async fn no_such(&self, kind: Kind, name: &str) -> Failure {
-        let list = Request::list(kind, self.namespace()).metadata_only().param("limit", CANDIDATE_NAMES);
-        let namespace = self.namespace().filter(|_| kind.is_namespaced());
+    async fn no_such(&self, kind: Kind, namespace: &str, name: &str) -> Failure {
+        let namespace = Some(namespace).filter(|it| !it.is_empty());
+        let list = Request::list(kind, namespace).metadata_only().param("limit", CANDIDATE_NAMES);
         let place = namespace.map_or("the cluster".to_owned(), |namespace| format!("namespace {namespace}"));
         match self.cluster.call::<Names>(&list).await {
             Ok(names) => Failure::no_such(kind, name, &place, closest(name, names.iter())),

@@ -14,6 +14,8 @@ mod kinds;
 mod kueue;
 mod log_causes;
 mod manifests;
+mod names;
+mod pipelines;
 mod probes;
 mod ranks;
 mod recovery;
