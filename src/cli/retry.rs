@@ -10,6 +10,7 @@ use super::output::{Output, print};
 use super::signals;
 use super::terminal::Terminal;
 use crate::app::Verdict;
+use crate::app::diagnose::Diagnosed;
 use crate::app::recover::{Recovered, Request};
 use crate::cluster::Cluster;
 use crate::execute::Environment;
@@ -51,6 +52,7 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
         request(source.cluster_for("nbv retry")?, &selection, &args.recovery, deadline, &output),
         &args.recovery,
         &output,
+        async || None,
     )
     .await
 }
@@ -62,8 +64,6 @@ pub fn request<'a>(
     deadline: Instant,
     output: &Output,
 ) -> Request<'a> {
-    let state = std::env::var_os("XDG_STATE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let state_folder = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
     Request {
         cluster,
         selection,
@@ -71,11 +71,17 @@ pub fn request<'a>(
         takes_all: flags.all,
         deadline,
         fail_on: output.fail_on,
-        state_folder,
+        state_folder: state_folder(),
     }
 }
 
-pub async fn recover(request: Request<'_>, flags: &RecoveryFlags, output: &Output) -> Result<Verdict, Failure> {
+pub fn state_folder() -> Option<PathBuf> {
+    let state = std::env::var_os("XDG_STATE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    state.or_else(|| Some(std::env::home_dir()?.join(".local/state")))
+}
+
+/// `then` runs after a recovery that went well. What it finds, if anything, joins the report.
+pub async fn recover(request: Request<'_>, flags: &RecoveryFlags, output: &Output, then: impl AsyncFnOnce() -> Option<Diagnosed>) -> Result<Verdict, Failure> {
     let diagnosed = request.diagnose().await?;
     // Text streams: the cause comes before the plan, and the verdict after the steps.
     let is_streamed = output.format == Format::Text && !diagnosed.targets.is_empty();
@@ -86,11 +92,25 @@ pub async fn recover(request: Request<'_>, flags: &RecoveryFlags, output: &Outpu
     let (stop, abort) = (CancellationToken::new(), CancellationToken::new());
     signals::listen(stop.clone(), abort.clone());
     let environment = Environment { observer: &terminal, approver: &terminal, stop, abort };
-    let Recovered { report, new_notes, verdict } = diagnosed.recover(&environment).await?;
-    let printed = match is_streamed {
-        true => print(&recovery_text::closing(&report.redacted(), new_notes, output.screen)),
-        false => print(&output.format.render(&report.redacted(), output.screen)),
-    };
+    let Recovered { mut report, new_notes, mut verdict } = diagnosed.recover(&environment).await?;
+    let mut printed = Ok(());
+    if is_streamed {
+        printed = print(&recovery_text::closing(&report.redacted(), new_notes, output.screen));
+    }
+    if verdict == Verdict::Fine
+        && !environment.stop.is_cancelled()
+        && let Some(later) = environment.stop.run_until_cancelled(then()).await.unwrap_or_else(|| Some(Diagnosed::stopped("interrupted".to_owned(), Verdict::Unchecked)))
+        && later.verdict != Verdict::Fine
+    {
+        if is_streamed {
+            printed = printed.and(print(&later.report.redacted().text(output.screen)));
+        }
+        report.append(later.report);
+        verdict = later.verdict;
+    }
+    if !is_streamed {
+        printed = print(&output.format.render(&report.redacted(), output.screen));
+    }
     output.write_files(&report.redacted())?;
     // A hangup takes the terminal away, and the exit code must still say that the recovery was interrupted.
     if !environment.stop.is_cancelled() {

@@ -67,3 +67,19 @@ impl From<Diagnosis> for DiagnosisReport {
         }
     }
 }
+
+impl DiagnosisReport {
+    /// Adds what a later look has found.
+    pub fn append(&mut self, later: Self) {
+        let offset = self.findings.len();
+        let moved = |finding: Finding| Finding { caused_by: finding.caused_by.map(|index| index + offset), ..finding };
+        self.passed.retain(|subject| later.findings.iter().all(|finding| !finding.subjects.contains(subject)));
+        self.findings.extend(later.findings.into_iter().map(moved));
+        self.histogram = histogram(&self.findings);
+        self.gaps.extend(later.gaps);
+        self.interruption = later.interruption;
+    }
+}
+
+fn histogram(findings: &[Finding]) -> Vec<CauseCount> {
+@@}

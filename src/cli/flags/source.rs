@@ -6,6 +6,8 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::{BackoffFlags, ConnectionFlags};
+use crate::app::recover::unfinished_pod;
+use crate::cli::retry::state_folder;
 use crate::cluster::Cluster;
 use crate::failure::{Failure, FailureKind};
 use crate::gang::schedulers::any_group_kind;
@@ -45,7 +47,7 @@ pub struct SourceFlags {
 pub struct Lookup {
     /// It will be changed, so the start of its name is not enough.
     pub is_for_recovery: bool,
-    /// It may turn up until then.
+    /// A wait lets it turn up until then, and takes no guess either.
     pub until: Option<Instant>,
 }
 
@@ -103,14 +105,21 @@ impl Lookup {
         namespace: Option<&str>,
     ) -> Result<KindOrName, Failure> {
         const INTERVAL: Duration = Duration::from_secs(1);
+        // A recovery that was interrupted may have deleted the very pod.
+        if self.is_for_recovery
+            && kind.is_none_or(|kind| kind == Kind::POD)
+            && let Some(pod) = unfinished_pod(cluster, name, namespace, state_folder()).await?
+        {
+            return Ok(KindOrName::of(&pod));
+        }
         loop {
             let may_turn_up = self.until.is_some_and(|until| Instant::now() < until);
             match naming::in_cluster(cluster, kind, name, namespace).await {
                 Ok(found) if !found.is_guess => return Ok(found.target()),
                 // The object that has the whole name may be about to be applied.
                 Ok(_) | Err(Failure { kind: FailureKind::NoMatch, .. }) if may_turn_up => sleep(INTERVAL).await,
-                Ok(found) if self.is_for_recovery => {
-                    let message = format!("nothing is called {name}, and a recovery does not act on a guess");
+                Ok(found) if self.is_for_recovery || self.until.is_some() => {
+                    let message = format!("nothing is called {name}, and a wait or a recovery does not act on a guess");
                     return Err(Failure::usage(message, format!("did you mean {}?", found.subject.kubectl_name())));
                 }
                 outcome => return outcome.map(|found| found.target()),
