@@ -8,13 +8,14 @@ use crate::snapshot::ClusterData;
 #[derive(Clone, Copy)]
 pub struct Kubectl<'a> {
     context: Option<&'a str>,
+    connection_flags: &'a [String],
     namespace: &'a str,
 }
 
 impl<'a> Kubectl<'a> {
     /// An empty `namespace` suits commands on cluster-wide objects.
     pub fn new(data: &'a ClusterData, namespace: &'a str) -> Self {
-        Self { context: data.context.as_deref(), namespace }
+        Self { context: data.context.as_deref(), connection_flags: &data.connection_flags, namespace }
     }
 
     /// `kubectl VERB -n NAMESPACE ARGUMENTS`. `verb` is nbv's own text; `arguments` are quoted.
@@ -40,7 +41,8 @@ impl<'a> Kubectl<'a> {
     fn line(self, program: &str, verb: &str, arguments: &[&str]) -> String {
         let context = self.context.map(|context| ["--context", context]);
         let namespace = (!self.namespace.is_empty()).then_some(["-n", self.namespace]);
-        let words = context.into_iter().chain(namespace).flatten().chain(arguments.iter().copied());
+        let connection = context.into_iter().flatten().chain(self.connection_flags.iter().map(String::as_str));
+        let words = connection.chain(namespace.into_iter().flatten()).chain(arguments.iter().copied());
         words.fold(format!("{program} {verb}"), |line, word| line + " " + &quote(word))
     }
 }

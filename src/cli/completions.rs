@@ -7,7 +7,7 @@ use super::{Cli, output};
 use crate::app::Verdict;
 use crate::failure::Failure;
 
-/// Print the script that completes nbv's commands and flags in a shell
+/// Print the script that completes commands, flags and the cluster's names in a shell
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -26,7 +26,14 @@ pub fn run(args: &Args) -> Result<Verdict, Failure> {
 }
 
 pub fn script(shell: Shell) -> String {
-    let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "nbv", &mut script);
-    String::from_utf8_lossy(&script).into_owned()
+    match shell {
+        Shell::Bash => include_str!("shells/nbv.bash").to_owned(),
+        Shell::Zsh => include_str!("shells/nbv.zsh").to_owned(),
+        Shell::Fish => include_str!("shells/nbv.fish").to_owned(),
+        _ => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "nbv", &mut script);
+            String::from_utf8_lossy(&script).into_owned()
+        }
+    }
 }

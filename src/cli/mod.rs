@@ -2,6 +2,7 @@
 
 mod causes;
 mod check;
+mod complete;
 mod completions;
 mod diagnose;
 mod flags;
@@ -14,12 +15,13 @@ mod retry;
 mod signals;
 mod snapshot;
 mod terminal;
+mod words;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::app::Verdict;
 use crate::failure::{Failure, FailureKind};
@@ -63,8 +65,16 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
     // kube and the registry client must agree on one TLS provider. An earlier choice is as good.
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds without CMake")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let outcome = match Cli::try_parse_from(as_typed(arguments)) {
-        Ok(cli) => block_on(cli.command),
+    let arguments: Vec<OsString> = as_typed(arguments).collect();
+    // Not a subcommand, so that neither the help nor a "did you mean" can offer it.
+    if let [_, word, before, after] = &arguments[..]
+        && word == "__complete"
+    {
+        let _ = block_on(complete::run(&before.to_string_lossy(), &after.to_string_lossy()));
+        return ExitCode::SUCCESS;
+    }
+    let outcome = match Cli::try_parse_from(words::subcommand_first(&Cli::command(), arguments)) {
+        Ok(cli) => block_on(dispatch(cli.command)),
         Err(error) => {
             let _ = error.print();
             return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
@@ -92,21 +102,23 @@ fn as_typed(arguments: impl IntoIterator<Item = OsString>) -> impl Iterator<Item
     program.into_iter().chain(arguments)
 }
 
-fn block_on(command: Command) -> Result<Verdict, Failure> {
+async fn dispatch(command: Command) -> Result<Verdict, Failure> {
+    match command {
+        Command::Diagnose(args) => diagnose::run(*args).await,
+        Command::Check(args) => check::run(*args).await,
+        Command::Podgroup(args) => podgroup::run(*args).await,
+        Command::Snapshot(args) => snapshot::run(*args).await,
+        Command::Retry(args) => retry::run(*args).await,
+        Command::Causes(args) => causes::run(&args),
+        Command::Completions(args) => completions::run(&args),
+    }
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| {
         Failure::cannot_check(format!("cannot start: {error}"), "check the limits on open files and threads")
     })?;
-    let outcome = runtime.block_on(async {
-        match command {
-            Command::Diagnose(args) => diagnose::run(*args).await,
-            Command::Check(args) => check::run(*args).await,
-            Command::Podgroup(args) => podgroup::run(*args).await,
-            Command::Snapshot(args) => snapshot::run(*args).await,
-            Command::Retry(args) => retry::run(*args).await,
-            Command::Causes(args) => causes::run(&args),
-            Command::Completions(args) => completions::run(&args),
-        }
-    });
+    let outcome = runtime.block_on(work);
     // A stuck credential plugin or DNS lookup must not keep the process alive.
     runtime.shutdown_background();
     outcome

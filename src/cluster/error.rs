@@ -98,6 +98,7 @@ impl Cluster {
     /// The failure of a command that cannot go on without `what`, such as "pod ml/train".
     pub fn cannot_read(&self, what: &str, error: &ApiError) -> Failure {
         let server = &self.server;
+        let route = self.proxy.as_ref().map_or(server.clone(), |proxy| format!("{server} through {proxy}"));
         let (message, next_step) = match error {
             ApiError::Refused { code: 401, .. } => (
                 format!("{server} rejected the credentials, which may have expired"),
@@ -112,16 +113,24 @@ impl Cluster {
                 format!("cannot read {what}: {error}"),
                 "check the API server with `kubectl get --raw /readyz`, then rerun",
             ),
+            ApiError::Unreachable(why) if why.contains("invalid peer certificate") => (
+                format!("cannot reach {route}: {error}"),
+                "check the server's address, --certificate-authority and --tls-server-name",
+            ),
+            ApiError::Unreachable(_) | ApiError::Lost(_) if self.proxy.is_some() => (
+                format!("cannot reach {route}: {error}"),
+                "check the proxy and its login; NO_PROXY exempts a server from the proxy variables",
+            ),
             ApiError::Unreachable(_) | ApiError::Lost(_) => (
                 format!("cannot reach {server}: {error}"),
                 "check --context, your network or VPN, and that the cluster is up",
             ),
             ApiError::Stalled(_) => (
-                format!("cannot read {what} from {server}: {error}"),
+                format!("cannot read {what} from {route}: {error}"),
                 "check your network or VPN, or raise --request-timeout",
             ),
             ApiError::Garbled(_) => (
-                format!("cannot read {what} from {server}: {error}"),
+                format!("cannot read {what} from {route}: {error}"),
                 "check the kubeconfig's server address, and any proxy or login page in between",
             ),
         };

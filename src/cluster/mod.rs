@@ -5,6 +5,8 @@ mod connect;
 mod discovery;
 mod error;
 mod logs;
+mod overrides;
+mod proxy;
 mod read;
 pub mod registry;
 mod request;
@@ -21,8 +23,9 @@ use jiff::Timestamp;
 use tokio::sync::{OnceCell, Semaphore};
 use tokio::time::Instant;
 
-pub use connect::ConnectOptions;
+pub use connect::{ConnectOptions, Entry};
 pub use error::ApiError;
+pub use overrides::Overrides;
 pub use read::Listing;
 pub use request::Request;
 pub use table::PodRow;
@@ -46,12 +49,18 @@ pub struct Cluster {
     clock_skew: AtomicI64,
     /// Read once, and only for a kind that is not well known.
     discovery: OnceCell<discovery::Discovery>,
+    proxy: Option<proxy::Proxy>,
+    /// Whether a flag chose the server, so that the context no longer says which it is.
+    is_redirected: bool,
     pub backoff: Backoff,
     pub server: String,
     /// The kubeconfig context in use, or `None` on in-cluster credentials.
     pub context: Option<String>,
     /// Whether the user chose the context, so that suggested commands must repeat it.
     pub context_is_named: bool,
+    /// The other flags that they must repeat. No credential is among them.
+    #[expect(dead_code, reason = "`gather` and `check` do not pass it on yet")]
+    pub connection_flags: Vec<String>,
     pub default_namespace: String,
 }
 
@@ -71,6 +80,9 @@ impl Cluster {
             server,
             context: None,
             context_is_named: false,
+            connection_flags: Vec::new(),
+            proxy: None,
+            is_redirected: false,
         }
     }
 }

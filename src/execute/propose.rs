@@ -69,8 +69,7 @@ impl Executor<'_> {
     pub(super) async fn ask(&self, lines: &[PlanLine]) -> Result<(), Refusal> {
         let (session, subject) = (self.cx.session, &self.cx.target.subject);
         let left = session.deadline.saturating_duration_since(tokio::time::Instant::now());
-        let context =
-            session.cluster.context.as_ref().map(|context| format!("context {context}, ")).unwrap_or_default();
+        let context = session.cluster.place().map(|place| format!("{place}, ")).unwrap_or_default();
         let heading =
             format!("Plan for {subject} ({context}deadline in {})", format_duration(left.as_secs_f64().round() as i64));
         match session.environment.approver.approve(&heading, lines).await {

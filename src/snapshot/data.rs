@@ -18,6 +18,8 @@ pub struct ClusterData {
     pub selection: Selection,
     /// The kubeconfig context that suggested commands must name, if the user named one.
     pub context: Option<String>,
+    /// The other flags that they must repeat. Never saved: a file must not choose where a pasted command logs in.
+    pub connection_flags: Vec<String>,
     pub coverage: Coverage,
     pub pods: Vec<Pod>,
     pub nodes: Vec<Node>,

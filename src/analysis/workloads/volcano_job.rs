@@ -76,6 +76,8 @@ fn is_suspended(cx: &RuleContext, job: &Object) -> bool {
 /// vcctl cannot be told a context.
 fn resume_command(cx: &RuleContext) -> String {
     let context = cx.snapshot.context.as_ref().map(|name| format!(" (with {} as the current context)", quote(name)));
+    let elsewhere = " (with a current context that leads to this cluster)";
+    let context = if cx.snapshot.connection_flags.is_empty() { context } else { Some(elsewhere.to_owned()) };
     let (namespace, name) = (quote(&cx.subject.namespace), quote(&cx.subject.name));
     format!("vcctl job resume -n {namespace} -N {name}{}", context.unwrap_or_default())
 }

@@ -21,5 +21,6 @@ pub fn create(kind: Kind, version: &str, name: &str, spec: Value, snapshot: &Sna
 
 /// For a scheduler's own client, which cannot be told a context. `None` if it might reach the wrong cluster.
 pub fn in_current_context(words: &[&str], snapshot: &Snapshot) -> Option<String> {
-    snapshot.context.is_none().then(|| words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "))
+    let is_current = snapshot.context.is_none() && snapshot.connection_flags.is_empty();
+    is_current.then(|| words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" "))
 }

@@ -5,6 +5,8 @@ mod builds;
 mod check;
 mod check_room;
 mod claims_and_nodes;
+mod completion;
+mod connecting;
 mod dependencies;
 mod deploy;
 mod devices;

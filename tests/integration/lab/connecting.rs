@@ -1,0 +1,316 @@
+//! nbv beside the real kubectl: the same flags and environment must have the same outcome.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use self::End::{Denied, Failed, Found, Unknown};
+use crate::support::api;
+use crate::support::lab::{NODE_IP, run};
+use crate::support::namespace::{Namespace, pod, pod_spec};
+use crate::support::nbv::{Outcome, program};
+use crate::support::proxy::{Fault, Proxy};
+use crate::support::saved::Folder;
+use crate::support::stage::{Stage, scripted};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum End {
+    Found,
+    /// 403.
+    Denied,
+    /// 401.
+    Unknown,
+    Failed,
+}
+
+/// A namespace with the pod `a`, and a folder with `ca.crt` and the kubeconfig `config`.
+struct Site {
+    namespace: Namespace,
+    folder: Folder,
+    server: String,
+    admin: String,
+    /// The token of an account without rights.
+    guest: String,
+}
+
+impl Site {
+    fn new() -> Self {
+        let (namespace, folder) = (Namespace::new(), Folder::new());
+        let mut spec = pod_spec("true");
+        spec["nodeSelector"] = json!({"nbv.test/nowhere": "true"});
+        namespace.create(&pod("a", spec));
+        let lab: Value = serde_json::from_str(&api::kubectl("config view --minify --flatten -o json")).unwrap();
+        let text = |pointer| lab.pointer(pointer).unwrap().as_str().unwrap().to_owned();
+        let (server, admin) = (text("/clusters/0/cluster/server"), text("/users/0/user/token"));
+        let authority = text("/clusters/0/cluster/certificate-authority-data");
+        let guest = namespace.kubectl("create token default").trim().to_owned();
+        let cluster = |name: &str, more: &str, value: &str| {
+            let mut cluster = json!({"server": server, "certificate-authority-data": authority});
+            cluster[more] = json!(value);
+            json!({"name": name, "cluster": cluster})
+        };
+        let plugin = json!({"apiVersion": "client.authentication.k8s.io/v1beta1", "command": "/bin/false"});
+        let config = json!({"apiVersion": "v1", "kind": "Config", "current-context": "lab",
+            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "admin", "namespace": namespace.name}},
+                {"name": "bare", "context": {"cluster": "lab", "user": "admin"}}],
+            "clusters": [cluster("lab", "server", &server), cluster("misnamed", "tls-server-name", "wrong.invalid")],
+            "users": [{"name": "admin", "user": {"token": admin}}, {"name": "guest", "user": {"token": guest}},
+                {"name": "plugin", "user": {"exec": plugin}}]});
+        folder.write("config", config.to_string());
+        folder.write("ca.crt", BASE64_STANDARD.decode(authority).unwrap());
+        Self { namespace, folder, server, admin, guest }
+    }
+
+    /// Runs a shell line, in which `$NBV` is nbv.
+    fn shell(&self, line: &str) -> Outcome {
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", line]).current_dir(self.folder.path("")).env_clear();
+        shell.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", self.folder.path("home"));
+        // Without a server, kubectl would try localhost:8080. The lab refuses plain HTTP.
+        shell.env("KUBERNETES_MASTER", self.server.replace("https", "http"));
+        shell.envs([("NBV", program().as_str()), ("KUBECONFIG", "config"), ("NS", &self.namespace.name)]);
+        shell.envs([("SERVER", &self.server), ("ADMIN", &self.admin), ("GUEST", &self.guest)]);
+        Outcome::of(shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
+    }
+
+    /// `prefix` comes before the program. Returns what nbv printed.
+    #[track_caller]
+    fn both(&self, prefix: &str, flags: &str, expected: End) -> Outcome {
+        let kubectl = self.shell(&format!("{prefix} kubectl {flags} get pod a"));
+        let nbv = self.shell(&format!("{prefix} $NBV {flags} diagnose pod a --max-retries 0"));
+        let end = |outcome: &Outcome, is_found, denied, unknown| match &outcome.stderr {
+            _ if is_found => Found,
+            text if text.contains(denied) => Denied,
+            text if text.contains(unknown) => Unknown,
+            _ => Failed,
+        };
+        let ends = (
+            end(&kubectl, kubectl.code == 0, "(Forbidden)", "must be logged in"),
+            end(&nbv, nbv.code < 2, "not allowed to read", "rejected the credentials"),
+        );
+        assert_eq!(ends, (expected, expected), "{prefix} {flags}\nkubectl: {kubectl}\nnbv: {nbv}");
+        assert!(!nbv.to_string().contains(&self.admin) && !nbv.to_string().contains(&self.guest), "{flags}");
+        nbv
+    }
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn flags_override_the_kubeconfig_as_in_kubectl() {
+    let site = Site::new();
+    for (flags, expected) in [
+        ("--token '' --server '' --context ''", Found),
+        ("--token $GUEST", Denied),
+        ("--token wrong", Unknown),
+        ("--token 'a\nb'", Failed),
+        ("--user guest", Denied),
+        ("--user plugin", Failed),
+        ("--user plugin --token $ADMIN", Found),
+        ("--cluster misnamed", Failed),
+        ("--cluster misnamed -s $SERVER", Found),
+        ("--cluster misnamed --tls-server-name kubernetes.default.svc", Found),
+        ("--cluster misnamed --insecure-skip-tls-verify", Found),
+        ("--cluster misnamed --insecure-skip-tls-verify=false", Failed),
+        ("--certificate-authority ca.crt --insecure-skip-tls-verify", Failed),
+        ("--certificate-authority absent.crt", Failed),
+        ("--as someone --as-uid 7", Denied),
+        ("--as someone --as-uid 7 --as-group system:masters --disable-compression", Found),
+    ] {
+        site.both("", flags, expected);
+    }
+    site.both("", "--user guset", Failed).says("did you mean --user guest?");
+    site.both("", "--cluster misnamde", Failed).says("did you mean --cluster misnamed?");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn flags_are_enough_without_a_kubeconfig() {
+    let site = Site::new();
+    let both = |flags, end| site.both("KUBECONFIG=", &format!("-n $NS -s $SERVER --token $ADMIN {flags}"), end);
+    both("--certificate-authority ca.crt", Found);
+    both("--insecure-skip-tls-verify", Found);
+    both("--insecure-skip-tls-verify --context lab", Failed);
+    both("", Failed).says("--certificate-authority");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn the_first_current_context_that_is_not_empty_counts() {
+    let site = Site::new();
+    site.folder.write("first", "apiVersion: v1\nkind: Config\ncurrent-context: \"\"\nclusters: null\n");
+    site.folder.write("empty", "");
+    site.both("KUBECONFIG=first:absent:empty:config", "", Found);
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_pod_falls_back_on_its_service_account() {
+    let site = Site::new();
+    site.folder.write("empty", "");
+    site.folder
+        .write("unchosen", site.folder.read("config").replace(r#""current-context":"lab""#, r#""current-context":"""#));
+    // The mount is private to the one command.
+    let script = format!(
+        "set -e; mount -t tmpfs none /var/run; d=/var/run/secrets/kubernetes.io/serviceaccount; mkdir -p $d
+        cp ca.crt $d; printf %s $GUEST >$d/token; printf %s $NS >$d/namespace
+        exec env KUBERNETES_SERVICE_HOST={NODE_IP} KUBERNETES_SERVICE_PORT=${{SERVER##*:}} \"$@\""
+    );
+    site.folder.write("in-pod", script);
+    for (variables, flags, expected) in [
+        ("KUBECONFIG=empty", "", Denied),
+        ("", "--kubeconfig empty", Denied),
+        ("KUBECONFIG=unchosen", "", Denied),
+        ("KUBECONFIG=empty", "--token $ADMIN", Found),
+        ("KUBECONFIG=empty POD_NAMESPACE=default", "--token $ADMIN", Failed),
+        ("KUBECONFIG=empty", "--context lab", Failed),
+        ("KUBECONFIG=empty", "-s $SERVER --certificate-authority ca.crt --token $ADMIN", Found),
+        ("", "--context bare", Found),
+    ] {
+        site.both(&format!("unshare --mount sh in-pod {variables}"), flags, expected);
+    }
+    let plain = Plain::start();
+    site.both("unshare --mount sh in-pod KUBECONFIG=empty", &format!("-s {}", plain.url), Denied);
+    assert_eq!(plain.header("authorization"), [""; 0]);
+}
+
+/// A server on loopback, without TLS, that denies everything.
+struct Plain {
+    url: String,
+    server: Proxy,
+}
+
+impl Plain {
+    fn start() -> Self {
+        let server = Proxy::start(|_| Fault::status(403, "Forbidden", "no"));
+        let config: Value = serde_json::from_slice(&std::fs::read(server.kubeconfig()).unwrap()).unwrap();
+        Self { url: config["clusters"][0]["cluster"]["server"].as_str().unwrap().to_owned(), server }
+    }
+
+    fn header(&self, wanted: &str) -> Vec<String> {
+        let headers = self.server.requests().into_iter().flat_map(|seen| seen.headers);
+        headers.filter(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| value).collect()
+    }
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn no_token_is_sent_in_the_clear() {
+    let (site, plain) = (Site::new(), Plain::start());
+    site.both("", &format!("-s {} --as me --as-uid 7", plain.url), Denied);
+    assert_eq!(plain.header("impersonate-uid"), vec!["7"; plain.server.requests().len()]);
+    site.both("", &format!("-s {} --token $GUEST", plain.url.trim_start_matches("http://")), Denied);
+    assert_eq!(plain.header("authorization"), [""; 0]);
+}
+
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_client_certificate_is_presented() {
+    const SERVER: &str = "
+import http.server, ssl
+class Deny(http.server.BaseHTTPRequestHandler):
+    def do_GET(self): self.send_error(403)
+tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile='own-ca.crt')
+tls.load_cert_chain('leaf.crt', 'leaf.key')
+tls.verify_mode = ssl.CERT_REQUIRED
+server = http.server.HTTPServer(('127.0.0.1', 0), Deny)
+server.socket = tls.wrap_socket(server.socket, server_side=True)
+print(server.server_port, flush=True)
+server.serve_forever()";
+    let site = Site::new();
+    let new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+    let leaf = "-addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1 -CA own-ca.crt -CAkey own-ca.key";
+    site.shell(&format!("{new} -subj /CN=ca -keyout own-ca.key -out own-ca.crt")).exits(0);
+    site.shell(&format!("{new} -subj /CN=leaf -keyout leaf.key -out leaf.crt {leaf}")).exits(0);
+    let mut python = Command::new("/usr/bin/python3");
+    python.args(["-c", SERVER]).current_dir(site.folder.path("")).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut server = Running(python.spawn().unwrap());
+    let port = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let flags = format!("-s https://127.0.0.1:{port} --certificate-authority own-ca.crt");
+    site.both("KUBECONFIG=", &format!("{flags} --client-certificate leaf.crt --client-key leaf.key"), Denied);
+    site.both("KUBECONFIG=", &format!("{flags} --client-certificate leaf.crt"), Failed);
+    site.both("KUBECONFIG=", &format!("{flags} --token any"), Failed);
+}
+
+/// A proxy on loopback that wants the login `me:p@ss`, and leads only to the lab. It reports each connection.
+fn tunnel(site: &Site) -> (SocketAddr, Receiver<()>) {
+    let (listener, (used, uses)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+    let (address, lab) = (listener.local_addr().unwrap(), site.server.replace("https://", ""));
+    let serve = |mut client: TcpStream, lab: String| {
+        let head: Vec<String> =
+            BufReader::new(&client).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+        if !head.iter().any(|line| line.ends_with(&BASE64_STANDARD.encode("me:p@ss"))) {
+            return client.write_all(b"HTTP/1.1 407 Proxy Authentication Required\r\n\r\n");
+        }
+        let mut server = TcpStream::connect(lab)?;
+        client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+        let (mut from, mut to) = (server.try_clone()?, client.try_clone()?);
+        std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+        let _ = std::io::copy(&mut client, &mut server);
+        server.shutdown(std::net::Shutdown::Both)
+    };
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let (lab, _) = (lab.clone(), used.send(()));
+            std::thread::spawn(move || serve(client, lab));
+        }
+    });
+    (address, uses)
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn the_proxy_variables_mean_what_they_do_to_kubectl() {
+    let site = Site::new();
+    let (proxy, uses) = tunnel(&site);
+    // With the wrong login, only a direct connection finds the pod.
+    let (right, wrong) = (format!("me:p@ss@{proxy}"), format!("http://me:hunter2@{proxy}"));
+    site.both(&format!("HTTPS_PROXY={right} https_proxy={wrong}"), "", Found);
+    assert!(uses.try_iter().count() >= 2);
+    let refused = site.both(&format!("https_proxy={wrong}"), "", Failed);
+    assert!(!refused.says(&format!("through the proxy http://{proxy} (from https_proxy)")).stderr.contains("hunter2"));
+    site.both(&format!("HTTP_PROXY={wrong}"), "", Found);
+    for (exceptions, expected) in [
+        (format!("NO_PROXY='a b, {NODE_IP} ,'"), Found),
+        ("no_proxy='other,*'".to_owned(), Found),
+        (format!("NO_PROXY={NODE_IP}/24"), Found),
+        ("NO_PROXY=${SERVER#https://}".to_owned(), Found),
+        (format!("NO_PROXY={NODE_IP}:1"), Failed),
+        ("NO_PROXY=, no_proxy='*'".to_owned(), Failed),
+    ] {
+        site.both(&format!("HTTPS_PROXY={wrong} {exceptions}"), "", expected);
+    }
+    site.both(&format!("HTTP_PROXY={wrong}"), "-s http://${SERVER#https://}", Failed).says("(from HTTP_PROXY)");
+    let plain = Plain::start();
+    site.both(&format!("HTTPS_PROXY={wrong} HTTP_PROXY={wrong}"), &format!("-s {}", plain.url), Denied);
+
+    site.shell(&format!("kubectl config set-cluster lab --proxy-url {wrong}")).exits(0);
+    site.both(&format!("HTTPS_PROXY={right} NO_PROXY='*'"), "", Failed).says("the kubeconfig's proxy-url");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_snapshot_and_a_journal_hold_no_token_and_the_journal_names_the_real_server() {
+    let (site, stage) = (Site::new(), Stage::new());
+    let flags = "--cluster misnamed -s https://me:hunter2@${SERVER#https://} --token $ADMIN";
+    let snapshot = site.shell(&format!("$NBV snapshot pod a {flags}")).exits(0).stdout;
+    stage.create(&pod("b", scripted("b", "evicted succeeded")));
+    stage.wait_for_phase("b", "Failed");
+    site.shell(&format!("XDG_STATE_HOME=$PWD/state $NBV retry pod b --yes -n {} {flags}", stage.name))
+        .exits(0)
+        .says(&format!("(server {}, deadline", site.server));
+    let journal = run(Command::new("grep").args(["-rh", ""]).arg(site.folder.path("state")));
+    assert!(journal.contains(&format!("\"{}\"", site.server)), "{journal}");
+    assert!([snapshot, journal].iter().all(|text| !text.contains(&site.admin) && !text.contains("hunter2")));
+}
