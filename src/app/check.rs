@@ -54,5 +54,5 @@ pub async fn check(request: Request<'_>, progress: &dyn Progress) -> Result<Diag
     let diagnosis = Diagnosis { findings, warnings, passed, notes, gaps, ..Diagnosis::default() };
     let report = DiagnosisReport { is_forecast: true, ..diagnosis.into() };
     let verdict = Verdict::of(&report.findings, &report.gaps, None, fail_on).with_warnings(&report.warnings, fail_on);
-    Ok(Diagnosed { report, verdict, has_failed_in_wait: false })
+    Ok(Diagnosed { report, verdict, failed_in_wait: None })
 }

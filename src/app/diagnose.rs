@@ -2,6 +2,7 @@
 
 use super::pipeline::Pipeline;
 use super::{FailOn, Verdict};
+use crate::analysis::{Diagnosis, Health};
 use crate::backoff::Backoff;
 use crate::failure::Failure;
 use crate::recovery::RecoveryOptions;
@@ -26,14 +27,30 @@ pub struct Request<'a> {
 pub struct Diagnosed {
     pub report: DiagnosisReport,
     pub verdict: Verdict,
-    /// A wait ended because the workload has failed for good.
-    pub has_failed_in_wait: bool,
+    /// If a wait ended because a workload has failed for good.
+    pub failed_in_wait: Option<FailedInWait>,
+}
+
+pub struct FailedInWait {
+    /// As the wait left it.
+    pub selection: Selection,
+    /// Other workloads were still under way.
+    pub has_unfinished: bool,
+}
+
+impl Diagnosed {
+    /// A wait that ended before it had anything to report.
+    pub fn stopped(why: String, verdict: Verdict) -> Self {
+        let report = DiagnosisReport { interruption: Some(why), ..Diagnosis::default().into() };
+        Self { report, verdict, failed_in_wait: None }
+    }
 }
 
 pub async fn diagnose(request: Request<'_>, progress: &dyn Progress) -> Result<Diagnosed, Failure> {
     let Request { source, selection, options, policy, wait, until_final, fail_on } = request;
     let pipeline = Pipeline { cluster: source.cluster(), options, policy };
     let read = async |selection: &Selection| source.read(selection, Purpose::Workloads, progress).await;
+    let mut failed_in_wait = None;
     let (end, diagnosis) = match wait {
         Some(patience) => {
             let judge = |snapshot: &Snapshot| {
@@ -45,6 +62,10 @@ pub async fn diagnose(request: Request<'_>, progress: &dyn Progress) -> Result<D
                 wait::wait(source.cluster_for("--wait")?, selection, patience, progress, read, judge).await?;
             // A recommendation takes more requests, and is not worth missing the deadline for.
             let at_hand = pipeline.judge(&snapshot);
+            failed_in_wait = matches!(end, WaitEnd::Failed).then(|| FailedInWait {
+                selection: snapshot.selection.clone(),
+                has_unfinished: at_hand.roots.iter().any(|(_, health)| matches!(health, Health::InProgress(_))),
+            });
             let mut diagnosis = patience.within_deadline(pipeline.run(snapshot)).await.map_or(at_hand, |(_, it)| it);
             diagnosis.passed.extend(succeeded);
             diagnosis.notes.extend(notes);
@@ -59,5 +80,5 @@ pub async fn diagnose(request: Request<'_>, progress: &dyn Progress) -> Result<D
     let report = DiagnosisReport { interruption: end.as_ref().and_then(WaitEnd::interruption), ..diagnosis.into() };
     let verdict =
         Verdict::of(&report.findings, &report.gaps, end.as_ref(), fail_on).with_warnings(&report.warnings, fail_on);
-    Ok(Diagnosed { report, verdict, has_failed_in_wait: matches!(end, Some(WaitEnd::Failed)) })
+    Ok(Diagnosed { report, verdict, failed_in_wait })
 }

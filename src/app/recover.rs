@@ -9,11 +9,11 @@ use super::{FailOn, Verdict};
 use crate::cluster::Cluster;
 use crate::execute::{Ending, Environment, JournalStore, Session, Settings, Unfinished};
 use crate::failure::Failure;
-use crate::k8s::Subject;
+use crate::k8s::{Kind, Subject};
 use crate::recovery::decision::RecoveryTarget;
 use crate::recovery::{self, Recovery};
 use crate::report::DiagnosisReport;
-use crate::snapshot::Selection;
+use crate::snapshot::{KindOrName, Selection};
 
 pub struct Request<'a> {
     pub cluster: &'a Cluster,
@@ -97,4 +97,20 @@ impl Diagnosed<'_> {
         report.notes.append(&mut notes);
         Ok(Recovered { report, new_notes, verdict })
     }
+}
+
+/// The pod of this name that an earlier run was recovering when it ended.
+pub async fn unfinished_pod(
+    cluster: &Cluster,
+    name: &str,
+    namespace: Option<&str>,
+    state_folder: Option<PathBuf>,
+) -> Result<Option<Subject>, Failure> {
+    let targets = vec![KindOrName::new(Kind::POD, Some(name))];
+    let selection = Selection { namespace: namespace.map(str::to_owned), targets, labels: None };
+    let found =
+        Unfinished::find(&mut JournalStore::new(cluster, &selection, state_folder.as_deref()), &selection).await?;
+    let subjects: Vec<Subject> =
+        found.own.into_iter().chain(found.adopted).map(|it| it.subject).filter(|it| selection.names(it)).collect();
+    Ok(<[Subject; 1]>::try_from(subjects).ok().map(|[only]| only))
 }

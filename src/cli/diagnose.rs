@@ -3,8 +3,9 @@
 use super::flags::{DeadlineFlag, Lookup, OutputFlags, RecoveryFlags, SourceFlags, WaitFlags, parse_targets};
 use super::{progress, retry};
 use crate::app::Verdict;
-use crate::app::diagnose::{Request, diagnose};
+use crate::app::diagnose::{Diagnosed, FailedInWait, Request, diagnose};
 use crate::failure::Failure;
+use crate::snapshot::Selection;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -53,32 +54,42 @@ pub async fn run(args: Args) -> Result<Verdict, Failure> {
     let wait = args.wait.then(|| args.waiting.start(deadline));
     let lookup = Lookup { is_for_recovery: args.fix, until: wait.map(|wait| wait.names_due) };
     let resolving = args.source.resolve(parse_targets(&args.targets)?, lookup);
-    let (source, selection) = match wait {
-        Some(wait) => wait.within_deadline(resolving).await.ok_or_else(|| {
-            Failure::cannot_check("the wait timed out before the cluster had answered", "check your network or VPN")
-        })??,
-        None => resolving.await?,
+    let resolved = match wait {
+        Some(wait) => wait.within_deadline(resolving).await,
+        None => Some(resolving.await),
     };
-    let recovery = || {
-        Ok::<_, Failure>(retry::request(source.cluster_for("--fix")?, &selection, &args.recovery, deadline, &output))
+    let Some((source, selection)) = resolved.transpose()? else {
+        let answer =
+            Diagnosed::stopped("the wait timed out; the cluster has not answered".to_owned(), Verdict::TimedOut);
+        return output.write(&answer.report).map(|()| answer.verdict);
     };
-    let fix = async || retry::recover(recovery()?, &args.recovery, &output).await;
+    let recovery = |selection| {
+        Ok::<_, Failure>(retry::request(source.cluster_for("--fix")?, selection, &args.recovery, deadline, &output))
+    };
+    let look = async |selection: &Selection| {
+        let request = Request {
+            source: &source,
+            selection,
+            options: &options,
+            policy: &policy,
+            wait,
+            until_final: args.until_final,
+            fail_on: output.fail_on,
+        };
+        progress::showing(args.wait, async |progress| diagnose(request, progress).await).await
+    };
     // An unfinished recovery may have deleted the very pod that a wait would look for.
-    if args.fix && (!args.wait || recovery()?.has_unfinished().await?) {
-        return fix().await;
+    if args.fix && (!args.wait || recovery(&selection)?.has_unfinished().await?) {
+        return retry::recover(recovery(&selection)?, &args.recovery, &output, async || None).await;
     }
-    let request = Request {
-        source: &source,
-        selection: &selection,
-        options: &options,
-        policy: &policy,
-        wait,
-        until_final: args.until_final,
-        fail_on: output.fail_on,
-    };
-    let mut answer = progress::showing(args.wait, async |progress| diagnose(request, progress).await).await?;
-    if args.fix && answer.has_failed_in_wait {
-        return fix().await;
+    let mut answer = look(&selection).await?;
+    let failed = answer.failed_in_wait.take().filter(|_| args.fix);
+    if let Some(FailedInWait { selection, has_unfinished }) = &failed {
+        let wait_for_the_rest = async || match *has_unfinished && !args.recovery.settings().dry_run {
+            true => Some(look(selection).await.unwrap_or_else(|it| Diagnosed::stopped(it.message, Verdict::Unchecked))),
+            false => None,
+        };
+        return retry::recover(recovery(selection)?, &args.recovery, &output, wait_for_the_rest).await;
     }
     answer.report.recoveries = args.fix.then(Vec::new);
     output.write(&answer.report)?;

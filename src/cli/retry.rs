@@ -81,7 +81,12 @@ pub fn state_folder() -> Option<PathBuf> {
 }
 
 /// `then` runs after a recovery that went well. What it finds, if anything, joins the report.
-pub async fn recover(request: Request<'_>, flags: &RecoveryFlags, output: &Output, then: impl AsyncFnOnce() -> Option<Diagnosed>) -> Result<Verdict, Failure> {
+pub async fn recover(
+    request: Request<'_>,
+    flags: &RecoveryFlags,
+    output: &Output,
+    then: impl AsyncFnOnce() -> Option<Diagnosed>,
+) -> Result<Verdict, Failure> {
     let diagnosed = request.diagnose().await?;
     // Text streams: the cause comes before the plan, and the verdict after the steps.
     let is_streamed = output.format == Format::Text && !diagnosed.targets.is_empty();
@@ -99,7 +104,11 @@ pub async fn recover(request: Request<'_>, flags: &RecoveryFlags, output: &Outpu
     }
     if verdict == Verdict::Fine
         && !environment.stop.is_cancelled()
-        && let Some(later) = environment.stop.run_until_cancelled(then()).await.unwrap_or_else(|| Some(Diagnosed::stopped("interrupted".to_owned(), Verdict::Unchecked)))
+        && let Some(later) = environment
+            .stop
+            .run_until_cancelled(then())
+            .await
+            .unwrap_or_else(|| Some(Diagnosed::stopped("interrupted".to_owned(), Verdict::Unchecked)))
         && later.verdict != Verdict::Fine
     {
         if is_streamed {

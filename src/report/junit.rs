@@ -55,6 +55,8 @@ pub fn render(list: &Checklist) -> String {
 /// suffix, and before it a template's hash or a CronJob's time. Kubernetes draws those from letters without vowels.
 fn lasting_name(subject: &Subject) -> String {
     let generated = match subject.kind {
+        // Kubernetes cuts a long prefix short, to make room for the suffix.
+        Kind::POD if subject.name.len() == 63 => pattern!("(-[b-df-hj-np-tv-xz24-9]*)?-?[b-df-hj-np-tv-xz24-9]{5}$"),
         Kind::POD => pattern!("(-[0-9]{8}(-[0-9]+)?|-[b-df-hj-np-tv-xz24-9]{6,10})?-[b-df-hj-np-tv-xz24-9]{5}$"),
         Kind::REPLICA_SET => pattern!("-[b-df-hj-np-tv-xz24-9]{6,10}$"),
         _ => pattern!("-([0-9]{8}|[b-df-hj-np-tv-xz24-9]{5})$"),
@@ -101,11 +103,13 @@ mod tests {
 
     #[test]
     fn a_name_loses_only_what_changes_from_run_to_run() {
+        let cut = format!("{}96xsq", "a".repeat(58));
         for (kind, name, lasting) in [
             (Kind::POD, "web-6d4cf56db6-x2b9q", "web"),
             (Kind::POD, "train-q625q", "train"),
             (Kind::POD, "train-3-q625q", "train-3"),
             (Kind::POD, "backup-29401920-7zvgt", "backup"),
+            (Kind::POD, cut.as_str(), &cut[..58]),
             (Kind::POD, "db-0", "db-0"),
             (Kind::POD, "model-serve", "model-serve"),
             (Kind::JOB, "backup-29401920", "backup"),

@@ -48,12 +48,7 @@ impl From<Diagnosis> for DiagnosisReport {
         let findings = roots_first(findings);
         let failing: HashSet<&Subject> = findings.iter().flat_map(|finding| &finding.subjects).collect();
         passed.retain(|subject| !failing.contains(subject));
-        let count_of = |cause| {
-            let with_cause = findings.iter().filter(|finding| finding.cause == cause);
-            CauseCount { cause, count: with_cause.flat_map(|finding| &finding.subjects).collect::<HashSet<_>>().len() }
-        };
-        let mut histogram: Vec<CauseCount> = Cause::all().map(count_of).filter(|entry| entry.count > 0).collect();
-        histogram.sort_by_key(|entry| Reverse(entry.count));
+        let histogram = histogram(&findings);
         Self {
             findings,
             warnings,
@@ -82,4 +77,11 @@ impl DiagnosisReport {
 }
 
 fn histogram(findings: &[Finding]) -> Vec<CauseCount> {
-@@}
+    let count_of = |cause| {
+        let with_cause = findings.iter().filter(|finding| finding.cause == cause);
+        CauseCount { cause, count: with_cause.flat_map(|finding| &finding.subjects).collect::<HashSet<_>>().len() }
+    };
+    let mut histogram: Vec<CauseCount> = Cause::all().map(count_of).filter(|entry| entry.count > 0).collect();
+    histogram.sort_by_key(|entry| Reverse(entry.count));
+    histogram
+}

@@ -55,7 +55,12 @@ pub fn lone_word(selection: &Selection) -> Option<&'static str> {
 pub fn neither_kind_nor_name(word: &str, no_match: Failure) -> Failure {
     let as_kind = not_a_workload(word);
     let is_near_kind = as_kind.next_step.starts_with("did you mean") && !no_match.next_step.starts_with("did you mean");
-    if no_match.kind == FailureKind::NoMatch && is_near_kind { as_kind } else { no_match }
+    let has_group = word.contains('.') && !no_match.next_step.starts_with("did you mean");
+    if no_match.kind == FailureKind::NoMatch && (is_near_kind && word.len() > 3 || has_group) {
+        as_kind
+    } else {
+        no_match
+    }
 }
 
 /// The error for a selection that holds a spelling which nothing was there to resolve.

@@ -8,6 +8,7 @@ mod watches;
 
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use self::grace::Grace;
@@ -83,6 +84,8 @@ pub async fn wait(
         patience,
         progress,
         selection: selection.clone(),
+        began: cluster.now(),
+        leaving: Vec::new(),
         seen: None,
         state: "the cluster has not answered".to_owned(),
         is_in_grace: false,
@@ -103,6 +106,9 @@ struct Wait<'a> {
     progress: &'a dyn Progress,
     /// Loses the runs that have succeeded and are gone, and follows those that were run again.
     selection: Selection,
+    began: Timestamp,
+    /// The runs that were on their way out already, and that a sweep is not about.
+    leaving: Vec<Subject>,
     seen: Option<Snapshot>,
     state: String,
     /// It is failing, and only its grace keeps the wait going.
@@ -130,12 +136,16 @@ impl Wait<'_> {
         loop {
             let next = match look(&self.selection).await {
                 Ok((outlook, snapshot)) => {
-                    if last_match.replace(Instant::now()).is_none()
-                        && !matches!(outlook, Outlook::Reached | Outlook::Failed)
-                    {
-                        let list = |kind| Request::list(kind, self.selection.namespace.as_deref());
-                        let lists = watches::kinds_found(&snapshot).into_iter().map(list).collect();
-                        changes.include(Changes::start(self.cluster, lists).await);
+                    if last_match.replace(Instant::now()).is_none() {
+                        if let Some(end) = self.after_first_look(&snapshot).await {
+                            self.seen = Some(snapshot);
+                            return Ok(end);
+                        }
+                        if !matches!(outlook, Outlook::Reached | Outlook::Failed) {
+                            let list = |kind| Request::list(kind, self.selection.namespace.as_deref());
+                            let lists = watches::kinds_found(&snapshot).into_iter().map(list).collect();
+                            changes.include(Changes::start(self.cluster, lists).await);
+                        }
                     }
                     self.after_look(outlook, snapshot, &mut grace).await
                 }
@@ -165,6 +175,14 @@ impl Wait<'_> {
         self.progress.waiting(&state);
         self.state = state;
         Next::Look(longest)
+    }
+
+    async fn after_first_look(&mut self, snapshot: &Snapshot) -> Option<WaitEnd> {
+        let is_leaving =
+            |run: &&Object| run.metadata.deletion_timestamp.is_some() && !snapshot.selection.names_objects();
+        self.leaving = runs::selected(snapshot).filter(is_leaving).map(Object::subject).collect();
+        let (job, fate) = runs::just_failed(self.cluster, snapshot, self.began).await?;
+        self.note_fate(job, fate)
     }
 
     async fn after_look(&mut self, outlook: Outlook, snapshot: Snapshot, grace: &mut Grace) -> Next {
@@ -229,20 +247,22 @@ impl Wait<'_> {
 
     /// Finds out how the runs of the last look that are gone have ended. One that failed ends the wait.
     async fn account_for_runs(&mut self, is_gone: impl Fn(&Object) -> bool) -> Option<WaitEnd> {
-        let is_new = |run: &&Object| is_gone(run) && !self.succeeded.contains(&run.subject());
+        let is_new =
+            |run: &&Object| is_gone(run) && !self.succeeded.iter().chain(&self.leaving).any(|it| *it == run.subject());
         let gone: Vec<Object> = runs::selected(self.seen.as_ref()?).filter(is_new).cloned().collect();
         let fates = futures::future::join_all(gone.iter().map(|run| runs::fate_of(self.cluster, run))).await;
         gone.iter().zip(fates).find_map(|(run, fate)| self.note_fate(run.subject(), fate?))
     }
 
     async fn account_for_unseen(&mut self, gone: &[Subject]) -> Option<WaitEnd> {
-        let fates = futures::future::join_all(gone.iter().map(|run| runs::fate_of_unseen(self.cluster, run))).await;
+        let fates =
+            futures::future::join_all(gone.iter().map(|run| runs::fate_of_unseen(self.cluster, run, self.began))).await;
         gone.iter().zip(fates).find_map(|(run, fate)| self.note_fate(run.clone(), fate?))
     }
 
     fn note_fate(&mut self, run: Subject, fate: Fate) -> Option<WaitEnd> {
-        if let Fate::Failed(why) = fate {
-            return Some(WaitEnd::Stopped(format!("{run} failed, and has since been removed: {why}")));
+        if let Fate::Unsuccessful(how) = fate {
+            return Some(WaitEnd::Stopped(format!("{run} {how}")));
         }
         self.selection.targets.retain(|target| !target.is(&run));
         self.notes.push(format!("{run} succeeded, and has since been removed"));

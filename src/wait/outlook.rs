@@ -40,22 +40,27 @@ pub enum Outlook {
 pub struct Lack {
     cause: &'static str,
     culprit: Option<Subject>,
-    /// The object, if its existence is all that is lacking.
+    /// The object that is lacking, or whose key is.
     pub object: Option<Subject>,
+    pub is_key: bool,
 }
 
 impl Lack {
     pub fn of(finding: &Finding) -> Option<Self> {
         let (cause, culprit) = (finding.cause, finding.culprit.as_ref().map(|it| it.object.clone()));
-        let is_object = [MISSING_SECRET, MISSING_CONFIG_MAP, MISSING_SERVICE_ACCOUNT].contains(&cause);
+        let is_object = [MISSING_SECRET, MISSING_CONFIG_MAP, MISSING_SERVICE_ACCOUNT, MISSING_KEY].contains(&cause);
         // A dependency that is itself failing of something else is not about to start.
         let may_start = match finding.root.as_deref() {
             Some(root) => root.is_transient() || Self::of(root).is_some(),
             None => !matches!(finding.detail.as_deref(), Some("wrong-port" | "network-policy" | "loopback")),
         };
-        let is_lack =
-            is_object || cause == MISSING_KEY || [UNREACHABLE, DNS, NO_ENDPOINTS].contains(&cause) && may_start;
-        is_lack.then(|| Self { cause: cause.id, object: culprit.clone().filter(|_| is_object), culprit })
+        let is_lack = is_object || [UNREACHABLE, DNS, NO_ENDPOINTS].contains(&cause) && may_start;
+        is_lack.then(|| Self {
+            cause: cause.id,
+            object: culprit.clone().filter(|_| is_object),
+            is_key: cause == MISSING_KEY,
+            culprit,
+        })
     }
 }
 
@@ -87,7 +92,11 @@ fn of_findings(snapshot: &Snapshot, diagnosis: &Diagnosis, until_final: bool) ->
             (true, true) => Outlook::Undecided(state),
         };
     }
-    if let Some((root, _)) = diagnosis.roots.iter().find(|(root, _)| is_suspended_by_hand(snapshot, root)) {
+    let (held, others): (Vec<_>, Vec<_>) =
+        diagnosis.roots.iter().partition(|(root, _)| is_suspended_by_hand(snapshot, root));
+    // In a sweep, the others get to end first.
+    let is_alone = others.iter().all(|(_, health)| matches!(health, Health::Succeeded | Health::Ready));
+    if let Some((root, _)) = held.iter().find(|(root, _)| is_alone || snapshot.selection.names(root)) {
         return Outlook::Held(format!("{root} is suspended, and no queue is going to resume it"));
     }
     let unfinished = diagnosis.roots.iter().filter_map(|(root, health)| match health {

@@ -2,24 +2,24 @@
 
 use std::time::Duration;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use crate::cluster::{Cluster, Request};
 use crate::k8s::{Event, Kind, Manifest, Object, Subject};
 use crate::recovery::decision::successor;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{KindOrName, Snapshot};
 use crate::text::pattern;
 use crate::workloads::{self, Phase};
 
 /// A controller writes the event after the status, which is what has the run deleted.
 const EVENT_DELAYS: [Duration; 3] = [Duration::ZERO, Duration::from_millis(500), Duration::from_secs(1)];
 /// An event outlives its run by an hour, and one from long before the wait is about an earlier run of that name.
-const RECENT: SignedDuration = SignedDuration::from_mins(5);
+const RECENT: SignedDuration = SignedDuration::from_mins(1);
 
 pub enum Fate {
     Succeeded,
-    /// In its controller's words.
-    Failed(String),
+    /// It failed or was deleted first. The text completes the run's name.
+    Unsuccessful(String),
 }
 
 /// The runs that the wait is about.
@@ -31,7 +31,7 @@ pub fn selected(snapshot: &Snapshot) -> impl Iterator<Item = &Object> {
     })
 }
 
-/// `None` if it had not ended when it was deleted.
+/// `None` for one that is history.
 pub async fn fate_of(cluster: &Cluster, run: &Object) -> Option<Fate> {
     match workloads::phase(run) {
         Phase::Succeeded => return Some(Fate::Succeeded),
@@ -46,25 +46,41 @@ pub async fn fate_of(cluster: &Cluster, run: &Object) -> Option<Fate> {
             return Some(fate);
         }
     }
-    None
+    Some(Fate::Unsuccessful("was deleted, and nothing says that it had ended".to_owned()))
 }
 
 /// The same for one that was gone before the wait began.
-pub async fn fate_of_unseen(cluster: &Cluster, run: &Subject) -> Option<Fate> {
+pub async fn fate_of_unseen(cluster: &Cluster, run: &Subject, began: Timestamp) -> Option<Fate> {
     if !workloads::is_run(run.kind) || !crate::kubectl::can_be_name(&run.name) {
         return None;
     }
     let selector = format!("involvedObject.name={},involvedObject.kind={}", run.name, run.kind.name);
     let events = events(cluster, &run.namespace, selector).await;
-    let last =
-        events.first().filter(|it| it.last_seen().is_some_and(|at| cluster.now().duration_since(at) < RECENT))?;
+    let last = events.first().filter(|it| is_recent(it, began))?;
     let mut its_own = events.iter().filter(|event| event.involved_object.uid == last.involved_object.uid);
     its_own.find_map(|event| told_by(event, run.kind))
 }
 
+/// The Jobs that failed just before a sweep's wait began, and that it does not find.
+pub async fn just_failed(cluster: &Cluster, sweep: &Snapshot, began: Timestamp) -> Option<(Subject, Fate)> {
+    let selection = &sweep.selection;
+    let is_of_all_jobs = |it: &KindOrName| it.kind == Kind::JOB && it.name.is_none();
+    if !selection.is_unfiltered() && (selection.labels.is_some() || !selection.targets.iter().any(is_of_all_jobs)) {
+        return None;
+    }
+    let namespace = selection.namespace.as_deref().unwrap_or_default();
+    let events = events(cluster, namespace, "involvedObject.kind=Job,type=Warning".to_owned()).await;
+    let mut of_gone = events.iter().filter(|it| is_recent(it, began) && sweep.object(&it.subject()).is_none());
+    of_gone.find_map(|event| Some((event.subject(), told_by(event, Kind::JOB)?)))
+}
+
+fn is_recent(event: &Event, began: Timestamp) -> bool {
+    event.last_seen().is_some_and(|at| began.duration_since(at) < RECENT)
+}
+
 /// Newest first.
 async fn events(cluster: &Cluster, namespace: &str, selector: String) -> Vec<Event> {
-    let list = Request::list(Kind::EVENT, Some(namespace)).param("fieldSelector", selector);
+    let list = Request::list(Kind::EVENT, Some(namespace).filter(|it| !it.is_empty())).param("fieldSelector", selector);
     let mut events = cluster.list::<Event>(&list).await.unwrap_or_default().items;
     events.sort_by_key(|event| std::cmp::Reverse(event.last_seen()));
     events
@@ -77,13 +93,15 @@ fn told_by(event: &Event, kind: Kind) -> Option<Fate> {
             pattern!("^(BackoffLimitExceeded|DeadlineExceeded|PodFailurePolicy|(Max)?FailedIndexes(Exceeded)?)$"),
         ),
         _ => (
-            pattern!("^(.*Job|Workflow)Succeeded$|^(AllJobs|SparkApplication)Completed$"),
-            pattern!("^(.*Job|Workflow|SparkApplication)Failed$|^(FailedJobs|ReachedMaxRestarts)$"),
+            pattern!("^(.*Job|Workflow)?Succeeded$|^(AllJobs|SparkApplication|Build)Completed$"),
+            pattern!("^(.*Job|Workflow|SparkApplication|Build)?Failed$|^(FailedJobs|ReachedMaxRestarts)$"),
         ),
     };
     match event.reason.as_str() {
         reason if success.is_match(reason) => Some(Fate::Succeeded),
-        reason => failure.is_match(reason).then(|| Fate::Failed(format!("{reason}: {}", event.message))),
+        reason => failure
+            .is_match(reason)
+            .then(|| Fate::Unsuccessful(format!("failed, and has since been removed: {reason}: {}", event.message))),
     }
 }
 

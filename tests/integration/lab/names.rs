@@ -1,12 +1,16 @@
 //! Names as kubectl's users give them: without a kind, without a namespace, or in a manifest.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use serde_json::{Value, json};
 
 use crate::support::namespace::{Namespace, job, pod, pod_spec, replicated};
 use crate::support::nbv::{Outcome, nbv};
+use crate::support::proxy::{Fault, Proxy, Seen};
 use crate::support::saved::list;
 use crate::support::stage::{Stage, scripted};
-use crate::support::{api, unique};
+use crate::support::{api, eventually, unique};
 
 /// It fails without a node or a pull.
 fn huge() -> Value {
@@ -58,6 +62,7 @@ fn a_name_without_a_kind_means_one_object_or_lists_several() {
         run("deploymnet").exits(2).says("did you mean deployment?");
     }
     namespace.nbv("diagnose tra --fix --yes").run().exits(2).says("does not act on a guess").says("job/train");
+    namespace.nbv("diagnose tra --wait --grace 1s").run().exits(2).says("does not act on a guess");
     namespace.nbv("retry tra --yes").run().exits(2).says("does not act on a guess");
     namespace.nbv("diagnose train").env("KUBECONFIG", namespace.kubeconfig_with_role("view")).run().exits(1);
 }
@@ -101,4 +106,31 @@ fn a_manifests_workload_is_recovered() {
     let (stage, object) = (Stage::new(), job("train", scripted("train", "evicted succeeded")));
     stage.fail(&object);
     stage.retry("-f - --live").run_with_input(object.to_string()).exits(0).says("recovered");
+}
+
+#[test]
+#[ignore = "needs a cluster"]
+fn an_interrupted_recovery_resumes_by_the_name_of_the_pod_that_it_deleted() {
+    for target in ["churn", "pod/churn -A"] {
+        let (stage, name) = (Stage::new(), unique("churn"));
+        stage.fail(&pod(&name, scripted("churn", "evicted succeeded")));
+        let is_creation =
+            |it: &Seen| it.is_write() && it.method == "POST" && it.path.split('?').next().unwrap().ends_with("/pods");
+        let is_open = Arc::new(AtomicBool::new(false));
+        let gate = is_open.clone();
+        let proxy =
+            Proxy::start(
+                move |it| if is_creation(it) && !gate.load(Ordering::SeqCst) { Fault::Stall } else { Fault::Pass },
+            );
+        let target = target.replace("churn", &name);
+        let mut first = stage.retry_through(&proxy, &target).spawn();
+        eventually("the new pod's request", || {
+            proxy.requests().iter().any(is_creation).then_some(()).ok_or_else(String::new)
+        });
+        first.kill().unwrap();
+        first.wait().unwrap();
+        is_open.store(true, Ordering::SeqCst);
+        assert!(stage.get("v1", "Pod", &name).is_none());
+        stage.retry_through(&proxy, &target).run().exits(0).says("recovered");
+    }
 }

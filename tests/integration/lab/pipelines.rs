@@ -9,7 +9,7 @@ use crate::support::namespace::{Namespace, job, pod, pod_spec, replicated};
 use crate::support::nbv::{Outcome, await_stderr};
 use crate::support::proxy::{Fault, Proxy};
 use crate::support::saved::list;
-use crate::support::stage::{Stage, scripted};
+use crate::support::stage::{QUICKLY, Stage, scripted};
 
 const NO_MODULE: &str = "echo \"ModuleNotFoundError: No module named 'torch'\"; exit 1";
 /// Fails until it has been started `$1` times, which it counts in a folder of the node.
@@ -151,6 +151,29 @@ pipelines! {
         Outcome::of(wait(ns, "job/good job/bad --grace 2s")).exits(1).says("BackoffLimitExceeded");
         Outcome::of(wait(ns, "job/never --grace 2s")).exits(3).says("there is no job never");
     };
+    a_job_of_a_sweep_that_failed_just_before_the_wait: |ns| {
+        ns.create(&tidy("bad", "false"));
+        crate::support::eventually("its removal", || ns.list("batch/v1", "Job").is_empty().then_some(()).ok_or_else(String::new));
+        Outcome::of(wait(ns, "")).exits(1).says("BackoffLimitExceeded");
+    };
+    a_job_of_a_sweep_that_is_deleted: |ns| {
+        ns.create(&job("it", pod_spec("sleep 600")));
+        ns.create(&with(job("parked", pod_spec("true")), "suspend", json!(true)));
+        let mut waiting = wait(ns, "");
+        await_stderr(&mut waiting, "is running");
+        ns.kubectl("delete job it");
+        Outcome::of(waiting).exits(1).says("it was deleted, and nothing says that it had ended");
+    };
+    a_key_that_turns_up_at_the_end_of_the_grace: |ns| {
+        ns.kubectl("create configmap late");
+        let mut spec = pod_spec("true");
+        spec["containers"][0]["env"] = json!([{"name": "A", "valueFrom": {"configMapKeyRef": {"name": "late", "key": "a"}}}]);
+        let mut waiting = start(ns, &[job("it", spec)], "--grace 15s");
+        await_stderr(&mut waiting, "config.missing-key");
+        std::thread::sleep(Duration::from_secs(7));
+        ns.kubectl(r#"patch configmap late -p '{"data": {"a": "1"}}'"#);
+        Outcome::of(waiting).exits(0);
+    };
     a_job_that_is_applied_after_the_wait_began: |ns| {
         let mut waiting = wait(ns, "job/it --grace 2m");
         await_stderr(&mut waiting, "there is no job it");
@@ -217,14 +240,30 @@ fn the_deadline_holds_when_the_server_stalls() {
     let namespace = Namespace::new();
     namespace.create(&pod("slow", pod_spec("sleep 600")));
     namespace.wait_for_phase("slow", "Running");
-    for (answered, said) in [(0, "the cluster has not answered"), (7, "is running")] {
+    for (target, answered, said) in
+        [("pod/slow", 0, "has not answered"), ("slow", 0, "has not answered"), ("pod/slow", 7, "is running")]
+    {
         let started = Instant::now();
         let proxy =
             Proxy::start(move |_| if started.elapsed().as_secs() < answered { Fault::Pass } else { Fault::Stall });
         let waiting = namespace
-            .nbv("diagnose pod slow --wait --timeout 12s --request-timeout 0")
+            .nbv(&format!("diagnose {target} --wait --timeout 12s --request-timeout 0"))
             .env("KUBECONFIG", proxy.kubeconfig());
         assert!(waiting.run().exits(4).stdout.split_whitespace().collect::<Vec<_>>().join(" ").contains(said));
         assert!(started.elapsed() < Duration::from_secs(17));
     }
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_wait_goes_on_for_the_others_after_a_recovery() {
+    let stage = Stage::new();
+    stage.fail(&job("train", scripted("train", "evicted succeeded")));
+    stage.create(&job("slow", scripted("slow", "ready")));
+    let mut waiting = stage.nbv(&format!("diagnose job/train job/slow --wait --fix -o json {QUICKLY}")).spawn();
+    await_stderr(&mut waiting, "waiting");
+    stage.kubectl("delete job slow");
+    let report = Outcome::of(waiting).exits(1).json();
+    assert_eq!(report["recoveries"][0]["outcome"], "recovered");
+    assert!(report["interruption"].as_str().unwrap().contains("deleted"), "{report}");
 }

@@ -17,7 +17,8 @@ fn wrong_usage_is_exit_2() {
     nbv("diagnose deploymnet web").run().exits(2).says("did you mean deployment?");
     nbv("diagnose pod.json").run().exits(2).says("-f pod.json");
     nbv("diagnose pod/a b").run().exits(2);
-    nbv("diagnose pod a -A").run().exits(2);
+    nbv("diagnose pod a -f job.yaml --live").run().exits(2).says("takes its names from the manifests");
+    nbv("diagnose pod a --until-final").run().exits(2).says("--wait");
     nbv("diagnose -l 'a in b'").run().exits(2);
     nbv("diagnose -f tests/cases/pods/r061.json --wait").run().exits(2).says("needs a cluster");
 }
