@@ -28,7 +28,8 @@ pub struct Request<'a> {
 pub async fn check(request: Request<'_>, progress: &dyn Progress) -> Result<Diagnosed, Failure> {
     let Request { cluster, manifests: Manifests { documents, mut gaps }, namespace, registries, fail_on } = request;
     let context = cluster.context.clone().filter(|_| cluster.context_is_named);
-    let input = Input { documents, namespace, context, asks_registries: registries.is_some() };
+    let connection_flags = cluster.connection_flags.clone();
+    let input = Input { documents, namespace, context, connection_flags, asks_registries: registries.is_some() };
     let (reader, mut facts) = (Reader { cluster, registries: registries.unwrap_or_default() }, Facts::default());
     progress.stage("checking");
     // Each round answers at least one question, and the input allows only so many.

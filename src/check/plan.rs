@@ -25,6 +25,8 @@ pub struct Input {
     pub namespace: String,
     /// The kubeconfig context that suggested commands must name.
     pub context: Option<String>,
+    /// The other flags that they must repeat.
+    pub connection_flags: Vec<String>,
     pub asks_registries: bool,
 }
 
@@ -74,7 +76,11 @@ const SET_BY_SERVER: [&str; 5] = ["resourceVersion", "uid", "managedFields", "cr
 
 impl<'a> Plan<'a> {
     pub fn new(input: &'a Input, facts: &'a Facts, results: &mut Results) -> Self {
-        let snapshot = Snapshot::new(ClusterData { context: input.context.clone(), ..ClusterData::default() });
+        let snapshot = Snapshot::new(ClusterData {
+            context: input.context.clone(),
+            connection_flags: input.connection_flags.clone(),
+            ..ClusterData::default()
+        });
         let (mut objects, mut positions) = (Vec::<Submitted>::new(), HashMap::<Subject, usize>::new());
         for object in input.documents.iter().map(|document| Submitted::of(document, input, facts)) {
             match positions.get(&object.subject).filter(|_| object.is_named()) {

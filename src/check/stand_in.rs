@@ -23,7 +23,13 @@ pub fn check(documents: Vec<Document>, answer: impl Fn(&Question) -> Option<Repl
         Question::Kinds | Question::List { .. } | Question::Names { .. } | Question::Tags(_) => Reply::Found(json!([])),
         Question::DryRun(_) => Reply::Denied,
     };
-    let input = Input { documents, namespace: "ml".to_owned(), context: None, asks_registries: true };
+    let input = Input {
+        documents,
+        namespace: "ml".to_owned(),
+        context: None,
+        connection_flags: Vec::new(),
+        asks_registries: true,
+    };
     let mut facts = Facts::default();
     loop {
         if let Some((_, results)) = run(&input, &facts) {

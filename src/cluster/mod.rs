@@ -59,7 +59,6 @@ pub struct Cluster {
     /// Whether the user chose the context, so that suggested commands must repeat it.
     pub context_is_named: bool,
     /// The other flags that they must repeat. No credential is among them.
-    #[expect(dead_code, reason = "`gather` and `check` do not pass it on yet")]
     pub connection_flags: Vec<String>,
     pub default_namespace: String,
 }

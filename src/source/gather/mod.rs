@@ -50,6 +50,7 @@ pub async fn gather_for(
     let data = ClusterData {
         selection: selection.clone(),
         context: cluster.context.clone().filter(|_| cluster.context_is_named),
+        connection_flags: cluster.connection_flags.clone(),
         coverage: Coverage { from_cluster: true, ..Coverage::default() },
         ..ClusterData::default()
     };

@@ -11,6 +11,7 @@ pub async fn check_room(cluster: &Cluster, plan: &Plan<'_>, results: &mut Result
     let mut store = Store::new(ClusterData {
         selection: selection.clone(),
         context: plan.input.context.clone(),
+        connection_flags: plan.input.connection_flags.clone(),
         coverage: Coverage { from_cluster: true, ..Coverage::default() },
         ..ClusterData::default()
     });

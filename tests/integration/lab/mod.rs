@@ -23,5 +23,6 @@ mod ranks;
 mod recovery;
 mod reruns;
 mod rollouts;
+mod suggested_commands;
 mod sweep;
 mod wait;
