@@ -37,6 +37,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
         }
         'nbv;diagnose' {
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'The deadline of a wait or a recovery')
+            [CompletionResult]::new('--grace', '--grace', [CompletionResultType]::ParameterName, 'How long --wait lets a missing Secret, ConfigMap, service account, dependency or named object turn up')
             [CompletionResult]::new('--strategy', '--strategy', [CompletionResultType]::ParameterName, 'How to run it again; `same` retries even a lasting failure unchanged [default: auto]')
             [CompletionResult]::new('--max-memory', '--max-memory', [CompletionResultType]::ParameterName, 'Retry an OOM kill with a doubled memory limit, up to this much, such as 8Gi')
             [CompletionResult]::new('--scc', '--scc', [CompletionResultType]::ParameterName, 'On OpenShift, recreate a pod under this SCC [default: the one that it ran under]')
@@ -92,6 +93,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             [CompletionResult]::new('--color', '--color', [CompletionResultType]::ParameterName, 'When to colour text; auto honours NO_COLOR')
             [CompletionResult]::new('--fail-on', '--fail-on', [CompletionResultType]::ParameterName, 'Which failures make the exit code 1; permanent ones are those that a retry will not help, and warning is any failure or warning')
             [CompletionResult]::new('--wait', '--wait', [CompletionResultType]::ParameterName, 'Wait until it succeeds or is Ready, or fails in a way that cannot clear')
+            [CompletionResult]::new('--until-final', '--until-final', [CompletionResultType]::ParameterName, 'With --wait, go on while the workload''s owner has retries left')
             [CompletionResult]::new('--fix', '--fix', [CompletionResultType]::ParameterName, 'Recover what is failing, where running it again can help')
             [CompletionResult]::new('--all', '--all', [CompletionResultType]::ParameterName, 'Recover every failed workload, without naming each')
             [CompletionResult]::new('--dry-run', '--dry-run', [CompletionResultType]::ParameterName, 'Print the plan, and change nothing')
@@ -103,6 +105,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             [CompletionResult]::new('--unconfined-build', '--unconfined-build', [CompletionResultType]::ParameterName, 'Run buildah without a seccomp or AppArmor profile, on nodes whose default profiles stop it')
             [CompletionResult]::new('-A', '-A ', [CompletionResultType]::ParameterName, 'Cover every namespace')
             [CompletionResult]::new('--all-namespaces', '--all-namespaces', [CompletionResultType]::ParameterName, 'Cover every namespace')
+            [CompletionResult]::new('--live', '--live', [CompletionResultType]::ParameterName, 'With -f, take the files for manifests, and use the cluster''s objects that they name')
             [CompletionResult]::new('--all-findings', '--all-findings', [CompletionResultType]::ParameterName, 'Show every finding and warning in full in the text')
             [CompletionResult]::new('--no-github', '--no-github', [CompletionResultType]::ParameterName, 'Under GitHub Actions, write no annotations and no step summary')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
@@ -162,6 +165,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
         }
         'nbv;podgroup;explain' {
             [CompletionResult]::new('--timeout', '--timeout', [CompletionResultType]::ParameterName, 'The deadline of a wait or a recovery')
+            [CompletionResult]::new('--grace', '--grace', [CompletionResultType]::ParameterName, 'How long --wait lets a missing Secret, ConfigMap, service account, dependency or named object turn up')
             [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'The namespace [default: the context''s; with -f, every namespace]')
             [CompletionResult]::new('--namespace', '--namespace', [CompletionResultType]::ParameterName, 'The namespace [default: the context''s; with -f, every namespace]')
             [CompletionResult]::new('-l', '-l', [CompletionResultType]::ParameterName, 'Only objects with these labels, such as app=train')
@@ -201,6 +205,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             [CompletionResult]::new('--wait', '--wait', [CompletionResultType]::ParameterName, 'Wait until the gang runs, or is blocked in a way that cannot clear')
             [CompletionResult]::new('-A', '-A ', [CompletionResultType]::ParameterName, 'Cover every namespace')
             [CompletionResult]::new('--all-namespaces', '--all-namespaces', [CompletionResultType]::ParameterName, 'Cover every namespace')
+            [CompletionResult]::new('--live', '--live', [CompletionResultType]::ParameterName, 'With -f, take the files for manifests, and use the cluster''s objects that they name')
             [CompletionResult]::new('--all-findings', '--all-findings', [CompletionResultType]::ParameterName, 'Show every finding and warning in full in the text')
             [CompletionResult]::new('--no-github', '--no-github', [CompletionResultType]::ParameterName, 'Under GitHub Actions, write no annotations and no step summary')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
@@ -252,6 +257,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             [CompletionResult]::new('--max-total-retries', '--max-total-retries', [CompletionResultType]::ParameterName, 'Retries for a workload across all strategies')
             [CompletionResult]::new('-A', '-A ', [CompletionResultType]::ParameterName, 'Cover every namespace')
             [CompletionResult]::new('--all-namespaces', '--all-namespaces', [CompletionResultType]::ParameterName, 'Cover every namespace')
+            [CompletionResult]::new('--live', '--live', [CompletionResultType]::ParameterName, 'With -f, take the files for manifests, and use the cluster''s objects that they name')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -322,6 +328,7 @@ Register-ArgumentCompleter -Native -CommandName 'nbv' -ScriptBlock {
             [CompletionResult]::new('--unconfined-build', '--unconfined-build', [CompletionResultType]::ParameterName, 'Run buildah without a seccomp or AppArmor profile, on nodes whose default profiles stop it')
             [CompletionResult]::new('-A', '-A ', [CompletionResultType]::ParameterName, 'Cover every namespace')
             [CompletionResult]::new('--all-namespaces', '--all-namespaces', [CompletionResultType]::ParameterName, 'Cover every namespace')
+            [CompletionResult]::new('--live', '--live', [CompletionResultType]::ParameterName, 'With -f, take the files for manifests, and use the cluster''s objects that they name')
             [CompletionResult]::new('--all-findings', '--all-findings', [CompletionResultType]::ParameterName, 'Show every finding and warning in full in the text')
             [CompletionResult]::new('--no-github', '--no-github', [CompletionResultType]::ParameterName, 'Under GitHub Actions, write no annotations and no step summary')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
