@@ -71,7 +71,7 @@ fn of_check(name: String, subject: &Subject, check: &Check) -> TestCase {
         CheckResult::Recovered | CheckResult::Warning | CheckResult::Passed => TestCaseStatus::success(),
     };
     status.set_type(&check.label).set_message(format!("{}: {}", check.label, check.summary)).set_description(
-        if name == subject.to_string() {
+        if name.starts_with(&subject.to_string()) {
             check.plain_text()
         } else {
             format!("{}\nin: {}", check.plain_text(), check.place())

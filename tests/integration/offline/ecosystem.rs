@@ -3,15 +3,16 @@
 use std::process::Command;
 
 use crate::support::lab::run;
-use crate::support::nbv::nbv;
+use crate::support::nbv::{nbv, program};
 use crate::support::saved::Folder;
 
 #[test]
 fn bash_completes_with_the_printed_script() {
     let script = Folder::new();
     let path = script.write("nbv.bash", nbv("completions bash").run().exits(0).stdout);
-    let typed = "COMP_WORDS=(nbv diagnose --fail-on p); COMP_CWORD=3; _nbv nbv p --fail-on; echo ${COMPREPLY[@]}";
-    assert_eq!(run(Command::new("bash").arg("-c").arg(format!("source \"$0\"; {typed}")).arg(path)), "permanent");
+    let typed = "COMP_LINE='nbv diagnose --fail-on p'; COMP_POINT=${#COMP_LINE}; _nbv \"$1\" p; echo ${COMPREPLY[@]}";
+    let mut bash = Command::new("bash");
+    assert_eq!(run(bash.arg("-c").arg(format!("source \"$0\"; {typed}")).arg(path).arg(program())), "permanent");
 }
 
 #[test]
