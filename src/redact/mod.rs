@@ -42,9 +42,14 @@ pub const MARK: &str = "REDACTED";
 pub fn text(text: &str) -> Cow<'_, str> {
     let mut text = controls::strip(text);
     // One change can move where a neighbouring secret seems to start or end.
-    for _ in 0..MOST_PASSES {
+    for pass in 0..MOST_PASSES {
         text = ci_commands::neutralize(text);
-        match mask(&text, secrets_in(&text)) {
+        let mut secrets = secrets_in(&text);
+        // A secret full of escapes gives up one piece a pass, so the rest of its line goes at once.
+        for secret in secrets.iter_mut().filter(|_| pass >= MOST_PASSES / 2) {
+            secret.end += text[secret.end..].find('\n').unwrap_or(text.len() - secret.end);
+        }
+        match mask(&text, secrets) {
             Some(masked) => text = masked.into(),
             None => break,
         }
@@ -52,7 +57,7 @@ pub fn text(text: &str) -> Cow<'_, str> {
     text
 }
 
-const MOST_PASSES: usize = 8;
+const MOST_PASSES: usize = 12;
 
 /// A copy of a report with every string redacted. Fields that serde skips come back empty.
 pub fn report<T: Serialize + DeserializeOwned>(report: &T) -> T {

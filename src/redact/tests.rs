@@ -247,3 +247,11 @@ proptest! {
         prop_assert!(!once.contains(['\r', '\x1b']));
     }
 }
+
+#[test]
+fn a_value_of_many_escaped_pieces_goes_whole() {
+    let seed = String::from_utf8_lossy(include_bytes!("../../fuzz/seeds/redaction/never-settles"));
+    let long = seed.replace("vew", &format!("{}Xq7tail9Z", r"ggg&quot;ne\\\".repeat(40)));
+    let redacted = super::text(&format!("{long}\nnext line")).into_owned();
+    assert!(!redacted.contains("Xq7tail9Z") && redacted.ends_with("\nnext line"), "{redacted}");
+}
