@@ -1,6 +1,7 @@
 //! Keeps a report from claiming more than the fragments show.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use crate::analysis::Assessment;
 use crate::k8s::{Kind, Subject, Terminated};
@@ -34,8 +35,13 @@ pub fn review(snapshot: &Snapshot, whole: &mut Assessment) {
         });
         drop_repeats(&mut whole.findings);
         for finding in &mut whole.findings {
-            if let Some(fragment) = fragment_of(finding) {
-                limit(snapshot, fragment, finding);
+            // The report lists a root too, and that may rest on a fragment of its own.
+            let mut next = Some(finding);
+            while let Some(finding) = next {
+                if let Some(fragment) = fragment_of(finding) {
+                    limit(snapshot, fragment, finding);
+                }
+                next = finding.root.as_mut().map(Arc::make_mut);
             }
         }
         whole.passed.retain(|it| snapshot.fragment(it).is_none_or(|fragment| fragment.is_whole));
