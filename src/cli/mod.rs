@@ -43,7 +43,7 @@ Exit codes:
 
 /// Names the root cause of failing Kubernetes and OpenShift workloads, and recovers them
 #[derive(Parser)]
-#[command(name = "nbv", version, max_term_width = 100, after_help = EXAMPLES)]
+#[command(name = "nbv", version, max_term_width = 100, args_override_self = true, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use http::Uri;
 use kube::Config;
-use kube::config::{AuthInfo, Context, ExecAuthCluster, ExecInteractiveMode, Kubeconfig};
+use kube::config::{AuthInfo, Context, ExecAuthCluster, Kubeconfig};
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
-use super::Cluster;
 use super::error::root_cause;
 use super::overrides::{Overrides, given};
 use super::proxy::{Proxy, without_login};
+use super::{Cluster, credentials};
 use crate::backoff::Backoff;
 use crate::failure::{Failure, closest};
 
@@ -75,8 +75,7 @@ impl Cluster {
     /// Sends no request.
     pub async fn connect(options: ConnectOptions) -> Result<Self, Failure> {
         let Choice { mut config, context, proxy } = choose(&options)?;
-        let may_ask = |mode: &Option<ExecInteractiveMode>| *mode != Some(ExecInteractiveMode::Never);
-        if !options.may_prompt && config.auth_info.exec.as_ref().is_some_and(|exec| may_ask(&exec.interactive_mode)) {
+        if !options.may_prompt && credentials::may_log_in(&config.auth_info) {
             return Err(Failure::cannot_check("the credential plugin might ask for a login", VIEW_HINT));
         }
         let server = without_login(&config.cluster_url);
@@ -87,7 +86,7 @@ impl Cluster {
             context,
             context_is_named: options.context.is_some(),
             is_redirected: options.overrides.redirects(),
-            connection_flags: options.overrides.to_repeat(&server),
+            connection_flags: options.overrides.to_repeat(options.kubeconfig.as_deref(), &server),
             proxy,
             ..Self::new(client, server, options.backoff, jiff::Timestamp::now())
         })
@@ -183,6 +182,8 @@ fn cluster_and_user(
         None if flags.cluster.is_empty() && !flags.server.is_empty() => Default::default(),
         None => return Err(Entry::Cluster.missing(&name, kubeconfig)),
     };
+    cluster.certificate_authority.take_if(credentials::is_no_file);
+    cluster.certificate_authority_data.take_if(|data| data.is_empty());
     flags.apply_to_cluster(&mut cluster);
     let name = given(&flags.user).or(context.user.clone());
     match kubeconfig.auth_infos.iter().find(|it| Some(&it.name) == name.as_ref()) {
@@ -194,7 +195,8 @@ fn cluster_and_user(
 /// kube's own loader reads the proxy variables by other rules, and fails on a `NO_PROXY` that Go accepts.
 fn config_of(cluster: &kube::config::Cluster, mut user: AuthInfo, flags: &Overrides) -> Result<Config, Failure> {
     let address = cluster.server.clone().unwrap_or_default();
-    let address = if address.contains("://") { address } else { format!("http://{address}") };
+    let has_scheme = address.contains("://");
+    let address = if has_scheme { address } else { format!("http://{address}") };
     let url = address.parse().ok().filter(|url: &Uri| matches!(url.scheme_str(), Some("http" | "https")));
     let mut config =
         Config::new(url.ok_or_else(|| {
@@ -206,6 +208,9 @@ fn config_of(cluster: &kube::config::Cluster, mut user: AuthInfo, flags: &Overri
     };
     let details = ExecAuthCluster::try_from(cluster).map_err(|error| bad_authority(error.to_string()))?;
     if let Some(pem) = &details.certificate_authority_data {
+        if cluster.insecure_skip_tls_verify == Some(true) && config.cluster_url.scheme_str() == Some("https") {
+            return Err(bad_authority("the cluster's entry also has insecure-skip-tls-verify".to_owned()));
+        }
         let certificates = CertificateDer::pem_slice_iter(pem).map(|it| it.map(|certificate| certificate.to_vec()));
         let certificates: Result<_, _> = certificates.collect();
         config.root_cert = Some(certificates.map_err(|_| bad_authority("it is not PEM".to_owned()))?);
@@ -214,14 +219,14 @@ fn config_of(cluster: &kube::config::Cluster, mut user: AuthInfo, flags: &Overri
         exec.cluster = Some(details);
     }
     // kubectl sends no credentials in the clear. nbv does only where the kubeconfig itself pairs the two.
-    let is_paired = !flags.redirects() && flags.user.is_empty() && flags.token.is_empty();
+    let is_paired = has_scheme && !flags.redirects() && flags.user.is_empty() && flags.token.is_empty();
     flags.apply_to_user(&mut user);
     if config.cluster_url.scheme_str() == Some("http") && !is_paired {
         let AuthInfo { impersonate, impersonate_uid, impersonate_groups, impersonate_user_extra, .. } = user;
         user =
             AuthInfo { impersonate, impersonate_uid, impersonate_groups, impersonate_user_extra, ..Default::default() };
     }
-    config.auth_info = user;
+    config.auth_info = credentials::as_kubectl_reads(user)?;
     config.accept_invalid_certs = cluster.insecure_skip_tls_verify.unwrap_or_default();
     config.disable_compression = cluster.disable_compression.unwrap_or_default();
     config.tls_server_name = cluster.tls_server_name.as_deref().and_then(given);

@@ -5,6 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use http::HeaderMap;
+use kube::client::AuthError;
 use serde_json::Value;
 
 use super::Cluster;
@@ -37,7 +38,7 @@ impl ApiError {
         let is_cut = |kind| matches!(kind, BrokenPipe | ConnectionAborted | ConnectionReset | TimedOut | UnexpectedEof);
         let kind = causes(error).filter_map(|cause| cause.downcast_ref::<io::Error>()).last().map(io::Error::kind);
         match error {
-            kube::Error::Auth(_) => Self::Credentials(root_cause(error)),
+            _ if causes(error).any(<dyn Error>::is::<AuthError>) => Self::Credentials(root_cause(error)),
             _ if is_while_connecting(error) && !kind.is_none_or(is_cut) => Self::Unreachable(root_cause(error)),
             _ => Self::Lost(root_cause(error)),
         }
@@ -140,7 +141,16 @@ impl Cluster {
 
 /// The innermost message; the outer ones only name layers of the HTTP stack.
 pub(super) fn root_cause(error: &(dyn Error + 'static)) -> String {
-    causes(error).last().unwrap_or(error).to_string()
+    // kube would quote what a plugin printed, which is the credential.
+    match causes(error).find_map(|cause| cause.downcast_ref()) {
+        Some(AuthError::AuthExecRun { cmd, out }) => {
+            let complaint = String::from_utf8_lossy(&out.stderr);
+            let last_line = complaint.trim().lines().last().map(|line| format!(": {line}")).unwrap_or_default();
+            format!("the plugin {cmd} failed ({}){last_line}", out.status)
+        }
+        Some(AuthError::AuthExecParse(_)) => "the plugin did not print an ExecCredential".to_owned(),
+        _ => causes(error).last().unwrap_or(error).to_string(),
+    }
 }
 
 /// Whether it came before any request was sent: from the lookup, the connection or the TLS handshake.

@@ -2,6 +2,7 @@
 
 mod client;
 mod connect;
+mod credentials;
 mod discovery;
 mod error;
 mod logs;

@@ -1,5 +1,7 @@
 //! kubectl's flags that override a kubeconfig's entries, and its rules for how they combine.
 
+use std::path::Path;
+
 use kube::config::{AuthInfo, Cluster};
 
 /// An empty value is a flag that was not given, as in kubectl. There is no `Debug`, because of the token.
@@ -52,7 +54,7 @@ impl Overrides {
             (user.auth_provider, user.username, user.password) = (None, None, None);
         }
         if let Some(path) = given(&self.client_certificate) {
-            (user.client_certificate, user.client_certificate_data, user.exec) = (Some(path), None, None);
+            (user.client_certificate, user.client_certificate_data) = (Some(path), None);
         }
         if let Some(path) = given(&self.client_key) {
             (user.client_key, user.client_key_data) = (Some(path), None);
@@ -65,9 +67,11 @@ impl Overrides {
     }
 
     /// The words that take a suggested command to the same place. `server` is the address without a login.
-    pub(super) fn to_repeat(&self, server: &str) -> Vec<String> {
+    pub(super) fn to_repeat(&self, kubeconfig: Option<&Path>, server: &str) -> Vec<String> {
+        let kubeconfig = kubeconfig.map(Path::to_string_lossy).unwrap_or_default();
         let flags = [
-            ("--cluster", self.cluster.as_str()),
+            ("--kubeconfig", kubeconfig.as_ref()),
+            ("--cluster", &self.cluster),
             ("--user", &self.user),
             ("--server", if self.server.is_empty() { "" } else { server }),
             ("--certificate-authority", &self.certificate_authority),
@@ -76,8 +80,11 @@ impl Overrides {
             ("--client-key", &self.client_key),
             // Without a stand-in, a pasted command would send the kubeconfig's token to that server.
             ("--token", if self.token.is_empty() { "" } else { "TOKEN" }),
+            ("--as", &self.as_user),
+            ("--as-uid", &self.as_uid),
         ];
-        let words = flags.into_iter().filter(|(_, value)| !value.is_empty()).flat_map(<[&str; 2]>::from);
+        let groups = self.as_groups.iter().map(|group| ("--as-group", group.as_str()));
+        let words = flags.into_iter().chain(groups).filter(|(_, value)| !value.is_empty()).flat_map(<[&str; 2]>::from);
         words.chain(self.insecure_skip_tls_verify.then_some("--insecure-skip-tls-verify")).map(str::to_owned).collect()
     }
 }

@@ -1,8 +1,10 @@
 //! Which cluster to talk to and as whom, with kubectl's flags.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::BoolishValueParser;
 use clap::{ArgAction, ValueHint};
 
 use super::{LONGEST_DURATION, parse_duration};
@@ -16,8 +18,8 @@ pub struct ConnectionFlags {
     #[arg(long, env = "NBV_CONTEXT")]
     context: Option<String>,
     /// The kubeconfig file [default: $KUBECONFIG, ~/.kube/config, then the pod's service account]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    kubeconfig: Option<OsString>,
     /// The user to impersonate
     #[arg(long = "as", value_name = "USER")]
     as_user: Option<String>,
@@ -63,11 +65,11 @@ struct OverrideFlags {
     tls_server_name: Option<String>,
     /// Accept any certificate from the server
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_missing_value = "true", hide_possible_values = true)]
+    #[arg(default_missing_value = "true", hide_possible_values = true, value_parser = BoolishValueParser::new())]
     insecure_skip_tls_verify: Option<bool>,
     /// Ask for replies that are not compressed
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_missing_value = "true", hide_possible_values = true)]
+    #[arg(default_missing_value = "true", hide_possible_values = true, value_parser = BoolishValueParser::new())]
     disable_compression: Option<bool>,
 }
 
@@ -82,11 +84,15 @@ impl ConnectionFlags {
     }
 
     pub fn names_in_kubeconfig(&self, entry: Entry) -> Result<Vec<String>, Failure> {
-        entry.names(self.kubeconfig.as_deref())
+        entry.names(self.kubeconfig().as_deref())
+    }
+
+    fn kubeconfig(&self) -> Option<PathBuf> {
+        self.kubeconfig.as_ref().filter(|path| !path.is_empty()).map(PathBuf::from)
     }
 
     fn options(self, backoff: Backoff) -> Result<ConnectOptions, Failure> {
-        let flags = self.overrides;
+        let (kubeconfig, flags) = (self.kubeconfig(), self.overrides);
         let overrides = Overrides {
             cluster: flags.cluster.unwrap_or_default(),
             user: flags.user.unwrap_or_default(),
@@ -112,7 +118,7 @@ impl ConnectionFlags {
             return Err(Failure::usage("the value of --token is not a token", "pass it on one line"));
         }
         Ok(ConnectOptions {
-            kubeconfig: self.kubeconfig,
+            kubeconfig,
             context: self.context.filter(|name| !name.is_empty()),
             overrides,
             may_prompt: true,

@@ -104,6 +104,8 @@ fn flags_override_the_kubeconfig_as_in_kubectl() {
     let site = Site::new();
     for (flags, expected) in [
         ("--token '' --server '' --context ''", Found),
+        ("--kubeconfig '' -n other -n $NS --context absent --context lab", Found),
+        ("--cluster misnamed --insecure-skip-tls-verify=1", Found),
         ("--token $GUEST", Denied),
         ("--token wrong", Unknown),
         ("--token 'a\nb'", Failed),
@@ -124,6 +126,73 @@ fn flags_override_the_kubeconfig_as_in_kubectl() {
     }
     site.both("", "--user guset", Failed).says("did you mean --user guest?");
     site.both("", "--cluster misnamde", Failed).says("did you mean --cluster misnamed?");
+}
+
+impl Site {
+    /// Writes the kubeconfig `edited`, whose user is this one, and whose cluster has these fields too.
+    fn edit(&self, cluster: Value, user: Value) {
+        let mut config: Value = serde_json::from_str(&self.folder.read("config")).unwrap();
+        json_patch::merge(&mut config["clusters"][0]["cluster"], &cluster);
+        config["users"][0]["user"] = user;
+        self.folder.write("edited", config.to_string());
+    }
+
+    /// A credential plugin that runs `script`, in which `$REPLY` is the admin's ExecCredential.
+    fn plugin(&self, script: &str) -> Value {
+        let version = "client.authentication.k8s.io/v1";
+        let reply = json!({"apiVersion": version, "kind": "ExecCredential", "status": {"token": self.admin}});
+        json!({"apiVersion": version, "interactiveMode": "Never", "command": "/bin/sh", "args": ["-c", script],
+            "env": [{"name": "REPLY", "value": reply.to_string()}]})
+    }
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_kubeconfig_means_the_credentials_that_it_does_to_kubectl() {
+    let site = Site::new();
+    let (admin, none) = (json!({"token": site.admin}), json!({}));
+    site.folder.write("token", &site.admin);
+    site.folder.write("line", format!("{}\n", site.admin));
+    site.shell("openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=me -keyout me.key -out me.crt").exits(0);
+    for (cluster, user, expected) in [
+        (&none, json!({"token": site.guest, "tokenFile": "token"}), Found),
+        (&none, json!({"token": site.admin, "tokenFile": "absent"}), Found),
+        (&none, json!({"tokenFile": "line"}), Found),
+        (&none, json!({"token": format!("{}\n", site.admin)}), Failed),
+        (&none, json!({"token": "", "tokenFile": "", "exec": site.plugin("echo $REPLY")}), Found),
+        (
+            &none,
+            json!({"token": site.admin, "username": "", "password": "", "client-certificate": "", "client-key": ""}),
+            Found,
+        ),
+        (&none, json!({"token": site.admin, "client-certificate-data": "", "client-key-data": ""}), Found),
+        (
+            &none,
+            json!({"client-certificate": "me.crt", "client-key": "me.key", "exec": site.plugin("echo $REPLY")}),
+            Denied,
+        ),
+        (&none, json!({"exec": site.plugin("echo $REPLY; exit 1")}), Failed),
+        (&none, json!({"exec": site.plugin("echo $ADMIN")}), Failed),
+        (&json!({"certificate-authority-data": "", "certificate-authority": "ca.crt"}), admin.clone(), Found),
+        (&json!({"certificate-authority": ""}), admin.clone(), Found),
+        (&json!({"insecure-skip-tls-verify": true}), admin.clone(), Failed),
+    ] {
+        site.edit(cluster.clone(), user);
+        site.both("KUBECONFIG=$PWD/edited", "", expected);
+    }
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_credential_plugin_runs_once_and_its_complaint_is_shown() {
+    let site = Site::new();
+    site.edit(json!({}), json!({"exec": site.plugin("printf x >>runs; echo $REPLY")}));
+    site.shell("KUBECONFIG=edited $NBV diagnose pod a -o json").says("findings");
+    site.shell(&format!("KUBECONFIG=edited HTTPS_PROXY=me:p@ss@{} $NBV diagnose pod a -o json", tunnel(&site).0))
+        .says("findings");
+    assert_eq!(site.folder.read("runs"), "xx");
+    site.edit(json!({}), json!({"exec": site.plugin("echo the session is over >&2; exit 1")}));
+    site.both("KUBECONFIG=edited", "", Failed).says("the session is over");
 }
 
 #[test]
@@ -203,6 +272,11 @@ fn no_token_is_sent_in_the_clear() {
     site.both("", &format!("-s {} --as me --as-uid 7", plain.url), Denied);
     assert_eq!(plain.header("impersonate-uid"), vec!["7"; plain.server.requests().len()]);
     site.both("", &format!("-s {} --token $GUEST", plain.url.trim_start_matches("http://")), Denied);
+    site.edit(
+        json!({"server": plain.url.trim_start_matches("http://"), "certificate-authority-data": null}),
+        json!({"token": site.guest}),
+    );
+    site.both("KUBECONFIG=edited", "", Denied);
     assert_eq!(plain.header("authorization"), [""; 0]);
 }
 
