@@ -4,10 +4,15 @@ _nbv() {
     local word=${before##* }
     # bash replaces only what follows the last = or : of a word.
     [[ $word == *"$2" ]] && head=${word%"$2"}
+    # Inside an open quote, bash closes it, and a backslash would stay as it is.
+    local quote=''
+    [[ $head == *[\"\'] ]] && quote=${head: -1} head=${head%?}
     COMPREPLY=()
     while IFS=$'\t' read -r candidate _; do
         if [[ $candidate == :files ]]; then
             compopt -o default 2>/dev/null
+        elif [[ $quote ]]; then
+            [[ $candidate == *[\"\'\$\`\\!]* ]] || COMPREPLY+=("${candidate#"$head"}")
         else
             printf -v candidate %q "${candidate#"$head"}"
             COMPREPLY+=("$candidate")

@@ -20,8 +20,9 @@ use crate::gang::schedulers;
 use crate::k8s::Kind;
 use crate::kubectl::can_be_name;
 use crate::rules::Cause;
+use crate::source::naming;
 use crate::source::spelling::kind_named;
-use crate::workloads;
+use crate::text::pattern;
 
 /// The shell is frozen meanwhile.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -75,6 +76,17 @@ async fn answer(before: &str, after: &str) -> Option<String> {
     let head = &word[..word.len() - typed.len()];
     let fitting = candidates.iter().filter(|(it, _)| it.starts_with(typed) && !it.contains(char::is_control));
     Some(fitting.map(|(it, about)| format!("{}\n", format!("{head}{it}\t{about}").trim_end_matches('\t'))).collect())
+}
+
+/// The shell has not expanded the line. `None` if only the shell could, as with a variable that is not exported.
+fn expanded(value: &str) -> Option<String> {
+    if let Some(path) = value.strip_prefix("~/") {
+        return Some(std::env::home_dir()?.join(path).display().to_string());
+    }
+    match pattern!(r"^\$(?:(\w+)|\{(\w+)\})(.*)$").captures(value).map(|it| it.extract()) {
+        Some((_, [name, rest])) => Some(std::env::var(name).ok()? + rest),
+        None => (!value.starts_with(['$', '`'])).then(|| value.to_owned()),
+    }
 }
 
 fn plain(values: impl IntoIterator<Item = String>) -> Candidates {
@@ -133,15 +145,17 @@ impl<'a> Line<'a> {
 
     fn place(&self) -> Option<Place> {
         let known = Place::command();
-        let words = self.flags.iter().filter_map(|flag| {
-            let name =
-                flag.arg.get_long().filter(|name| known.get_arguments().any(|it| it.get_long() == Some(name)))?;
-            // The shell has not expanded the line.
-            let in_home = |path: &str| Some(std::env::home_dir()?.join(path).display().to_string());
-            let expanded = |value: &str| value.strip_prefix("~/").or(value.strip_prefix("$HOME/")).and_then(in_home);
-            let value = flag.value.map(|value| format!("={}", expanded(value).unwrap_or(value.to_owned())));
-            Some(format!("--{name}{}", value.unwrap_or_default()))
-        });
+        let flags =
+            self.flags.iter().flat_map(|it| it.switches.iter().map(|arg| (*arg, None)).chain([(it.arg, it.value)]));
+        let mut words = Vec::new();
+        for (name, value) in flags.filter_map(|(arg, value)| Some((arg.get_long()?, value))) {
+            if known.get_arguments().any(|it| it.get_long() == Some(name)) {
+                words.push(match value {
+                    Some(value) => format!("--{name}={}", expanded(value)?),
+                    None => format!("--{name}"),
+                });
+            }
+        }
         Place::try_parse_from(words).ok()
     }
 
@@ -189,7 +203,7 @@ impl<'a> Line<'a> {
 
     /// The cluster has many kinds that are no workloads, so it is asked only if none of nbv's own fits.
     async fn kinds(&self, typed: &str) -> Option<Vec<String>> {
-        let own = workloads::rows().map(|row| row.kind).chain([Kind::POD, Kind::PVC, Kind::NODE, Kind::SERVICE]);
+        let own = naming::searched_kinds().into_iter();
         let own: Vec<String> = own.map(|kind| kind.noun().into_owned()).filter(|it| it.starts_with(typed)).collect();
         if !own.is_empty() {
             return Some(own);

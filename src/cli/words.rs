@@ -8,6 +8,8 @@ use clap::{Arg, Command};
 pub struct Flag<'a> {
     /// The last of a run.
     pub arg: &'a Arg,
+    /// Those before it, which take no value.
+    pub switches: Vec<&'a Arg>,
     /// A value in the same word.
     pub value: Option<&'a str>,
 }
@@ -20,15 +22,17 @@ impl<'a> Flag<'a> {
             let (name, value) = long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value)));
             let is_named =
                 |arg: &&Arg| arg.get_long() == Some(name) || arg.get_all_aliases().is_some_and(|it| it.contains(&name));
-            return Some(Self { arg: flags.into_iter().find(is_named)?, value });
+            return Some(Self { arg: flags.into_iter().find(is_named)?, switches: Vec::new(), value });
         }
-        let mut letters = word.strip_prefix('-')?.chars();
+        let (mut letters, mut switches) = (word.strip_prefix('-')?.chars(), Vec::new());
         loop {
             let letter = letters.next()?;
             let (arg, rest) = (*flags.iter().find(|arg| arg.get_short() == Some(letter))?, letters.as_str());
             if rest.is_empty() || arg.get_action().takes_values() {
-                return Some(Self { arg, value: (!rest.is_empty()).then(|| rest.strip_prefix('=').unwrap_or(rest)) });
+                let value = (!rest.is_empty()).then(|| rest.strip_prefix('=').unwrap_or(rest));
+                return Some(Self { arg, switches, value });
             }
+            switches.push(arg);
         }
     }
 
@@ -94,7 +98,8 @@ mod tests {
         let root = Cli::command();
         for command in root.get_subcommands().filter(|command| !command.has_subcommands()) {
             for arg in flags_under(command) {
-                let value = if (Flag { arg, value: None }).takes_next_word() { " retry" } else { "" };
+                let value =
+                    if (Flag { arg, switches: Vec::new(), value: None }).takes_next_word() { " retry" } else { "" };
                 let names = [arg.get_long().map(|it| format!("--{it}")), arg.get_short().map(|it| format!("-{it}"))];
                 for flag in names.into_iter().flatten() {
                     assert_eq!(moved(&format!("nbv {flag}{value} {command}")), format!("nbv {command} {flag}{value}"));

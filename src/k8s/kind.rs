@@ -138,6 +138,11 @@ impl Kind {
             && Resource::of(self).is_none_or(|resource| resource.is_namespaced)
     }
 
+    /// Whether its group is none of Kubernetes' own.
+    pub fn is_third_party(self) -> bool {
+        self.group.contains('.') && !self.group.ends_with(".k8s.io")
+    }
+
     /// The `apiVersion` that nbv writes. A kind that is not well known gets `v1`, only to carry its group.
     pub fn api_version(self) -> String {
         Resource::of(self).copied().unwrap_or(Resource::new(self, "v1", "")).api_version()

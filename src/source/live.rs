@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::files::manifests;
+use super::files::manifests::{self, Manifests};
 use crate::failure::Failure;
 use crate::k8s::{Kind, Subject};
 use crate::workloads;
@@ -10,8 +10,12 @@ use crate::workloads;
 /// The workloads among them. Only manifests without any are about their Services, claims and custom resources, since a
 /// Service may be meant to be idle, and most custom resources do not say how they are.
 pub fn subjects(paths: &[PathBuf], namespace: &str) -> Result<Vec<Subject>, Failure> {
+    let Manifests { documents, gaps } = manifests::load(paths)?;
+    if let Some(gap) = gaps.into_iter().find(|gap| gap.affects_verdict) {
+        return Err(Failure::cannot_check(gap.what, "pass that folder with a -f of its own"));
+    }
     let mut all = Vec::new();
-    for document in manifests::load(paths)?.documents {
+    for document in documents {
         let text = |pointer| document.json.pointer(pointer).and_then(|it| it.as_str()).filter(|it| !it.is_empty());
         let kind = Kind::of(text("/apiVersion").unwrap_or_default(), text("/kind").unwrap_or_default());
         let namespace = text("/metadata/namespace").unwrap_or(namespace);
@@ -30,8 +34,7 @@ pub fn subjects(paths: &[PathBuf], namespace: &str) -> Result<Vec<Subject>, Fail
             _ => {}
         }
     }
-    let is_custom =
-        |kind: Kind| workloads::is_workload(kind) && kind.group.contains('.') && !kind.group.ends_with(".k8s.io");
+    let is_custom = |kind: Kind| workloads::is_workload(kind) && kind.is_third_party();
     let has_workloads = all.iter().any(|it| workloads::has_row(it.kind));
     all.retain(|it| {
         if has_workloads {

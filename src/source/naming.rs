@@ -17,12 +17,13 @@ pub struct Match {
     pub is_guess: bool,
 }
 
-/// `kind` is `None` for a bare name, and `namespace` for all of them.
+/// `kind` is `None` for a bare name, and `namespace` for all of them. `removed` are runs that count although they are gone.
 pub async fn in_cluster(
     cluster: &Cluster,
     kind: Option<Kind>,
     name: &str,
     namespace: Option<&str>,
+    removed: Vec<Subject>,
 ) -> Result<Match, Failure> {
     let kinds = kind.map_or_else(searched_kinds, |kind| vec![kind]);
     let lists = kinds.iter().map(async |&kind| {
@@ -41,6 +42,11 @@ pub async fn in_cluster(
                 unread.extend(error.is_forbidden().then(|| kind.resource()));
             }
             Err(error) => return Err(cluster.cannot_read(&kind.resource(), &error)),
+        }
+    }
+    for Subject { kind, namespace, name } in removed.into_iter().filter(|run| kinds.contains(&run.kind)) {
+        if !candidates.iter().any(|(other, meta)| (*other, &meta.namespace, &meta.name) == (kind, &namespace, &name)) {
+            candidates.push((kind, Meta { namespace, name, ..Meta::default() }));
         }
     }
     let place = namespace.map_or("any namespace".to_owned(), |namespace| format!("namespace {namespace}"));
@@ -63,7 +69,7 @@ pub fn in_data(data: &ClusterData, name: &str) -> Result<Match, Failure> {
 }
 
 /// Pods come first.
-fn searched_kinds() -> Vec<Kind> {
+pub fn searched_kinds() -> Vec<Kind> {
     workloads::rows().map(|row| row.kind).chain([Kind::SERVICE, Kind::PVC, Kind::NODE]).collect()
 }
 

@@ -14,6 +14,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use self::grace::Grace;
 use self::outlook::Outlook;
 use self::runs::Fate;
+pub use self::runs::just_ended;
 use crate::cluster::{Changes, Cluster, Request};
 use crate::failure::{Failure, FailureKind};
 use crate::k8s::{Object, Subject};
@@ -182,7 +183,11 @@ impl Wait<'_> {
             |run: &&Object| run.metadata.deletion_timestamp.is_some() && !snapshot.selection.names_objects();
         self.leaving = runs::selected(snapshot).filter(is_leaving).map(Object::subject).collect();
         let (job, fate) = runs::just_failed(self.cluster, snapshot, self.began).await?;
-        self.note_fate(job, fate)
+        if self.selection.labels.is_none() {
+            return self.note_fate(job, fate);
+        }
+        self.notes.push(format!("{job} failed and was removed before the wait; nothing says if it had these labels"));
+        None
     }
 
     async fn after_look(&mut self, outlook: Outlook, snapshot: Snapshot, grace: &mut Grace) -> Next {

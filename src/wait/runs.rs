@@ -61,17 +61,38 @@ pub async fn fate_of_unseen(cluster: &Cluster, run: &Subject, began: Timestamp) 
     its_own.find_map(|event| told_by(event, run.kind))
 }
 
-/// The Jobs that failed just before a sweep's wait began, and that it does not find.
+/// The runs of this name that ended within the last minute, and so may have been removed.
+pub async fn just_ended(cluster: &Cluster, name: &str, namespace: Option<&str>) -> Vec<Subject> {
+    if !crate::kubectl::can_be_name(name) {
+        return Vec::new();
+    }
+    let events = events(cluster, namespace.unwrap_or_default(), format!("involvedObject.name={name}")).await;
+    let is_end = |event: &&Event| {
+        let kind = event.subject().kind;
+        workloads::is_run(kind) && is_recent(event, cluster.now()) && told_by(event, kind).is_some()
+    };
+    events.iter().filter(is_end).map(Event::subject).collect()
+}
+
+/// A Job that failed just before a sweep's wait began, and that is gone. No event says which labels it had.
 pub async fn just_failed(cluster: &Cluster, sweep: &Snapshot, began: Timestamp) -> Option<(Subject, Fate)> {
     let selection = &sweep.selection;
     let is_of_all_jobs = |it: &KindOrName| it.kind == Kind::JOB && it.name.is_none();
-    if !selection.is_unfiltered() && (selection.labels.is_some() || !selection.targets.iter().any(is_of_all_jobs)) {
+    if !selection.targets.is_empty() && !selection.targets.iter().any(is_of_all_jobs) {
         return None;
     }
     let namespace = selection.namespace.as_deref().unwrap_or_default();
     let events = events(cluster, namespace, "involvedObject.kind=Job,type=Warning".to_owned()).await;
-    let mut of_gone = events.iter().filter(|it| is_recent(it, began) && sweep.object(&it.subject()).is_none());
-    of_gone.find_map(|event| Some((event.subject(), told_by(event, Kind::JOB)?)))
+    for event in events.iter().filter(|it| is_recent(it, began) && sweep.object(&it.subject()).is_none()) {
+        let (job, Some(fate)) = (event.subject(), told_by(event, Kind::JOB)) else { continue };
+        // A selector also leaves out Jobs that are still there.
+        if selection.labels.is_none()
+            || matches!(cluster.get::<Object>(Kind::JOB, &job.namespace, &job.name).await, Ok(None))
+        {
+            return Some((job, fate));
+        }
+    }
+    None
 }
 
 fn is_recent(event: &Event, began: Timestamp) -> bool {

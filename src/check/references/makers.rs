@@ -92,10 +92,7 @@ fn made_by(Submitted { subject, json, .. }: &Submitted) -> Vec<Subject> {
 impl Maker {
     fn of(plan: &Plan, object: &Submitted, account: Option<&Subject>) -> Option<Self> {
         let kind = object.subject.kind;
-        let is_custom = kind.group.contains('.')
-            && !kind.group.ends_with(".k8s.io")
-            && Resource::of(kind).is_none()
-            && !workloads::has_row(kind);
+        let is_custom = kind.is_third_party() && Resource::of(kind).is_none() && !workloads::has_row(kind);
         let has_steps = matches!(kind, Kind::WORKFLOW | Kind::PIPELINE_RUN);
         if !is_custom && !has_steps && account.is_none() {
             return None;

@@ -32,8 +32,7 @@ pub fn tell(plan: &Plan, it: &Pending, prediction: Prediction, results: &mut Res
 fn doubt(plan: &Plan, it: &Pending, finding: &Finding) -> Option<&'static str> {
     let (kind, detail) = (it.owner.subject.kind, finding.detail.as_deref().unwrap_or_default());
     if detail == "pod-affinity" {
-        let is_custom =
-            |kind: Kind| Resource::of(kind).is_none() && kind.group.contains('.') && !kind.group.ends_with(".k8s.io");
+        let is_custom = |kind: Kind| Resource::of(kind).is_none() && kind.is_third_party();
         let has_operator = workloads::is_operated(kind) || plan.objects.iter().any(|it| is_custom(it.subject.kind));
         return (has_operator || it.planned.timing != Timing::AtOnce).then_some("such a pod may be running by then");
     }

@@ -14,6 +14,7 @@ use crate::gang::schedulers::any_group_kind;
 use crate::k8s::{Kind, LabelSelector};
 use crate::snapshot::{KindOrName, Selection};
 use crate::source::{Source, live, naming, spelling};
+use crate::wait;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Source")]
@@ -114,7 +115,11 @@ impl Lookup {
         }
         loop {
             let may_turn_up = self.until.is_some_and(|until| Instant::now() < until);
-            match naming::in_cluster(cluster, kind, name, namespace).await {
+            let removed = match self.until {
+                Some(_) => wait::just_ended(cluster, name, namespace).await,
+                None => Vec::new(),
+            };
+            match naming::in_cluster(cluster, kind, name, namespace, removed).await {
                 Ok(found) if !found.is_guess => return Ok(found.target()),
                 // The object that has the whole name may be about to be applied.
                 Ok(_) | Err(Failure { kind: FailureKind::NoMatch, .. }) if may_turn_up => sleep(INTERVAL).await,

@@ -20,6 +20,7 @@ fn site(user: Value) -> (Proxy, Folder) {
             "/api/v1/namespaces" => &["default", "research"],
             "/api/v1/namespaces/default/pods" => &["web-0", "x$(touch ran)", "x\n:files", "-x"],
             "/api/v1/namespaces/research/pods" => &["train-0"],
+            "/api/v1/pods" => &["anywhere"],
             "/apis/batch/v1/namespaces/default/jobs" => &["validate"],
             "/apis/scheduling.volcano.sh/v1beta1/namespaces/default/podgroups" => &["gang"],
             "/api/v1/namespaces/slow/pods" => return Fault::Stall,
@@ -31,7 +32,7 @@ fn site(user: Value) -> (Proxy, Folder) {
     let mut config: Value = serde_json::from_slice(&std::fs::read(server.kubeconfig()).unwrap()).unwrap();
     let folder = Folder::new();
     config["users"][0]["user"] = user;
-    for name in ["arn:aws:eks/ml", "odd $(touch ran)"] {
+    for name in ["arn:aws:eks/ml", "odd $(touch ran)", "two words"] {
         let context = json!({"name": name, "context": {"cluster": "proxy", "namespace": "research"}});
         config["contexts"].as_array_mut().unwrap().push(context);
     }
@@ -59,6 +60,8 @@ fn completes_in(shell: &str, load: &str) {
         ("diagnose --context od\t", "diagnose|--context|odd $(touch ran)"),
         ("diagnose --context arn:aws:eks/ml pod \t", "diagnose|--context|arn:aws:eks/ml|pod|train-0"),
         ("diagnose --kubeconfig other --context el\t", "diagnose|--kubeconfig|other|--context|elsewhere"),
+        ("diagnose --context \"tw\t", "diagnose|--context|two words"),
+        ("diagnose -Al a=b pod \t", "diagnose|-Al|a=b|pod|anywhere"),
         ("diagnose -f oth\t", "diagnose|-f|other"),
         ("check --filename=oth\t", "check|--filename=other"),
         ("diagnose -n denied pod oth\t", "diagnose|-n|denied|pod|oth"),
@@ -115,6 +118,27 @@ fn completion_is_silent_and_quick_when_it_cannot_answer() {
         assert_eq!(candidates(&folder, &format!("nbv diagnose {line} pod ")), "", "{line}");
     }
     assert!(started.elapsed() < Duration::from_secs(15));
+}
+
+#[test]
+fn completion_reads_an_exported_variable_and_sends_no_other() {
+    let (server, folder) = site(json!({}));
+    for value in ["$UNSET", "\"$(pick)\""] {
+        assert_eq!(candidates(&folder, &format!("nbv diagnose -n {value} pod ")), "");
+    }
+    assert!(server.requests().is_empty());
+    for value in ["$NS", "\"${NS}\""] {
+        let complete = folder.nbv("__complete").arg(format!("nbv diagnose -n {value} pod ")).arg("");
+        assert_eq!(complete.env("KUBECONFIG", "config").env("NS", "research").run().stdout, "train-0\n");
+    }
+}
+
+#[test]
+fn completion_leaves_an_auth_provider_alone() {
+    let config = json!({"cmd-path": "/usr/bin/touch", "cmd-args": "ran"});
+    let (_server, folder) = site(json!({"auth-provider": {"name": "gcp", "config": config}}));
+    assert_eq!(candidates(&folder, "nbv diagnose pod "), "");
+    assert!(!folder.path("ran").exists());
 }
 
 #[test]

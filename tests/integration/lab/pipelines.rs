@@ -28,6 +28,13 @@ fn tidy(name: &str, script: &str) -> Value {
     with(job(name, pod_spec(script)), "ttlSecondsAfterFinished", json!(0))
 }
 
+/// Runs these Jobs, by name and script, until they have been removed.
+fn vanish(namespace: &Namespace, jobs: &[(&str, &str)]) {
+    jobs.iter().for_each(|(name, script)| _ = namespace.create(&tidy(name, script)));
+    let is_gone = || jobs.iter().all(|(name, _)| namespace.get("batch/v1", "Job", name).is_none());
+    crate::support::eventually("their removal", || is_gone().then_some(()).ok_or_else(String::new));
+}
+
 fn counting(namespace: &Namespace, script: &str) -> Value {
     let mut spec = pod_spec(script);
     spec["volumes"] = json!([{"name": "count", "hostPath": {"path": namespace.folder.path()}}]);
@@ -143,17 +150,33 @@ pipelines! {
         Outcome::of(wait(ns, "job -l step=test")).exits(0);
     };
     jobs_that_vanished_before_the_wait: |ns| {
-        for (name, script) in [("good", "true"), ("bad", "false")] {
-            ns.create(&tidy(name, script));
-        }
-        crate::support::eventually("their removal", || ns.list("batch/v1", "Job").is_empty().then_some(()).ok_or_else(String::new));
+        vanish(ns, &[("good", "true"), ("bad", "false")]);
         Outcome::of(wait(ns, "job/good --grace 2s")).exits(0);
         Outcome::of(wait(ns, "job/good job/bad --grace 2s")).exits(1).says("BackoffLimitExceeded");
         Outcome::of(wait(ns, "job/never --grace 2s")).exits(3).says("there is no job never");
     };
+    a_bare_name_of_a_job_that_vanished_beside_its_service: |ns| {
+        ns.kubectl("create service clusterip bad --clusterip None");
+        vanish(ns, &[("good", "true"), ("bad", "false")]);
+        Outcome::of(wait(ns, "good --grace 2s")).exits(0).says("succeeded, and has since been removed");
+        Outcome::of(wait(ns, "bad --grace 2s")).exits(1).says("BackoffLimitExceeded");
+    };
+    a_namesake_in_another_namespace_does_not_pass_for_a_job_that_vanished: |ns| {
+        let (other, name) = (Namespace::new(), crate::support::unique("it"));
+        other.create(&job(&name, pod_spec("true")));
+        vanish(ns, &[(&name, "false")]);
+        Outcome::of(wait(ns, &format!("job/{name} -A"))).exits(2).says(&format!("job/{name} -n {}", ns.name));
+    };
+    a_selector_tells_of_a_failed_job_whose_labels_are_gone: |ns| {
+        ns.create(&job("kept", pod_spec("false")));
+        vanish(ns, &[("bad", "false")]);
+        let mut labelled = job("it", pod_spec("true"));
+        labelled["metadata"]["labels"] = json!({"step": "test"});
+        ns.create(&labelled);
+        Outcome::of(wait(ns, "job -l step=test")).exits(0).says("bad failed and was removed before the wait");
+    };
     a_job_of_a_sweep_that_failed_just_before_the_wait: |ns| {
-        ns.create(&tidy("bad", "false"));
-        crate::support::eventually("its removal", || ns.list("batch/v1", "Job").is_empty().then_some(()).ok_or_else(String::new));
+        vanish(ns, &[("bad", "false")]);
         Outcome::of(wait(ns, "")).exits(1).says("BackoffLimitExceeded");
     };
     a_job_of_a_sweep_that_is_deleted: |ns| {
@@ -266,4 +289,14 @@ fn a_wait_goes_on_for_the_others_after_a_recovery() {
     let report = Outcome::of(waiting).exits(1).json();
     assert_eq!(report["recoveries"][0]["outcome"], "recovered");
     assert!(report["interruption"].as_str().unwrap().contains("deleted"), "{report}");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_folder_that_was_not_read_whole_is_no_pass() {
+    let namespace = Namespace::new();
+    let path = write(&namespace, &[job("it", pod_spec("true"))]);
+    namespace.kubectl(&format!("apply -f {path}"));
+    std::os::unix::fs::symlink("/", namespace.folder.path().join("more")).unwrap();
+    namespace.nbv("diagnose --live").file(namespace.folder.path()).run().exits(3).says("more is a link");
 }

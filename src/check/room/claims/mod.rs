@@ -90,8 +90,7 @@ impl Claims<'_> {
         let finding = explain_absent_claim(self.snapshot, subject, &it.pod).finding;
         // Such as a DataVolume, whose claim has its name.
         let may_make = |other: &&Subject| {
-            other.kind.group.contains('.')
-                && !other.kind.group.ends_with(".k8s.io")
+            other.kind.is_third_party()
                 && !workloads::has_row(other.kind)
                 && (&other.namespace, &other.name) == (&subject.namespace, &subject.name)
         };
