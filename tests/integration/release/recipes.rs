@@ -181,13 +181,13 @@ fn the_tasks_for_tekton() {
         return eprintln!("SKIPPED the Tekton Tasks: they need a real controller, as tests/lab/README.md describes");
     }
     let kubectl = lab::run(Command::new("sh").args(["-c", "command -v kubectl"]));
-    let kubectl_image = lab::push("kubectl", &format!("--program {kubectl}"));
+    // `ldd` does not list the loader that kubectl needs, but does for any other program.
+    let kubectl_image = lab::push("kubectl", &format!("--program {kubectl} --program /usr/bin/true"));
     let text = recipe("Tekton").replace("registry.example.com/tools/nbv", image::built());
-    let mut tasks: Value = serde_saphyr::from_str(&text).unwrap();
+    let tasks: Value = serde_saphyr::from_str(&text).unwrap();
     let apply = json!({"name": "apply", "image": kubectl_image, "command": [kubectl, "apply", "-f", "/workspace/source/job.yaml"]});
     let apply = json!({"apiVersion": stand_in::TEKTON, "kind": "Task", "metadata": {"name": "your-kubectl-apply"},
         "spec": {"workspaces": [{"name": "source"}], "steps": [apply]}});
-    tasks[1]["workspaces"] = json!([{"name": "source"}]);
     for_each_case(|case, namespace| {
         namespace.kubectl(&format!("apply -f {}", repository("deploy/tekton-task.yaml").display()));
         namespace.kubectl(&format!(
