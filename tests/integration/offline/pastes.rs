@@ -58,6 +58,16 @@ fn public_reports_give_their_cause() {
     assert_eq!(misses("pastes/reports"), ["a27", "a29", "a34", "c35", "c38"]);
 }
 
+/// The manual's figure. No rule is ever changed for one of these, or it would no longer be about unseen reports.
+#[test]
+fn the_stated_accuracy_is_that_on_the_held_out_reports() {
+    let all = case("pastes/held-out/expected.jsonl").lines().count();
+    let figure = format!("{} of {all}", all - misses("pastes/held-out").len());
+    for page in ["README.md", "docs/accuracy.md"] {
+        assert!(std::fs::read_to_string(repository(page)).unwrap().contains(&figure), "{page} must say {figure}");
+    }
+}
+
 #[test]
 fn each_shape_gives_one_likely_finding_or_no_verdict() {
     let all = case("pastes/shapes.txt");
