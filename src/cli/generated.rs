@@ -12,16 +12,9 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 
 use super::{Cli, completions};
-use crate::app::{self, FailOn};
-use crate::backoff::tests::{DEFAULTS, on_paused_clock};
-use crate::recovery::RecoveryOptions;
-use crate::report::Report;
 use crate::report::catalogue::Catalogue;
-use crate::report::layout::Screen;
 use crate::report::v1;
 use crate::rules::Cause;
-use crate::snapshot::Selection;
-use crate::source::Source;
 
 /// The folder must hold exactly these files.
 fn assert_current(folder: &str, wanted: impl IntoIterator<Item = (String, String)>) {
@@ -63,27 +56,6 @@ fn the_page_of_causes_is_current() {
         fs::write(&path, &wanted).unwrap();
     }
     assert!(fs::read_to_string(path).unwrap() == wanted, "run `NBV_REGENERATE=1 cargo test --lib generated`");
-}
-
-#[test]
-fn the_readme_shows_real_output() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let request = app::diagnose::Request {
-        source: &Source::Files { paths: vec![root.join("examples/notebook-job.json")], logs: Vec::new() },
-        selection: &Selection::default(),
-        options: &RecoveryOptions { may_fall_back: true, ..RecoveryOptions::default() },
-        policy: &DEFAULTS,
-        wait: None,
-        until_final: false,
-        fail_on: FailOn::Any,
-    };
-    let report = on_paused_clock(app::diagnose::diagnose(request, &())).unwrap().report.redacted();
-    let text = |color| report.text(Screen { width: 80, color, all_findings: false });
-    assert!(fs::read_to_string(root.join("README.md")).unwrap().contains(&text(false)), "{}", text(false));
-    let picture = anstyle_svg::Term::new()
-        .min_width_px(700)
-        .render_svg(&format!("$ nbv diagnose job churn\n{}", text(true).trim_end()));
-    assert_current("docs/images", [("diagnose.svg".to_owned(), picture)]);
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod kinds;
 mod kueue;
 mod log_causes;
 mod manifests;
+mod manual;
 mod names;
 mod pipelines;
 mod probes;

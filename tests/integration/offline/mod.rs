@@ -21,6 +21,7 @@ mod kueue;
 mod limits;
 mod log_causes;
 mod manifests;
+pub mod manual;
 mod many_pods;
 mod namesakes;
 mod notebook_jobs;

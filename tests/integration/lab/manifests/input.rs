@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::{command, texts};
+use crate::support::lab;
 use crate::support::namespace::Namespace;
 use crate::support::saved::Folder;
-use crate::support::{lab, repository};
 
 /// Its line 18 names a Secret that does not exist.
 fn manifest() -> String {
@@ -92,26 +92,4 @@ fn each_report_lands_on_the_manifests_line() {
     folder.write("deploy/service.json", service.to_string());
     run("").exits(0).says("but see 1 warning").says("app=train");
     run("--fail-on warning").exits(1);
-}
-
-#[test]
-#[ignore = "needs the lab"]
-fn the_readme_shows_real_output() {
-    let (namespace, folder) = (Namespace::new(), Folder::new());
-    namespace.kubectl("create secret generic s3-keys");
-    let image = lab::image("busybox");
-    folder.write(
-        "job.yaml",
-        format!(
-            "apiVersion: batch/v1\nkind: Job\nmetadata:\n  name: train\nspec:\n  template:\n    spec:\n      \
-             restartPolicy: Never\n      containers:\n        - name: main\n          image: {image}\n          \
-             envFrom:\n            - secretRef:\n                name: s3-kyes\n"
-        ),
-    );
-    let mut command = namespace.nbv("check -f job.yaml --insecure-registry");
-    command.0.current_dir(folder.0.path());
-    let printed = command.run().exits(1).stdout.replace(&namespace.name, "ml");
-    // The namespace's name decides where lines wrap.
-    let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
-    assert!(words(&std::fs::read_to_string(repository("README.md")).unwrap()).contains(&words(&printed)), "{printed}");
 }
