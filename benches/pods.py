@@ -1,4 +1,4 @@
-"""The benchmark's pods: typical services of about 10 kB, of which one in twenty fails in one of five ways."""
+"""The benchmark's pods: small ones and typical services of about 10 kB, of which one in twenty fails in one of five ways."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -24,7 +24,9 @@ def waiting(reason: str, message: str = "") -> dict[str, Any]:
 
 
 # The pod's phase, its main container's status, and its event's reason and message.
-FAILURES = [
+Failure = tuple[str, dict[str, Any], str, str]
+
+FAILURES: list[Failure] = [
     ("Pending", waiting("ImagePullBackOff", f'Back-off pulling image "{IMAGE}"'), "Failed", PULL_ERROR),
     ("Running", crashed("OOMKilled", 137), "BackOff", "Back-off restarting failed container"),
     ("Running", crashed("Error", 1), "BackOff", "Back-off restarting failed container"),
@@ -33,15 +35,14 @@ FAILURES = [
 ]
 
 
-def is_failing(index: int) -> bool:
-    return index % 20 == 0
+def failure_of(index: int) -> Failure | None:
+    return None if index % 20 else FAILURES[index // 20 % len(FAILURES)]
 
 
-def failure(index: int) -> tuple[str, dict[str, Any], str, str]:
-    return FAILURES[index // 20 % len(FAILURES)]
-
-
-def pod_manifest(index: int, node: int) -> dict[str, Any]:
+def pod_spec(node: int, is_large: bool) -> dict[str, Any]:
+    spec = {"nodeName": f"{NODE_PREFIX}{node}", "terminationGracePeriodSeconds": 0}
+    if not is_large:
+        return {**spec, "containers": [{"name": CONTAINERS[0], "image": IMAGE}]}
     probe = {"httpGet": {"path": "/healthz", "port": 8080}}
     container = {
         "image": IMAGE,
@@ -53,38 +54,37 @@ def pod_manifest(index: int, node: int) -> dict[str, Any]:
         "readinessProbe": probe,
         "volumeMounts": [{"name": "scratch", "mountPath": "/scratch"}],
     }
-    return {
-        "metadata": {
-            "name": f"service-{index:05}",
-            "labels": {"app": f"service-{index % 200}", "team": "bench", "version": "1.4.2"},
-            "annotations": {"prometheus.io/scrape": "true", "prometheus.io/port": "8080"},
-        },
-        "spec": {
-            "nodeName": f"{NODE_PREFIX}{node}",
-            "terminationGracePeriodSeconds": 0,
-            "containers": [{"name": name, **container} for name in CONTAINERS],
-            "volumes": [{"name": "scratch", "emptyDir": {}}],
-        },
+    containers = [{"name": name, **container} for name in CONTAINERS]
+    return {**spec, "containers": containers, "volumes": [{"name": "scratch", "emptyDir": {}}]}
+
+
+def pod_manifest(index: int, node: int, is_large: bool) -> dict[str, Any]:
+    metadata = {
+        "name": f"service-{index:05}",
+        "labels": {"app": f"service-{index % 200}", "team": "bench", "version": "1.4.2"},
+        "annotations": {"prometheus.io/scrape": "true", "prometheus.io/port": "8080"},
     }
+    return {"metadata": metadata, "spec": pod_spec(node, is_large)}
 
 
-def pod_status(index: int) -> dict[str, Any]:
+def pod_status(pod: dict[str, Any], failure: Failure | None) -> dict[str, Any]:
     running = {"state": {"running": {"startedAt": LONG_AGO}}, "ready": True}
-    phase, main = failure(index)[:2] if is_failing(index) else ("Running", running)
+    phase, main = failure[:2] if failure else ("Running", running)
     proxy = waiting("ContainerCreating") if phase == "Pending" else running
+    names = [container["name"] for container in pod["spec"]["containers"]]
     common = {"image": IMAGE, "imageID": f"{IMAGE}@sha256:{'0a1b' * 16}", "ready": False, "restartCount": 0}
-    ready = str(not is_failing(index))
+    ready = str(not failure)
     conditions = {"PodScheduled": "True", "Initialized": "True", "ContainersReady": ready, "Ready": ready}
     return {
         "phase": phase,
         "startTime": LONG_AGO,
         "conditions": [{"type": name, "status": is_met, "lastTransitionTime": LONG_AGO} for name, is_met in conditions.items()],
-        "containerStatuses": [{"name": name, **common, **status} for name, status in zip(CONTAINERS, (main, proxy), strict=True)],
+        "containerStatuses": [{"name": name, **common, **status} for name, status in zip(names, (main, proxy), strict=False)],
     }
 
 
-def failure_event(index: int, pod: dict[str, Any]) -> dict[str, Any]:
-    reason, message = failure(index)[2:]
+def failure_event(pod: dict[str, Any], failure: Failure) -> dict[str, Any]:
+    reason, message = failure[2:]
     now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return {
         "metadata": {"name": f"{pod['name']}.failure"},

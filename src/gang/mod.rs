@@ -6,8 +6,6 @@
 //! A group is the scheduler's object for a gang, a task is one member, and an obstacle is one thing that stops the
 //! gang. The fit places tasks in batches, which share a `TaskSpec` and a role.
 
-#[cfg(test)]
-mod benchmark;
 mod blockage;
 mod context;
 mod devices;
