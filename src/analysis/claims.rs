@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Analyzer, Assessment, Health, nodes, unseen};
 use crate::k8s::{Kind, Object, Pod, Subject};
 use crate::rules::Finding;
-use crate::rules::causes::volume::{Prospect, UNBOUND_CLAIM, claims_of, why_unbound};
+use crate::rules::causes::volume::{Prospect, UNBOUND_CLAIM, why_unbound};
 use crate::snapshot::{Gap, Need, Query, Snapshot};
 
 const FOR_USERS: Need = Need::new("the pods that wait for the claim");
@@ -25,9 +25,7 @@ pub fn assess(analyzer: &Analyzer, claim: &Object) -> Assessment {
         }
         _ => snapshot.ask(Query::list(Kind::POD, Some(&subject.namespace)), FOR_USERS),
     };
-    let uses_it =
-        |pod: &&Pod| pod.metadata.namespace == subject.namespace && claims_of(pod).any(|it| it == subject.name);
-    let waiting: Vec<&Pod> = snapshot.pods.iter().filter(|pod| pod.is_unscheduled()).filter(uses_it).collect();
+    let waiting: Vec<&Pod> = snapshot.pods_using(&subject).filter(|pod| pod.is_unscheduled()).collect();
     let Some(unbound) = why_unbound(snapshot, &subject, waiting.first().copied()) else {
         return Assessment::new(Health::Ready);
     };

@@ -1,12 +1,14 @@
 //! Tells a failure that still matters from one that a replacement or a later run has made history.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 
 use jiff::Timestamp;
 
 use super::deletion::is_overdue;
-use super::workloads::{FOR_DESCENDANTS, controllers, has_all_replicas, is_old_revision, later_success, made_history};
+use super::workloads::{
+    FOR_DESCENDANTS, ask_for_later_builds, controllers, has_all_replicas, is_old_revision, made_history, run_order,
+};
 use crate::k8s::{Kind, Meta, Object, Pod, Subject};
 use crate::snapshot::{Query, Snapshot};
 use crate::workloads::{Phase, is_operated, phase};
@@ -24,11 +26,13 @@ struct Newest<'a> {
 pub struct Replacements<'a> {
     snapshot: &'a Snapshot,
     newest: OnceCell<HashMap<Lineage, Newest<'a>>>,
+    /// Of each CronJob or BuildConfig, the runs that succeeded and are later than all listed before them.
+    successes: RefCell<HashMap<Subject, Vec<&'a Object>>>,
 }
 
 impl<'a> Replacements<'a> {
     pub fn new(snapshot: &'a Snapshot) -> Self {
-        Self { snapshot, newest: OnceCell::new() }
+        Self { snapshot, newest: OnceCell::new(), successes: RefCell::default() }
     }
 
     pub fn of_pod(&self, pod: &Pod) -> Option<String> {
@@ -76,7 +80,8 @@ impl<'a> Replacements<'a> {
 
     /// A CronJob's run, or a BuildConfig's, is history once a later one has succeeded.
     pub fn of_object(&self, object: &Object) -> Option<String> {
-        if let Some(later) = later_success(self.snapshot, object) {
+        ask_for_later_builds(self.snapshot, object);
+        if let Some(later) = self.later_success(object, Kind::BUILD_CONFIG) {
             return Some(format!("the later {} succeeded", later.subject()));
         }
         if let Some(why) = made_history(self.snapshot, &object.metadata, None) {
@@ -87,11 +92,7 @@ impl<'a> Replacements<'a> {
             return Some(format!("{} has since succeeded", owner.subject()));
         }
         let schedule = Some(owner).filter(|owner| owner.is(Kind::CRON_JOB))?;
-        let created = object.metadata.creation_timestamp;
-        let later = self
-            .snapshot
-            .child_objects(schedule)
-            .find(|run| run.metadata.creation_timestamp > created && has_succeeded(run));
+        let later = self.later_success(object, Kind::CRON_JOB);
         // Successful runs are pruned, but the CronJob remembers when the last one ended.
         let failed_at =
             object.condition("Failed").filter(|it| it.is_true()).and_then(|failed| failed.last_transition_time);
@@ -99,6 +100,18 @@ impl<'a> Replacements<'a> {
         later
             .map(|run| format!("the later {} succeeded", run.subject()))
             .or_else(|| is_outlived.then(|| "a later run succeeded".to_owned()))
+    }
+
+    fn later_success(&self, run: &Object, owner_kind: Kind) -> Option<&'a Object> {
+        let owner = self.snapshot.owner(&run.metadata).filter(|owner| owner.is(owner_kind))?;
+        let mut known = self.successes.borrow_mut();
+        let successes = known.entry(owner.subject()).or_insert_with(|| {
+            let mut successes: Vec<&Object> =
+                self.snapshot.child_objects(owner).filter(|it| has_succeeded(it)).collect();
+            successes.dedup_by(|next, kept| run_order(next) <= run_order(kept));
+            successes
+        });
+        successes.get(successes.partition_point(|it| run_order(it) <= run_order(run))).copied()
     }
 
     /// `made_history` decides what the success of an operator's kind excuses.

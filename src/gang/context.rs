@@ -17,6 +17,10 @@ pub const FOR_GROUPS: Need = Need::new("each gang's minimum, queue and phase");
 const FOR_MEMBERS: Need = Need::new("the other members of each gang");
 const FOR_FIT: Need = Need::new("nbv's own fit, so only the scheduler's verdict is given");
 
+/// Each fit tries every node, so one run makes no more than keep fits times nodes within this, or else `FEWEST_FITS`.
+const MOST_NODE_FITS: usize = 100_000;
+const FEWEST_FITS: usize = 100;
+
 pub struct GangContext<'a> {
     pub snapshot: &'a Snapshot,
     index: OnceCell<GangIndex<'a>>,
@@ -26,7 +30,9 @@ pub struct GangContext<'a> {
     devices: OnceCell<Result<Inventory<'a>, &'static str>>,
     device_classes: OnceCell<Vec<&'a Object>>,
     has_whole_cluster: OnceCell<bool>,
-    has_skipped_fit: Cell<bool>,
+    /// Why a fit was left out.
+    skipped_fit: Cell<Option<&'static str>>,
+    fits: Cell<usize>,
     claims: RefCell<HashMap<Subject, Option<Unbound>>>,
 }
 
@@ -41,7 +47,8 @@ impl<'a> GangContext<'a> {
             devices: OnceCell::new(),
             device_classes: OnceCell::new(),
             has_whole_cluster: OnceCell::new(),
-            has_skipped_fit: Cell::new(false),
+            skipped_fit: Cell::new(None),
+            fits: Cell::new(0),
             claims: RefCell::default(),
         }
     }
@@ -112,8 +119,9 @@ impl<'a> GangContext<'a> {
         let was_skipped = || {
             !snapshot.is_collecting_queries() && snapshot.ask(Query::list(Kind::NODE, None), None) == Lookup::NotFetched
         };
-        if !snapshot.coverage.healthy_unread.is_empty() && (self.gangs().next().is_none() || was_skipped()) {
-            self.has_skipped_fit.set(true);
+        let is_triaged = snapshot.coverage.from_cluster && !snapshot.coverage.healthy_unread.is_empty();
+        if is_triaged && (self.gangs().next().is_none() || was_skipped()) {
+            self.skipped_fit.set(Some("a sweep this large reads no nodes (name a pending pod for that)"));
             return Err(None);
         }
         let is_complete = *self.has_whole_cluster.get_or_init(|| ask_for_cluster(snapshot));
@@ -128,10 +136,18 @@ impl<'a> GangContext<'a> {
         }
     }
 
+    /// Counts one more fit. The error is the gap, once there have been too many.
+    pub(super) fn count_fit(&self) -> Result<(), Option<Gap>> {
+        let earlier = self.fits.replace(self.fits.get() + 1);
+        if earlier < FEWEST_FITS.max(MOST_NODE_FITS / self.snapshot.nodes.len().max(1)) {
+            return Ok(());
+        }
+        self.skipped_fit.set(Some("too many different pods are pending to try each on every node (name one for that)"));
+        Err(self.skipped_fit())
+    }
+
     pub fn skipped_fit(&self) -> Option<Gap> {
-        self.has_skipped_fit
-            .get()
-            .then(|| FOR_FIT.gap("a sweep this large reads no nodes (name a pending pod for that)"))
+        self.skipped_fit.get().map(|why| FOR_FIT.gap(why))
     }
 }
 

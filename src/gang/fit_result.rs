@@ -28,7 +28,8 @@ impl<'a> FitResult<'a> {
         unplaced().for_each(|pod| _ = context.snapshot.events_of(&pod.subject(), &pod.metadata.uid));
         unplaced().chain(&planned).for_each(|pod| _ = unusable_claims(pod, context));
         unplaced().chain(&planned).for_each(|pod| devices::ask(pod, context));
-        let mut node_set = context.node_set(counted.unwrap_or(0))?.clone();
+        let mut node_set =
+            context.node_set(counted.unwrap_or(0)).and_then(|it| context.count_fit().map(|()| it))?.clone();
         let assigned = tasks.iter().filter(|task| task.state() == TaskState::Scheduled);
         assigned.filter_map(|task| task.pod).for_each(|pod| node_set.pin(pod));
         devices::advertise(unplaced().chain(&planned), &mut node_set, context);

@@ -189,7 +189,7 @@ fn short_if_idle(fit_result: &FitResult) -> usize {
     let mut scenario = fit_result.scenario.clone();
     for position in 0..fit_result.scenario.node_set.nodes().len() {
         let node = scenario.node_set.node_mut(position);
-        node.free.add(&std::mem::take(&mut node.reclaimable));
+        node.free.add(std::mem::take(&mut node.reclaimable).as_ref());
     }
     scenario.place().quorum.short()
 }

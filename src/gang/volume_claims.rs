@@ -32,17 +32,15 @@ fn ephemeral_claims<'a>(pod: &Pod, snapshot: &'a Snapshot) -> Vec<&'a str> {
     }
     let meta = &pod.metadata;
     snapshot.ask(Query::list(Kind::PVC, Some(&meta.namespace)), FOR_CLAIMS);
-    let is_its = |claim: &&Object| match claim.metadata.owner() {
-        Some(owner) => owner.kind() == Kind::POD && owner.name == meta.name,
-        // A description shows no owner.
-        None => claim.metadata.uid.is_empty() && claims_of(pod).next().is_none(),
-    };
+    // A description shows no owner.
+    let described = claims_of(pod).next().is_none().then(|| snapshot.objects_of(Kind::PVC)).into_iter().flatten();
+    let described = described.filter(|claim| claim.metadata.uid.is_empty() && claim.metadata.owner().is_none());
     let is_named_after = |claim: &&Object| {
         claim.metadata.name.strip_prefix(&meta.name).is_some_and(|volume| volume.starts_with('-'))
             && claim.metadata.namespace == meta.namespace
     };
-    let claims = snapshot.objects.iter().filter(is_named_after).filter(|claim| claim.is(Kind::PVC));
-    claims.filter(is_its).map(|claim| claim.metadata.name.as_str()).collect()
+    let owned = snapshot.objects_naming(&pod.subject()).filter(|claim| claim.is(Kind::PVC));
+    owned.chain(described).filter(is_named_after).map(|claim| claim.metadata.name.as_str()).collect()
 }
 
 /// `needs` is the start of the sentence, such as "the pod needs".

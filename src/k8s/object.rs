@@ -74,7 +74,7 @@ impl Object {
     }
 
     pub fn is(&self, kind: Kind) -> bool {
-        self.kind() == kind
+        self.kind == kind.name && self.kind() == kind
     }
 
     pub fn subject(&self) -> Subject {

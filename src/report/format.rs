@@ -53,6 +53,13 @@ impl Report for GangReport {
     fn text(&self, screen: Screen) -> String {
         super::text::gangs(self, screen)
     }
+
+    /// One group at a time: as JSON values, those of a long queue would take gigabytes.
+    fn redacted(&self) -> Self {
+        let Self { groups, gaps, interruption } = self;
+        let groups = groups.iter().map(redact::report).collect();
+        Self { groups, gaps: redact::report(gaps), interruption: redact::report(interruption) }
+    }
 }
 
 impl Format {

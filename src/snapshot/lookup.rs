@@ -95,8 +95,7 @@ impl Snapshot {
     }
 
     pub fn ask_for_node(&self, name: &str, need: impl Into<Option<Need>>) -> Lookup<&Node> {
-        let node = self.nodes.iter().find(|node| node.metadata.name == name);
-        self.look_up(&Subject::new(Kind::NODE, "", name), node, need.into())
+        self.look_up(&Subject::new(Kind::NODE, "", name), self.node(name), need.into())
     }
 
     fn look_up<T>(&self, subject: &Subject, found: Option<T>, need: Option<Need>) -> Lookup<T> {

@@ -11,8 +11,9 @@ mod owners;
 mod query;
 mod selection;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::ops::Deref;
 
 use jiff::{SignedDuration, Timestamp};
@@ -24,7 +25,7 @@ pub use lookup::{FOR_EVENTS, FOR_LOGS};
 pub use query::{Answer, ListFilter, Lookup, Need, Query};
 pub use selection::{KindOrName, Selection};
 
-use crate::k8s::{Event, Kind, Meta, Object, Pod, Subject};
+use crate::k8s::{Event, Kind, Meta, Node, Object, Pod, Subject};
 
 pub struct Snapshot {
     data: ClusterData,
@@ -32,7 +33,11 @@ pub struct Snapshot {
     /// Pods, by their position in the data, sorted by namespace and name.
     pods_by_name: Vec<usize>,
     objects_by_subject: HashMap<Subject, usize>,
+    objects_by_kind: HashMap<Kind, Vec<usize>>,
     ownership: owners::Index,
+    /// Few runs need these.
+    nodes_by_name: OnceCell<HashMap<String, usize>>,
+    pods_by_use: OnceCell<HashMap<Subject, Vec<usize>>>,
     events_by_subject: HashMap<Subject, Vec<usize>>,
     logs_by_source: HashMap<LogSource, usize>,
     fragments_by_subject: HashMap<Subject, usize>,
@@ -56,7 +61,10 @@ impl Snapshot {
             now: data.taken_at.or_else(|| data.newest_timestamp()).unwrap_or_default(),
             pods_by_name,
             objects_by_subject: data.objects.iter().map(Object::subject).zip(0..).collect(),
+            objects_by_kind: positions_by(data.objects.iter().map(|object| Some(object.kind()))),
             ownership: owners::Index::default(),
+            nodes_by_name: OnceCell::new(),
+            pods_by_use: OnceCell::new(),
             events_by_subject: positions_by(data.events.iter().map(|event| Some(event.subject()))),
             logs_by_source: data.logs.iter().map(|log| log.source.clone()).zip(0..).collect(),
             fragments_by_subject: data.coverage.fragments.iter().map(|it| it.subject.clone()).zip(0..).collect(),
@@ -95,7 +103,29 @@ impl Snapshot {
     }
 
     pub fn objects_of(&self, kind: Kind) -> impl Iterator<Item = &Object> {
-        self.objects.iter().filter(move |object| object.is(kind))
+        self.objects_by_kind.get(&kind).into_iter().flatten().map(|&index| &self.objects[index])
+    }
+
+    pub fn node(&self, name: &str) -> Option<&Node> {
+        let index = || self.nodes.iter().enumerate().rev().map(|(at, node)| (node.metadata.name.clone(), at)).collect();
+        Some(&self.nodes[*self.nodes_by_name.get_or_init(index).get(name)?])
+    }
+
+    /// The pods that are on this node, or that name this claim.
+    pub fn pods_using<'a>(&'a self, used: &Subject) -> impl Iterator<Item = &'a Pod> + use<'a> {
+        let index = self.pods_by_use.get_or_init(|| {
+            let mut index: HashMap<Subject, Vec<usize>> = HashMap::new();
+            for (position, Pod { metadata, spec, .. }) in self.pods.iter().enumerate() {
+                let claims = spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref());
+                let claims = claims.map(|claim| Subject::new(Kind::PVC, &metadata.namespace, &claim.claim_name));
+                for used in claims.chain([Subject::new(Kind::NODE, "", &spec.node_name)]) {
+                    let users = index.entry(used).or_default();
+                    users.extend((users.last() != Some(&position)).then_some(position));
+                }
+            }
+            index
+        });
+        index.get(used).into_iter().flatten().map(|&position| &self.pods[position])
     }
 
     /// How the object was rebuilt, unless it was read whole.
@@ -112,8 +142,8 @@ fn name_key(meta: &Meta) -> (&str, &str) {
     (&meta.namespace, &meta.name)
 }
 
-fn positions_by(keys: impl Iterator<Item = Option<Subject>>) -> HashMap<Subject, Vec<usize>> {
-    let mut positions: HashMap<Subject, Vec<usize>> = HashMap::new();
+fn positions_by<K: Eq + Hash>(keys: impl Iterator<Item = Option<K>>) -> HashMap<K, Vec<usize>> {
+    let mut positions: HashMap<K, Vec<usize>> = HashMap::new();
     for (position, key) in keys.enumerate() {
         if let Some(key) = key {
             positions.entry(key).or_default().push(position);

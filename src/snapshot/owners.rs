@@ -97,6 +97,11 @@ impl Snapshot {
         self.ownership.pods.get(owner).into_iter().flatten().map(|&index| &self.pods[index])
     }
 
+    /// The same for other objects.
+    pub fn objects_naming<'a>(&'a self, owner: &Subject) -> impl Iterator<Item = &'a Object> + use<'a> {
+        self.ownership.objects.get(owner).into_iter().flatten().map(|&index| &self.objects[index])
+    }
+
     /// The pods of `owner` that have nothing between which is judged itself.
     pub fn child_pods<'a>(&'a self, owner: &'a Object) -> impl Iterator<Item = &'a Pod> {
         let subject = owner.subject();

@@ -58,13 +58,8 @@ pub fn claim_in_use(cx: &RuleContext, meta: &Meta) -> Option<Finding> {
         return None;
     }
     cx.snapshot.ask(Query::pods(Some(&meta.namespace), ListFilter::All), Need::new("which pods still use the claim"));
-    let uses_it = |pod: &&Pod| {
-        let mut claims = pod.spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref());
-        pod.metadata.namespace == meta.namespace
-            && !pod.spec.node_name.is_empty()
-            && claims.any(|claim| claim.claim_name == meta.name)
-    };
-    let users: Vec<&str> = cx.snapshot.pods.iter().filter(uses_it).map(|pod| pod.metadata.name.as_str()).collect();
+    let users = cx.snapshot.pods_using(cx.subject).filter(|pod| !pod.spec.node_name.is_empty());
+    let users: Vec<&str> = users.map(|pod| pod.metadata.name.as_str()).collect();
     let summary = match users.as_slice() {
         [] => return None,
         [user] => format!("the claim was deleted, and pod {user} still uses it"),

@@ -19,6 +19,9 @@ type ByNamespace<'a, T> = OnceCell<HashMap<&'a str, Vec<T>>>;
 pub struct Directory<'a> {
     snapshot: &'a Snapshot,
     services: ByNamespace<'a, Service<'a>>,
+    services_by_name: OnceCell<HashMap<[String; 2], usize>>,
+    /// Each under the label of its selector that the fewest others share.
+    services_by_label: OnceCell<HashMap<[String; 3], Vec<usize>>>,
     pods: ByNamespace<'a, &'a Pod>,
     pods_by_label: OnceCell<HashMap<Label<'a>, Vec<&'a Pod>>>,
     templates: ByNamespace<'a, Template<'a>>,
@@ -38,6 +41,8 @@ impl<'a> Directory<'a> {
         Self {
             snapshot,
             services: OnceCell::new(),
+            services_by_name: OnceCell::new(),
+            services_by_label: OnceCell::new(),
             pods: OnceCell::new(),
             pods_by_label: OnceCell::new(),
             templates: OnceCell::new(),
@@ -64,7 +69,37 @@ impl<'a> Directory<'a> {
     }
 
     pub fn service(&self, namespace: &str, name: &str) -> Option<&Service<'a>> {
-        self.services(namespace).iter().find(|service| service.name() == name)
+        let key = |service: &Service| [service.namespace(), service.name()].map(str::to_owned);
+        let index = self.services_by_name.get_or_init(|| self.placed().map(|(at, it)| (key(it), at)).collect());
+        self.services(namespace).get(*index.get(&[namespace, name].map(str::to_owned))?)
+    }
+
+    /// Each Service, with its position among those of its namespace.
+    fn placed(&self) -> impl Iterator<Item = (usize, &Service<'a>)> {
+        self.all_services().values().flat_map(|services| services.iter().enumerate())
+    }
+
+    /// The Services that select a pod with these labels.
+    pub fn services_for(&self, namespace: &str, labels: &Labels) -> Vec<&Service<'a>> {
+        let keys = |namespace: &str, labels: &Labels| -> Vec<[String; 3]> {
+            labels.iter().map(|(key, value)| [namespace, key, value].map(str::to_owned)).collect()
+        };
+        let index = self.services_by_label.get_or_init(|| {
+            let (mut uses, mut index) = (HashMap::<_, usize>::new(), HashMap::<_, Vec<usize>>::new());
+            let own = |service: &Service| keys(service.namespace(), &service.spec.selector);
+            self.placed().flat_map(|(_, service)| own(service)).for_each(|key| *uses.entry(key).or_default() += 1);
+            for (position, service) in self.placed() {
+                if let Some(rarest) = own(service).into_iter().min_by_key(|key| uses[key]) {
+                    index.entry(rarest).or_default().push(position);
+                }
+            }
+            index
+        });
+        let mut found: Vec<usize> =
+            keys(namespace, labels).iter().flat_map(|key| index.get(key)).flatten().copied().collect();
+        found.sort_unstable();
+        let services = self.services(namespace);
+        found.into_iter().map(|position| &services[position]).filter(|service| service.selects(labels)).collect()
     }
 
     /// The pods that have neither ended nor been deleted.
@@ -84,11 +119,12 @@ impl<'a> Directory<'a> {
                 pod.metadata.labels.iter().map(move |(key, value)| ((namespace, key.as_str(), value.as_str()), pod))
             }))
         });
-        let with = |(key, value): (&String, &String)| {
-            let found = index.get(&(service.namespace(), key.as_str(), value.as_str()));
-            found.cloned().unwrap_or_default()
-        };
-        let mut pods = service.spec.selector.iter().map(with).min_by_key(Vec::len).unwrap_or_default();
+        let with = service
+            .spec
+            .selector
+            .iter()
+            .map(|(key, value)| index.get(&(service.namespace(), key.as_str(), value.as_str())));
+        let mut pods = with.min_by_key(|found| found.map(Vec::len)).flatten().cloned().unwrap_or_default();
         pods.retain(|pod| service.selects(&pod.metadata.labels));
         pods.sort_by_key(|pod| &pod.metadata.name);
         pods
@@ -116,7 +152,7 @@ impl<'a> Directory<'a> {
 
     /// Whether some Service of the namespace selects a pod with these labels.
     pub fn is_served(&self, namespace: &str, labels: &Labels) -> bool {
-        self.services(namespace).iter().any(|service| service.selects(labels))
+        !self.services_for(namespace, labels).is_empty()
     }
 
     /// Whether healthy pods of the namespace were left unread, so that a list of its pods proves no absence.

@@ -99,11 +99,10 @@ impl Check<'_, '_> {
     fn unused(&self, open: &[u16]) -> Vec<u16> {
         let aside = &["*metric*", "*health*", "*admin*", "*debug*", "*prom*", "*probe*", "*management*", "*status*"];
         let is_aside = |number: u16| self.declared().any(|it| it.container_port == number && says(&it.name, aside));
-        let services = self.analyzer.links.directory.services(self.service.namespace()).iter();
-        let is_sibling = |other: &&Service| {
-            let is_same_pods = self.pods.iter().any(|pod| other.selects(&pod.metadata.labels));
-            is_same_pods && !other.is_headless() && (!self.has_failed || other.name() == self.service.name())
-        };
+        let (directory, namespace) = (&self.analyzer.links.directory, self.service.namespace());
+        let services = self.pods.iter().flat_map(|pod| directory.services_for(namespace, &pod.metadata.labels));
+        let is_sibling =
+            |other: &&Service| !other.is_headless() && (!self.has_failed || other.name() == self.service.name());
         let ports = services.filter(is_sibling).flat_map(|other| &other.spec.ports);
         let used: Vec<u16> = ports.filter_map(|port| port.target().number(self.declared())).collect();
         let mut unused: Vec<u16> = open.iter().copied().filter(|it| !used.contains(it) && !is_aside(*it)).collect();

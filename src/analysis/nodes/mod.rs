@@ -69,7 +69,7 @@ fn pods_of<'a>(snapshot: &'a Snapshot, node: &'a str) -> impl Iterator<Item = &'
     if ask(None) == Lookup::Unreadable {
         ask(snapshot.selection.namespace.as_deref());
     }
-    snapshot.pods.iter().filter(move |pod| pod.spec.node_name == node)
+    snapshot.pods_using(&Subject::new(Kind::NODE, "", node))
 }
 
 pub fn check_pod(analyzer: &Analyzer, pod: &Pod, assessment: &mut Assessment) {

@@ -134,15 +134,10 @@ pub fn latest_build<'a>(snapshot: &'a Snapshot, config: &'a Object) -> Option<&'
     builds.max_by_key(|build| order(build))
 }
 
-/// A later Build of the same BuildConfig that completed.
-pub fn later_success<'a>(snapshot: &'a Snapshot, build: &Object) -> Option<&'a Object> {
-    if workloads::phase(build) == Phase::Failed {
+pub fn ask_for_later_builds(snapshot: &Snapshot, build: &Object) {
+    if matches!(build.kind(), Kind::BUILD | Kind::PIPELINE_RUN) && workloads::phase(build) == Phase::Failed {
         ask_for_siblings(snapshot, build);
     }
-    let config = snapshot.owner(&build.metadata).filter(|owner| owner.is(Kind::BUILD_CONFIG))?;
-    snapshot
-        .child_objects(config)
-        .find(|other| workloads::phase(other) == Phase::Succeeded && order(other) > order(build))
 }
 
 /// A later Build makes history of a failed one, and a running one explains why a new one waits.

@@ -21,7 +21,7 @@ mod suspension;
 mod tekton;
 mod volcano_job;
 
-pub use build::{later_success, latest_build};
+pub use build::{ask_for_later_builds, latest_build, order as run_order};
 pub use build_exit::has_exiting_build;
 pub use build_stream::has_new_build;
 pub use operated::{controllers, made_history};

@@ -70,8 +70,8 @@ fn assess_builds(analyzer: &Analyzer, job: &Object) -> Assessment {
     if !analyzer.snapshot.selection.is_unfiltered() {
         ask_for_build(analyzer.snapshot, job);
     }
-    let builds: Vec<&Object> =
-        analyzer.snapshot.objects.iter().filter(|build| notebook_job::has_build(job, build)).collect();
+    let builds = [Kind::BUILD, Kind::PIPELINE_RUN].into_iter().flat_map(|kind| analyzer.snapshot.objects_of(kind));
+    let builds: Vec<&Object> = builds.filter(|build| notebook_job::has_build(job, build)).collect();
     let kind = match notebook_job::strategy(&job.spec) {
         _ if job.text("/status/buildStatus/phase") == "Complete" => None,
         Strategy::S2i => Some(Kind::BUILD),

@@ -1,6 +1,7 @@
 //! Extended resources that a DeviceClass stands for. A node that does not advertise one gives devices of that class.
 
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 
 use super::api::Request;
 use super::claims::Claim;
@@ -53,7 +54,7 @@ pub fn advertise<'p>(pods: impl Iterator<Item = &'p Pod>, node_set: &mut NodeSet
                 let more = Resources::from_iter([(resource.clone(), Quantity::whole(1) * count as i64)]);
                 let node = node_set.node_mut(position);
                 node.object.to_mut().status.allocatable.add(&more);
-                node.capacity.add(&more);
+                Rc::make_mut(&mut node.capacity).add(&more);
                 node.free.add(&more);
             }
         }

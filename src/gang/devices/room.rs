@@ -19,7 +19,7 @@ impl Room {
         let node = node.filter(|it| self != Self::Unlimited && !it.status.allocatable.is_empty())?;
         let state = node_set.and_then(|all| Some(all.node(all.position_of(&node.metadata.name)?)));
         let Some(state) = state else { return Some(node.status.allocatable.clone()) };
-        let mut room = if self == Self::Whole { state.capacity.clone() } else { state.free.clone() };
+        let mut room = if self == Self::Whole { (*state.capacity).clone() } else { state.free.clone() };
         let leaving = state.bound_pods.iter().filter(|it| self == Self::Soon && it.is_movable && it.pod.will_end());
         leaving.for_each(|bound| room.add(&bound.requests));
         Some(room)

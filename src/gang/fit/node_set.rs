@@ -29,17 +29,17 @@ struct Index<'a> {
     anti_affinity_labels: HashSet<&'a str>,
 }
 
+/// Placing a task copies its node, so the parts which that leaves as they are, are shared.
 #[derive(Clone)]
 pub struct NodeState<'a> {
     pub object: Cow<'a, Node>,
     /// What is allocatable, less the system's own pods.
-    pub capacity: Resources,
+    pub capacity: Rc<Resources>,
     pub free: Resources,
     /// What other workloads hold.
-    pub reclaimable: Resources,
+    pub reclaimable: Rc<Resources>,
     /// The part of that which reservation pods hold, and which no deletion of theirs frees.
-    pub reserved: Resources,
-    /// Shared, because placing a task copies its node and leaves these as they are.
+    pub reserved: Rc<Resources>,
     pub bound_pods: Rc<Vec<BoundPod<'a>>>,
     /// Pods that only the fit has put here.
     pub simulated_pods: Vec<Rc<TaskSpec>>,
@@ -126,7 +126,7 @@ impl<'a> NodeSet<'a> {
         let mut copy = NodeState::empty(Cow::Owned(node));
         model.bound_pods.iter().filter(|bound| is_per_node(bound.pod)).for_each(|it| copy.add_bound(it.pod));
         copy.copied_from = Some(model.model_name().to_owned());
-        copy.capacity.raise_to(requests);
+        Rc::make_mut(&mut copy.capacity).raise_to(requests);
         copy.free.raise_to(requests);
         self.nodes.push(Rc::new(copy));
         position
@@ -151,7 +151,7 @@ impl<'a> NodeSet<'a> {
             Rc::make_mut(&mut node.bound_pods).iter_mut().find(|it| it.is_movable && std::ptr::eq(it.pod, pod))
         {
             bound.is_movable = false;
-            node.reclaimable.subtract(&bound.requests);
+            Rc::make_mut(&mut node.reclaimable).subtract(&bound.requests);
         }
     }
 
@@ -162,8 +162,8 @@ impl<'a> NodeSet<'a> {
             for bound in Rc::make_mut(&mut node.bound_pods).extract_if(.., |bound| is_gone(bound)) {
                 node.free.add(&bound.requests);
                 match bound.is_movable || is_reservation(bound.pod) {
-                    true => node.reclaimable.subtract(&bound.requests),
-                    false => node.capacity.add(&bound.requests),
+                    true => Rc::make_mut(&mut node.reclaimable).subtract(&bound.requests),
+                    false => Rc::make_mut(&mut node.capacity).add(&bound.requests),
                 }
             }
         }
@@ -194,9 +194,9 @@ impl<'a> NodeState<'a> {
         Self {
             object: node,
             free: capacity.clone(),
-            capacity,
-            reclaimable: Resources::new(),
-            reserved: Resources::new(),
+            capacity: capacity.into(),
+            reclaimable: Rc::default(),
+            reserved: Rc::default(),
             bound_pods,
             simulated_pods,
             has_anti_affinity: false,
@@ -210,12 +210,12 @@ impl<'a> NodeState<'a> {
         let is_movable = !is_reserving && !is_per_node(pod) && pod.spec.priority < SYSTEM_PRIORITY;
         self.free.subtract(&requests);
         if is_reserving {
-            self.reserved.add(&requests);
+            Rc::make_mut(&mut self.reserved).add(&requests);
         }
         if is_movable || is_reserving {
-            self.reclaimable.add(&requests);
+            Rc::make_mut(&mut self.reclaimable).add(&requests);
         } else {
-            self.capacity.subtract(&requests);
+            Rc::make_mut(&mut self.capacity).subtract(&requests);
         }
         self.has_anti_affinity |= !anti_affinity_terms(&pod.spec).is_empty();
         Rc::make_mut(&mut self.bound_pods).push(BoundPod { pod, requests, is_movable });
@@ -226,8 +226,8 @@ impl<'a> NodeState<'a> {
         for (resource, &requested) in self.object.status.requested.iter() {
             let left = self.object.status.allocatable.of(resource) - requested;
             if left < self.free.of(resource) {
-                self.reclaimable
-                    .insert(resource.clone(), self.reclaimable.of(resource) + self.free.of(resource) - left);
+                let held = self.reclaimable.of(resource) + self.free.of(resource) - left;
+                Rc::make_mut(&mut self.reclaimable).insert(resource.clone(), held);
                 self.free.insert(resource.clone(), left);
             }
         }
@@ -256,7 +256,7 @@ impl<'a> NodeState<'a> {
         if let Some(position) = self.bound_pods.iter().position(|bound| std::ptr::eq(bound.pod, pod)) {
             let bound = Rc::make_mut(&mut self.bound_pods).remove(position);
             self.free.add(&bound.requests);
-            self.reclaimable.subtract(&bound.requests);
+            Rc::make_mut(&mut self.reclaimable).subtract(&bound.requests);
         }
     }
 

@@ -9,6 +9,7 @@ use super::predicates::affinity_terms;
 use super::{Amounts, FillOrder, NodeSet, Quorum, Rejection, TaskSpec};
 use crate::gang::message::MessageKind;
 use crate::gang::task::Task;
+use crate::k8s::{Quantity, Resources};
 
 /// A cluster and a gang to place on it. Remedies are tried on copies.
 #[derive(Clone)]
@@ -40,6 +41,33 @@ pub struct Placement<'a> {
     pub missing: Vec<usize>,
 }
 
+/// The nodes with room for the least that any task asks. On a full cluster they are few, and no batch tries the rest.
+#[derive(Clone)]
+struct UsableNodes {
+    least: Resources,
+    positions: Vec<usize>,
+}
+
+impl UsableNodes {
+    fn of(Scenario { node_set, batches, .. }: &Scenario) -> Self {
+        let mut least = batches.first().map(|batch| batch.task_spec.requests.clone()).unwrap_or_default();
+        for (resource, amount) in least.iter_mut() {
+            *amount = batches.iter().map(|batch| batch.task_spec.requests.of(resource)).fold(*amount, Quantity::min);
+        }
+        // A node that is overcommitted in a resource still takes a task that asks for none of it.
+        least.retain(|_, amount| *amount > Quantity::ZERO);
+        let has_room = |&position: &usize| node_set.node(position).shortages(&least).next().is_none();
+        Self { positions: (0..node_set.nodes().len()).filter(has_room).collect(), least }
+    }
+
+    fn recheck(&mut self, changed: &[usize], node_set: &NodeSet) {
+        let is_full = |position: &usize| node_set.node(*position).shortages(&self.least).next().is_some();
+        let mut full: Vec<usize> = changed.iter().copied().filter(is_full).collect();
+        full.sort_unstable();
+        self.positions.retain(|position| full.binary_search(position).is_err());
+    }
+}
+
 impl<'a> Batch<'a> {
     pub fn new(task_spec: TaskSpec, mut tasks: Vec<Task<'a>>, node_set: &NodeSet) -> Self {
         tasks.sort_by_key(|task| (task.state(), task.pod.is_none()));
@@ -64,20 +92,31 @@ impl<'a> Scenario<'a> {
             let Batch { task_spec, open_nodes, .. } = &self.batches[batch];
             (*open_nodes, Reverse(task_spec.requests.values().copied().collect::<Vec<_>>()))
         });
-        let first = self.place_in(&order, FillOrder::Fill);
-        if first.is_complete() || order.len() < 2 {
+        let usable = UsableNodes::of(self);
+        let first = self.place_in(&order, FillOrder::Fill, usable.clone());
+        if first.is_complete() || order.len() < 2 || first.quorum.short() <= self.least_short(&usable) {
             return first;
         }
-        let spread_out = self.place_in(&order, FillOrder::Rotate);
+        let spread_out = self.place_in(&order, FillOrder::Rotate, usable.clone());
         order.reverse();
-        let reversed = self.place_in(&order, FillOrder::Fill);
+        let reversed = self.place_in(&order, FillOrder::Fill, usable);
         let better = |best: Placement<'a>, next: Placement<'a>| {
             if next.quorum.short() < best.quorum.short() { next } else { best }
         };
         [spread_out, reversed].into_iter().fold(first, better)
     }
 
-    fn place_in(&self, order: &[usize], fill_order: FillOrder) -> Placement<'a> {
+    /// No order of placing leaves the gang less short than this.
+    fn least_short(&self, usable: &UsableNodes) -> usize {
+        let room = usable.positions.iter().map(|&position| self.node_set.node(position).free.times(&usable.least));
+        // These may get a node that has no room yet.
+        let verdicts =
+            self.batches.iter().flat_map(|batch| batch.tasks.iter().filter_map(|task| task.verdict.as_ref()));
+        let promised = verdicts.filter(|it| matches!(it.message.kind, MessageKind::Placeable { .. })).count();
+        self.quorum.short().saturating_sub(room.fold(promised, usize::saturating_add))
+    }
+
+    fn place_in(&self, order: &[usize], fill_order: FillOrder, mut usable: UsableNodes) -> Placement<'a> {
         let assignments = vec![Vec::new(); self.batches.len()];
         let mut placement = Placement {
             node_set: self.node_set.clone(),
@@ -87,13 +126,12 @@ impl<'a> Scenario<'a> {
         };
         order.iter().for_each(|&batch| self.place_schedulable(batch, &mut placement));
         for wanted in [Quorum::short_of_role, Quorum::wants] {
-            order.iter().for_each(|&batch| _ = self.assign(batch, wanted, fill_order, &mut placement));
+            let mut assign = |&batch: &usize| self.assign(batch, wanted, fill_order, &mut placement, &mut usable);
+            order.iter().for_each(|batch| _ = assign(batch));
             // A task that must be near others may only fit once they are placed.
             let follows = |batch: &&usize| !affinity_terms(&self.batches[**batch].task_spec.pod.spec).is_empty();
             let followers: Vec<usize> = order.iter().filter(follows).copied().collect();
-            while followers.iter().map(|&batch| self.assign(batch, wanted, fill_order, &mut placement)).sum::<usize>()
-                > 0
-            {}
+            while followers.iter().map(&mut assign).sum::<usize>() > 0 {}
         }
         let missing = |(batch, assignments): (&Batch, &Vec<usize>)| {
             placement.quorum.wants(&batch.role).min(batch.tasks.len() - assignments.len())
@@ -126,23 +164,24 @@ impl<'a> Scenario<'a> {
         wanted: fn(&Quorum, &str) -> usize,
         fill_order: FillOrder,
         placement: &mut Placement<'a>,
+        usable: &mut UsableNodes,
     ) -> usize {
         let batch = &self.batches[index];
         let count = wanted(&placement.quorum, &batch.role).min(batch.tasks.len() - placement.assignments[index].len());
         if count == 0 {
             return 0;
         }
-        let nodes = self.preferred_nodes(batch, &placement.node_set);
+        let nodes = self.preferred_nodes(batch, &placement.node_set, usable.positions.clone());
         let mut node_filter = NodeFilter::new(&batch.task_spec, &placement.node_set);
         let assignments = node_filter.assign_many(&mut placement.node_set, nodes, count, fill_order, &[]);
+        usable.recheck(&assignments, &placement.node_set);
         placement.quorum.count(&batch.role, assignments.len());
         placement.assignments[index].extend(&assignments);
         assignments.len()
     }
 
     /// A task that others must join goes to the domain that has most room for them.
-    fn preferred_nodes(&self, leader: &Batch, node_set: &NodeSet) -> Vec<usize> {
-        let mut nodes: Vec<usize> = (0..node_set.nodes().len()).collect();
+    fn preferred_nodes(&self, leader: &Batch, node_set: &NodeSet, mut nodes: Vec<usize>) -> Vec<usize> {
         let follower = self.batches.iter().find_map(|Batch { task_spec, .. }| {
             let mut terms = affinity_terms(&task_spec.pod.spec).iter();
             Some((

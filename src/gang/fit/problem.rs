@@ -1,6 +1,7 @@
 //! Why the rest of one batch has no node, once the gang is placed as far as it goes.
 
 use std::cmp::Reverse;
+use std::rc::Rc;
 
 use super::node_filter::NodeFilter;
 use super::{Amounts, Batch, FillOrder, NodeSet, NodeState, Placement, Rejection, Scenario, TaskSpec};
@@ -115,7 +116,7 @@ impl<'s, 'a> Problem<'s, 'a> {
         for &node in nodes.iter().filter(|_| rejection == Rejection::Busy) {
             let reserved = &self.node_set().node(node).reserved;
             if !reserved.is_empty() {
-                node_set.node_mut(node).reclaimable.subtract(reserved);
+                Rc::make_mut(&mut node_set.node_mut(node).reclaimable).subtract(reserved);
             }
         }
         NodeFilter::new(&self.batch().task_spec, &node_set).assign_many(

@@ -18,7 +18,8 @@ pub trait Amounts {
 
 impl Amounts for Resources {
     fn of(&self, resource: &str) -> Quantity {
-        self.get(resource).copied().unwrap_or_default()
+        // Among so few names, comparing lengths first beats a binary search.
+        self.iter().find(|(name, _)| *name == resource).map_or(Quantity::ZERO, |(_, amount)| *amount)
     }
 
     fn add(&mut self, other: &Self) {

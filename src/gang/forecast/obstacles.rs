@@ -1,6 +1,7 @@
 //! Turns the fit of a proposal into the obstacles that a diagnosis would name, with their remedies.
 
 use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
 
 use super::{Outlook, Prediction, Proposal, Role};
 use crate::gang::blockage::Blockage;
@@ -150,7 +151,9 @@ impl<'a> Trial<'_, 'a> {
 /// Counts the tasks that were placed as running pods, which make their nodes busy.
 pub fn settle(scenario: &Scenario, placement: &mut Placement) {
     for (batch, nodes) in scenario.batches.iter().zip(&placement.assignments) {
-        nodes.iter().for_each(|&node| placement.node_set.node_mut(node).reclaimable.add(&batch.task_spec.requests));
+        nodes.iter().for_each(|&node| {
+            Rc::make_mut(&mut placement.node_set.node_mut(node).reclaimable).add(&batch.task_spec.requests)
+        });
     }
 }
 

@@ -125,3 +125,25 @@ fn a_file_of_groups_alone_points_to_the_command_that_reads_them() {
         run("diagnose -n other", &objects).exits(3).says("check the kind and -n");
     }
 }
+
+#[test]
+fn past_a_budget_of_fits_the_schedulers_verdict_still_names_each_pod() {
+    let node = |number| {
+        json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": format!("n{number}")},
+        "status": {"allocatable": {"cpu": "4", "pods": "110"}}})
+    };
+    let refusal = json!({"type": "PodScheduled", "status": "False", "reason": "Unschedulable",
+        "message": "0/1000 nodes are available: 1000 Insufficient cpu."});
+    let pending = |number| {
+        json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": format!("p{number}"), "namespace": "ml"},
+        "spec": {"containers": [{"name": "main", "resources": {"requests": {"cpu": format!("{}", 5 + number)}}}]},
+        "status": {"phase": "Pending", "conditions": [refusal]}})
+    };
+    let objects: Vec<_> = (0..1000).map(node).chain((0..110).map(pending)).collect();
+    let diagnose =
+        |words| crate::support::nbv::nbv(words).run_with_input(crate::support::saved::list(&objects).to_string());
+    let all = diagnose("diagnose -o json -f -").exits(1).says("too many different pods are pending");
+    assert_eq!(all.causes(), ["schedule.insufficient-resources"; 110]);
+    let named = diagnose("diagnose pod p109 -f -").exits(1).says("the largest eligible node has 4");
+    assert!(!named.stdout.contains("too many"), "{named}");
+}
