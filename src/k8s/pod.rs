@@ -1,5 +1,7 @@
 //! A pod and its spec.
 
+use jiff::Timestamp;
+
 use super::{
     Affinity, Kind, Labels, Meta, PodStatus, PortRef, Quantity, Resources, SpreadConstraint, Subject, Toleration,
 };
@@ -169,6 +171,18 @@ impl Pod {
     /// Waiting for a scheduler to give it a node.
     pub fn is_unscheduled(&self) -> bool {
         self.spec.node_name.is_empty() && matches!(self.status.phase.as_str(), "Pending" | "")
+    }
+
+    /// The newest moment at which something is known to have happened to it.
+    pub fn newest_timestamp(&self) -> Option<Timestamp> {
+        let conditions = self.status.conditions.iter().map(|condition| condition.last_transition_time);
+        let states = self.status.all_containers().flat_map(|status| [&status.state, &status.last_state]);
+        let changes = states.map(|state| {
+            let started = state.running.as_ref().and_then(|running| running.started_at);
+            started.max(state.terminated.as_ref().and_then(|ended| ended.finished_at))
+        });
+        // A deletion timestamp lies in the future, by the grace period.
+        conditions.chain(changes).chain([self.metadata.creation_timestamp, self.status.start_time]).flatten().max()
     }
 
     /// The container's own memory limit as the kernel has it. After a resize that the node has refused or put off,

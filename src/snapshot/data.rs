@@ -81,7 +81,7 @@ pub struct LogSource {
     pub previous: bool,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LogTail {
     #[serde(flatten)]
@@ -165,16 +165,7 @@ impl LogTail {
 impl ClusterData {
     /// The newest moment at which something is known to have happened.
     pub fn newest_timestamp(&self) -> Option<Timestamp> {
-        let of_pods = self.pods.iter().flat_map(|pod| {
-            let conditions = pod.status.conditions.iter().map(|condition| condition.last_transition_time);
-            let states = pod.status.all_containers().flat_map(|status| [&status.state, &status.last_state]);
-            let changes = states.map(|state| {
-                let started = state.running.as_ref().and_then(|running| running.started_at);
-                started.max(state.terminated.as_ref().and_then(|ended| ended.finished_at))
-            });
-            // A deletion timestamp lies in the future, by the grace period.
-            conditions.chain(changes).chain([pod.metadata.creation_timestamp, pod.status.start_time])
-        });
+        let of_pods = self.pods.iter().map(Pod::newest_timestamp);
         let of_objects = self.objects.iter().flat_map(|object| {
             let conditions: Vec<crate::k8s::Condition> = object.read("/status/conditions").unwrap_or_default();
             let changes = conditions.into_iter().map(|condition| condition.last_transition_time);

@@ -1,9 +1,11 @@
 //! Phrases to match, and numbers, lists and durations in words.
 
 mod phrases;
+mod trigrams;
 
 pub(crate) use phrases::pattern;
-pub use phrases::{Phrases, capture, headline, lower_line_says, possible_in, says};
+pub use phrases::{Phrases, capture, headline, lower_line_says, says};
+pub use trigrams::Trigrams;
 
 /// `1 pod`, `3 pods`.
 pub fn count(number: usize, noun: &str) -> String {

@@ -1,5 +1,7 @@
 //! Recognises what programs print. Plain phrases classify; regular expressions only extract names.
 
+use super::Trigrams;
+
 /// A regular expression that is compiled on first use, so that a run pays only for the rules it reaches.
 macro_rules! pattern {
     ($pattern:expr) => {{
@@ -17,17 +19,12 @@ pub type Phrases = &'static [&'static str];
 /// Whether `text` holds one of the phrases, in any case.
 pub fn says(text: &str, phrases: Phrases) -> bool {
     let lower = text.to_ascii_lowercase();
-    lower.lines().any(|line| lower_line_says(line, phrases))
+    lower.lines().any(|line| lower_line_says(line, &Trigrams::of(line), phrases))
 }
 
-/// The phrases that some line of `lower` could hold. One search of a whole log rules out most of them.
-pub fn possible_in(lower: &str, phrases: Phrases) -> Vec<&'static str> {
-    let has = |part: &str| memchr::memmem::find(lower.as_bytes(), part.as_bytes()).is_some();
-    phrases.iter().copied().filter(|phrase| phrase.split('*').all(has)).collect()
-}
-
-pub fn lower_line_says(line: &str, phrases: &[&str]) -> bool {
-    phrases.iter().any(|phrase| holds(line, phrase))
+/// `trigrams` are those of the line.
+pub fn lower_line_says(line: &str, trigrams: &Trigrams<16>, phrases: &[&str]) -> bool {
+    phrases.iter().any(|phrase| trigrams.may_hold(phrase) && holds(line, phrase))
 }
 
 fn holds(line: &str, phrase: &str) -> bool {

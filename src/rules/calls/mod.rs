@@ -215,8 +215,8 @@ pub struct FailedCall<'a> {
 impl Symptom {
     pub fn of(line: &Line) -> Option<Self> {
         // A traceback echoes source code, such as `except ConnectionRefusedError:`.
-        let is_code = pattern!(r#"^(\t| {4,})(at |raise |except |File ")"#).is_match(&line.text);
-        WORDINGS.iter().find(|(_, phrases)| !is_code && line.says(phrases)).map(|(symptom, _)| *symptom)
+        let is_code = || pattern!(r#"^(\t| {4,})(at |raise |except |File ")"#).is_match(&line.text);
+        WORDINGS.iter().find(|(_, phrases)| line.says(phrases)).map(|(symptom, _)| *symptom).filter(|_| !is_code())
     }
 
     pub fn is_of_lookup(self) -> bool {
@@ -257,10 +257,11 @@ impl FailedCall<'_> {
 pub fn failed_calls(log: &Log, window: usize) -> Vec<FailedCall<'_>> {
     let lines = log.lines();
     let mut calls: Vec<FailedCall> = Vec::new();
-    for (line, later) in
-        lines.iter().rev().filter(|line| !line.is_frame() || Symptom::of(line).is_some()).zip(0..window)
+    let possible: Vec<&str> = WORDINGS.iter().filter_map(|(_, phrases)| log.possible(phrases)).flatten().collect();
+    let symptom_of = |line: &Line| line.says(&possible).then(|| Symptom::of(line)).flatten();
+    for (line, later) in lines.iter().rev().filter(|line| !line.is_frame() || symptom_of(line).is_some()).zip(0..window)
     {
-        let Some(symptom) = Symptom::of(line) else { continue };
+        let Some(symptom) = symptom_of(line) else { continue };
         let mut addresses = addresses::in_line(&line.text);
         if addresses.is_empty() && symptom != Symptom::Waiting {
             let around = (1..=NEIGHBOURS).flat_map(|step| [line.index.wrapping_sub(step), line.index + step]);

@@ -26,7 +26,7 @@ const SHRUGS: Phrases = &[
 /// What goes well on the way out is no recovery.
 const WINDING_DOWN: Phrases = &["shut*", "stop*", "clos*", "clean*", "exit*", "flush*", "disconnect*", "terminat*"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Failure {
     /// Its first line. It runs to the end of the log.
     start: usize,

@@ -1,8 +1,10 @@
 //! One line of a log, and what sort of line it is.
 
+use std::cell::OnceCell;
+
 use crate::rules::outage::NETWORK_FAULT;
 use crate::snapshot::is_json_line;
-use crate::text::{Phrases, lower_line_says, pattern};
+use crate::text::{Phrases, Trigrams, lower_line_says, pattern};
 
 /// Errors that only report that something else failed.
 const WRAPPERS: Phrases = &[
@@ -70,11 +72,16 @@ pub struct Line {
     pub text: String,
     pub(super) number: Option<usize>,
     pub(super) lower: String,
+    trigrams: OnceCell<Box<Trigrams<16>>>,
 }
 
 impl Line {
-    pub fn says(&self, phrases: Phrases) -> bool {
-        lower_line_says(&self.lower, phrases)
+    pub(super) fn new(index: usize, text: String, number: Option<usize>) -> Self {
+        Self { index, lower: text.to_ascii_lowercase(), text, number, trigrams: OnceCell::new() }
+    }
+
+    pub fn says(&self, phrases: &[&str]) -> bool {
+        lower_line_says(&self.lower, self.trigrams.get_or_init(|| Trigrams::of(&self.lower).into()), phrases)
     }
 
     /// Stack frames, the source code that tracebacks echo, and indented JSON such as a summary of results.
@@ -177,7 +184,7 @@ impl Line {
     pub(super) fn is_summary(&self) -> bool {
         let clauses = pattern!(r#": |="|":""#).split(&self.lower);
         let last = clauses.filter(|clause| clause.contains(char::is_alphabetic)).last();
-        (last.is_some_and(|clause| lower_line_says(clause, SUMMARIES)) || self.says(EPILOGUES))
+        (last.is_some_and(|clause| lower_line_says(clause, &Trigrams::of(clause), SUMMARIES)) || self.says(EPILOGUES))
             && !self.says(NETWORK_FAULT)
     }
 }

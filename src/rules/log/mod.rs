@@ -7,13 +7,17 @@ mod failure;
 mod line;
 mod peers;
 
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::rc::Rc;
+
 pub use line::Line;
 
 use self::failure::Failure;
 use super::Evidence;
 use super::causes::distributed::PEER_PHRASES;
 use crate::snapshot::{LogTail, is_unnamed};
-use crate::text::{Phrases, lower_line_says, pattern, possible_in};
+use crate::text::{Phrases, Trigrams, pattern};
 
 /// In lines that are not stack frames. Launchers and scripts print summaries after the real error.
 const ENDING_LINES: usize = 60;
@@ -48,13 +52,14 @@ pub enum Window {
     LastLine,
 }
 
+#[derive(Clone)]
 pub struct Log {
     /// It is known to come from an image build, although no pod shows that.
     pub is_of_build: bool,
     source: String,
-    lines: Vec<Line>,
-    /// All the lines, in lower case.
-    lower: String,
+    lines: Rc<[Line]>,
+    /// Of all the lines, in lower case.
+    trigrams: Rc<Trigrams<1024>>,
     /// Where the part that can explain the exit begins.
     ending: usize,
     /// Where the final error and its immediate lead-in begin.
@@ -71,7 +76,19 @@ impl Log {
 
     /// A container's log, with the line numbers of the whole of it. Empty without a `tail`.
     pub fn of_tail<'a>(container: &str, tail: impl Into<Option<&'a LogTail>>) -> Self {
-        let tail = tail.into();
+        thread_local! {
+            /// Several rules read a pod's log, one after the other.
+            static LAST: RefCell<Option<(String, LogTail, Log)>> = const { RefCell::new(None) };
+        }
+        let Some(tail) = tail.into() else { return Self::parse_tail(container, None) };
+        LAST.with_borrow_mut(|last| {
+            last.take_if(|(name, known, _)| name != container || known != tail);
+            let parse = || (container.to_owned(), tail.clone(), Self::parse_tail(container, Some(tail)));
+            last.get_or_insert_with(parse).2.clone()
+        })
+    }
+
+    fn parse_tail(container: &str, tail: Option<&LogTail>) -> Self {
         let part =
             if tail.is_some_and(|tail| tail.truncated && tail.lines_before.is_none()) { "end of the " } else { "" };
         Self::numbered(
@@ -82,15 +99,10 @@ impl Log {
 
     fn numbered<'a>(source: String, lines: impl Iterator<Item = (&'a str, Option<usize>)>) -> Self {
         let numbered = lines.flat_map(|(line, number)| unfold(line).into_iter().map(move |text| (text, number)));
-        let lines = numbered.zip(0..).map(|((text, number), index)| Line {
-            index,
-            lower: text.to_ascii_lowercase(),
-            text,
-            number,
-        });
-        let lines: Vec<Line> = lines.collect();
+        let lines = numbered.zip(0..).map(|((text, number), index)| Line::new(index, text, number));
+        let lines: Rc<[Line]> = lines.collect();
         let mut log = Self {
-            lower: lines.iter().map(|line| line.lower.as_str()).collect(),
+            trigrams: Trigrams::of(&lines.iter().map(|line| line.lower.as_str()).collect::<String>()).into(),
             is_of_build: false,
             source,
             lines,
@@ -178,8 +190,8 @@ impl Log {
             Window::Ending => self.last_from(self.ending, phrases),
             Window::FinalError => self.last_from(self.final_error_start, phrases),
             Window::Failure => {
-                let phrases = possible_in(&self.lower, phrases);
-                self.failure_lines().rev().find(|line| lower_line_says(&line.lower, &phrases))
+                let phrases = self.possible(phrases)?;
+                self.failure_lines().rev().find(|line| line.says(&phrases))
             }
             Window::LastLine => self.lines.last().filter(|line| line.says(phrases)),
         }
@@ -193,12 +205,15 @@ impl Log {
         self.find(Window::Ending, phrases)
     }
 
+    /// The phrases that some line could hold, if there are any.
+    pub fn possible(&self, phrases: Phrases) -> Option<Vec<&'static str>> {
+        let possible: Vec<&str> = phrases.iter().copied().filter(|phrase| self.trigrams.may_hold(phrase)).collect();
+        (!possible.is_empty()).then_some(possible)
+    }
+
     fn last_from(&self, start: usize, phrases: Phrases) -> Option<&Line> {
-        let phrases = possible_in(&self.lower, phrases);
-        self.lines[start..]
-            .iter()
-            .rev()
-            .find(|line| lower_line_says(&line.lower, &phrases) && !line.is_warning() && !line.is_frame())
+        let phrases = self.possible(phrases)?;
+        self.lines[start..].iter().rev().find(|line| line.says(&phrases) && !line.is_warning() && !line.is_frame())
     }
 
     /// Whether the final traceback passes through code whose path has one of the phrases.
@@ -237,14 +252,15 @@ impl Log {
 fn unfold(line: &str) -> Vec<String> {
     let line = &line[..line.floor_char_boundary(MAX_LINE_BYTES)];
     // `kubectl logs --timestamps` always writes nine digits, and would hide how each line starts.
-    let stamp = pattern!(r"^[0-9-]{10}T[0-9:]{8}\.[0-9]{9}(?:Z|[+-][0-9:]{5})(?: |$)").find(line);
+    let stamp = || pattern!(r"^[0-9-]{10}T[0-9:]{8}\.[0-9]{9}(?:Z|[+-][0-9:]{5})(?: |$)").find(line);
+    let stamp = (line.as_bytes().get(19) == Some(&b'.')).then(stamp).flatten();
     let line = &line[stamp.map_or(0, |stamp| stamp.end())..];
-    let is_structured =
-        line.contains("\\n") && (line.starts_with('{') || line.contains("\"=\"") || line.contains("=\""));
-    let unescaped = if is_structured {
-        line.replace("\\\\", "\\").replace("\\n", "\r").replace("\\r", "")
-    } else {
-        line.to_owned()
+    let is_structured = line.contains('\\')
+        && line.contains("\\n")
+        && (line.starts_with('{') || line.contains("\"=\"") || line.contains("=\""));
+    let unescaped: Cow<str> = match is_structured {
+        true => line.replace("\\\\", "\\").replace("\\n", "\r").replace("\\r", "").into(),
+        false => line.into(),
     };
     unescaped.split('\r').map(str::trim_end).filter(|part| !part.is_empty()).map(str::to_owned).collect()
 }
