@@ -95,6 +95,15 @@ pub fn contains_tracked_secret(name: &str, value: &str) -> bool {
     !learned.is_empty()
 }
 
+/// The same for all of a pod, which is left as it is but for its last-applied annotation.
+pub fn sets_secret(pod: &mut Pod) -> bool {
+    let mut found = false;
+    visit_pod(pod, &mut |text| {
+        found |= matches!(text, Text::Setting(name, value) if contains_tracked_secret(name, value))
+    });
+    found
+}
+
 fn learn(name: &str, value: &str, learned: &mut BTreeSet<String>) {
     if let Some(mut document) = DOCUMENTS.contains(&name).then(|| parse_document(value)).flatten() {
         visit_value("", &mut document, Part::FreeForm, &mut |text| match text {

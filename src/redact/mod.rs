@@ -24,6 +24,7 @@ mod values;
 mod variants;
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::ops::Range;
 
 use serde::Serialize;
@@ -31,7 +32,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub use controls::strip as without_controls;
-pub use data::{KnownSecrets, cluster_data, contains_tracked_secret};
+pub use data::{KnownSecrets, cluster_data, contains_tracked_secret, sets_secret};
 pub use names::mentions_a_password;
 pub use variants::VARIANT;
 
@@ -62,15 +63,20 @@ const MOST_PASSES: usize = 12;
 /// A copy of a report with every string redacted. Fields that serde skips come back empty.
 pub fn report<T: Serialize + DeserializeOwned>(report: &T) -> T {
     let mut value = serde_json::to_value(report).expect("reports are plain data");
-    strings_within(&mut value);
+    strings_within(&mut value, &mut HashSet::new());
     serde_json::from_value(value).expect("a report reads back as it was written")
 }
 
-fn strings_within(value: &mut Value) {
+/// A large report repeats most of its strings, so those found `clean` are not searched again.
+fn strings_within<'a>(value: &'a mut Value, clean: &mut HashSet<&'a str>) {
     match value {
-        Value::String(string) => in_place(string),
-        Value::Array(items) => items.iter_mut().for_each(strings_within),
-        Value::Object(fields) => fields.values_mut().for_each(strings_within),
+        Value::String(string) if clean.contains(string.as_str()) => {}
+        Value::String(string) => match text(string) {
+            Cow::Owned(redacted) => *string = redacted,
+            Cow::Borrowed(_) => _ = clean.insert(string),
+        },
+        Value::Array(items) => items.iter_mut().for_each(|item| strings_within(item, clean)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| strings_within(field, clean)),
         _ => {}
     }
 }

@@ -7,6 +7,7 @@ use super::error::{ReadError, without_position};
 use super::fragments::{self, Leftover, Piece};
 use super::item::{Header, Item, name_in};
 use super::snapshot_file::{self, SnapshotHeader};
+use super::spare_pods::SparePods;
 use super::transcript::PastedLog;
 use super::{api_groups, duplicates};
 use crate::snapshot::{ClusterData, Gap, LogTail, Selection};
@@ -15,6 +16,7 @@ use crate::workloads;
 #[derive(Default)]
 pub struct Collection {
     data: ClusterData,
+    spare_pods: SparePods,
     descriptions: Vec<Description>,
     /// Each with the line of its command.
     pasted_logs: Vec<(PastedLog, usize)>,
@@ -31,6 +33,8 @@ pub struct Collection {
     skipped_lines: Option<String>,
     /// The current file is one of many in a folder or an archive, where prose and logs are no one's question.
     pub is_member: bool,
+    /// From `--log`, to be added afterwards.
+    pub has_more_logs: bool,
 }
 
 impl Collection {
@@ -147,7 +151,7 @@ impl Collection {
     fn add(&mut self, item: Item) {
         self.seen += 1;
         match item {
-            Item::Pod(pod) => self.data.pods.push(super::lean::pod(*pod)),
+            Item::Pod(pod) => self.spare_pods.add(super::lean::pod(*pod), &mut self.data),
             Item::Node(node) => self.data.nodes.push(*node),
             Item::Event(event) => self.data.events.push(*event),
             Item::Object(object) => self.data.objects.push(*object),
@@ -196,10 +200,17 @@ impl Collection {
     pub fn finish(mut self, selection: Selection) -> ClusterData {
         self.data.selection = selection;
         let is_one_snapshot = self.snapshots.len() == 1 && self.files_with_objects == 1;
+        let has_more = self.has_more_logs
+            || !self.snapshots.is_empty()
+            || !self.descriptions.is_empty()
+            || !self.pasted_logs.is_empty()
+            || !self.pieces.is_empty();
+        std::mem::take(&mut self.spare_pods).finish(&mut self.data, has_more);
         for snapshot in std::mem::take(&mut self.snapshots) {
             snapshot.restore(&mut self.data, is_one_snapshot);
         }
         self.add_descriptions();
+        std::mem::take(&mut self.spare_pods).finish(&mut self.data, true);
         for (log, line) in std::mem::take(&mut self.pasted_logs) {
             match log.source_among(&self.data.pods) {
                 Some(source) => self.data.logs.push(log.into_log_tail(source)),

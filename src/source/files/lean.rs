@@ -1,4 +1,4 @@
-//! Keeps a large dump smaller in memory than on disk.
+//! Drops the parts of a pod that no rule will read.
 
 use crate::gang::schedulers::membership;
 use crate::k8s::{EnvVar, Pod, is_plainly_healthy, names_a_host};

@@ -27,6 +27,7 @@ mod python;
 mod scan;
 mod section;
 mod snapshot_file;
+mod spare_pods;
 mod tail;
 mod transcript;
 mod yaml;
@@ -64,6 +65,7 @@ pub fn load(paths: &[PathBuf], logs: &[String], selection: Selection) -> Result<
         let outcome = read(path, &mut contents);
         contents.finish(outcome).map_err(|error| error.in_file(&name_of(path)))?;
     }
+    collection.has_more_logs = !logs.is_empty();
     let mut data = collection.finish(selection);
     let word = spelling::lone_word(&data.selection);
     if let Err(failure) = spelling::resolve_in_objects(&mut data.selection, &data.objects) {

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::support::nbv::{Outcome, nbv};
 use crate::support::proxy::Fault;
-use crate::support::saved::{failed_pod, verdicts};
+use crate::support::saved::{failed_pod, list, verdicts};
 use crate::support::scripted;
 
 fn running(name: &str) -> Value {
@@ -59,4 +59,43 @@ fn a_pod_on_a_silent_node_is_found() {
     let event = json!({"metadata": {"name": "e", "namespace": "ml"}, "type": "Warning", "reason": "NodeNotReady",
         "message": "Node is not ready", "involvedObject": {"kind": "Pod", "namespace": "ml", "name": "odd"}});
     assert_found_among_any_number(&frozen, &[event], "node.lost");
+}
+
+#[test]
+fn a_large_dump_gives_the_same_report_whether_or_not_its_healthy_pods_are_read_again() {
+    let owned = |mut pod: Value, created: &str| {
+        pod["metadata"]["ownerReferences"] = json!([{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web"}]);
+        pod["metadata"]["creationTimestamp"] = json!(created);
+        pod
+    };
+    let mut with_secret = running("with-secret");
+    with_secret["spec"]["containers"][0]["env"] = json!([{"name": "DB_PASSWORD", "value": "Tr0ub4dor-x9"}]);
+    let mut newest = running("newest");
+    newest["metadata"]["creationTimestamp"] = json!("2031-01-01T00:00:00Z");
+    let mut killed = running("killed-long-ago");
+    killed["status"]["containerStatuses"][0]["lastState"] =
+        json!({"terminated": {"reason": "OOMKilled", "exitCode": 137, "finishedAt": "2030-01-01T00:00:00Z"}});
+    let mut mended = running("mended");
+    mended["metadata"]["resourceVersion"] = json!("2");
+    let late = [
+        owned(failed_pod("replaced", ""), "2020-01-01T00:00:00Z"),
+        owned(running("replacement"), "2029-01-01T00:00:00Z"),
+        failed_pod("leaks", "cannot log in with Tr0ub4dor-x9"),
+        failed_pod("mended", ""),
+        mended,
+        running("broken"),
+        failed_pod("broken", ""),
+        running("fine2050"),
+        with_secret,
+        newest,
+        killed,
+    ];
+    let pods: Vec<Value> = (0..2100).map(|number| running(&format!("fine{number}"))).chain(late).collect();
+    let report =
+        |words: &str| nbv(&format!("diagnose {words} -o json -f -")).run_with_input(list(&pods).to_string()).exits(1);
+    let (sparing, whole) = (report(""), report("pods"));
+    assert_eq!(verdicts(&sparing), ["broken runtime.app-error", "leaks runtime.app-error"]);
+    assert!(!sparing.stdout.contains("Tr0ub4dor"));
+    assert_eq!(sparing.json(), whole.json());
+    assert_eq!(sparing.json()["healthy"], 2105);
 }
