@@ -7,6 +7,7 @@ mod deletion;
 mod fragments;
 pub mod gangs;
 mod links;
+mod log_sample;
 mod nodes;
 mod order;
 mod pod;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::workloads::kueue_workload::waits_alone;
-use super::{Analyzer, Assessment, Health, claims, fragments, links, order, ranks};
+use super::{Analyzer, Assessment, Health, claims, fragments, links, log_sample, order, ranks};
 use crate::failure::{Failure, closest};
 use crate::gang::schedulers::{group_kinds, membership};
 use crate::k8s::{Kind, Meta, Node, Object, Pod, Subject};
@@ -83,6 +83,7 @@ pub fn diagnose_together<'p>(analyzer: &Analyzer, pods: impl Iterator<Item = &'p
 
 fn consolidate(analyzer: &Analyzer, whole: &mut Assessment) {
     super::workloads::review_rollouts(analyzer.snapshot, &mut whole.findings);
+    log_sample::apply(analyzer.snapshot, &mut whole.findings, &mut whole.wanted_logs);
     analyzer.snapshot.ask_for_logs(&whole.wanted_logs);
     if analyzer.snapshot.is_collecting_queries() {
         return;
@@ -158,8 +159,7 @@ fn merge_replicas(snapshot: &Snapshot, findings: Vec<Finding>, unread_logs: &[Lo
             continue;
         };
         let is_unread = unread.contains(&(subject.namespace.as_str(), subject.name.as_str()));
-        let fault = (finding.cause.id, finding.root.as_ref().map(|root| root.culprit.clone()));
-        let key = (workload, fault, finding.failed_container.clone(), merge_key(&finding, subject), is_unread);
+        let key = (workload, failure_key(&finding), is_unread);
         let position = *positions.entry(key).or_insert(merged.len());
         match merged.get_mut(position) {
             Some(first) => first.subjects.extend(finding.subjects),
@@ -176,12 +176,19 @@ fn waiting_gang(snapshot: &Snapshot, finding: &Finding) -> Option<Subject> {
     (gang != *subject).then_some(gang)
 }
 
-/// What two findings must share to be the same failure. Free text differs in times, ranks and addresses.
-fn merge_key(finding: &Finding, subject: &Subject) -> String {
+/// What two findings must share to be the same failure.
+pub(super) fn failure_key(finding: &Finding) -> impl Eq + std::hash::Hash + use<> {
+    let culprit = finding.root.as_ref().map(|root| root.culprit.clone());
+    (finding.cause.id, culprit, finding.failed_container.clone(), wording_key(finding))
+}
+
+/// Free text differs in times, ranks and addresses.
+fn wording_key(finding: &Finding) -> String {
     if finding.cause != APP_ERROR {
         return if finding.cause == PEER_LOST { String::new() } else { finding.summary.clone() };
     }
-    let message = finding.error_message.as_deref().unwrap_or_default().replace(&subject.name, "");
+    let name = finding.subjects.first().map_or("", |subject| &subject.name);
+    let message = finding.error_message.as_deref().unwrap_or_default().replace(name, "");
     let code = finding.exit.as_ref().map(|exit| exit.code);
     format!("{code:?} {}", pattern!("[0-9][0-9a-f]*").replace_all(&message, "0"))
 }

@@ -20,6 +20,7 @@ mod kinds;
 mod kueue;
 mod limits;
 mod log_causes;
+mod log_samples;
 mod manifests;
 pub mod manual;
 mod many_pods;

@@ -8,11 +8,20 @@ use super::proxy::{Fault, Proxy, Seen};
 
 /// Every log is answered with `log`. Any other list is empty.
 pub fn serve(pods: Vec<Value>, events: Vec<Value>, log: Fault) -> Proxy {
+    serve_logs(pods, events, move |_| log.clone())
+}
+
+/// The same with a log for each pod's name.
+pub fn serve_logs(
+    pods: Vec<Value>,
+    events: Vec<Value>,
+    log_of: impl Fn(&str) -> Fault + Send + Sync + 'static,
+) -> Proxy {
     Proxy::start(move |seen| {
         let (path, query) = seen.path.split_once('?').unwrap_or((&seen.path, ""));
         let parts: Vec<&str> = path.split('/').collect();
         match parts[..] {
-            [.., "pods", _, "log"] => log.clone(),
+            [.., "pods", name, "log"] => log_of(name),
             [.., "pods", name] if let Some(pod) = pods.iter().find(|pod| pod["metadata"]["name"] == name) => reply(pod),
             [.., "pods"] => list(seen, query, &pods),
             [.., "events"] => list(seen, query, &events),
