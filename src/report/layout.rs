@@ -1,7 +1,7 @@
 //! Building blocks of text for a person: wrapping, labels, tables, bars and colour.
 
 use anstyle::{AnsiColor, Style};
-use comfy_table::{ContentArrangement, Table, presets};
+use comfy_table::{ColumnConstraint, ContentArrangement, Table, presets};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSplitter};
 
@@ -116,6 +116,13 @@ impl Page {
             .set_width(width)
             .add_rows(rows);
         table.column_iter_mut().for_each(|column| _ = column.set_padding((2, 0)));
+        // A long name may be cut in two, but not a cause's id or a figure.
+        for position in 1..table.column_count() {
+            let has_words = table.column_cells_iter(position).flatten().any(|cell| cell.content().contains(' '));
+            if let Some(column) = table.column_mut(position).filter(|_| !has_words) {
+                column.set_constraint(ColumnConstraint::ContentWidth);
+            }
+        }
         table.lines().for_each(|line| self.line(&line));
     }
 }

@@ -66,3 +66,10 @@ fn text_fits_the_screen_and_leads_with_the_answer() {
     let sweep = nbv("diagnose -f tests/cases/pods").run().exits(1).stdout;
     assert!(sweep.lines().all(|line| line.chars().count() <= 80 || line.starts_with("          ")), "{sweep}");
 }
+
+#[test]
+fn a_table_keeps_a_long_cause_whole() {
+    let outcome = nbv("diagnose -f tests/cases/files/shop.describe.txt").run().exits(1);
+    let row = outcome.stdout.lines().find(|line| line.starts_with("  pod/huge ")).unwrap();
+    assert!(row.contains(" schedule.insufficient-resources ") && row.len() <= 80, "{row}");
+}
