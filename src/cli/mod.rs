@@ -21,7 +21,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::app::Verdict;
 use crate::failure::{Failure, FailureKind};
@@ -73,7 +73,11 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
         let _ = block_on(complete::run(&before.to_string_lossy(), &after.to_string_lossy()));
         return ExitCode::SUCCESS;
     }
-    let outcome = match Cli::try_parse_from(words::subcommand_first(&Cli::command(), arguments)) {
+    // Redaction builds its tables on first use, which can happen while the cluster answers.
+    let _ = std::thread::Builder::new().spawn(|| _ = crate::redact::text("any text"));
+    let root = Cli::command();
+    let arguments = words::subcommand_first(&root, arguments);
+    let outcome = match root.try_get_matches_from(arguments).and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => block_on(dispatch(cli.command)),
         Err(error) => {
             let _ = error.print();

@@ -28,8 +28,11 @@ enum Groups {
 impl Cluster {
     /// The API groups that the cluster serves.
     pub async fn api_groups(&self) -> Result<Vec<String>, ApiError> {
-        let list: APIGroupList = self.call(&Request::path("/apis")).await?;
-        Ok(list.groups.into_iter().map(|group| group.name).collect())
+        let read = async || {
+            let list: APIGroupList = self.call(&Request::path("/apis")).await?;
+            Ok(list.groups.into_iter().map(|group| group.name).collect())
+        };
+        self.api_groups.get_or_try_init(read).await.cloned()
     }
 
     /// Whether the cluster serves `kind`, in the version that nbv uses.

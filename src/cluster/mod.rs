@@ -1,10 +1,15 @@
 //! Reads, watches and writes, under one retry policy. Nothing here judges what it reads.
 
+pub mod cache;
+mod changes;
 mod client;
 mod connect;
 mod credentials;
 mod discovery;
 mod error;
+mod from_lists;
+mod in_flight;
+mod kept_list;
 mod logs;
 mod overrides;
 mod proxy;
@@ -14,33 +19,31 @@ mod request;
 mod secrets;
 mod table;
 mod transport;
-mod watch;
+mod watches;
 mod write;
 
 use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::OnceCell;
 use tokio::time::Instant;
 
+pub use changes::Changes;
 pub use connect::{ConnectOptions, Entry};
 pub use error::ApiError;
 pub use overrides::Overrides;
 pub use read::Listing;
 pub use request::Request;
 pub use table::PodRow;
-pub use watch::Changes;
+pub use watches::Watches;
 pub use write::{Permission, Propagation, WriteOutcome};
 
 use crate::backoff::Backoff;
 
-/// A cluster in trouble should not have to serve more than this for one run of nbv.
-const MAX_IN_FLIGHT: usize = 8;
-
 pub struct Cluster {
     client: kube::Client,
-    in_flight: Semaphore,
+    in_flight: in_flight::InFlight,
     request_timeout: Duration,
     /// Until the server has answered once, a refused connection means a wrong address, not an outage.
     has_answered: AtomicBool,
@@ -50,6 +53,7 @@ pub struct Cluster {
     clock_skew: AtomicI64,
     /// Read once, and only for a kind that is not well known.
     discovery: OnceCell<discovery::Discovery>,
+    api_groups: OnceCell<Vec<String>>,
     proxy: Option<proxy::Proxy>,
     /// Whether a flag chose the server, so that the context no longer says which it is.
     is_redirected: bool,
@@ -70,12 +74,13 @@ impl Cluster {
         Self {
             default_namespace: client.default_namespace().to_owned(),
             client,
-            in_flight: Semaphore::new(MAX_IN_FLIGHT),
+            in_flight: in_flight::InFlight::new(),
             request_timeout: Duration::from_secs(30),
             has_answered: AtomicBool::new(false),
             started: (started, Instant::now()),
             clock_skew: AtomicI64::new(0),
             discovery: OnceCell::new(),
+            api_groups: OnceCell::new(),
             backoff,
             server,
             context: None,

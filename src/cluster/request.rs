@@ -14,6 +14,7 @@ pub struct Request {
     query: Vec<(&'static str, String)>,
     accept: &'static str,
     body: Option<(&'static str, Vec<u8>)>,
+    pub(super) may_be_old: bool,
 }
 
 impl Request {
@@ -26,6 +27,7 @@ impl Request {
             query: Vec::new(),
             accept: "application/json",
             body: None,
+            may_be_old: false,
         }
     }
 
@@ -66,6 +68,33 @@ impl Request {
     /// Asks for a list whose items have nothing but their metadata.
     pub fn metadata_only(self) -> Self {
         self.accept("application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json")
+    }
+
+    /// Lets the server answer from its cache, which may be a moment behind, and which does not page.
+    pub fn allowing_servers_cache(self) -> Self {
+        self.param("resourceVersion", 0)
+    }
+
+    /// The page after a token. The token holds the version, and the server refuses another.
+    pub(super) fn continuing(mut self, token: &str) -> Self {
+        self.query.retain(|(name, _)| *name != "resourceVersion");
+        self.param("continue", token)
+    }
+
+    /// Marks a list that is costly, and that only explains what fresher objects show.
+    pub fn may_be_old(self) -> Self {
+        Self { may_be_old: true, ..self }
+    }
+
+    /// The kind, the namespace and any label selector, if that is all there is to it.
+    pub(super) fn as_list_by_labels(&self) -> Option<(Kind, &str, Option<&str>)> {
+        let (kind, namespace) = self.collection.as_ref()?;
+        let selector = match self.query.as_slice() {
+            [] => None,
+            [("labelSelector", selector)] => Some(selector.as_str()),
+            _ => return None,
+        };
+        Some((*kind, namespace.as_deref()?, selector))
     }
 
     pub fn with_body(self, method: Method, content_type: &'static str, body: &Value) -> Self {

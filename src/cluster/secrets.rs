@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::table::{Page, TABLE};
 use super::transport::decode;
-use super::{ApiError, Cluster, Request};
+use super::{ApiError, Cluster, Request, cache};
 use crate::k8s::Kind;
 
 const PAGE_SIZE: usize = 500;
@@ -25,13 +25,15 @@ impl Cluster {
     pub async fn names(&self, kind: Kind, namespace: &str) -> Result<Vec<String>, ApiError> {
         let list = Request::list(kind, Some(namespace));
         let list = if kind == Kind::SECRET { list.param("fieldSelector", "type!=helm.sh/release.v1") } else { list };
-        self.paged(&list.without_values(), PAGE_SIZE, |names: &mut Vec<String>, body| {
+        let list = list.without_values();
+        let add_page = |names: &mut Vec<String>, body: &[u8]| {
             let page: Page = decode(body)?;
             let column = page.column("Name").ok_or_else(|| ApiError::Garbled("its table has no names".to_owned()))?;
-            names.extend(page.rows.iter().filter_map(|row| Some(row.cells.get(column)?.as_str()?.to_owned())));
+            names.extend(page.rows.iter().filter_map(|row| row.cell(column)));
             Ok(page.metadata)
-        })
-        .await
+        };
+        let read = self.paged(&list, PAGE_SIZE, Default::default(), &add_page);
+        cache::kept(|| format!("{list:?}"), Box::pin(read)).await
     }
 
     /// A Secret that does not exist is a 404.

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use bytes::Bytes;
+use futures::future::LocalBoxFuture;
 use http_body_util::{BodyExt, Limited};
 use jiff::fmt::rfc2822::DateTimeParser;
 use jiff::{SignedDuration, Timestamp};
@@ -69,9 +70,10 @@ impl Cluster {
         !self.has_answered.load(Ordering::Relaxed) && matches!(error, ApiError::Unreachable(_))
     }
 
-    pub async fn send_once(&self, request: &Request) -> Result<Bytes, ApiError> {
+    /// On the heap, so that the futures of its many callers stay small.
+    pub fn send_once<'a>(&'a self, request: &'a Request) -> LocalBoxFuture<'a, Result<Bytes, ApiError>> {
         // Discovery takes a slot of its own, so it comes first.
-        self.send_to(request, self.resource_of(request).await?).await
+        Box::pin(async move { self.send_to(request, self.resource_of(request).await?).await })
     }
 
     pub(super) async fn send_to(&self, request: &Request, resource: Option<Resource>) -> Result<Bytes, ApiError> {
@@ -87,7 +89,7 @@ impl Cluster {
 
     /// Runs one exchange in one of the slots for requests in flight, under the request timeout.
     pub(super) async fn bounded<T>(&self, exchange: impl Future<Output = Result<T, ApiError>>) -> Result<T, ApiError> {
-        let _slot = self.in_flight.acquire().await;
+        let _slot = self.in_flight.slot().await;
         let timed = tokio::time::timeout(self.request_timeout, exchange).await;
         timed.unwrap_or(Err(ApiError::Stalled(self.request_timeout)))
     }

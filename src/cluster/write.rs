@@ -3,7 +3,8 @@
 use http::Method;
 use serde_json::{Value, json};
 
-use super::{ApiError, Cluster, Request};
+use super::from_lists::many_workloads;
+use super::{ApiError, Cluster, Request, cache};
 use crate::k8s::{Kind, Manifest, Meta, Object};
 use crate::slots;
 
@@ -183,6 +184,14 @@ impl Cluster {
 
     /// Asks the server whether these credentials have a permission. `name` may be empty.
     pub async fn may(&self, permission: Permission, namespace: &str, name: &str) -> Result<bool, ApiError> {
+        let may_on = |name| {
+            let key = move || format!("{permission} {namespace} {name}");
+            cache::kept(key, Box::pin(self.review_access(permission, namespace, name)))
+        };
+        Ok(many_workloads(namespace).is_some() && may_on("").await? || may_on(name).await?)
+    }
+
+    async fn review_access(&self, permission: Permission, namespace: &str, name: &str) -> Result<bool, ApiError> {
         let resource = self.resource(permission.kind).await?;
         let review = json!({
             "apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview",

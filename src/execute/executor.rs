@@ -13,6 +13,7 @@ use super::operations;
 use super::seen::Seen;
 use super::session::Session;
 use crate::cluster::Changes;
+use crate::cluster::cache::Cache;
 use crate::k8s::{Kind, Manifest};
 use crate::recovery::decision::fallback::BuildCapabilities;
 use crate::recovery::decision::{Consent, DecisionInput, Observation, Plan, RecoveryTarget, Step, decide, quota};
@@ -78,19 +79,29 @@ pub struct Executor<'a> {
     pub(super) history: History,
     /// This run's own.
     pub(super) attempts: Vec<Attempt>,
+    /// Shared by all the workloads.
+    cache: Rc<Cache>,
+    may_use_cache: bool,
     changes: Option<Changes<'a>>,
     capabilities: Option<BuildCapabilities>,
     must_reset: bool,
 }
 
 impl<'a> Executor<'a> {
-    pub fn new(session: &'a Session<'a>, annotations: &'a AnnotationWriter<'a>, target: RecoveryTarget) -> Self {
+    pub fn new(
+        session: &'a Session<'a>,
+        annotations: &'a AnnotationWriter<'a>,
+        target: RecoveryTarget,
+        cache: Rc<Cache>,
+    ) -> Self {
         Self {
             cx: Context::new(session, annotations, target),
             seen: Seen::default(),
             consent: Consent::default(),
             history: History::default(),
             attempts: Vec::new(),
+            cache,
+            may_use_cache: true,
             changes: None,
             capabilities: None,
             must_reset: session.settings.reset,
@@ -103,8 +114,15 @@ impl<'a> Executor<'a> {
         loop {
             let next = match state {
                 State::Settling => self.resume().await,
-                State::Observing(backoff) => self.observe(backoff).await,
-                State::Proposing(decided, backoff) => self.propose(decided, backoff).await,
+                // The look after a backoff decides a write, so it reads everything afresh.
+                State::Observing(backoff) => {
+                    let cache = self.cache.clone();
+                    cache.expire();
+                    cache.serving_if(backoff.is_none() && self.may_use_cache, Box::pin(self.observe(backoff))).await
+                }
+                State::Proposing(decided, backoff) => {
+                    self.cache.clone().serving_if(self.may_use_cache, Box::pin(self.propose(decided, backoff))).await
+                }
                 State::BackingOff(decided) => self.back_off(decided).await,
                 State::Applying(decided, backoff) => self.apply(decided, backoff).await.inspect(|_| errors = 0),
                 State::Waiting => {
@@ -116,12 +134,18 @@ impl<'a> Executor<'a> {
             state = match next {
                 Ok(next) => next,
                 Err(error) => {
+                    self.leave_cache();
                     self.pause_after(error, errors).await?;
                     errors += 1;
                     State::Settling
                 }
             };
         }
+    }
+
+    /// A dry run's cache would give the same error or conflict for ever.
+    fn leave_cache(&mut self) {
+        self.may_use_cache = !self.cx.session.settings.dry_run;
     }
 
     /// Pauses after a temporary error, and returns any other. Throttling never ends a recovery, and nor
@@ -147,9 +171,13 @@ impl<'a> Executor<'a> {
     async fn observe(&mut self, backoff: Option<Waited>) -> Result<State, StepError> {
         let observation = match observe::look(&mut self.cx, self.seen.has_rival()).await {
             Ok(Look::Found(observation)) if !self.has_lost_successor(&observation) => Rc::new(*observation),
-            Ok(Look::Found(_) | Look::Absent) => return self.after_absence().await,
+            Ok(Look::Found(_) | Look::Absent) => {
+                self.leave_cache();
+                return self.after_absence().await;
+            }
             Ok(Look::Changed(why)) => return Ok(State::Finished(StopReason::Gone(why))),
             Err(StepError::Conflict) => {
+                self.leave_cache();
                 return self.pause_after(StepError::Conflict, 0).await.map(|()| State::Observing(backoff));
             }
             Err(error) => return Err(error),

@@ -1,5 +1,7 @@
 //! One command's recoveries, side by side.
 
+use std::collections::HashMap;
+
 use futures::future::join_all;
 use tokio::time::Instant;
 
@@ -7,6 +9,7 @@ use super::annotations::AnnotationWriter;
 use super::executor::Executor;
 use super::{Ending, Environment, JournalStore};
 use crate::cluster::Cluster;
+use crate::cluster::cache::{Cache, Policy};
 use crate::recovery::decision::{RecoveryOptions, RecoveryTarget};
 use crate::slots::Slots;
 
@@ -30,12 +33,15 @@ impl Session<'_> {
     pub async fn recover(&self, targets: Vec<RecoveryTarget>) -> Vec<Ending> {
         let slots = Slots::new(self.settings.concurrency);
         let run = format!("{:012x}", fastrand::u64(..1 << 48));
+        let mut counts = HashMap::new();
+        targets.iter().for_each(|target| *counts.entry(target.workload.namespace.clone()).or_default() += 1);
+        let cache = Cache::new(if self.settings.dry_run { Policy::DryRun(counts) } else { Policy::Recovery });
         let recover = async |target| {
             let annotations = AnnotationWriter::new(self.cluster, &run);
             // The claim is renewed outside the slots, so that it also lasts while the workload is parked.
             tokio::select! {
                 biased;
-                ending = slots.run(Box::pin(Executor::new(self, &annotations, target).run())) => ending,
+                ending = slots.run(Box::pin(Executor::new(self, &annotations, target, cache.clone()).run())) => ending,
                 never = annotations.keep_claim_alive() => never,
             }
         };

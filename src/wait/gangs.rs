@@ -2,14 +2,7 @@
 
 use super::outlook::{Outlook, is_in_grace, may_clear};
 use crate::gang::report::{GangReport, GroupState};
-use crate::gang::schedulers;
-use crate::k8s::Kind;
 use crate::snapshot::Snapshot;
-
-/// The kinds that a target of this kind can be. One that names a gang does not say whose.
-pub(super) fn kinds_meant_by(kind: Kind) -> Vec<Kind> {
-    if kind == schedulers::any_group_kind() { schedulers::group_kinds().collect() } else { vec![kind] }
-}
 
 pub fn outlook(snapshot: &Snapshot, report: &GangReport) -> Outlook {
     let findings = || report.groups.iter().flat_map(|group| group.obstacles.iter().chain(&group.failures));

@@ -4,7 +4,6 @@ pub mod gangs;
 mod grace;
 pub mod outlook;
 mod runs;
-mod watches;
 
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ use self::grace::Grace;
 use self::outlook::Outlook;
 use self::runs::Fate;
 pub use self::runs::just_ended;
-use crate::cluster::{Changes, Cluster, Request};
+use crate::cluster::{Cluster, Watches};
 use crate::failure::{Failure, FailureKind};
 use crate::k8s::{Object, Subject};
 use crate::recovery::decision::successor;
@@ -94,7 +93,7 @@ pub async fn wait(
         notes: Vec::new(),
     };
     let look = async |selection: &Selection| gather(selection).await.and_then(|it| Ok((judge(&it)?, it)));
-    let end = patience.within_deadline(wait.run(look)).await;
+    let end = patience.within_deadline(Box::pin(wait.run(look))).await;
     let Wait { seen, selection, state, succeeded, notes, .. } = wait;
     let coverage = Coverage { from_cluster: true, ..Coverage::default() };
     let snapshot = seen.unwrap_or_else(|| Snapshot::new(ClusterData { selection, coverage, ..ClusterData::default() }));
@@ -125,6 +124,8 @@ enum Next {
     Look(Duration),
     /// The same, with a last look at this time even if that is the deadline.
     Await(Instant),
+    /// Another one at once, which reads everything anew.
+    Afresh,
 }
 
 impl Wait<'_> {
@@ -132,23 +133,31 @@ impl Wait<'_> {
         &mut self,
         look: impl AsyncFn(&Selection) -> Result<(Outlook, Snapshot), Failure>,
     ) -> Result<WaitEnd, Failure> {
-        let mut changes = Changes::start(self.cluster, watches::watched_lists(&self.selection)).await;
+        let (mut watches, mut is_last) = (Watches::new(self.cluster), false);
         let (mut grace, mut last_match) = (Grace::new(self.patience.grace), None::<Instant>);
         loop {
-            let next = match look(&self.selection).await {
+            let (looked, is_fresh) = watches.look(Box::pin(look(&self.selection))).await;
+            // One watch may lag behind another, so what may end the wait is read afresh.
+            let may_end = match &looked {
+                Ok((outlook, _)) => matches!(outlook, Outlook::Reached | Outlook::Failed | Outlook::Held(_)),
+                Err(miss) if last_match.is_none() => {
+                    miss.kind != FailureKind::NoMatch || Instant::now() >= self.patience.names_due
+                }
+                Err(miss) => miss.kind == FailureKind::NoMatch,
+            };
+            if may_end && !is_fresh {
+                watches.forget();
+                continue;
+            }
+            let next = match looked {
                 Ok((outlook, snapshot)) => {
-                    if last_match.replace(Instant::now()).is_none() {
-                        if let Some(end) = self.after_first_look(&snapshot).await {
-                            self.seen = Some(snapshot);
-                            return Ok(end);
-                        }
-                        if !matches!(outlook, Outlook::Reached | Outlook::Failed) {
-                            let list = |kind| Request::list(kind, self.selection.namespace.as_deref());
-                            let lists = watches::kinds_found(&snapshot).into_iter().map(list).collect();
-                            changes.include(Changes::start(self.cluster, lists).await);
-                        }
+                    if last_match.replace(Instant::now()).is_none()
+                        && let Some(end) = self.after_first_look(&snapshot).await
+                    {
+                        self.seen = Some(snapshot);
+                        return Ok(end);
                     }
-                    self.after_look(outlook, snapshot, &mut grace).await
+                    self.after_look(outlook, snapshot, &mut grace, is_fresh).await
                 }
                 Err(failure) if failure.kind == FailureKind::NoMatch => self.after_miss(failure, last_match).await?,
                 Err(failure) if last_match.is_none() => return Err(failure),
@@ -158,14 +167,15 @@ impl Wait<'_> {
             match next {
                 Next::End(end) => return Ok(end),
                 Next::Look(Duration::ZERO) => {}
-                Next::Await(until) => _ = timeout_at(until, changes.next()).await,
+                Next::Afresh => watches.forget(),
+                Next::Await(until) => _ = timeout_at(until, watches.next()).await,
+                Next::Look(_) if is_last && self.is_in_grace => return Ok(WaitEnd::Failed),
+                Next::Look(_) if is_last => return Ok(WaitEnd::TimedOut(self.state.clone())),
                 Next::Look(longest) => {
-                    if timeout_at(self.patience.deadline, timeout(longest, changes.next())).await.is_err() {
-                        return Ok(if self.is_in_grace {
-                            WaitEnd::Failed
-                        } else {
-                            WaitEnd::TimedOut(self.state.clone())
-                        });
+                    is_last = timeout_at(self.patience.deadline, timeout(longest, watches.next())).await.is_err();
+                    // A watch may have died without a word. A large sweep is not read again only to say that time is up.
+                    if is_last && (self.is_in_grace || watches.are_few()) {
+                        watches.forget();
                     }
                 }
             }
@@ -190,7 +200,7 @@ impl Wait<'_> {
         None
     }
 
-    async fn after_look(&mut self, outlook: Outlook, snapshot: Snapshot, grace: &mut Grace) -> Next {
+    async fn after_look(&mut self, outlook: Outlook, snapshot: Snapshot, grace: &mut Grace, is_fresh: bool) -> Next {
         if let Some(subject) = self.seen.as_ref().and_then(|before| outlook::replaced(before, &snapshot)) {
             return Next::End(WaitEnd::Stopped(format!("{subject} was deleted, and another now has its name")));
         }
@@ -212,7 +222,8 @@ impl Wait<'_> {
                     self.is_in_grace = left != Duration::MAX;
                     self.going_on(state, left)
                 }
-                None => Next::End(WaitEnd::Failed),
+                None if is_fresh => Next::End(WaitEnd::Failed),
+                None => Next::Afresh,
             },
         }
     }

@@ -255,3 +255,24 @@ pub fn replaced(before: &Snapshot, after: &Snapshot) -> Option<Subject> {
     };
     named(after).find(is_new).map(|(subject, _)| subject)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::snapshot::{ClusterData, Selection};
+
+    #[test]
+    fn any_schedulers_group_is_seen_to_be_replaced() {
+        let with_uid = |uid: &str| {
+            let group = json!({"apiVersion": "scheduling.x-k8s.io/v1alpha1", "kind": "PodGroup",
+                "metadata": {"namespace": "ml", "name": "train", "uid": uid}});
+            let objects = vec![serde_json::from_value(group).unwrap()];
+            let selection = Selection::of(&Subject::new(any_group_kind(), "ml", "train"));
+            Snapshot::new(ClusterData { objects, selection, ..ClusterData::default() })
+        };
+        assert!(replaced(&with_uid("old"), &with_uid("new")).is_some());
+        assert!(replaced(&with_uid("old"), &with_uid("old")).is_none());
+    }
+}

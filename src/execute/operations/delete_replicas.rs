@@ -11,7 +11,7 @@ use crate::execute::context::Context;
 use crate::execute::error::StepError;
 use crate::execute::journal::Pending;
 use crate::execute::{delete, dependents, preflight};
-use crate::k8s::{Manifest, Subject};
+use crate::k8s::{Manifest, Pod, Subject};
 use crate::recovery::PlanLine;
 use crate::recovery::decision::memory::Raise;
 use crate::recovery::decision::{Observation, PodToDelete, Vacancies, as_submitted, quota};
@@ -36,15 +36,21 @@ impl Operation for DeleteReplicas<'_> {
         if let Some(patch) = self.raise.and_then(|raise| resizing(&observation.current, raise)) {
             preflight::refuse_on(preflight::dry_run_write(cx.cluster, patch).await?, "the new limit")?;
         }
-        let mut pods = Vec::new();
+        let (mut pods, mut tried) = (Vec::new(), Vec::new());
         for planned in self.pods {
             let live = cx.read(&planned.subject).await?.filter(|pod| pod.meta.uid == planned.uid);
             let live = live.ok_or(StepError::Conflict)?;
             preflight::check_deletion(cx.cluster, observation, planned, &live).await?;
             let mut replacement = as_submitted::pod(&live);
             self.raise.inspect(|raise| _ = raise.apply(&mut replacement.json["spec"]));
-            let dry_run_error = preflight::dry_run_error(cx.cluster, &replacement, Some(&live.view())).await?;
-            preflight::refuse_on(dry_run_error.filter(|it| stops_a_controller_too(it)), "the pod's replacement")?;
+            // Admission has one answer for equal replicas.
+            let old: Pod = live.view();
+            let shape = (replacement.json["spec"].clone(), old.metadata.labels.clone(), old.is_finished());
+            if !tried.contains(&shape) {
+                let dry_run_error = preflight::dry_run_error(cx.cluster, &replacement, Some(&old)).await?;
+                preflight::refuse_on(dry_run_error.filter(|it| stops_a_controller_too(it)), "the pod's replacement")?;
+                tried.push(shape);
+            }
             pods.push(live);
         }
         dependents::check(cx, &pods).await

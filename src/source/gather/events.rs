@@ -12,6 +12,8 @@ use crate::workloads::{Phase, phase};
 
 /// The server scans all of a namespace's events for every request, so a few by name are all that pay.
 const FEW_SUBJECTS: usize = 3;
+/// Beyond these, a sweep of all namespaces lists the events of all at once.
+const FEW_NAMESPACES: usize = 8;
 /// The most numerous events, from which no rule learns anything that `Pulled` does not say.
 const WITHOUT_ROUTINE: &str = "reason!=Scheduled,reason!=Created,reason!=Started,reason!=AddedInterface";
 
@@ -24,11 +26,14 @@ impl Reader<'_> {
             _ => None,
         });
         let is_few = wanted.clone().count() <= FEW_SUBJECTS;
+        let namespaces: HashSet<&str> = wanted.clone().map(|(_, subject, _)| subject.namespace.as_str()).collect();
+        let is_widened =
+            namespaces.len() > FEW_NAMESPACES && self.namespace().is_none() && !self.selection.names_objects();
         let mut lists: BTreeMap<(&str, String), Vec<Wanted>> = BTreeMap::new();
         for wanted @ (_, subject, _) in wanted {
             let selector =
                 if is_few { format!("involvedObject.name={}", subject.name) } else { WITHOUT_ROUTINE.to_owned() };
-            lists.entry((&subject.namespace, selector)).or_default().push(wanted);
+            lists.entry((if is_widened { "" } else { &subject.namespace }, selector)).or_default().push(wanted);
         }
         let reads =
             lists.iter().map(|((namespace, selector), wanted)| self.event_list(snapshot, namespace, selector, wanted));

@@ -20,7 +20,7 @@ const ON_NODE: &str = "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Fai
 const LONGEST_NAME: usize = 253;
 
 /// A pod that only matters for the room that it takes. What it runs is dropped as soon as it is read.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(from = "Pod")]
 struct SlimPod(Pod);
 
@@ -74,11 +74,12 @@ impl Reader<'_> {
         let Query::List { kind, namespace, filter } = query else { return Ok(Fetched::default()) };
         let request = Request::list(*kind, namespace.as_deref());
         let outcome = match filter {
+            ListFilter::All if *kind == Kind::NODE => self.whole_list(*kind, &request.may_be_old()).await,
             ListFilter::All => self.whole_list(*kind, &request).await,
             ListFilter::Labels(labels) => self.whole_list(*kind, &request.param("labelSelector", labels)).await,
             // Membership can be an annotation, which no selector can find.
             ListFilter::InGang => self.pods_where(&request, |pod| membership(pod).is_some()).await,
-            ListFilter::OnNode => self.slim_pods(&request.param("fieldSelector", ON_NODE)).await,
+            ListFilter::OnNode => self.slim_pods(&request.param("fieldSelector", ON_NODE).may_be_old()).await,
             ListFilter::OfNode(name) => {
                 self.whole_list(*kind, &request.param("fieldSelector", format!("spec.nodeName={name}"))).await
             }

@@ -2,11 +2,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
 
 use futures::{StreamExt, stream};
 
 use super::{Fetched, Queries, Reader};
-use crate::cluster::{ApiError, Cluster};
+use crate::cluster::{ApiError, Cluster, cache};
 use crate::rules::log::Log;
 use crate::snapshot::{Answer, FOR_LOGS, Gap, LogSource, LogTail, Query, Snapshot};
 use crate::text::count;
@@ -16,7 +17,10 @@ const MOST_LOGS: usize = 200;
 const MOST_LOGS_AT_WORK: usize = 64;
 /// How many long logs are read a second time, for their line numbers.
 const MOST_NUMBERED: usize = 20;
-const CONCURRENT_READS: usize = 8;
+const CONCURRENT_READS: usize = 16;
+/// How long a wait keeps a log that is growing, or the error from one: this, or longer where there are many.
+const GROWING_LOG_LASTS: Duration = Duration::from_secs(5);
+const ENDED_LOG_LASTS: Duration = Duration::from_secs(3600);
 /// After this many stalls, the rest would only multiply the wait.
 const MOST_STALLS: usize = 3;
 
@@ -37,7 +41,8 @@ impl Reader<'_> {
         self.progress.counted_stage("reading logs", wanted.len());
         let reader =
             LogReader { cluster: self.cluster, snapshot, failed_nodes: RefCell::default(), numbered: Cell::new(0) };
-        let reads = stream::iter(wanted).map(async |source| (source, reader.read(source).await));
+        let growing_lasts = GROWING_LOG_LASTS.max(Duration::from_millis(500) * wanted.len() as u32);
+        let reads = stream::iter(wanted).map(async |source| (source, reader.read_once(source, growing_lasts).await));
         let outcomes: Vec<_> =
             reads.buffer_unordered(CONCURRENT_READS).inspect(|_| self.progress.step()).collect().await;
 
@@ -106,6 +111,20 @@ struct LogReader<'a> {
 }
 
 impl LogReader<'_> {
+    /// A cache keeps the log for as long as its container stays as it is.
+    async fn read_once(&self, source: &LogSource, growing_lasts: Duration) -> Result<LogTail, ApiError> {
+        let pod = self.snapshot.pod(&source.namespace, &source.pod);
+        let status = pod.and_then(|pod| pod.status.all_containers().find(|status| status.name == source.container));
+        let has_ended = source.previous || status.is_some_and(|status| status.state.terminated.is_some());
+        let key = || {
+            let run =
+                status.map(|it| (it.restart_count, it.state.waiting.is_some(), it.last_state.terminated.as_ref()));
+            format!("{source:?} {:?} {run:?} {has_ended}", pod.map(|pod| &pod.metadata.uid))
+        };
+        let lasts = |outcome: &Result<_, _>| if has_ended && outcome.is_ok() { ENDED_LOG_LASTS } else { growing_lasts };
+        cache::kept_while(key, lasts, Box::pin(self.read(source))).await
+    }
+
     async fn read(&self, source: &LogSource) -> Result<LogTail, ApiError> {
         let pod = self.snapshot.pod(&source.namespace, &source.pod);
         let node = pod.map_or("", |pod| pod.spec.node_name.as_str());

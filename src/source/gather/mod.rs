@@ -17,6 +17,8 @@ mod roots;
 
 use std::collections::BTreeMap;
 
+use futures::future::LocalBoxFuture;
+
 pub use builders::builders;
 pub use objects::refuse_secrets;
 pub use room::check_room;
@@ -26,7 +28,7 @@ use crate::analysis;
 use crate::cluster::Cluster;
 use crate::failure::Failure;
 use crate::gang::schedulers::membership;
-use crate::k8s::Kind;
+use crate::k8s::{Kind, Object};
 use crate::snapshot::{ClusterData, Coverage, Gap, Need, Query, Selection, Snapshot};
 use crate::source::{Progress, Purpose};
 
@@ -41,7 +43,17 @@ pub async fn gather(cluster: &Cluster, selection: &Selection) -> Result<Snapshot
     gather_for(Purpose::Workloads, cluster, selection, &()).await
 }
 
-pub async fn gather_for(
+/// On the heap, because each caller up to `main` would otherwise hold a copy of this large future on the stack.
+pub fn gather_for<'a>(
+    purpose: Purpose,
+    cluster: &'a Cluster,
+    selection: &'a Selection,
+    progress: &'a dyn Progress,
+) -> LocalBoxFuture<'a, Result<Snapshot, Failure>> {
+    Box::pin(read_all(purpose, cluster, selection, progress))
+}
+
+async fn read_all(
     purpose: Purpose,
     cluster: &Cluster,
     selection: &Selection,
@@ -107,10 +119,19 @@ impl Reader<'_> {
         } else if queries.keys().any(|query| matches!(query, Query::Events(_))) {
             self.progress.stage("reading events");
         }
+        // The list of all pods is of another moment than a workload's own, and must not add to them.
+        let is_known_below = |owner: &Object| {
+            snapshot.ask(Query::Descendants { owner: owner.subject(), kind: Kind::POD }, None).is_known()
+        };
+        let lists = async {
+            let mut fetched = self.lists(queries).await;
+            fetched.slim_pods.retain(|pod| !snapshot.owners(&pod.metadata).any(is_known_below));
+            fetched
+        };
         futures::join!(
             self.objects(queries),
             self.children(snapshot, queries),
-            self.lists(queries),
+            lists,
             self.events(snapshot, queries),
             self.logs(snapshot, queries),
         )

@@ -5,15 +5,21 @@ use std::collections::HashSet;
 use futures::{StreamExt, TryStreamExt, stream};
 
 use super::{Fetched, Reader};
-use crate::cluster::{ApiError, PodRow, Request};
-use crate::k8s::{Event, Kind, Pod, Subject};
+use crate::cluster::{ApiError, PodRow, Request, cache};
+use crate::k8s::{Event, Kind, Pod, Subject, is_plainly_healthy};
 use crate::snapshot::Gap;
 use crate::text::pattern;
 
 /// Up to this many pods are simply read in full.
 const FEW_PODS: usize = 250;
+/// Enough for most namespaces. Of a larger one, it tells the size.
+const FIRST_PAGE: usize = 60;
 /// Reading one pod costs the server about as much as this many in a list.
 const COST_OF_A_GET: usize = 8;
+/// Up to this many are listed without a look at the summaries, if most of the first page is failing.
+const MOST_LISTED_UNSEEN: usize = 2000;
+const MOST_CACHED_ROWS: usize = 50_000;
+const MOST_CACHED_PODS: usize = 1000;
 const CONCURRENT_GETS: usize = 16;
 /// A rank that hangs looks healthy in a summary, so some that are named like ranks are read all the same.
 const MOST_RANKS: usize = 64;
@@ -21,55 +27,94 @@ const MOST_RANKS: usize = 64;
 impl Reader<'_> {
     pub(super) async fn selected_pods(&self) -> Result<Fetched, ApiError> {
         let list = self.selected(Kind::POD);
-        let listing = match self.cluster.list_if_short(&list, FEW_PODS).await? {
-            Some(listing) => listing,
-            None if let Some(triaged) = self.triage(&list).await? => return Ok(triaged),
-            None => self.cluster.list(&list).await?,
-        };
+        // A wait needs a list to watch, and reads it only once.
+        if cache::is_watching() {
+            return self.whole_list(Kind::POD, &list).await;
+        }
+        let (mut listing, mut rest) = self.cluster.first_page::<Pod>(&list, FIRST_PAGE).await?;
+        if !rest.r#continue.is_empty() && rest.remaining_item_count.is_none() {
+            (listing, rest) = self.cluster.first_page(&list, FEW_PODS).await?;
+        }
+        if !rest.r#continue.is_empty() {
+            let count = rest.remaining_item_count.map(|remaining| remaining.saturating_add(listing.items.len()));
+            let suspects = listing.items.iter().filter(|pod| !pod.is_finished() && !is_plainly_healthy(pod)).count();
+            let is_worth_triage = count.is_none_or(|count| count > FEW_PODS)
+                && (suspects * 2 < listing.items.len() || count > Some(MOST_LISTED_UNSEEN));
+            if is_worth_triage && let Some(triaged) = self.triage(&list, count).await? {
+                // These are fresher than the server's cache, and the store keeps the first copy.
+                let pods = listing.items.into_iter().filter(|pod| !is_plainly_healthy(pod)).collect();
+                return Ok(Fetched { pods, ..Fetched::default() }.merge(triaged));
+            }
+            listing = self.cluster.list_on(&list, (listing, rest.r#continue)).await?;
+        }
         let mut fetched = Fetched::default();
         fetched.pods = fetched.items(Kind::POD, listing);
         Ok(fetched)
     }
 
     /// `None` if a plain list would serve better.
-    async fn triage(&self, list: &Request) -> Result<Option<Fetched>, ApiError> {
+    async fn triage(&self, list: &Request, count: Option<usize>) -> Result<Option<Fetched>, ApiError> {
         let (cluster, progress) = (self.cluster, self.progress);
-        // A pod that exits with 0 when it is preempted has the row of one that completed.
-        let not_running = list.clone().param("fieldSelector", "status.phase!=Running");
-        let (rows, fetched, on_silent_nodes) = futures::join!(
-            cluster.pod_rows(list, self.namespace()),
-            self.whole_list(Kind::POD, &not_running),
-            self.pods_on_silent_nodes()
-        );
+        // The server's cache answers several times as fast, but in one piece.
+        let fits_one_reply = self.namespace().is_some() && count.is_some_and(|count| count <= MOST_CACHED_ROWS);
+        let table = if fits_one_reply { list.clone().allowing_servers_cache() } else { list.clone() };
+        let (rows, on_silent_nodes) =
+            futures::join!(cluster.pod_rows(&table, self.namespace()), self.pods_on_silent_nodes());
         let rows = match rows {
             Err(ApiError::Garbled(_) | ApiError::Refused { code: 406, .. }) => return Ok(None),
             rows => rows?,
         };
-        let mut fetched = fetched?;
-        let known: HashSet<Subject> = fetched.pods.iter().map(Pod::subject).collect();
-        let (mut healthy, mut suspects, mut ranks) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut healthy, mut running, mut others, mut ranks) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let total = rows.len();
         for row in rows {
-            let subject = Subject::new(Kind::POD, &row.namespace, &row.name);
-            if !known.contains(&subject) {
-                match looks_healthy(&row) && !on_silent_nodes.contains(&subject) {
-                    true if ranks.len() < MOST_RANKS && may_be_rank(&row) => ranks.push(subject),
-                    true => healthy.push(subject),
-                    false => suspects.push(subject),
-                }
+            let is_healthy = looks_healthy(&row);
+            let (is_rank, has_started) =
+                (ranks.len() < MOST_RANKS && is_healthy && may_be_rank(&row), has_started(&row));
+            let subject = Subject { kind: Kind::POD, namespace: row.namespace, name: row.name };
+            match is_healthy && !on_silent_nodes.contains(&subject) {
+                true if is_rank => ranks.push(subject),
+                true => healthy.push(subject),
+                false if has_started => running.push(subject),
+                false => others.push(subject),
             }
         }
-        if suspects.len() * COST_OF_A_GET > known.len() + healthy.len() + ranks.len() {
+        let is_too_many = |suspects: usize| suspects * (COST_OF_A_GET + 1) > total;
+        if is_too_many(running.len()) {
             return Ok(None);
         }
-        suspects.append(&mut ranks);
-        progress.counted_stage("reading suspect pods", suspects.len());
-        let reads = stream::iter(&suspects).map(|pod| cluster.get::<Pod>(Kind::POD, &pod.namespace, &pod.name));
-        let pods: Vec<Option<Pod>> = reads.buffered(CONCURRENT_GETS).inspect(|_| progress.step()).try_collect().await?;
-        fetched.pods.extend(pods.into_iter().flatten());
+        progress.counted_stage("reading suspect pods", running.len() + ranks.len());
+        // One list brings most of the others. A pod that exits with 0 when it is preempted has the row of one that
+        // completed, so those are read too.
+        let list = if others.len() <= MOST_CACHED_PODS { table } else { list.clone() };
+        let not_running = list.param("fieldSelector", "status.phase!=Running");
+        let by_name = [&running[..], &ranks[..]].concat();
+        let (mut fetched, pods) =
+            futures::try_join!(self.whole_list(Kind::POD, &not_running), self.suspects(&by_name))?;
+        fetched.pods.extend(pods);
+        let known: HashSet<Subject> = fetched.pods.iter().map(Pod::subject).collect();
+        healthy.retain(|pod| !known.contains(pod));
+        others.retain(|pod| !known.contains(pod));
+        if is_too_many(running.len() + others.len()) {
+            return Ok(None);
+        }
+        fetched.pods.extend(self.suspects(&others).await?);
         let what = "pods that the server lists as Running and ready were not read in full";
         let hides = "a silent node that no event reports, a disruption that has not begun, or a rank that hangs";
         fetched.gaps.extend((!healthy.is_empty()).then(|| Gap::new(what, hides)));
         Ok(Some(Fetched { healthy_unread: healthy, ..fetched }))
+    }
+
+    async fn suspects(&self, pods: &[Subject]) -> Result<Vec<Pod>, ApiError> {
+        let reads = stream::iter(pods).map(|pod| self.suspect(pod)).buffered(CONCURRENT_GETS);
+        reads.inspect(|_| self.progress.step()).try_filter_map(async |pod| Ok(pod)).try_collect().await
+    }
+
+    async fn suspect(&self, Subject { namespace, name, .. }: &Subject) -> Result<Option<Pod>, ApiError> {
+        match self.cluster.call(&Request::get(Kind::POD, namespace, name).allowing_servers_cache()).await {
+            // The cache may not have it yet.
+            Err(error) if error.is_not_found() => self.cluster.get(Kind::POD, namespace, name).await,
+            outcome => outcome.map(Some),
+        }
     }
 
     /// Their rows stay as the kubelet last reported them. The gap about unread pods also covers a failure here.
@@ -83,6 +128,11 @@ fn looks_healthy(row: &PodRow) -> bool {
     let is_all = |fraction: &str| fraction.split_once('/').is_some_and(|(some, all)| some == all);
     let gates_are_open = row.readiness_gates == "<none>" || is_all(&row.readiness_gates);
     row.status == "Running" && is_all(&row.ready) && gates_are_open && restarted_long_ago(&row.restarts)
+}
+
+/// The list of pods that are not running will not have it.
+fn has_started(row: &PodRow) -> bool {
+    matches!(row.status.as_str(), "Running" | "CrashLoopBackOff")
 }
 
 /// Named as an indexed Job or a training operator names its pods.

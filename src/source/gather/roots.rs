@@ -1,6 +1,7 @@
 //! Reads the objects that the user selected.
 
 use futures::future::{join_all, try_join};
+use futures::{FutureExt, StreamExt, stream};
 
 use super::fetched::cannot_list;
 use super::{Fetched, Reader};
@@ -107,16 +108,26 @@ impl Reader<'_> {
 
     async fn of_every_kind(&self) -> Result<Fetched, Failure> {
         let others = async {
-            // Without discovery, asking for each kind finds out just as well.
-            let groups = self.cluster.api_groups().await.ok();
-            let is_served = |kind: &Kind| groups.as_ref().is_none_or(|groups| groups.iter().any(|it| it == kind.group));
             // A Workload may wait for a job of a kind that has no row.
             let kinds = workloads::rows().map(|row| row.kind).chain([Kind::KUEUE_WORKLOAD]);
-            let kinds = kinds.filter(|kind| *kind != Kind::POD).filter(is_served);
-            let (operated, others): (Vec<Kind>, Vec<Kind>) =
-                kinds.partition(|kind| workloads::is_operated(*kind) || *kind == Kind::KUEUE_WORKLOAD);
-            let others = join_all(others.into_iter().map(|kind| self.workloads_or_gap(kind)));
-            let (others, operated) = futures::join!(others, self.operated_or_gap(&operated));
+            let (operated, others): (Vec<Kind>, Vec<Kind>) = kinds
+                .filter(|kind| *kind != Kind::POD)
+                .partition(|kind| workloads::is_operated(*kind) || *kind == Kind::KUEUE_WORKLOAD);
+            // Without discovery, asking for each kind finds out just as well.
+            let groups = self.cluster.api_groups().map(Result::ok).shared();
+            let is_served = async |kind: Kind| {
+                !kind.group.contains('.')
+                    || groups.clone().await.is_none_or(|all| all.iter().any(|it| it == kind.group))
+            };
+            let others = join_all(others.into_iter().map(async |kind| match is_served(kind).await {
+                true => self.workloads_or_gap(kind).await,
+                false => Fetched::default(),
+            }));
+            let operated = async {
+                let served: Vec<Kind> = stream::iter(operated).filter(|kind| is_served(*kind)).collect().await;
+                self.operated_or_gap(&served).await
+            };
+            let (others, operated) = futures::join!(others, operated);
             Ok(Fetched::all(others).merge(operated))
         };
         let (pods, others) = try_join(self.of_kind(Kind::POD), others).await?;

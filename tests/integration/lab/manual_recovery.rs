@@ -50,7 +50,10 @@ fn steady_words(text: &str) -> String {
     for (pattern, replacement) in VARYING {
         words = Regex::new(pattern).unwrap().replace_all(&words, replacement).into_owned();
     }
-    words
+    // A retry is announced again if the kubelet changes the pod just before it is deleted.
+    let mut steps: Vec<&str> = words.split(" CLOCK ").collect();
+    steps.dedup();
+    steps.join(" CLOCK ")
 }
 
 /// Runs a session's command, answers yes, and compares the output with the page's.

@@ -88,7 +88,7 @@ fn the_fast_path_is_gentle_and_finds_the_same() {
     });
     let fast = sweep(&gentle).says("were not read in full").json();
     assert_eq!((fast["findings"].as_array().unwrap().len(), &fast["healthy"]), (33, &json!(HEALTHY)));
-    assert!((2..=8).contains(&most_in_flight.load(Ordering::SeqCst)));
+    assert!((2..=16).contains(&most_in_flight.load(Ordering::SeqCst)));
     for seen in gentle.requests() {
         assert!(!seen.path.contains("fine-"), "asked about a healthy pod: {}", seen.path);
         assert!(!seen.path.contains("/log?") || seen.path.contains("crashed-"), "the status settles it: {}", seen.path);
@@ -115,5 +115,5 @@ fn the_fast_path_is_gentle_and_finds_the_same() {
 
     let dead_kubelet = Proxy::passing();
     sweep(&dead_kubelet).says("cannot read 30 logs");
-    assert!(dead_kubelet.requests().iter().filter(|seen| seen.path.contains("/log?")).count() <= 8);
+    assert!(dead_kubelet.requests().iter().filter(|seen| seen.path.contains("/log?")).count() <= 16);
 }

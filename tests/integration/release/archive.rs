@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{dist, path_from, run, with_failed_pod};
+use crate::support::namespace::job;
+use crate::support::stage::{QUICKLY, Stage, scripted};
 use crate::support::{api, lab, repository};
 
 fn archive() -> PathBuf {
@@ -111,4 +113,15 @@ fn a_krew_manifest_is_of_one_version_and_names_each_systems_program() {
     assert_eq!([&spec["platforms"][0]["bin"], &spec["platforms"][1]["bin"]], ["nbv", "nbv.exe"]);
     krew(&["nbv-1.0.0-linux-amd64.tar.gz", "nbv-1.0.1-linux-arm64.tar.gz"]).exits(1).says("is not of version 1.0.0");
     krew(&["nbv.zip"]).exits(1).says("is not named as");
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_wait_and_a_recovery_fit_in_the_stack_that_windows_gives_a_program() {
+    let stage = Stage::new();
+    stage.fail(&job("train", scripted("train", "evicted succeeded")));
+    let line = format!("ulimit -s 1024; exec \"$0\" diagnose job/train --wait --fix -n {} {QUICKLY}", stage.name);
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", &line]).arg(dist("bin/nbv")).env_clear().env("KUBECONFIG", api::kubeconfig());
+    run(shell.env("XDG_STATE_HOME", stage.folder.path())).exits(0).says("recovered");
 }

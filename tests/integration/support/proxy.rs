@@ -38,6 +38,8 @@ pub enum Fault {
     DropReply,
     /// Neither passes the request on nor replies.
     Stall,
+    /// Starts a reply with this text, and leaves it open.
+    Stream(String),
     /// Passes the request on, then breaks off after this many bytes of the reply's body.
     Cut(usize),
 }
@@ -172,6 +174,10 @@ async fn reply(stream: &mut TcpStream, request: Seen, fault: Fault) -> io::Resul
         Fault::Cut(bytes) => relay(stream, forward(request).await?, bytes).await,
         Fault::DropReply => forward(request).await.map(drop),
         Fault::Stall => stream.read(&mut [0]).await.map(drop),
+        Fault::Stream(text) => {
+            stream.write_all(format!("HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n{text}").as_bytes()).await?;
+            stream.read(&mut [0]).await.map(drop)
+        }
         Fault::Answer { status, headers, body } => {
             let head = http::Response::builder().status(status);
             let head = headers.into_iter().fold(head, |head, (name, value)| head.header(name, value));

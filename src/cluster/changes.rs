@@ -1,4 +1,4 @@
-//! Says when something has changed. Callers then read afresh, so a lost notification costs time, not truth.
+//! Tells a recovery when something has changed. It then reads afresh, so a lost notification costs time, not truth.
 
 use std::time::Duration;
 
@@ -29,11 +29,7 @@ pub struct Changes<'a> {
 impl<'a> Changes<'a> {
     /// Watches these kinds in a namespace. Call it before the first read, so that no change falls in between.
     pub async fn of(cluster: &'a Cluster, namespace: &str, kinds: &[Kind]) -> Self {
-        Self::start(cluster, kinds.iter().map(|kind| Request::list(*kind, Some(namespace))).collect()).await
-    }
-
-    /// The same for any lists.
-    pub async fn start(cluster: &'a Cluster, lists: Vec<Request>) -> Self {
+        let lists: Vec<Request> = kinds.iter().map(|kind| Request::list(*kind, Some(namespace))).collect();
         let opened = futures::future::join_all(lists.iter().map(|list| cluster.open_watch(list))).await;
         let is_served =
             |(_, opened): &(Request, Result<Body, ApiError>)| !opened.as_ref().is_err_and(ApiError::is_not_found);
@@ -45,11 +41,6 @@ impl<'a> Changes<'a> {
             stream::unfold((list, opened.ok()), step).boxed_local()
         });
         Self { watches: watches.chain([stream::pending().boxed_local()]).collect(), last_wake: Instant::now() }
-    }
-
-    /// Also watches what `other` does.
-    pub fn include(&mut self, other: Self) {
-        self.watches.extend(other.watches);
     }
 
     /// Returns when something may have changed.
