@@ -4,9 +4,9 @@ use crate::analysis::{Diagnosis, diagnose};
 use crate::backoff::Backoff;
 use crate::cluster::Cluster;
 use crate::recovery::{self, RecoveryOptions};
-use crate::redact;
 use crate::snapshot::{Gap, Snapshot};
 use crate::source::gather;
+use crate::{redact, rules};
 
 pub struct Pipeline<'a> {
     /// `None` for files, which never lead to a cluster or a registry.
@@ -26,6 +26,7 @@ impl Pipeline<'_> {
     /// The same with each finding's recommended strategy, after reading whatever that depends on.
     pub async fn run(&self, mut snapshot: Snapshot) -> (Snapshot, Diagnosis) {
         let mut diagnosis = self.judge(&snapshot);
+        rules::log::forget_parsed();
         // A strategy that the user has named leaves nothing to recommend.
         if self.options.strategy.is_some() {
             return (snapshot, diagnosis);

@@ -29,7 +29,7 @@ impl Cluster {
         let add_page = |names: &mut Vec<String>, body: &[u8]| {
             let page: Page = decode(body)?;
             let column = page.column("Name").ok_or_else(|| ApiError::Garbled("its table has no names".to_owned()))?;
-            names.extend(page.rows.iter().filter_map(|row| row.cell(column)));
+            names.extend(page.rows.iter().filter_map(|row| row.cell(column).map(String::from)));
             Ok(page.metadata)
         };
         let read = self.paged(&list, PAGE_SIZE, Default::default(), &add_page);

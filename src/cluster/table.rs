@@ -1,5 +1,7 @@
 //! The server's one-line summaries of pods, which cost a fiftieth of the pods themselves.
 
+use std::borrow::Cow;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -11,13 +13,13 @@ pub(super) const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 const ROWS_A_PAGE: usize = 5000;
 
 /// The columns of `kubectl get pods`.
-pub struct PodRow {
-    pub namespace: String,
-    pub name: String,
-    pub ready: String,
-    pub status: String,
-    pub restarts: String,
-    pub readiness_gates: String,
+pub struct PodRow<'a> {
+    pub namespace: &'a str,
+    pub name: &'a str,
+    pub ready: &'a str,
+    pub status: &'a str,
+    pub restarts: &'a str,
+    pub readiness_gates: &'a str,
 }
 
 #[derive(Deserialize)]
@@ -45,9 +47,13 @@ pub(super) struct Row<'a> {
 
 impl Row<'_> {
     /// Old servers send some as numbers.
-    pub fn cell(&self, column: usize) -> Option<String> {
+    pub fn cell(&self, column: usize) -> Option<Cow<'_, str>> {
         let json = self.cells.get(column)?.get();
-        Some(serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()))
+        if json.contains('\\') {
+            serde_json::from_str(json).ok().map(Cow::Owned)
+        } else {
+            Some(json.trim_matches('"').into())
+        }
     }
 }
 
@@ -58,12 +64,17 @@ crate::k8s::api_structs! {
 }
 
 impl Cluster {
-    /// Rows carry no namespace, so without one each row must bring its object's metadata.
-    pub async fn pod_rows(&self, list: &Request, namespace: Option<&str>) -> Result<Vec<PodRow>, ApiError> {
+    /// What `read` makes of each row. Rows carry no namespace, so without one each must bring its object's metadata.
+    pub async fn pod_rows<T>(
+        &self,
+        list: &Request,
+        namespace: Option<&str>,
+        read: fn(&PodRow) -> T,
+    ) -> Result<Vec<T>, ApiError> {
         let request =
             list.clone().accept(TABLE).param("includeObject", if namespace.is_some() { "None" } else { "Metadata" });
         let page_size = if namespace.is_some() { ROWS_A_PAGE } else { ROWS_A_PAGE / 5 };
-        self.paged(&request, page_size, Default::default(), &|rows: &mut Vec<PodRow>, body| {
+        self.paged(&request, page_size, Default::default(), &|rows: &mut Vec<T>, body| {
             let page: Page = decode(body)?;
             let columns = ["Name", "Ready", "Status", "Restarts", "Readiness Gates"].map(|name| page.column(name));
             for row in page.rows {
@@ -72,9 +83,11 @@ impl Cluster {
                 if name.is_empty() {
                     return Err(ApiError::Garbled("a row of its table has no name".to_owned()));
                 }
-                let own = row.object.map(|object| object.metadata.namespace);
-                let namespace = namespace.map(str::to_owned).or(own).unwrap_or_default();
-                rows.push(PodRow { namespace, name, ready, status, restarts, readiness_gates });
+                let namespace =
+                    namespace.or(row.object.as_ref().map(|it| it.metadata.namespace.as_str())).unwrap_or_default();
+                let [name, ready, status, restarts, readiness_gates] =
+                    [&*name, &ready, &status, &restarts, &readiness_gates];
+                rows.push(read(&PodRow { namespace, name, ready, status, restarts, readiness_gates }));
             }
             Ok(page.metadata)
         })

@@ -1,5 +1,7 @@
 //! The output formats, and what a report offers so that each can render it.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -39,11 +41,15 @@ impl Report for DiagnosisReport {
 
     /// A sweep passes thousands of pods, whose trip through serde would cost more than the rest of the report.
     fn redacted(&self) -> Self {
-        let redacted = |subject: &Subject| match Resource::of(subject.kind) {
-            Some(_) => Subject::new(subject.kind, &redact::text(&subject.namespace), &redact::text(&subject.name)),
-            None => redact::report(subject),
-        };
-        Self { passed: self.passed.iter().map(redacted).collect(), ..redact::report(self) }
+        let mut namespaces = HashMap::new();
+        let passed = self.passed.iter().map(|subject| {
+            let namespace = namespaces.entry(&subject.namespace).or_insert_with(|| redact::text(&subject.namespace));
+            match Resource::of(subject.kind) {
+                Some(_) => Subject::new(subject.kind, namespace, &redact::text(&subject.name)),
+                None => redact::report(subject),
+            }
+        });
+        Self { passed: passed.collect(), ..redact::report(self) }
     }
 }
 

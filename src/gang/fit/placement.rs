@@ -56,7 +56,12 @@ impl UsableNodes {
         }
         // A node that is overcommitted in a resource still takes a task that asks for none of it.
         least.retain(|_, amount| *amount > Quantity::ZERO);
-        let has_room = |&position: &usize| node_set.node(position).shortages(&least).next().is_none();
+        // What one node is short of, the next usually is too, so that is checked first.
+        let mut order: Vec<(&String, &Quantity)> = least.iter().collect();
+        let has_room = |&position: &usize| {
+            let short = order.iter().position(|(resource, asked)| node_set.node(position).free.of(resource) < **asked);
+            short.map(|short| order.swap(0, short)).is_none()
+        };
         Self { positions: (0..node_set.nodes().len()).filter(has_room).collect(), least }
     }
 

@@ -42,8 +42,9 @@ impl Amounts for Resources {
 
 fn combine(amounts: &mut Resources, other: &Resources, operation: impl Fn(Quantity, Quantity) -> Quantity) {
     for (resource, &theirs) in other.iter() {
-        match amounts.get_mut(resource) {
-            Some(mine) => *mine = operation(*mine, theirs),
+        let known = amounts.iter_mut().find(|(name, _)| *name == resource);
+        match known {
+            Some((_, mine)) => *mine = operation(*mine, theirs),
             None => _ = amounts.insert(resource.clone(), operation(Quantity::ZERO, theirs)),
         }
     }

@@ -5,13 +5,14 @@
 
 mod failure;
 mod line;
+mod parsed;
 mod peers;
 
 use std::borrow::Cow;
-use std::cell::RefCell;
 use std::rc::Rc;
 
 pub use line::Line;
+pub use parsed::forget_parsed;
 
 use self::failure::Failure;
 use super::Evidence;
@@ -76,16 +77,10 @@ impl Log {
 
     /// A container's log, with the line numbers of the whole of it. Empty without a `tail`.
     pub fn of_tail<'a>(container: &str, tail: impl Into<Option<&'a LogTail>>) -> Self {
-        thread_local! {
-            /// Several rules read a pod's log, one after the other.
-            static LAST: RefCell<Option<(String, LogTail, Log)>> = const { RefCell::new(None) };
+        match tail.into() {
+            Some(tail) => parsed::or_else(container, tail, || Self::parse_tail(container, Some(tail))),
+            None => Self::parse_tail(container, None),
         }
-        let Some(tail) = tail.into() else { return Self::parse_tail(container, None) };
-        LAST.with_borrow_mut(|last| {
-            last.take_if(|(name, known, _)| name != container || known != tail);
-            let parse = || (container.to_owned(), tail.clone(), Self::parse_tail(container, Some(tail)));
-            last.get_or_insert_with(parse).2.clone()
-        })
     }
 
     fn parse_tail(container: &str, tail: Option<&LogTail>) -> Self {

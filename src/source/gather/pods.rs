@@ -59,20 +59,16 @@ impl Reader<'_> {
         let fits_one_reply = self.namespace().is_some() && count.is_some_and(|count| count <= MOST_CACHED_ROWS);
         let table = if fits_one_reply { list.clone().allowing_servers_cache() } else { list.clone() };
         let (rows, on_silent_nodes) =
-            futures::join!(cluster.pod_rows(&table, self.namespace()), self.pods_on_silent_nodes());
+            futures::join!(cluster.pod_rows(&table, self.namespace(), summary), self.pods_on_silent_nodes());
         let rows = match rows {
             Err(ApiError::Garbled(_) | ApiError::Refused { code: 406, .. }) => return Ok(None),
             rows => rows?,
         };
         let (mut healthy, mut running, mut others, mut ranks) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let total = rows.len();
-        for row in rows {
-            let is_healthy = looks_healthy(&row);
-            let (is_rank, has_started) =
-                (ranks.len() < MOST_RANKS && is_healthy && may_be_rank(&row), has_started(&row));
-            let subject = Subject { kind: Kind::POD, namespace: row.namespace, name: row.name };
+        for Summary { subject, is_healthy, has_started } in rows {
             match is_healthy && !on_silent_nodes.contains(&subject) {
-                true if is_rank => ranks.push(subject),
+                true if ranks.len() < MOST_RANKS && may_be_rank(&subject.name) => ranks.push(subject),
                 true => healthy.push(subject),
                 false if has_started => running.push(subject),
                 false => others.push(subject),
@@ -124,21 +120,28 @@ impl Reader<'_> {
     }
 }
 
-fn looks_healthy(row: &PodRow) -> bool {
-    let is_all = |fraction: &str| fraction.split_once('/').is_some_and(|(some, all)| some == all);
-    let gates_are_open = row.readiness_gates == "<none>" || is_all(&row.readiness_gates);
-    row.status == "Running" && is_all(&row.ready) && gates_are_open && restarted_long_ago(&row.restarts)
+struct Summary {
+    subject: Subject,
+    is_healthy: bool,
+    /// The list of pods that are not running will not have it.
+    has_started: bool,
 }
 
-/// The list of pods that are not running will not have it.
-fn has_started(row: &PodRow) -> bool {
-    matches!(row.status.as_str(), "Running" | "CrashLoopBackOff")
+fn summary(row: &PodRow) -> Summary {
+    let (subject, has_started) =
+        (Subject::new(Kind::POD, row.namespace, row.name), matches!(row.status, "Running" | "CrashLoopBackOff"));
+    Summary { subject, is_healthy: looks_healthy(row), has_started }
+}
+
+fn looks_healthy(row: &PodRow) -> bool {
+    let is_all = |fraction: &str| fraction.split_once('/').is_some_and(|(some, all)| some == all);
+    let gates_are_open = row.readiness_gates == "<none>" || is_all(row.readiness_gates);
+    row.status == "Running" && is_all(row.ready) && gates_are_open && restarted_long_ago(row.restarts)
 }
 
 /// Named as an indexed Job or a training operator names its pods.
-fn may_be_rank(row: &PodRow) -> bool {
-    let name = pattern!(r"-[0-9]{1,4}-[a-z0-9]{5}$|-(?:master|worker|chief)-[0-9]+$");
-    name.is_match(&row.name)
+fn may_be_rank(name: &str) -> bool {
+    pattern!(r"-[0-9]{1,4}-[a-z0-9]{5}$|-(?:master|worker|chief)-[0-9]+$").is_match(name)
 }
 
 /// The column reads `0`, or `3 (5m20s ago)`. From ten minutes on, the age has no seconds.
