@@ -147,7 +147,8 @@ fn the_fixing_role_reruns_a_ray_job_and_hears_of_the_cluster_that_stays() {
 
     let warning = report["recoveries"][0]["warnings"][0].as_str().unwrap();
     let (_, command) = warning.split_once("kubectl ").unwrap();
-    api::kubectl(command);
+    // The role may not delete the cluster, so the admin does.
+    api::kubectl(&command.replace(" --as ci ", " "));
     let clusters = operators.list(kinds::RAY, "RayCluster");
     assert!(clusters.len() == 1 && name(&clusters[0]).contains("-retry1-"), "{warning}");
     let successor = &operators.successors(Run::Ray)[0];
