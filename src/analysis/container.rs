@@ -1,10 +1,13 @@
 //! Judges one container, looking through the surface reason to the run that failed.
 
 mod log;
+mod restart;
 
 use jiff::SignedDuration;
 
 pub use self::log::ContainerLog;
+use self::restart::has_outlived;
+pub use self::restart::{time_to_outlive, unproven_restart};
 use crate::k8s::{ContainerStatus, Pod, Waiting};
 use crate::rules::causes::probe::{Kill, Unready};
 use crate::rules::causes::{self, explain_config_error, explain_message, image, node, probe, runtime, start, unknown};
@@ -17,8 +20,6 @@ use crate::text::{format_duration, says};
 const RECENT: SignedDuration = SignedDuration::from_mins(5);
 /// How long it is then still worth a note.
 const WORTH_A_NOTE: SignedDuration = SignedDuration::from_hours(1);
-/// A restarted container has proved nothing until it outlives its previous run by this much.
-const PROBATION: SignedDuration = SignedDuration::from_secs(10);
 
 #[derive(Default)]
 pub struct Examined {
@@ -74,8 +75,12 @@ fn explain_running(cx: &RuleContext, pod: &Pod, status: &ContainerStatus) -> Exa
     }
 }
 
-/// A kill that no longer makes the container a failure, but that may be what the user is looking into.
-pub fn note_on_kill(cx: &RuleContext, status: &ContainerStatus) -> Option<String> {
+/// An earlier run that does not make the container a failure, but that may be what the user is looking into.
+pub fn note_on_last_run(cx: &RuleContext, pod: &Pod, status: &ContainerStatus) -> Option<String> {
+    note_on_kill(cx, status).or_else(|| restart::unproven(cx.snapshot, pod, status))
+}
+
+fn note_on_kill(cx: &RuleContext, status: &ContainerStatus) -> Option<String> {
     let since = status.state.running.as_ref()?.started_at;
     let run = Termination { ended: status.last_state.terminated.as_deref()?, is_previous: true };
     let age = cx.snapshot.age(run.ended.finished_at.or(since)).filter(|age| *age <= WORTH_A_NOTE)?;
@@ -166,7 +171,7 @@ fn failed_run<'a>(cx: &RuleContext, pod: &Pod, status: &'a ContainerStatus) -> O
         // A probe with a long delay kills less often than a kill stays recent.
         (_, Some(running)) => {
             status.restart_count >= 2
-                && is_on_probation(cx, run, running.started_at)
+                && !has_outlived(cx.snapshot, run, running.started_at)
                 && Kill::of(cx, run).is_some_and(|kill| kill.is_by_probe() && kill.was_at_first_chance())
         }
         _ => false,
@@ -193,11 +198,7 @@ fn is_between_crashes(
             && cx.snapshot.age(event.last_seen()).is_none_or(|age| age <= RECENT)
     });
     let crashes_again = status.restart_count >= 2 && (is_backing_off || !status.ready);
-    run.ended.exit_code != 0 && crashes_again && is_on_probation(cx, run, since) && !has_passed_probe
-}
-
-fn is_on_probation(cx: &RuleContext, last: Termination, since: Option<jiff::Timestamp>) -> bool {
-    cx.snapshot.age(since).is_none_or(|up| up <= last.run_time().unwrap_or_default().saturating_add(PROBATION))
+    run.ended.exit_code != 0 && crashes_again && !has_outlived(cx.snapshot, run, since) && !has_passed_probe
 }
 
 fn explain_run(cx: &RuleContext, pod: &Pod, status: &ContainerStatus, run: Termination) -> Examined {

@@ -20,6 +20,7 @@ mod unseen;
 mod workloads;
 
 pub use assessment::{Assessment, Health};
+pub use container::{time_to_outlive, unproven_restart};
 pub use fragments::{failing_part, names_cause};
 pub use links::listening;
 pub use sweep::{Diagnosis, diagnose};

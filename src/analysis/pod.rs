@@ -76,7 +76,7 @@ fn explain(analyzer: &Analyzer, cx: &RuleContext, pod: &Pod, assessment: &mut As
         let Examined { finding, wanted_log } = container::examine(&cx, pod, status);
         assessment.wanted_logs.extend(wanted_log);
         let Some(finding) = finding else {
-            assessment.notes.extend(container::note_on_kill(&cx, status));
+            assessment.notes.extend(container::note_on_last_run(&cx, pod, status));
             continue;
         };
         if !findings.iter().any(|earlier| earlier.summary == finding.summary) {

@@ -232,6 +232,7 @@ impl<'a> Executor<'a> {
             policy: &self.cx.cluster.backoff,
             is_recovering: self.seen.is_recovering,
             steady_for: self.seen.steady_for(),
+            time_to_outlive: self.seen.time_to_outlive,
             has_acted: !self.attempts.is_empty(),
             failed_build: self.history.failed_build().filter(|_| settings.options.strategy != Some(Strategy::Same)),
             capabilities: self.capabilities.as_ref(),

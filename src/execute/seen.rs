@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use jiff::SignedDuration;
 use tokio::time::Instant;
 
-use crate::analysis::Health;
+use crate::analysis::{Health, time_to_outlive};
 use crate::recovery::claim::Claim;
 use crate::recovery::decision::{Observation, RecoveryTarget};
 use crate::rules::Finding;
@@ -21,6 +22,8 @@ pub struct Seen {
     pub is_journal_locked: bool,
     /// What the failed runs that were copied go on holding.
     pub leftovers: Vec<String>,
+    /// How long a service must stay up to get past the failed runs so far.
+    pub time_to_outlive: Duration,
     /// Since when it has been Ready, and with how many restarts.
     steady: Option<(Instant, i64)>,
     absent_since: Option<Instant>,
@@ -34,6 +37,9 @@ impl Seen {
     pub fn record(&mut self, observation: &Observation, target: &RecoveryTarget, has_begun: bool) {
         self.absent_since = None;
         self.is_recovering |= has_begun || !observation.findings.is_empty() && observation.superseded.is_none();
+        let runs = observation.findings.iter().filter_map(|finding| finding.exit.as_ref()?.ran_seconds);
+        let times = runs.filter_map(|ran| time_to_outlive(SignedDuration::from_secs(ran)));
+        self.time_to_outlive = times.map(SignedDuration::unsigned_abs).fold(self.time_to_outlive, Duration::max);
         let restarts = observation.restarts(target);
         let unbroken = self.steady.filter(|(_, earlier)| *earlier == restarts);
         self.steady = (observation.health == Health::Ready).then(|| unbroken.unwrap_or((Instant::now(), restarts)));

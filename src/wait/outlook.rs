@@ -3,7 +3,7 @@
 use jiff::SignedDuration;
 use serde_json::Value;
 
-use crate::analysis::{Diagnosis, Health, has_exiting_build, has_new_build};
+use crate::analysis::{Diagnosis, Health, has_exiting_build, has_new_build, unproven_restart};
 use crate::gang::schedulers::{any_group_kind, group_kinds};
 use crate::k8s::{Kind, Meta, Object, Pod, Subject};
 use crate::rules::causes::config::{MISSING_CONFIG_MAP, MISSING_KEY, MISSING_SECRET, MISSING_SERVICE_ACCOUNT};
@@ -111,10 +111,11 @@ fn of_findings(snapshot: &Snapshot, diagnosis: &Diagnosis, until_final: bool) ->
     }
     let selected =
         |subject: &Subject| snapshot.pod(&subject.namespace, &subject.name).filter(|_| subject.kind == Kind::POD);
-    match diagnosis.passed.iter().filter_map(selected).find(|pod| has_just_started(snapshot, pod)) {
-        Some(pod) => Outlook::Confirming(format!("{} has just started", pod.subject())),
-        None => Outlook::Reached,
-    }
+    let doubt = |pod: &Pod| {
+        let is_new = || has_just_started(snapshot, pod).then(|| format!("{} has just started", pod.subject()));
+        unproven_restart(snapshot, pod).or_else(is_new)
+    };
+    diagnosis.passed.iter().filter_map(selected).find_map(doubt).map_or(Outlook::Reached, Outlook::Confirming)
 }
 
 pub fn may_clear(snapshot: &Snapshot, finding: &Finding) -> bool {

@@ -16,7 +16,7 @@ use crate::rules::{Finding, Retry, Stage, Suggestion};
 use crate::strategy::{BuildOptions, Refusal};
 use crate::text::count;
 
-/// How long a service must stay Ready, without a restart, to count as recovered.
+/// How long a service must stay Ready at least, without a restart, to count as recovered.
 const STEADY: Duration = Duration::from_secs(10);
 
 /// What the user asked for.
@@ -41,6 +41,8 @@ pub struct DecisionInput<'a> {
     pub is_recovering: bool,
     /// How long it has been seen Ready without a restart.
     pub steady_for: Duration,
+    /// How long it must stay so to outlive the failed runs that were seen.
+    pub time_to_outlive: Duration,
     /// This run of nbv has made an attempt.
     pub has_acted: bool,
     /// How the last attempt's build failed.
@@ -72,16 +74,17 @@ pub fn decide(input: &DecisionInput) -> Step {
     if let Some(why) = &observation.superseded {
         return Step::Done(why.clone());
     }
-    let name = observation.current.subject().local();
+    let (name, steady) = (observation.current.subject().local(), STEADY.max(input.time_to_outlive));
     match (input.deciding_finding(), &observation.health) {
         (Some(finding), _) => respond(input, finding),
         (None, Health::Succeeded) => Step::Done(format!("{name} succeeded")),
         (None, Health::Ready) if is_recovering && observation.current.json["spec"]["replicas"] == 0 => {
             Step::Refuse(Refusal::new(format!("{name} was scaled to zero, so nothing shows that it works")))
         }
-        (None, Health::Ready) if is_recovering && steady_for < STEADY => {
-            Step::Verify(format!("Ready; checking that it stays so for {}s", STEADY.as_secs()))
+        (None, Health::Ready) if is_recovering && steady_for < steady => {
+            Step::Verify(format!("Ready; checking that it stays so for {}s", steady.as_secs()))
         }
+        (None, Health::Ready) if let Some(doubt) = observation.unproven_restart(input.target) => Step::Verify(doubt),
         (None, Health::Ready) if input.target.class.has_focus() => Step::Done(format!("{name}'s pod is Ready")),
         (None, Health::Ready) => Step::Done(format!("{name} is Ready")),
         (None, Health::InProgress(_)) if is_recovering && observation.has_dropped_picked_pods(input.target) => {

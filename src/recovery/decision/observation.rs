@@ -4,7 +4,7 @@ use super::focus::is_staying;
 use super::kueue::{self, Admission};
 use super::target::pods_under;
 use super::{Class, PodToDelete, RecoveryTarget, job_rerun, successor};
-use crate::analysis::{Analyzer, Assessment, Health};
+use crate::analysis::{Analyzer, Assessment, Health, unproven_restart};
 use crate::k8s::{Kind, Manifest, Object, Pod, Subject};
 use crate::recovery::history::{HISTORY, History};
 use crate::rules::Finding;
@@ -102,6 +102,12 @@ impl Observation {
         target.class.has_focus()
             && staying.iter().all(|pod| target.is_bystander(pod))
             && wanted.is_some_and(|wanted| staying.len() as u64 >= wanted)
+    }
+
+    /// Describes a container that is running again, and may be about to end as it did before.
+    pub fn unproven_restart(&self, target: &RecoveryTarget) -> Option<String> {
+        let mut pods = self.own_pods().filter(|pod| !target.is_bystander(pod) && is_staying(self.current.kind, pod));
+        pods.find_map(|pod| unproven_restart(&self.snapshot, pod))
     }
 
     /// Changes whenever a container restarts.

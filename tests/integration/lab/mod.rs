@@ -25,6 +25,7 @@ mod probes;
 mod ranks;
 mod recovery;
 mod reruns;
+mod restarts;
 mod rollouts;
 mod suggested_commands;
 mod sweep;

@@ -125,18 +125,18 @@ fn a_services_limit_is_raised_in_its_template_unless_gitops_would_revert_it() {
     namespace.create(&replicated("Deployment", "web", 1, spec.clone()));
     namespace.create(&replicated("StatefulSet", "db", 1, spec));
     namespace.kubectl("annotate deployment web argocd.argoproj.io/tracking-id=web");
-    namespace
-        .wait_for("v1", "Pod", "db-0", |pod| pod["status"]["containerStatuses"][0]["restartCount"].as_i64() > Some(0));
+    namespace.wait_for_cause("pod/db-0", "runtime.oom-killed");
     namespace.wait_for_cause("deployment/web", "runtime.oom-killed");
 
     let refusal = namespace.nbv("retry deployment/web --max-memory 1Gi").run().exits(1);
     refusal.says("Argo CD manages it").says("from 64Mi to 128Mi");
 
     namespace.kubectl("annotate deployment web argocd.argoproj.io/tracking-id-");
-    namespace.nbv("retry deployment/web pod/db-0 --max-memory 1Gi --timeout 3m").run().exits(0).says("limit of 128Mi");
+    let outcome = namespace.nbv("retry deployment/web pod/db-0 --max-memory 1Gi --timeout 3m").run();
+    let outcome = outcome.exits(0).says("limit of 128Mi");
     for (kind, name) in [("Deployment", "web"), ("StatefulSet", "db")] {
         let template = &namespace.get("apps/v1", kind, name).unwrap()["spec"]["template"];
-        assert_eq!(template["spec"]["containers"][0]["resources"]["limits"]["memory"], "128Mi");
+        assert_eq!(template["spec"]["containers"][0]["resources"]["limits"]["memory"], "128Mi", "{outcome}");
     }
 }
 

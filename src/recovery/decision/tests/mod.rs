@@ -72,6 +72,7 @@ fn step(
         policy,
         is_recovering,
         steady_for,
+        time_to_outlive: Duration::ZERO,
         has_acted,
         failed_build: None,
         capabilities: None,
