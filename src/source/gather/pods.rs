@@ -38,9 +38,15 @@ impl Reader<'_> {
         if !rest.r#continue.is_empty() {
             let count = rest.remaining_item_count.map(|remaining| remaining.saturating_add(listing.items.len()));
             let suspects = listing.items.iter().filter(|pod| !pod.is_finished() && !is_plainly_healthy(pod)).count();
-            let is_worth_triage = count.is_none_or(|count| count > FEW_PODS)
+            // Only a plain list reports the pods that cannot be decoded, and goes on with the rest.
+            let is_worth_triage = listing.undecodable.is_empty()
+                && count.is_none_or(|count| count > FEW_PODS)
                 && (suspects * 2 < listing.items.len() || count > Some(MOST_LISTED_UNSEEN));
-            if is_worth_triage && let Some(triaged) = self.triage(&list, count).await? {
+            let triaged = match if is_worth_triage { self.triage(&list, count).await } else { Ok(None) } {
+                Err(ApiError::Garbled(_) | ApiError::Refused { code: 406, .. }) => None,
+                triaged => triaged?,
+            };
+            if let Some(triaged) = triaged {
                 // These are fresher than the server's cache, and the store keeps the first copy.
                 let pods = listing.items.into_iter().filter(|pod| !is_plainly_healthy(pod)).collect();
                 return Ok(Fetched { pods, ..Fetched::default() }.merge(triaged));
@@ -60,10 +66,7 @@ impl Reader<'_> {
         let table = if fits_one_reply { list.clone().allowing_servers_cache() } else { list.clone() };
         let (rows, on_silent_nodes) =
             futures::join!(cluster.pod_rows(&table, self.namespace(), summary), self.pods_on_silent_nodes());
-        let rows = match rows {
-            Err(ApiError::Garbled(_) | ApiError::Refused { code: 406, .. }) => return Ok(None),
-            rows => rows?,
-        };
+        let rows = rows?;
         let (mut healthy, mut running, mut others, mut ranks) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let total = rows.len();
         for Summary { subject, is_healthy, has_started } in rows {

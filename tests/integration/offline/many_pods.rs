@@ -99,3 +99,18 @@ fn a_large_dump_gives_the_same_report_whether_or_not_its_healthy_pods_are_read_a
     assert_eq!(sparing.json(), whole.json());
     assert_eq!(sparing.json()["healthy"], 2105);
 }
+
+#[test]
+fn a_pod_that_cannot_be_decoded_is_a_gap_wherever_it_is_in_a_large_sweep() {
+    let mut unready = running("odd");
+    unready["status"]["containerStatuses"][0]["ready"] = json!(false);
+    for (mut odd, position) in [(running("odd"), 0), (unready, 299), (failed_pod("odd", ""), 299)] {
+        odd["spec"]["containers"] = json!("none");
+        let mut pods: Vec<Value> = (0..300).map(|number| running(&format!("fine{number}"))).collect();
+        pods.insert(position, odd);
+        pods.push(failed_pod("broken", ""));
+        let server = scripted::serve(pods, Vec::new(), Fault::status(403, "Forbidden", "no logs"));
+        let outcome = nbv("diagnose pods -n ml -o json").env("KUBECONFIG", server.kubeconfig()).run();
+        assert_eq!(verdicts(&outcome.exits(1).says("could not decode 1 pod")), ["broken runtime.app-error"]);
+    }
+}
