@@ -12,6 +12,7 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::Config;
 use kube::client::middleware::AuthLayer;
 use kube::client::{Body, ConfigExt};
+use percent_encoding::percent_decode_str;
 use tower::{BoxError, Service, ServiceBuilder};
 use tower_http::decompression::DecompressionLayer;
 
@@ -29,18 +30,28 @@ pub fn build(mut config: Config) -> Result<kube::Client, kube::Error> {
         Some(proxy) => match proxy.scheme_str() {
             Some("http") => over(tunnel(proxy, tcp), config, auth),
             Some("https") => over(tunnel(proxy, config.rustls_https_connector_with_connector(tcp)?), config, auth),
-            _ => over(SocksV5::new(proxy, tcp), config, auth),
+            _ => over(socks(proxy, tcp), config, auth),
         },
     }
 }
 
 fn tunnel<C>(proxy: Uri, connector: C) -> Tunnel<C> {
-    let login = proxy.authority().and_then(|authority| authority.as_str().split_once('@')).and_then(|(login, _)| {
-        let mut login: Vec<u8> = percent_encoding::percent_decode_str(login).collect();
-        login.extend((!login.contains(&b':')).then_some(b':'));
-        HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(login))).ok()
+    let login = login_of(&proxy).and_then(|(user, password)| {
+        HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode([user, password].join(&b':')))).ok()
     });
     login.into_iter().fold(Tunnel::new(proxy, connector), Tunnel::with_auth)
+}
+
+fn socks<C>(proxy: Uri, connector: C) -> SocksV5<C> {
+    let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
+    let login = login_of(&proxy).into_iter();
+    login.fold(SocksV5::new(proxy, connector), |socks, (user, password)| socks.with_auth(text(user), text(password)))
+}
+
+fn login_of(proxy: &Uri) -> Option<(Vec<u8>, Vec<u8>)> {
+    let (login, _) = proxy.authority()?.as_str().split_once('@')?;
+    let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    Some((percent_decode_str(user).collect(), percent_decode_str(password).collect()))
 }
 
 fn over<C>(connector: C, config: Config, auth: Option<AuthLayer>) -> Result<kube::Client, kube::Error>

@@ -7,6 +7,8 @@ use ipnet::IpNet;
 
 use crate::failure::Failure;
 
+const SOCKS_PORT: u16 = 1080;
+
 pub struct Proxy {
     /// May hold a login.
     pub url: Uri,
@@ -63,7 +65,11 @@ fn parse(text: &str) -> Option<Uri> {
     };
     let login: String = rest[..login_end].bytes().map(escape).collect();
     let url: Uri = format!("{scheme}://{login}{}", &rest[login_end..]).parse().ok()?;
-    url.host().is_some_and(|host| !host.is_empty()).then_some(url)
+    let authority = url.authority().filter(|authority| !authority.host().is_empty())?;
+    match scheme.starts_with("socks") && authority.port().is_none() {
+        true => format!("{scheme}://{authority}:{SOCKS_PORT}").parse().ok(),
+        false => Some(url),
+    }
 }
 
 fn is_direct(host: &str, port: u16, exceptions: &str) -> bool {
@@ -116,6 +122,15 @@ mod tests {
         ] {
             assert_eq!(is_direct(host, 6443, exceptions), expected, "{host} with {exceptions}");
         }
+    }
+
+    #[test]
+    fn a_socks_proxy_has_its_own_default_port() {
+        let port = |text| parse(text).unwrap().port_u16();
+        assert_eq!(
+            [port("socks5://me:1@proxy"), port("socks5h://[::1]/"), port("socks5://proxy:9")],
+            [1080, 1080, 9].map(Some)
+        );
     }
 
     #[test]

@@ -1,14 +1,15 @@
 //! nbv beside the real kubectl: the same flags and environment must have the same outcome.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::{SocketAddr, TcpListener, TcpStream};
+mod proxies;
+
+use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, Receiver};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use self::End::{Denied, Failed, Found, Unknown};
+use self::proxies::tunnel;
 use crate::support::api;
 use crate::support::lab::{NODE_IP, run};
 use crate::support::namespace::{Namespace, pod, pod_spec};
@@ -288,6 +289,22 @@ impl Drop for Running {
     }
 }
 
+impl Site {
+    /// Runs a Python server that prints its port. It may use `leaf.crt` and `leaf.key`, which `own-ca.crt` has signed.
+    fn serve_tls(&self, script: &str) -> (Running, String) {
+        let new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+        let leaf =
+            "-addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1 -CA own-ca.crt -CAkey own-ca.key";
+        self.shell(&format!("{new} -subj /CN=ca -keyout own-ca.key -out own-ca.crt")).exits(0);
+        self.shell(&format!("{new} -subj /CN=leaf -keyout leaf.key -out leaf.crt {leaf}")).exits(0);
+        let mut python = Command::new("/usr/bin/python3");
+        python.args(["-c", script]).current_dir(self.folder.path("")).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut server = Running(python.spawn().unwrap());
+        let port = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        (server, port)
+    }
+}
+
 #[test]
 #[ignore = "needs the lab"]
 fn a_client_certificate_is_presented() {
@@ -303,74 +320,11 @@ server.socket = tls.wrap_socket(server.socket, server_side=True)
 print(server.server_port, flush=True)
 server.serve_forever()";
     let site = Site::new();
-    let new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
-    let leaf = "-addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1 -CA own-ca.crt -CAkey own-ca.key";
-    site.shell(&format!("{new} -subj /CN=ca -keyout own-ca.key -out own-ca.crt")).exits(0);
-    site.shell(&format!("{new} -subj /CN=leaf -keyout leaf.key -out leaf.crt {leaf}")).exits(0);
-    let mut python = Command::new("/usr/bin/python3");
-    python.args(["-c", SERVER]).current_dir(site.folder.path("")).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut server = Running(python.spawn().unwrap());
-    let port = BufReader::new(server.0.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let (_server, port) = site.serve_tls(SERVER);
     let flags = format!("-s https://127.0.0.1:{port} --certificate-authority own-ca.crt");
     site.both("KUBECONFIG=", &format!("{flags} --client-certificate leaf.crt --client-key leaf.key"), Denied);
     site.both("KUBECONFIG=", &format!("{flags} --client-certificate leaf.crt"), Failed);
     site.both("KUBECONFIG=", &format!("{flags} --token any"), Failed);
-}
-
-/// A proxy on loopback that wants the login `me:p@ss`, and leads only to the lab. It reports each connection.
-fn tunnel(site: &Site) -> (SocketAddr, Receiver<()>) {
-    let (listener, (used, uses)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
-    let (address, lab) = (listener.local_addr().unwrap(), site.server.replace("https://", ""));
-    let serve = |mut client: TcpStream, lab: String| {
-        let head: Vec<String> =
-            BufReader::new(&client).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
-        if !head.iter().any(|line| line.ends_with(&BASE64_STANDARD.encode("me:p@ss"))) {
-            return client.write_all(b"HTTP/1.1 407 Proxy Authentication Required\r\n\r\n");
-        }
-        let mut server = TcpStream::connect(lab)?;
-        client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
-        let (mut from, mut to) = (server.try_clone()?, client.try_clone()?);
-        std::thread::spawn(move || std::io::copy(&mut from, &mut to));
-        let _ = std::io::copy(&mut client, &mut server);
-        server.shutdown(std::net::Shutdown::Both)
-    };
-    std::thread::spawn(move || {
-        for client in listener.incoming().flatten() {
-            let (lab, _) = (lab.clone(), used.send(()));
-            std::thread::spawn(move || serve(client, lab));
-        }
-    });
-    (address, uses)
-}
-
-#[test]
-#[ignore = "needs the lab"]
-fn the_proxy_variables_mean_what_they_do_to_kubectl() {
-    let site = Site::new();
-    let (proxy, uses) = tunnel(&site);
-    // With the wrong login, only a direct connection finds the pod.
-    let (right, wrong) = (format!("me:p@ss@{proxy}"), format!("http://me:hunter2@{proxy}"));
-    site.both(&format!("HTTPS_PROXY={right} https_proxy={wrong}"), "", Found);
-    assert!(uses.try_iter().count() >= 2);
-    let refused = site.both(&format!("https_proxy={wrong}"), "", Failed);
-    assert!(!refused.says(&format!("through the proxy http://{proxy} (from https_proxy)")).stderr.contains("hunter2"));
-    site.both(&format!("HTTP_PROXY={wrong}"), "", Found);
-    for (exceptions, expected) in [
-        (format!("NO_PROXY='a b, {NODE_IP} ,'"), Found),
-        ("no_proxy='other,*'".to_owned(), Found),
-        (format!("NO_PROXY={NODE_IP}/24"), Found),
-        ("NO_PROXY=${SERVER#https://}".to_owned(), Found),
-        (format!("NO_PROXY={NODE_IP}:1"), Failed),
-        ("NO_PROXY=, no_proxy='*'".to_owned(), Failed),
-    ] {
-        site.both(&format!("HTTPS_PROXY={wrong} {exceptions}"), "", expected);
-    }
-    site.both(&format!("HTTP_PROXY={wrong}"), "-s http://${SERVER#https://}", Failed).says("(from HTTP_PROXY)");
-    let plain = Plain::start();
-    site.both(&format!("HTTPS_PROXY={wrong} HTTP_PROXY={wrong}"), &format!("-s {}", plain.url), Denied);
-
-    site.shell(&format!("kubectl config set-cluster lab --proxy-url {wrong}")).exits(0);
-    site.both(&format!("HTTPS_PROXY={right} NO_PROXY='*'"), "", Failed).says("the kubeconfig's proxy-url");
 }
 
 #[test]
