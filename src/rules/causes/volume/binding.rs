@@ -281,7 +281,7 @@ impl<'a> Claim<'a> {
             let list = self.cluster_kubectl().command("get storageclass,pv", &[]);
             match meant {
                 Some(meant) => finding.advise(self.recreate(&format!("with storageClassName {meant}"))),
-                None => finding.suggest(self.recreate("with a storage class that exists:"), list),
+                None => finding.suggest(self.recreate("with a storage class that exists; to list them:"), list),
             }
         })
     }
