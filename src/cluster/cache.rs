@@ -145,3 +145,46 @@ async fn kept_for<T: Clone + 'static>(
     };
     entry.value.get_or_init(fill).await.0.downcast_ref::<T>().expect("the key names the type").clone()
 }
+
+#[cfg(test)]
+mod tests {
+    use futures::future::join;
+
+    use super::*;
+    use crate::backoff::Backoff;
+    use crate::backoff::tests::DEFAULTS;
+    use crate::slots::Slots;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_throttled_read_ends_although_those_who_wait_for_it_hold_every_slot() {
+        let (cache, slots) = (Cache::new(Policy::DryRun(HashMap::new())), Slots::new(1));
+        let parking = Backoff { max_blocking: Duration::ZERO, ..DEFAULTS };
+        let workload = || {
+            slots.run(cache.serving(async {
+                slots::take().await;
+                kept(String::new, slots::pause(&parking, Duration::from_secs(5))).await;
+            }))
+        };
+        assert!(tokio::time::timeout(Duration::from_secs(60), join(workload(), workload())).await.is_ok());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_list_that_failed_is_read_again_unless_it_was_refused() {
+        let refused =
+            |code| ApiError::Refused { code, reason: String::new(), message: String::new(), retry_after: None };
+        for (error, expected) in
+            [(refused(403), 1), (refused(404), 1), (refused(503), 2), (ApiError::Lost(String::new()), 2)]
+        {
+            let (cache, reads) = (Cache::new(Policy::Recovery), Cell::new(0));
+            for _ in 0..2 {
+                cache.expire();
+                let read = async {
+                    reads.set(reads.get() + 1);
+                    Err(error.clone())
+                };
+                assert!(cache.serving(kept_list(String::new(), Duration::from_secs(15), read)).await.is_err());
+            }
+            assert_eq!(reads.get(), expected, "{error:?}");
+        }
+    }
+}

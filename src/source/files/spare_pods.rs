@@ -82,3 +82,48 @@ fn last_words(status: &ContainerStatus) -> impl Iterator<Item = &str> {
         .flat_map(|state| &state.terminated)
         .flat_map(|it| [&*it.message, " "])
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    /// The pointer of each value in `json`.
+    fn pointers(json: &Value, at: String) -> Vec<String> {
+        let children: Vec<(String, &Value)> = match json {
+            Value::Object(fields) => fields.iter().map(|(key, value)| (key.replace('/', "~1"), value)).collect(),
+            Value::Array(items) => items.iter().take(1).map(|item| ("0".to_owned(), item)).collect(),
+            _ => Vec::new(),
+        };
+        children
+            .into_iter()
+            .flat_map(|(key, child)| pointers(child, format!("{at}/{key}")))
+            .chain([at.clone()])
+            .collect()
+    }
+
+    #[test]
+    fn any_pod_that_can_be_read_reads_back() {
+        let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/examples")).unwrap();
+        let lists = files.filter_map(|it| serde_json::from_slice::<Value>(&std::fs::read(it.ok()?.path()).ok()?).ok());
+        let items: Vec<Value> = lists.flat_map(|list| list["items"].as_array().cloned().unwrap_or_default()).collect();
+        let pods = items.iter().filter(|item| item["kind"] == "Pod");
+        let fields: BTreeMap<String, &Value> =
+            pods.flat_map(|pod| pointers(pod, String::new()).into_iter().map(move |it| (it, pod))).collect();
+        assert!(fields.len() > 100);
+        let odd =
+            json!([null, "", -1, i64::MAX, 1e300, "9e30", "0.0001m", "-9999-01-02T01:59:59Z", [null], {"": null}]);
+        for (pointer, pod) in fields {
+            for value in odd.as_array().unwrap() {
+                let mut pod = pod.clone();
+                pod.pointer_mut(&pointer).unwrap().clone_from(value);
+                let Ok(pod) = serde_json::from_value::<Pod>(pod) else { continue };
+                let written = serde_json::to_string(&pod).unwrap();
+                assert!(serde_json::from_str::<Pod>(&written).is_ok(), "{pointer}: {value}");
+            }
+        }
+    }
+}
