@@ -73,8 +73,6 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> ExitCode {
         let _ = block_on(complete::run(&before.to_string_lossy(), &after.to_string_lossy()));
         return ExitCode::SUCCESS;
     }
-    // Redaction builds its tables on first use, which can happen while the cluster answers.
-    let _ = std::thread::Builder::new().spawn(|| _ = crate::redact::text("any text"));
     let root = Cli::command();
     let arguments = words::subcommand_first(&root, arguments);
     let outcome = match root.try_get_matches_from(arguments).and_then(|matches| Cli::from_arg_matches(&matches)) {
@@ -107,6 +105,8 @@ fn as_typed(arguments: impl IntoIterator<Item = OsString>) -> impl Iterator<Item
 }
 
 async fn dispatch(command: Command) -> Result<Verdict, Failure> {
+    // Redaction builds its tables on first use, which can happen while the cluster answers.
+    let _ = std::thread::Builder::new().spawn(|| _ = crate::redact::text("any text"));
     match command {
         Command::Diagnose(args) => diagnose::run(*args).await,
         Command::Check(args) => check::run(*args).await,
