@@ -4,7 +4,7 @@ use std::fs::{self, File};
 
 use regex::Regex;
 
-use crate::offline::manual::{Block, agrees, blocks};
+use crate::offline::manual::{Block, agrees, held_by};
 use crate::support::namespace::Namespace;
 use crate::support::{lab, repository};
 
@@ -21,11 +21,8 @@ const VARYING: [&str; 5] = [
 ///
 /// An `sh` block has kubectl commands. A `console` block has both of nbv's streams, in the order of a terminal.
 pub fn follow(test: &str, namespace: &Namespace) {
-    let mut held = blocks();
-    held.retain(|block| block.held_by.as_deref() == Some(test));
-    assert!(!held.is_empty(), "no block is held by {test}");
     copy_manifests(namespace);
-    for block in held {
+    for block in held_by(test) {
         if block.language == "console" {
             compare(&block, namespace);
         } else {

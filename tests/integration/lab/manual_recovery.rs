@@ -6,10 +6,11 @@ use std::process::{Command, Stdio};
 use regex::Regex;
 use serde_json::json;
 
+use crate::offline::manual::{Block, held_by};
+use crate::support::api;
 use crate::support::lab::image;
 use crate::support::namespace::{Namespace, pod, pod_spec};
 use crate::support::nbv::{Outcome, program};
-use crate::support::{api, repository};
 
 /// The namespace that the pages name.
 const NAMESPACE: &str = "research";
@@ -28,23 +29,6 @@ const VARYING: [(&str, &str); 6] = [
     (r"\b(\d+(\.\d+)?(ms|s|m))+\b", "DURATION"),
 ];
 
-struct Session {
-    arguments: String,
-    output: String,
-}
-
-/// The console blocks of `page` that are marked as held by `test`, in order.
-fn sessions(page: &str, test: &str) -> Vec<Session> {
-    let text = std::fs::read_to_string(repository(page)).unwrap();
-    let opening = format!("<!-- held by {test} -->\n```console\n$ nbv ");
-    let read = |rest: &str| {
-        let (block, _) = rest.split_once("```").unwrap();
-        let (arguments, output) = block.split_once('\n').unwrap();
-        Session { arguments: arguments.to_owned(), output: output.to_owned() }
-    };
-    text.split(opening.as_str()).skip(1).map(read).collect()
-}
-
 fn steady_words(text: &str) -> String {
     let mut words = text.split_whitespace().collect::<Vec<_>>().join(" ");
     for (pattern, replacement) in VARYING {
@@ -58,8 +42,9 @@ fn steady_words(text: &str) -> String {
 
 /// Runs a session's command, answers yes, and compares the output with the page's.
 #[track_caller]
-fn assert_repeats(session: &Session, namespace: &Namespace, exit_code: i32) {
-    let arguments = session.arguments.replace(&format!("-n {NAMESPACE}"), &format!("-n {}", namespace.name));
+fn assert_repeats(session: &Block, namespace: &Namespace, exit_code: i32) {
+    let (arguments, on_page) = session.example();
+    let arguments = arguments.replace(&format!("-n {NAMESPACE}"), &format!("-n {}", namespace.name));
     // The file gets both streams in order, without the countdown. The question appears only on the terminal.
     let line = format!("{} {arguments} >output 2>&1", shlex::try_quote(&program()).unwrap());
     let mut script = Command::new("script");
@@ -67,7 +52,7 @@ fn assert_repeats(session: &Session, namespace: &Namespace, exit_code: i32) {
     script.env_clear().env("COLUMNS", "80").env("NO_COLOR", "1");
     script.env("KUBECONFIG", api::kubeconfig()).env("XDG_STATE_HOME", namespace.folder.path());
     let mut run = script.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    if session.output.contains(QUESTION) {
+    if on_page.contains(QUESTION) {
         run.stdin.as_mut().unwrap().write_all(b"y\n").unwrap();
     }
 
@@ -75,18 +60,18 @@ fn assert_repeats(session: &Session, namespace: &Namespace, exit_code: i32) {
 
     let output = std::fs::read_to_string(namespace.folder.path().join("output")).unwrap();
     assert_eq!(screen.code, exit_code, "{output}");
-    assert_eq!(screen.stdout.contains(QUESTION), session.output.contains(QUESTION), "{screen}");
-    let shown = steady_words(&session.output.replace(&format!("{QUESTION} y"), ""));
+    assert_eq!(screen.stdout.contains(QUESTION), on_page.contains(QUESTION), "{screen}");
+    let shown = steady_words(&on_page.replace(&format!("{QUESTION} y"), ""));
     let parts: Vec<String> = shown.split("[...]").map(|part| regex::escape(part.trim())).collect();
     let expected = Regex::new(&format!("^{}$", parts.join(".*"))).unwrap();
     let printed = steady_words(&output.replace(&namespace.name, NAMESPACE));
-    assert!(expected.is_match(&printed), "the page shows:\n{}\nbut nbv printed:\n{output}", session.output);
+    assert!(expected.is_match(&printed), "the page shows:\n{on_page}\nbut nbv printed:\n{output}");
 }
 
 #[test]
 #[ignore = "needs a cluster"]
 fn the_manual_shows_a_recovery() {
-    let sessions = sessions("docs/recovery.md", "the_manual_shows_a_recovery");
+    let sessions = held_by("the_manual_shows_a_recovery");
     let [fix, dry_run, refusal] = sessions.as_slice() else { panic!("the page should have three sessions") };
     let namespace = Namespace::new();
     let mut spec = pod_spec(NEEDS_80_MIB);
@@ -102,7 +87,7 @@ fn the_manual_shows_a_recovery() {
 #[test]
 #[ignore = "needs a cluster"]
 fn the_manual_shows_a_change_of_image() {
-    let sessions = sessions("docs/builds.md", "the_manual_shows_a_change_of_image");
+    let sessions = held_by("the_manual_shows_a_change_of_image");
     let [fix] = sessions.as_slice() else { panic!("the page should have one session") };
     let namespace = Namespace::new();
     let mut spec = pod_spec("sleep 3");

@@ -51,6 +51,13 @@ pub fn blocks() -> Vec<Block> {
     blocks
 }
 
+/// The blocks below `<!-- held by TEST -->`, in order.
+pub fn held_by(test: &str) -> Vec<Block> {
+    let held: Vec<Block> = blocks().into_iter().filter(|block| block.held_by.as_deref() == Some(test)).collect();
+    assert!(!held.is_empty(), "no block is held by {test}");
+    held
+}
+
 /// Whether the lines or words are the same, where `[...]` stands for any number of them.
 pub fn agrees(shown: &[&str], printed: &[&str]) -> bool {
     match shown.split_first() {
