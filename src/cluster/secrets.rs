@@ -7,12 +7,11 @@ use http::Method;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
+use super::read::page_size;
 use super::table::{Page, TABLE};
 use super::transport::decode;
 use super::{ApiError, Cluster, Request, cache};
 use crate::k8s::Kind;
-
-const PAGE_SIZE: usize = 500;
 
 impl Request {
     pub fn without_values(self) -> Self {
@@ -32,7 +31,7 @@ impl Cluster {
             names.extend(page.rows.iter().filter_map(|row| row.cell(column).map(String::from)));
             Ok(page.metadata)
         };
-        let read = self.paged(&list, PAGE_SIZE, Default::default(), &add_page);
+        let read = self.paged(&list, page_size(&list), Default::default(), &add_page);
         cache::kept(|| format!("{list:?}"), Box::pin(read)).await
     }
 

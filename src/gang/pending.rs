@@ -16,7 +16,6 @@ use super::verdict::SchedulerVerdict;
 use super::volume_claims::unbound_claims;
 use crate::k8s::{Kind, Object, Pod, Subject};
 use crate::kubectl::Kubectl;
-use crate::rules::causes::volume::claims_of;
 use crate::rules::{Finding, Suggestion};
 use crate::snapshot::{Gap, Snapshot};
 
@@ -171,7 +170,7 @@ impl<'a> Scheduling<'a> {
             verdict: verdict.map(|verdict| verdict.quote.text).unwrap_or_default(),
             pending_capacity: PendingCapacity::for_pod(pod, self.context.snapshot),
             owner: pod.metadata.owner().map(|owner| owner.subject(&pod.metadata.namespace)),
-            claims: claims_of(pod).map(str::to_owned).collect(),
+            claims: pod.claim_names().map(str::to_owned).collect(),
             gang: gang.map(|gang| gang.subject.clone()),
         }
     }

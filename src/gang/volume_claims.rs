@@ -4,13 +4,13 @@ use super::context::GangContext;
 use super::remedy::{Advice, RemedyRank};
 use crate::k8s::{Kind, Object, Pod, Subject};
 use crate::rules::Finding;
-use crate::rules::causes::volume::{self, FOR_CLAIMS, Prospect, Unbound, claims_of};
+use crate::rules::causes::volume::{self, FOR_CLAIMS, Prospect, Unbound};
 use crate::snapshot::{Query, Snapshot};
 use crate::text::some_of;
 
 /// The claims of the pod that have no volume, the worst first.
 pub fn unbound_claims(pod: &Pod, context: &GangContext) -> Vec<Unbound> {
-    let names = claims_of(pod).chain(ephemeral_claims(pod, context.snapshot));
+    let names = pod.claim_names().chain(ephemeral_claims(pod, context.snapshot));
     let claims = names.map(|name| Subject::new(Kind::PVC, &pod.metadata.namespace, name));
     let mut unbound: Vec<Unbound> = claims.filter_map(|claim| context.why_unbound(claim, pod)).collect();
     unbound.sort_by_key(|unbound| unbound.prospect);
@@ -33,7 +33,7 @@ fn ephemeral_claims<'a>(pod: &Pod, snapshot: &'a Snapshot) -> Vec<&'a str> {
     let meta = &pod.metadata;
     snapshot.ask(Query::list(Kind::PVC, Some(&meta.namespace)), FOR_CLAIMS);
     // A description shows no owner.
-    let described = claims_of(pod).next().is_none().then(|| snapshot.objects_of(Kind::PVC)).into_iter().flatten();
+    let described = pod.claim_names().next().is_none().then(|| snapshot.objects_of(Kind::PVC)).into_iter().flatten();
     let described = described.filter(|claim| claim.metadata.uid.is_empty() && claim.metadata.owner().is_none());
     let is_named_after = |claim: &&Object| {
         claim.metadata.name.strip_prefix(&meta.name).is_some_and(|volume| volume.starts_with('-'))

@@ -155,6 +155,11 @@ impl Pod {
         Subject::new(Kind::POD, &self.metadata.namespace, &self.metadata.name)
     }
 
+    /// The PersistentVolumeClaims that its volumes name.
+    pub fn claim_names(&self) -> impl Iterator<Item = &str> {
+        self.spec.volumes.iter().filter_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.as_str()))
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
     }

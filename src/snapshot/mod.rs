@@ -115,10 +115,9 @@ impl Snapshot {
     pub fn pods_using<'a>(&'a self, used: &Subject) -> impl Iterator<Item = &'a Pod> + use<'a> {
         let index = self.pods_by_use.get_or_init(|| {
             let mut index: HashMap<Subject, Vec<usize>> = HashMap::new();
-            for (position, Pod { metadata, spec, .. }) in self.pods.iter().enumerate() {
-                let claims = spec.volumes.iter().filter_map(|volume| volume.persistent_volume_claim.as_ref());
-                let claims = claims.map(|claim| Subject::new(Kind::PVC, &metadata.namespace, &claim.claim_name));
-                for used in claims.chain([Subject::new(Kind::NODE, "", &spec.node_name)]) {
+            for (position, pod) in self.pods.iter().enumerate() {
+                let claims = pod.claim_names().map(|name| Subject::new(Kind::PVC, &pod.metadata.namespace, name));
+                for used in claims.chain([Subject::new(Kind::NODE, "", &pod.spec.node_name)]) {
                     let users = index.entry(used).or_default();
                     users.extend((users.last() != Some(&position)).then_some(position));
                 }

@@ -6,7 +6,7 @@ use crate::analysis::{Assessment, Health};
 use crate::k8s::{Kind, Pod, Subject};
 use crate::rules::Finding;
 use crate::rules::causes::UNKNOWN;
-use crate::rules::causes::volume::{Prospect, claims_of, has_selected_node, why_unbound};
+use crate::rules::causes::volume::{Prospect, has_selected_node, why_unbound};
 use crate::snapshot::{Query, Snapshot};
 
 /// Until then, the pod is not worth a list of claims.
@@ -19,7 +19,7 @@ pub fn check(snapshot: &Snapshot, pod: &Pod, assessment: &mut Assessment) -> boo
     if !is_waiting || is_explained || !pod.spec.scheduling_gates.is_empty() {
         return false;
     }
-    let named = claims_of(pod).map(|name| Subject::new(Kind::PVC, &pod.metadata.namespace, name));
+    let named = pod.claim_names().map(|name| Subject::new(Kind::PVC, &pod.metadata.namespace, name));
     let claims = named.chain(ephemeral_claims(snapshot, pod));
     let unbound = claims.filter_map(|claim| why_unbound(snapshot, &claim, Some(pod)));
     let has_node = |claim: &Subject| snapshot.object(claim).is_some_and(has_selected_node);
@@ -37,7 +37,7 @@ pub fn check(snapshot: &Snapshot, pod: &Pod, assessment: &mut Assessment) -> boo
 /// The pod does not name these: each is called after it and one of its volumes.
 fn ephemeral_claims(snapshot: &Snapshot, pod: &Pod) -> Vec<Subject> {
     let (meta, volumes) = (&pod.metadata, &pod.spec.volumes);
-    if volumes.len() == claims_of(pod).count()
+    if volumes.len() == pod.claim_names().count()
         || snapshot.age(meta.creation_timestamp).is_some_and(|it| it < USUAL_WAIT)
     {
         return Vec::new();

@@ -14,7 +14,6 @@ use crate::gang::verdict::SchedulerVerdict;
 use crate::k8s::{Pod, Quantity};
 use crate::kubectl::Kubectl;
 use crate::rules::causes::schedule::Constraint;
-use crate::rules::causes::volume::claims_of;
 use crate::rules::{Confidence, Finding, Retry};
 use crate::snapshot::Snapshot;
 use crate::text::some_of;
@@ -119,7 +118,7 @@ fn advice(pod: &Pod, nearest: &NearestReasons, context: &GangContext) -> Advice 
             "Add or free a node in the volume's zone, or use a volume in another.",
         ),
         (Some(Filter::Claim), _) => {
-            let claims: Vec<&str> = claims_of(pod).collect();
+            let claims: Vec<&str> = pod.claim_names().collect();
             general
                 .with_command(Kubectl::new(context.snapshot, &pod.metadata.namespace).command("describe pvc", &claims))
         }

@@ -7,7 +7,7 @@ use crate::gang::volume_claims::{claim_finding, unbound_claims};
 use crate::k8s::{Kind, Node, Pod, Subject};
 use crate::rules::causes::node::NodeTrouble;
 use crate::rules::causes::schedule::{AFFINITY, CORDONED};
-use crate::rules::causes::volume::{Prospect, Unbound, VolumeSpec, claims_of, explain_absent_claim};
+use crate::rules::causes::volume::{Prospect, Unbound, VolumeSpec, explain_absent_claim};
 use crate::rules::{Culprit, Finding};
 use crate::snapshot::{Need, Snapshot};
 use crate::text::{Phrases, capture, pattern, says};
@@ -39,8 +39,8 @@ pub fn claim(who: &TaskNames, pod: &Pod, reason: &str, context: &GangContext) ->
     }
     let subject = |name: &str| Subject::new(Kind::PVC, &pod.metadata.namespace, name);
     let named = capture(pattern!(r#"persistentvolumeclaim "([^"]+)""#), reason).map(subject);
-    let mut unread = claims_of(pod).map(subject).filter(|claim| snapshot.object(claim).is_none());
-    let only = claims_of(pod).next().filter(|_| claims_of(pod).nth(1).is_none()).map(subject);
+    let mut unread = pod.claim_names().map(subject).filter(|claim| snapshot.object(claim).is_none());
+    let only = pod.claim_names().next().filter(|_| pod.claim_names().nth(1).is_none()).map(subject);
     let waiting = (!unbound.is_empty()).then(|| unbound.swap_remove(0));
     let claim = named.or(waiting.as_ref().map(|it| it.claim.clone())).or(only);
     let claim = claim.or_else(|| unread.next().filter(|_| unread.next().is_none()))?;
@@ -60,7 +60,8 @@ pub fn claim(who: &TaskNames, pod: &Pod, reason: &str, context: &GangContext) ->
 
 /// A bound volume ties its pod to some nodes, so only what is wrong with those matters.
 pub fn out_of_reach(who: &TaskNames, pod: &Pod, snapshot: &Snapshot) -> Option<Finding> {
-    let claims: Vec<Subject> = claims_of(pod).map(|it| Subject::new(Kind::PVC, &pod.metadata.namespace, it)).collect();
+    let claims: Vec<Subject> =
+        pod.claim_names().map(|it| Subject::new(Kind::PVC, &pod.metadata.namespace, it)).collect();
     let tied = claims.iter().filter_map(|claim| {
         let name =
             Some(snapshot.ask_for(claim, FOR_PLACE).found()?.text("/spec/volumeName")).filter(|it| !it.is_empty())?;

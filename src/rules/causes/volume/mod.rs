@@ -13,7 +13,7 @@ pub use binding::{
     FOR_CLAIMS, NO_PROVISIONER, Promise, has_selected_node, suitable_volumes, why_unbound, why_unbound_after,
 };
 pub use mount::explain_mounts;
-pub use specs::{VolumeSpec, claims_of, class_of, has_stated_class};
+pub use specs::{VolumeSpec, class_of, has_stated_class};
 pub use unbound::{Prospect, Unbound};
 
 use crate::rules::{Advice, AtFault, Cause, Fallback, Input, Matcher, Retry, Rule, RuleScope, Stage, WaitPolicy};

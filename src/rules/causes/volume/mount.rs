@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::{MOUNT_FAILED, claims_of};
+use super::MOUNT_FAILED;
 use crate::k8s::{Event, Kind, Pod, Subject};
 use crate::rules::causes::explain_message;
 use crate::rules::outage::is_outage;
@@ -116,7 +116,7 @@ fn explain_mount(cx: &RuleContext, event: &Event) -> Finding {
     let detail = DETAILS.iter().find(|(_, phrases)| says(message, phrases)).map(|(detail, _)| *detail);
     finding.detail = detail.map(str::to_owned);
     finding.culprit = cx.pod.and_then(|pod| culprit(cx, pod, event, detail));
-    let claims: Vec<&str> = cx.pod.into_iter().flat_map(claims_of).collect();
+    let claims: Vec<&str> = cx.pod.into_iter().flat_map(Pod::claim_names).collect();
     let look = if claims.is_empty() { cx.describe_command() } else { cx.kubectl().command("describe pvc", &claims) };
     let rolling = finding.culprit.as_ref().map(|it| it.object.clone()).filter(|it| it.kind == Kind::DEPLOYMENT);
     match (detail, rolling) {
@@ -148,7 +148,8 @@ fn culprit(cx: &RuleContext, pod: &Pod, event: &Event, detail: Option<&str>) -> 
         return Some(Culprit::in_field(deployment, "spec.strategy"));
     }
     let volume = volume_in(event).filter(|volume| !volume.contains(' '))?;
-    let claims: Vec<Subject> = claims_of(pod).map(|it| Subject::new(Kind::PVC, &pod.metadata.namespace, it)).collect();
+    let claims: Vec<Subject> =
+        pod.claim_names().map(|it| Subject::new(Kind::PVC, &pod.metadata.namespace, it)).collect();
     let volume_of = |claim: &Subject| Some(cx.snapshot.ask_for(claim, FOR_SOURCE).found()?.text("/spec/volumeName"));
     let bound: Vec<Option<&str>> = claims.iter().map(volume_of).collect();
     // The kubelet's summary names a volume as the pod does. Any other event names a claim's as the cluster does.

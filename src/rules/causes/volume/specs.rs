@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::k8s::{Kind, LabelSelector, NodeSelector, Object, Pod, Quantity, Requirements, Resources, api_structs};
+use crate::k8s::{Kind, LabelSelector, NodeSelector, Object, Quantity, Requirements, Resources, api_structs};
 use crate::snapshot::{Query, Snapshot};
 
 /// It outranks `storageClassName`.
@@ -36,10 +36,6 @@ api_structs! {
     pub struct VolumeAffinity {
         pub required: Option<NodeSelector>,
     }
-}
-
-pub fn claims_of(pod: &Pod) -> impl Iterator<Item = &str> {
-    pod.spec.volumes.iter().filter_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.as_str()))
 }
 
 /// Of a claim or a volume. Empty if it has none.
