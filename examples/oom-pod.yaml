@@ -8,6 +8,7 @@ spec:
   containers:
     - name: main
       image: busybox:1.36
-      command: [sh, -c, "sleep 2; exec dd if=/dev/zero of=/dev/null bs=80M count=1"]
+      # It pauses, because a busy containerd misses the OOM kill of a container that ends at once.
+      command: [sh, -c, "sleep 3; dd if=/dev/zero of=/dev/null bs=80M count=1 || { sleep 3; exit 137; }"]
       resources:
         limits: {memory: 64Mi}

@@ -10,7 +10,7 @@ use crate::support::{lab, repository};
 
 /// What differs from one run to the next.
 const VARYING: [&str; 5] = [
-    r"\b\d+(\.\d+)?(ms|s|m)\b",
+    r"\b(\d+(\.\d+)?(ms|s|m))+\b",
     r"(?m)^ +\d+:\d\d ",
     r"\(uid\s+[0-9a-f]{8}\)",
     r"\(context\s+\S+,",

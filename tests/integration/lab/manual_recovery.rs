@@ -20,8 +20,8 @@ const NEEDS_80_MIB: &str = "sleep 3; dd if=/dev/zero of=/dev/null bs=80M count=1
 
 /// What differs from run to run, and what stands for it.
 const VARYING: [(&str, &str); 6] = [
-    // nbv does not always look in time to see these two states.
-    (r"\d+:\d\d \S+ pod \S+ is (starting|running) ", ""),
+    // Which of a new pod's states nbv sees depends on when it looks.
+    (r"\d+:\d\d \S+ pod \S+ is (waiting to be scheduled|starting|pulling an image|running) ", ""),
     (r"\(context \S+,", "(context NAME,"),
     (r"\(uid \w+\)", "(uid ID)"),
     (r"\S+/journal/finished/\S+\.json", "JOURNAL"),
